@@ -1,0 +1,37 @@
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+
+# Multiply-adds are fused only where the code says so, which keeps results repeatable.
+add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers -ffp-contract=off
+                    -fno-semantic-interposition)
+if(SPIKETRACE_SANITIZE)
+  add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS)
+  add_link_options(-fsanitize=address,undefined)
+endif()
+
+# find_package, with an error that says how to get what is missing.
+macro(spiketrace_require package debian_package)
+  find_package(${package} QUIET ${ARGN})
+  if(NOT ${package}_FOUND)
+    message(FATAL_ERROR "spiketrace needs ${package}, which was not found. "
+                        "On Debian or Ubuntu: sudo apt-get install ${debian_package}")
+  endif()
+endmacro()
+
+# One static library for one folder of src/. USES names the modules it may include.
+function(spiketrace_module name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;USES;LINKS")
+  list(TRANSFORM arg_USES PREPEND spiketrace_)
+  add_library(spiketrace_${name} STATIC ${arg_SOURCES})
+  target_compile_features(spiketrace_${name} PUBLIC cxx_std_20)
+  target_include_directories(
+    spiketrace_${name}
+    PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
+           $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/src>
+           $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+  target_link_libraries(spiketrace_${name} PUBLIC ${arg_USES} PRIVATE fmt::fmt ${arg_LINKS})
+  set_property(GLOBAL APPEND PROPERTY SPIKETRACE_MODULES spiketrace_${name})
+endfunction()

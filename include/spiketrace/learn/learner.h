@@ -1,0 +1,139 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "spiketrace/compiler/report.h"
+#include "spiketrace/compiler/rule.h"
+#include "spiketrace/graph/loss.h"
+#include "spiketrace/graph/module.h"
+#include "spiketrace/learn/batch.h"
+#include "spiketrace/learn/optimizer.h"
+#include "spiketrace/runtime/execution_trace.h"
+
+namespace spiketrace {
+
+/// Arrays keyed by dotted path.
+using NamedTensors = std::map<std::string, Tensor>;
+
+struct DeviceOptions {
+  std::string name = "cpu";
+  /// Every available core when not given. It never changes a result.
+  std::optional<int> threads;
+};
+
+struct CompileOptions {
+  Rule rule;
+  /// float32 or float64.
+  DType dtype = DType::float32;
+  /// Steps swept at once. It changes speed, memory and rounding, and is best left unset.
+  std::optional<std::int64_t> block;
+  DeviceOptions device;
+};
+
+enum class Reduction { mean, sum };
+
+struct CallOptions {
+  /// `mean` divides the loss and gradient by max(sum of the mask, 1).
+  Reduction reduction = Reduction::mean;
+  /// Continues from the learner's state and traces, and keeps them. Otherwise the call starts
+  /// fresh and leaves them alone.
+  bool carry = false;
+  /// False leaves Result::outputs empty, so that memory does not grow with the sequence.
+  bool keep_outputs = true;
+  /// Paths of states, and names given to `record`, whose values to return for every step.
+  std::vector<std::string> record;
+  /// Sees each block's outputs, [steps, batch, ...] in the learner's dtype, as they are made.
+  std::function<void(std::int64_t first_step, const TensorView& outputs)> on_outputs;
+  /// Called often, on the calling thread. It may throw to stop the call, which leaves the learner
+  /// as it was after the last whole block.
+  std::function<void()> poll;
+};
+
+struct Result {
+  double loss = 0;
+  /// The sum of the mask: how many sample-steps were scored.
+  double weight = 0;
+  /// [time, batch, ...]
+  Tensor outputs;
+  NamedTensors grads;
+  NamedTensors recorded;
+};
+
+/// All that a learner holds, as text and arrays. Entries that it did not write are ignored.
+struct Snapshot {
+  std::map<std::string, std::string> text;
+  NamedTensors tensors;
+};
+
+/// A compiled model, with its parameters, the state of its stream and its optimiser. It serves
+/// every batch size and sequence length. Use it from one thread at a time.
+class Learner {
+ public:
+  /// Traces `model` on inputs of shape [batch, ...], and compiles it. `loss` may be empty.
+  Learner(Module& model, const TracingShape& inputs, Loss loss, const CompileOptions& options = {});
+  /// Continues from a snapshot. `rule`, if given, replaces the stored one and drops its traces.
+  explicit Learner(const Snapshot& snapshot, const DeviceOptions& device = {},
+                   const std::optional<Rule>& rule = std::nullopt);
+  Learner(Learner&&) noexcept;
+  Learner& operator=(Learner&&) noexcept;
+  ~Learner();
+
+  /// Simulates. With `carry` it clears the traces, since they would miss these steps.
+  Result run(const Input& inputs, const CallOptions& options = {});
+  /// Simulates and gives the loss, without a gradient.
+  Result evaluate(const Batch& batch, const CallOptions& options = {});
+  /// The loss and its gradient under the rule. A window ends where the call ends.
+  Result grad(const Batch& batch, const CallOptions& options = {});
+  /// The gradient of a loss computed elsewhere, from dLoss/dOutput [time, batch, ...].
+  Result backward(const Input& inputs, const TensorView& output_grads,
+                  const CallOptions& options = {});
+  /// Takes the gradient and updates the parameters, at `rate_scale` times the learning rate.
+  Result train(const Batch& batch, const CallOptions& options = {}, double rate_scale = 1);
+  /// One step of the learner's stream, on arrays with no time axis. It trains if an optimiser is
+  /// set, and otherwise returns the gradient. With no target, it only advances states and traces.
+  Result step(const TensorView& input, const std::optional<TensorView>& target = std::nullopt);
+
+  /// Keeps the moments if the new optimiser has the old one's name.
+  void set_optimizer(const Optimizer& optimizer);
+  std::optional<Optimizer> optimizer() const;
+  /// One update of the optimiser, with a gradient for every parameter.
+  void apply(const NamedTensors& grads);
+  void set_loss(Loss loss);
+  bool has_loss() const;
+
+  NamedTensors parameters() const;
+  /// Replaces those named. If one is refused, none changes.
+  void set_parameters(const NamedTensors& values);
+
+  /// The stream's states, each [batch, ...]. Empty before the stream's first step.
+  NamedTensors state() const;
+  /// Replaces those named, and leaves the traces as they are.
+  void set_state(const NamedTensors& values);
+  /// Ends the stream. The next one may have another batch size.
+  void reset();
+  /// Returns these samples to their initial state, with no traces.
+  void reset(const std::vector<std::int64_t>& samples);
+
+  Snapshot snapshot() const;
+
+  const CompileOptions& options() const;
+  /// One sample's input and output at one step.
+  const Dims& input_dims() const;
+  const Dims& output_dims() const;
+  std::shared_ptr<const TraceGraph> graph() const;
+  CompilationReport report() const { return CompilationReport(graph()); }
+  /// Of the last call.
+  ExecutionTrace execution_trace() const;
+
+ private:
+  class Impl;
+  std::unique_ptr<Impl> impl_;
+};
+
+}  // namespace spiketrace

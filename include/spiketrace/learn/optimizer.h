@@ -1,0 +1,29 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+namespace spiketrace {
+
+struct Optimizer {
+  /// "sgd", "adam" or "adamw".
+  std::string name = "adam";
+  double learning_rate = 1e-3;
+  /// For sgd.
+  double momentum = 0;
+  /// For adam and adamw.
+  double beta1 = 0.9;
+  double beta2 = 0.999;
+  double epsilon = 1e-8;
+  /// Added to the gradient by sgd and adam; applied straight to the weights by adamw.
+  double weight_decay = 0;
+  /// Scales the whole gradient down to this norm where it is larger.
+  std::optional<double> clip_norm;
+  /// Updates after every so many steps. Otherwise, after each call that trains.
+  std::optional<std::int64_t> update_every;
+
+  bool operator==(const Optimizer&) const = default;
+};
+
+}  // namespace spiketrace

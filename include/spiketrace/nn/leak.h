@@ -1,0 +1,36 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+#include "spiketrace/base/random.h"
+#include "spiketrace/graph/module.h"
+
+namespace spiketrace::nn {
+
+struct TimeConstant {
+  /// In time steps.
+  double steps = 20;
+  /// Above 1, each neuron draws its own, log-uniformly from [steps / spread, steps * spread].
+  double spread = 1;
+  /// Trains one per neuron, as the parameter `log_tau`, so that it stays positive.
+  bool learn = false;
+};
+
+/// Multiplies by exp(-1 / tau), the share of a state that is left after one step.
+class Leak : public Module {
+ public:
+  Leak(std::int64_t size, const TimeConstant& tau, Random random,
+       const SourceLocation& where = std::source_location::current());
+
+  /// Inside a step: exp(-1 / tau).
+  Value factor() const;
+
+ private:
+  Value step(const Value& x) override;
+
+  Tensor log_tau_;
+  std::optional<Param> learned_;
+};
+
+}  // namespace spiketrace::nn

@@ -1,0 +1,72 @@
+#include "base/strided.h"
+
+#include <cmath>
+#include <limits>
+#include <utility>
+
+#include "base/dispatch.h"
+
+namespace spiketrace {
+namespace {
+
+template <class To, class From>
+bool fits(From value) {
+  if constexpr (std::is_floating_point_v<To>) {
+    return true;
+  } else if constexpr (std::is_integral_v<From>) {
+    return std::in_range<To>(value);
+  } else {
+    const double past_largest = std::ldexp(1.0, std::numeric_limits<To>::digits);
+    return value == std::floor(value) && value < past_largest &&
+           value >= static_cast<double>(std::numeric_limits<To>::min());
+  }
+}
+
+template <class From, class To>
+void copy(const From* from, const Strided& layout, To* to, bool binarise) {
+  if (binarise) {
+    layout.for_each([&](auto index, auto address) { to[index] = from[address] != 0; });
+    return;
+  }
+  layout.for_each([&](auto index, auto address) {
+    const auto value = +from[address];
+    if (!fits<To>(value)) {
+      fail("the value {} does not fit {}; use a wider type", value, to_string(dtype_of<To>()));
+    }
+    to[index] = static_cast<To>(value);
+  });
+}
+
+}  // namespace
+
+Strided Strided::merged() const {
+  if (size() == 0) return {{0}, {1}, 0};
+  Strided result{{}, {}, offset};
+  for (std::size_t axis = 0; axis < dims.size(); ++axis) {
+    if (dims[axis] == 1) continue;
+    if (!result.dims.empty() && result.strides.back() == dims[axis] * strides[axis]) {
+      result.dims.back() *= dims[axis];
+      result.strides.back() = strides[axis];
+    } else {
+      result.dims.push_back(dims[axis]);
+      result.strides.push_back(strides[axis]);
+    }
+  }
+  return result.dims.empty() ? Strided{{1}, {1}, offset} : result;
+}
+
+void convert(const TensorView& source, DType dtype, void* destination) {
+  if (source.strides.size() != source.dims.size()) {
+    fail("a view of shape {} has the strides {}; give one for each axis", to_string(source.dims),
+         to_string(source.strides));
+  }
+  const Strided layout = Strided{source.dims, source.strides}.merged();
+  const bool binarise = dtype == DType::boolean || source.dtype == DType::boolean;
+  with_element_type(source.dtype, [&]<class From>(From) {
+    with_element_type(dtype, [&]<class To>(To) {
+      copy(static_cast<const From*>(source.data), layout, static_cast<To*>(destination), binarise);
+    });
+  });
+}
+
+}  // namespace spiketrace
