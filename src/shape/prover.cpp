@@ -64,6 +64,8 @@ void bound_product(LinearSystem& system, const Monomial& product) {
   for (const Polynomial& a : margins(system, head)) {
     for (const Polynomial& b : last_margins) system.add(a * b);
   }
+  const bool is_square = head == Monomial{product.back()};
+  if (is_square) system.add(Polynomial::term(product) - Polynomial::term(head));
 }
 
 /// Facts that hold together in one branch of the search.
