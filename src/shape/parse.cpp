@@ -142,16 +142,16 @@ class Parser {
     if (word.empty() || !is_word(word[0]) || word == "and" || word == "or" || word == "not") {
       expected("a name or a number");
     }
-    if (is_digit(word[0])) return number();
+    if (is_digit(word[0])) return number(word);
     if (word.size() > kMaxName) reject(fmt::format("a name may have at most {} bytes", kMaxName));
     advance();
     return accept("(") ? call(word) : Polynomial::symbol(word);
   }
 
-  Polynomial number() {
+  Polynomial number(const std::string& digits) {
     std::int64_t value = 0;
-    const char* end = token_.data() + token_.size();
-    const auto result = std::from_chars(token_.data(), end, value);
+    const char* end = digits.data() + digits.size();
+    const auto result = std::from_chars(digits.data(), end, value);
     if (result.ec != std::errc() || result.ptr != end) expected("an integer that fits 64 bits");
     advance();
     return value;

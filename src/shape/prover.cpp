@@ -13,9 +13,9 @@
 namespace spiketrace::symbolic {
 namespace {
 
-// Bounds on the work for one proof: the cases tried, the conditions consulted, the products
-// bounded.
-constexpr int kMaxCases = 128;
+// Bounds on one proof: the facts examined over all its cases, the conditions consulted, and the
+// products bounded in one case.
+constexpr std::int64_t kMaxWork = 2048;
 constexpr std::size_t kMaxAssumptions = 64;
 constexpr std::size_t kMaxProducts = 16;
 
@@ -82,22 +82,23 @@ class Case {
   }
 
   /// Whether every way of making the open choices ends in a contradiction.
-  bool refute(int& cases_left) {
-    if (--cases_left < 0) return false;
+  bool refute(std::int64_t& work_left) {
+    if (work_left <= 0) return false;
     while (substitute_one()) {
     }
     define_atoms();
+    work_left -= std::ssize(zero_) + std::ssize(nonnegative_) + std::ssize(choices_);
     if (is_infeasible()) return true;
     if (choices_.empty()) return false;
 
     const auto narrowest = std::ranges::min_element(
         choices_, {}, [](const Formula& choice) { return choice.parts().size(); });
-    const Formula choice = *narrowest;
+    const Formula choice = std::move(*narrowest);
     choices_.erase(narrowest);
     return std::ranges::all_of(choice.parts(), [&](const Formula& option) {
       Case branch = *this;
       branch.assume(option);
-      return branch.refute(cases_left);
+      return branch.refute(work_left);
     });
   }
 
@@ -221,8 +222,8 @@ bool is_impossible(const Formula& claim, const std::vector<Formula>& assumed) {
     Case root;
     root.assume(claim);
     for (const Formula* condition : relevant(claim, assumed)) root.assume(*condition);
-    int cases_left = kMaxCases;
-    return root.refute(cases_left);
+    std::int64_t work_left = kMaxWork;
+    return root.refute(work_left);
   } catch (const ValueError&) {
     return false;  // a step overflowed or grew too large
   }

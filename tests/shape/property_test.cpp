@@ -60,11 +60,11 @@ Expression random_expression(Random& random, int depth) {
   const Expression a = random_expression(random, depth - 1);
   const Expression b =
       random.below(3) == 0 ? number(random.below(5) + 2) : random_expression(random, depth - 1);
-  const auto smaller = [](auto x, auto y) {
+  const auto smaller = [](const auto& x, const auto& y) {
     using std::min;
     return min(x, y);
   };
-  const auto larger = [](auto x, auto y) {
+  const auto larger = [](const auto& x, const auto& y) {
     using std::max;
     return max(x, y);
   };
