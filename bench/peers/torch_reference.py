@@ -1,0 +1,56 @@
+"""The reference workload in PyTorch: backpropagation through time under torch.compile."""
+
+from typing import Any
+
+import torch
+from torch import Tensor
+from workload import MEMBRANE_LEAK, READOUT_LEAK, STEPS, Gradient, Rule, Weights, Workload
+
+COMPILED_STEPS = 5  # torch.compile unrolls loops, so it gets a few steps at a time.
+
+
+class Spike(torch.autograd.Function):
+    @staticmethod
+    def forward(context: Any, u: Tensor) -> Tensor:
+        context.save_for_backward(u)
+        return (u > 0).to(u.dtype)
+
+    @staticmethod
+    def backward(context: Any, grad: Tensor) -> Tensor:
+        (u,) = context.saved_tensors
+        return grad / (1 + 5 * u.abs()) ** 2
+
+
+@torch.compile(dynamic=False)
+def _hidden(currents: Tensor, w_rec: Tensor, v: Tensor, z: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    spikes = []
+    for current in currents.unbind():
+        v = MEMBRANE_LEAK * v + torch.addmm(current, z, w_rec) - z.detach()
+        z = Spike.apply(v - 1)
+        spikes.append(z)
+    return torch.stack(spikes), v, z
+
+
+def prepare(workload: Workload, _: Rule) -> Gradient:
+    torch.set_flush_denormal(True)
+    weights = {name: torch.tensor(w, requires_grad=True) for name, w in workload.weights.items()}
+    inputs = torch.tensor(workload.spikes, dtype=torch.float32)
+    labels = torch.tensor(workload.labels, dtype=torch.int64).repeat(STEPS)
+    # The readout is linear, so its whole recursion is one product with a triangular matrix.
+    steps = torch.arange(STEPS)
+    readout_filter = (READOUT_LEAK ** (steps[:, None] - steps)).tril()
+
+    def gradient() -> tuple[float, Weights]:
+        currents = inputs @ weights["w_in"]
+        # Asking for gradients lets the first steps share the later ones' compiled graph.
+        v, z = (torch.zeros_like(currents[0], requires_grad=True) for _ in range(2))
+        spikes = []
+        for chunk in currents.split(COMPILED_STEPS):
+            chunk_spikes, v, z = _hidden(chunk, weights["w_rec"], v, z)
+            spikes.append(chunk_spikes)
+        logits = readout_filter @ (torch.cat(spikes) @ weights["w_out"]).flatten(1)
+        loss = torch.nn.functional.cross_entropy(logits.view(len(labels), -1), labels)
+        grads = torch.autograd.grad(loss, list(weights.values()))
+        return loss.item(), {name: g.numpy() for name, g in zip(weights, grads, strict=True)}
+
+    return gradient

@@ -1,0 +1,65 @@
+"""The reference workload: one gradient of a recurrent spiking network, in plain NumPy terms.
+
+    z' = H(v' - 1)    v = 0.9 v' + x w_in + z' w_rec - detach(z')    y = 0.8 y' + H(v - 1) w_out
+
+A prime marks the previous step. The loss is the mean cross-entropy of y over steps and samples.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+STEPS, BATCH = 100, 32
+INPUTS, HIDDEN, CLASSES = 700, 256, 20
+INPUT_RATE = 0.05
+MEMBRANE_LEAK, READOUT_LEAK = 0.9, 0.8
+
+Weights = dict[str, np.ndarray]
+# Computes the loss and the weight gradients from fresh state, and returns once they are ready.
+Gradient = Callable[[], tuple[float, Weights]]
+
+
+@dataclass(frozen=True)
+class Rule:
+    name: str
+    window: int | None = None
+    decay: float | None = None
+
+
+@dataclass(frozen=True)
+class Workload:
+    spikes: np.ndarray  # bool [STEPS, BATCH, INPUTS]
+    labels: np.ndarray  # int32 [BATCH]
+    weights: Weights
+
+
+def make_workload() -> Workload:
+    rng = np.random.default_rng(0)
+
+    def normal(rows: int, columns: int, gain: float) -> np.ndarray:
+        return rng.normal(0, gain / np.sqrt(rows), (rows, columns)).astype(np.float32)
+
+    return Workload(
+        spikes=rng.random((STEPS, BATCH, INPUTS)) < INPUT_RATE,
+        labels=rng.integers(CLASSES, size=BATCH, dtype=np.int32),
+        weights={
+            "w_in": normal(INPUTS, HIDDEN, gain=1.5),  # The gain that gives about 3% activity.
+            "w_rec": normal(HIDDEN, HIDDEN, gain=0.5),
+            "w_out": normal(HIDDEN, CLASSES, gain=1.0),
+        },
+    )
+
+
+def simulate(workload: Workload) -> tuple[float, float]:
+    """Returns the loss and the fraction of hidden neurons that spike in a step, in float64."""
+    w_in, w_rec, w_out = (workload.weights[k].astype(float) for k in ("w_in", "w_rec", "w_out"))
+    v, z, y = np.zeros((BATCH, HIDDEN)), np.zeros((BATCH, HIDDEN)), np.zeros((BATCH, CLASSES))
+    loss = activity = 0.0
+    for x in workload.spikes:
+        v = MEMBRANE_LEAK * v + x @ w_in + z @ w_rec - z
+        z = (v > 1).astype(float)
+        y = READOUT_LEAK * y + z @ w_out
+        loss += np.mean(np.logaddexp.reduce(y, axis=1) - y[np.arange(BATCH), workload.labels])
+        activity += z.mean()
+    return float(loss / STEPS), float(activity / STEPS)
