@@ -17,7 +17,7 @@ LOSS_TOLERANCE, GRADIENT_TOLERANCE = 1e-3, 3e-2
 Results = dict[str, Measurement]
 
 
-def parse_names() -> list[str]:
+def parse_arguments() -> tuple[list[str], int]:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument(
         "--only",
@@ -25,7 +25,13 @@ def parse_names() -> list[str]:
         metavar="WORD",
         help="run the contestants whose name contains a WORD: " + ", ".join(CONTESTANTS),
     )
-    words = parser.parse_args().only or list(CONTESTANTS)
+    parser.add_argument(
+        "--rounds", type=int, default=3, help="take turns this often; keep each one's best median"
+    )
+    args = parser.parse_args()
+    if args.rounds < 1:
+        parser.error(f"--rounds must be at least 1, not {args.rounds}")
+    words = args.only or list(CONTESTANTS)
     for word in words:
         if not any(word in name for name in CONTESTANTS):
             parser.error(f"no contestant matches '{word}'; choose from {', '.join(CONTESTANTS)}")
@@ -33,7 +39,7 @@ def parse_names() -> list[str]:
     for library in sorted({CONTESTANTS[name].library for name in names}):
         if importlib.util.find_spec(library) is None:
             parser.error(f"{library} is not installed; install it, or leave it out with --only")
-    return names
+    return names, args.rounds
 
 
 def print_table(results: Results) -> None:
@@ -79,13 +85,16 @@ def check_agreement(results: Results, true_loss: float) -> None:
 
 
 def main() -> None:
-    names = parse_names()
+    names, rounds = parse_arguments()
     true_loss, activity = simulate(make_workload())
     print(f"{activity:.1%} of the hidden neurons spike in a step", flush=True)
-    results = {}
-    for name in names:
+    results: Results = {}
+    # On a shared machine one process can be a third slower than the next, which would skew a ratio.
+    for name in names * rounds:
         print(f"running {name}", file=sys.stderr)
-        results[name] = measure(CONTESTANTS[name])
+        result = measure(CONTESTANTS[name])
+        if name not in results or result.seconds < results[name].seconds:
+            results[name] = result
     print_table(results)
     check_agreement(results, true_loss)
 
