@@ -35,3 +35,12 @@ function(spiketrace_module name)
   target_link_libraries(spiketrace_${name} PUBLIC ${arg_USES} PRIVATE fmt::fmt ${arg_LINKS})
   set_property(GLOBAL APPEND PROPERTY SPIKETRACE_MODULES spiketrace_${name})
 endfunction()
+
+# Compiles a target's Highway kernels once for each instruction set. They keep vectors in arrays,
+# which rules out the sets whose vectors have no fixed size.
+function(spiketrace_use_simd target)
+  target_link_libraries(${target} PRIVATE hwy::hwy)
+  target_compile_definitions(
+    ${target}
+    PRIVATE "HWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128|HWY_RVV)")
+endfunction()

@@ -14,7 +14,7 @@ function(spiketrace_test name)
   gtest_discover_tests(${name}_test TEST_PREFIX ${name}. DISCOVERY_MODE PRE_TEST)
 endfunction()
 
-foreach(module base shape events graph compiler nn learn io cli)
+foreach(module base shape events graph compiler nn learn fit io cli)
   if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/${module}/CMakeLists.txt)
     add_subdirectory(${module})
   endif()

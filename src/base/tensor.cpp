@@ -65,6 +65,13 @@ std::vector<double> Tensor::to_doubles() const {
   return result;
 }
 
+Tensor Tensor::reshaped(Dims dims) const {
+  require_size(element_count(dims));
+  Tensor result = *this;
+  result.dims_ = std::move(dims);
+  return result;
+}
+
 void Tensor::require_dtype(DType wanted) const {
   if (wanted != dtype_) {
     fail<TypeError>("a tensor of {} was read as {}; convert it with Tensor(view, dtype)",

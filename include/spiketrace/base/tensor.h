@@ -72,6 +72,9 @@ class Tensor {
   /// The elements, whatever their type.
   std::vector<double> to_doubles() const;
 
+  /// The same elements, shared, in another shape.
+  Tensor reshaped(Dims dims) const;
+
   TensorView view() const { return {data_.get(), dtype_, dims_, row_major_strides(dims_)}; }
   operator TensorView() const { return view(); }
 

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <iterator>
+#include <optional>
 #include <source_location>
 #include <utility>
 
@@ -20,20 +21,20 @@ class Trace;
 class Value {
  public:
   TracingShape shape() const;
-  std::int64_t ndim() const { return std::ssize(dims_) + (batched_ ? 1 : 0); }
-  bool batched() const { return batched_; }
+  std::int64_t ndim() const { return std::ssize(dims_) + (batched() ? 1 : 0); }
+  bool batched() const { return batch_.has_value(); }
   /// The sizes of every axis but the batch axis.
   const Dims& dims() const { return dims_; }
 
  private:
   friend class Trace;
-  Value(std::uint64_t trace, std::int32_t node, Dims dims, bool batched)
-      : trace_(trace), node_(node), dims_(std::move(dims)), batched_(batched) {}
+  Value(std::uint64_t trace, std::int32_t node, Dims dims, std::optional<TracingInt> batch)
+      : trace_(trace), node_(node), dims_(std::move(dims)), batch_(std::move(batch)) {}
 
   std::uint64_t trace_;
   std::int32_t node_;
   Dims dims_;
-  bool batched_;
+  std::optional<TracingInt> batch_;
 };
 
 /// Whatever may stand in a traced expression. Converting to it notes the caller's source line.

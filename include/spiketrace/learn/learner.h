@@ -102,7 +102,8 @@ class Learner {
   /// Keeps the moments if the new optimiser has the old one's name.
   void set_optimizer(const Optimizer& optimizer);
   std::optional<Optimizer> optimizer() const;
-  /// One update of the optimiser, with a gradient for every parameter.
+  /// One update of the optimiser, with a gradient for every parameter. What `update_every` has
+  /// gathered meanwhile is applied first.
   void apply(const NamedTensors& grads);
   void set_loss(Loss loss);
   bool has_loss() const;

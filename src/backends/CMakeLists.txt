@@ -1,0 +1,6 @@
+spiketrace_module(
+  backends
+  SOURCES cpu/assemble.cpp cpu/device.cpp cpu/executable.cpp cpu/left_operand.cpp cpu/machine.cpp
+          cpu/map.cpp cpu/memory.cpp cpu/moves.cpp cpu/products.cpp
+  USES runtime)
+spiketrace_use_simd(spiketrace_backends)

@@ -1,0 +1,47 @@
+#include "backends/cpu/device.h"
+
+#include <utility>
+
+#include "backends/cpu/executable.h"
+#include "hwy/targets.h"
+
+namespace spiketrace::cpu {
+namespace {
+
+class CpuDevice final : public Device {
+ public:
+  explicit CpuDevice(int threads) : team_(threads) {}
+
+  std::unique_ptr<Array> allocate(const ArrayShape& shape) override {
+    return std::make_unique<CpuArray>(shape, team_.memory);
+  }
+
+  std::unique_ptr<Executable> load(const Program& program) override {
+    return make_executable(program, team_);
+  }
+
+  ExecutionTrace take_trace() override {
+    ExecutionTrace total{.peak_bytes = team_.memory.peak.exchange(team_.memory.current)};
+    for (Worker& worker : team_.workers) {
+      const ExecutionTrace counts = std::exchange(worker.counts, {});
+      total.launches += counts.launches;
+      total.events += counts.events;
+      total.event_rows += counts.event_rows;
+      total.dense_rows += counts.dense_rows;
+    }
+    return total;
+  }
+
+ private:
+  Team team_;
+};
+
+}  // namespace
+
+std::unique_ptr<Device> open_device(int threads) { return std::make_unique<CpuDevice>(threads); }
+
+std::string instruction_set() {
+  return hwy::TargetName(hwy::SupportedAndGeneratedTargets().front());
+}
+
+}  // namespace spiketrace::cpu

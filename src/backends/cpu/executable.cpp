@@ -1,0 +1,242 @@
+#include "backends/cpu/executable.h"
+
+#include <cstring>
+
+#include "backends/cpu/flush_subnormals.h"
+#include "backends/cpu/routine.h"
+#include "base/fail.h"
+#include "base/strided.h"
+
+namespace spiketrace::cpu {
+namespace {
+
+using Routines = std::vector<RoutinePtr>;
+
+/// Threads take tiles of samples through all the sweeps, so a sample's tapes stay in one core's
+/// cache. Then they share each of the sums over samples.
+class CpuExecutable final : public Executable {
+ public:
+  CpuExecutable(const Program& program, Team& team)
+      : program_(program),
+        team_(team),
+        places_(program.buffers.size()),
+        offsets_(program.buffers.size()) {
+    for (const Buffer& buffer : program.buffers) {
+      row_bytes_.push_back(padded_row_bytes(buffer.format, program.dtype));
+      if (buffer.storage == Storage::shared && buffer.port.empty()) allocate_shared(buffer);
+    }
+    setup_ = prepare_all(program.setup);
+    finish_ = prepare_all(program.finish);
+    for (const Sweep& sweep : program.sweeps) {
+      sweeps_.push_back(prepare_all(sweep.kernels));
+      for (const Kernel& kernel : sweep.kernels) {
+        const auto* product = std::get_if<kernel::Product>(&kernel);
+        if (product != nullptr && product->x.values && sweep.order != Sweep::Order::any)
+          steps_densely_ = true;
+      }
+    }
+    for (const Kernel& kernel : program.finish) {
+      std::visit([&](const auto& kind) { note_sum(kind); }, kernel);
+    }
+  }
+
+  void run(const Launch& launch) override {
+    bind(launch);
+    ++team_.workers[0].counts.launches;
+    if (launch.shared_changed) run_shared(setup_, launch);
+    if (!sweeps_.empty()) {
+      team_.pool.run(divide_up(launch.samples, tile_), [&](std::int64_t tile, int thread) {
+        run_tile(team_.workers[thread], launch, tile * tile_);
+      });
+    }
+    for (const std::int32_t sum : sums_) std::memset(places_[sum].data, 0, row_bytes_[sum]);
+    run_shared(finish_, launch);
+  }
+
+ private:
+  void allocate_shared(const Buffer& buffer) {
+    std::byte* data = shared_.emplace_back(team_.memory).reserve(row_bytes_.back());
+    places_[row_bytes_.size() - 1].data = data;
+    if (!buffer.values) return;
+    const std::int64_t stride = buffer.values->size() == 1 ? 0 : 1;
+    convert({buffer.values->bytes().data(), DType::float64, {buffer.format.width}, {stride}},
+            program_.dtype, data);
+  }
+
+  Routines prepare_all(const std::vector<Kernel>& kernels) {
+    const Setting setting{program_, team_.pool.size(), team_.memory};
+    Routines routines;
+    for (const Kernel& kernel : kernels) {
+      routines.push_back(
+          std::visit([&](const auto& kind) { return prepare(kind, setting); }, kernel));
+    }
+    return routines;
+  }
+
+  /// A sum that is no port starts from zero in each launch.
+  template <class Kind>
+  void note_sum(const Kind& kernel) {
+    if constexpr (requires { kernel.sum; }) {
+      if (kernel.sum && program_.buffers[kernel.sum.buffer].port.empty())
+        sums_.push_back(kernel.sum.buffer);
+    }
+  }
+
+  /// No result depends on this choice.
+  std::int64_t choose_tile(const Launch& launch) const {
+    constexpr std::int64_t kDenseRows = 18;
+    constexpr std::int64_t kTapeBytes = 256 << 10;
+    std::int64_t bytes_per_step = kLine;
+    for (std::size_t i = 0; i < row_bytes_.size(); ++i) {
+      if (program_.buffers[i].storage >= Storage::block) bytes_per_step += row_bytes_[i];
+    }
+    const std::int64_t wanted =
+        std::max(steps_densely_ ? kDenseRows : 1, kTapeBytes / bytes_per_step / launch.steps);
+    // A launch too small to fill one tile is not worth waking a thread for.
+    if (wanted >= 8 * launch.samples && !steps_densely_) return launch.samples;
+    return divide_up(launch.samples,
+                     round_up(divide_up(launch.samples, wanted), team_.pool.size()));
+  }
+
+  void bind(const Launch& launch) {
+    // Buffers a multiple of 4 KiB apart would make loads wait for unrelated stores.
+    constexpr std::int64_t kStagger = 5 * kLine;
+    tile_ = choose_tile(launch);
+    tile_bytes_ = 0;
+    std::int64_t arena_bytes = 0;
+    for (std::size_t i = 0; i < places_.size(); ++i) {
+      const Storage storage = program_.buffers[i].storage;
+      if (!program_.buffers[i].port.empty()) {
+        places_[i] = place_of_port(i, launch);
+      } else if (storage != Storage::shared) {
+        std::int64_t steps = storage == Storage::rolling ? 2 : 1;
+        if (storage == Storage::block || storage == Storage::tape) steps = launch.steps + 1;
+        places_[i] = {nullptr, bytes_for(1, steps, row_bytes_[i]), steps > 1 ? row_bytes_[i] : 0,
+                      storage == Storage::rolling ? 1 : -1};
+        std::int64_t& end = is_tiled(i) ? tile_bytes_ : arena_bytes;
+        offsets_[i] = end;
+        end +=
+            round_up(bytes_for(is_tiled(i) ? tile_ : launch.samples, steps, row_bytes_[i]), kLine) +
+            kStagger;
+      }
+    }
+    std::byte* arena = team_.arena.reserve(arena_bytes);
+    for (std::size_t i = 0; i < places_.size(); ++i) {
+      if (places_[i].data == nullptr && !is_tiled(i)) places_[i].data = arena + offsets_[i];
+    }
+  }
+
+  bool is_tiled(std::size_t buffer) const {
+    return program_.buffers[buffer].storage > Storage::block;
+  }
+
+  Place place_of_port(std::size_t index, const Launch& launch) const {
+    const Buffer& buffer = program_.buffers[index];
+    const auto& array = static_cast<const CpuArray&>(*launch.ports[index]);
+    const bool has_samples = buffer.storage != Storage::shared;
+    const bool has_steps = buffer.storage == Storage::block;
+    const ArrayShape& shape = array.shape();
+    ensure(shape.format == buffer.format && shape.dtype == program_.dtype &&
+               (!has_samples || shape.samples >= launch.samples) &&
+               (!has_steps || shape.steps >= launch.steps),
+           "a port's array has the rows that the launch needs");
+    const HostRows& rows = array.rows();
+    return {rows.data, has_samples ? rows.sample_stride : 0, has_steps ? rows.step_stride : 0};
+  }
+
+  void brief(Worker& worker, const Launch& launch) const {
+    worker.samples = launch.samples;
+    worker.steps = launch.steps;
+    worker.places = places_;
+  }
+
+  void run_shared(const Routines& routines, const Launch& launch) {
+    for (const RoutinePtr& routine : routines) {
+      brief(team_.workers[0], launch);
+      const std::int64_t parts = routine->parts(team_.workers[0], team_.pool.size());
+      team_.pool.run(parts, [&](std::int64_t part, int thread) {
+        const FlushSubnormals flush;
+        if (thread > 0) brief(team_.workers[thread], launch);
+        routine->run(team_.workers[thread], {}, {part, parts});
+      });
+    }
+  }
+
+  void run_tile(Worker& worker, const Launch& launch, std::int64_t first) {
+    brief(worker, launch);
+    std::byte* tile = worker.tile.reserve(tile_bytes_);
+    for (std::size_t i = 0; i < places_.size(); ++i) {
+      Place& place = worker.places[i];
+      place.data = is_tiled(i) ? tile + offsets_[i] : place.data + first * place.sample_stride;
+    }
+    for (std::size_t s = 0; s < sweeps_.size(); ++s) {
+      if (worker.thread == 0 && launch.poll != nullptr) (*launch.poll)();
+      const FlushSubnormals flush;
+      run_sweep(worker, program_.sweeps[s], sweeps_[s], std::min(tile_, launch.samples - first));
+    }
+  }
+
+  void run_sweep(Worker& worker, const Sweep& sweep, const Routines& routines,
+                 std::int64_t samples) const {
+    const auto run_all = [&](const Run& rows) {
+      for (const RoutinePtr& routine : routines) routine->run(worker, rows, {});
+    };
+    const std::int64_t steps = sweep.order == Sweep::Order::once ? 1 : worker.steps;
+    if (sweep.order == Sweep::Order::any && steps >= samples) {
+      for (std::int64_t sample = 0; sample < samples; ++sample) run_all({sample, 0, steps, true});
+      return;
+    }
+    const bool backward = sweep.order == Sweep::Order::backward;
+    for (const Sweep::Carry& carry : sweep.carries) {
+      for (std::int64_t sample = 0; sample < samples; ++sample) {
+        std::memcpy(worker.row<std::byte>({carry.buffer}, sample, backward ? steps : 0),
+                    worker.row<std::byte>(carry.initial, sample), row_bytes_[carry.buffer]);
+      }
+    }
+    for (std::int64_t t = 0; t < steps; ++t) run_all({0, backward ? steps - 1 - t : t, samples});
+    for (const Sweep::Carry& carry : sweep.carries) {
+      for (std::int64_t sample = 0; carry.last && sample < samples; ++sample) {
+        std::memcpy(worker.row<std::byte>(carry.last, sample),
+                    worker.row<std::byte>({carry.buffer}, sample, backward ? 0 : steps),
+                    row_bytes_[carry.buffer]);
+      }
+    }
+  }
+
+  const Program& program_;
+  Team& team_;
+  Routines setup_, finish_;
+  std::vector<Routines> sweeps_;
+  std::vector<Memory> shared_;
+  std::vector<std::int32_t> sums_;
+  /// Whether a product of reals lies inside a recurrence, where only a wide tile can share weights.
+  bool steps_densely_ = false;
+
+  /// By buffer.
+  std::vector<std::int64_t> row_bytes_;
+  std::vector<Place> places_;
+  std::vector<std::int64_t> offsets_;
+  /// The samples and bytes of a tile, in this launch.
+  std::int64_t tile_ = 1;
+  std::int64_t tile_bytes_ = 0;
+};
+
+}  // namespace
+
+Team::Team(int threads) : pool(threads) {
+  for (int thread = 0; thread < threads; ++thread) workers.emplace_back(thread, memory);
+}
+
+CpuArray::CpuArray(const ArrayShape& shape, MemoryUse& use) : Array(shape), memory_(use) {
+  const std::int64_t row = padded_row_bytes(shape.format, shape.dtype);
+  std::byte* data = memory_.reserve(bytes_for(shape.samples, shape.steps, row));
+  rows_ = {data, shape.steps * row, row};
+}
+
+void CpuArray::clear() { std::memset(memory_.data(), 0, memory_.size()); }
+
+std::unique_ptr<Executable> make_executable(const Program& program, Team& team) {
+  return std::make_unique<CpuExecutable>(program, team);
+}
+
+}  // namespace spiketrace::cpu

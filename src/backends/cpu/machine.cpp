@@ -1,0 +1,38 @@
+#include "backends/cpu/machine.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "backends/cpu/machine.cpp"
+#include "hwy/foreach_target.h"
+
+#include "backends/cpu/machine-inl.h"
+#include "backends/cpu/rows-inl.h"
+
+namespace spiketrace::cpu::HWY_NAMESPACE {
+
+template <class T>
+constexpr MachineKernels<T> kKernels{run_machine<T>, sum_row<T>, row_maximum<T>, add_row<T>,
+                                     multiply_row<T>};
+
+const MachineKernels<float>* for_float() { return &kKernels<float>; }
+const MachineKernels<double>* for_double() { return &kKernels<double>; }
+
+}  // namespace spiketrace::cpu::HWY_NAMESPACE
+
+#if HWY_ONCE
+namespace spiketrace::cpu {
+
+HWY_EXPORT(for_float);
+HWY_EXPORT(for_double);
+
+template <>
+const MachineKernels<float>& machine_kernels() {
+  return *HWY_DYNAMIC_DISPATCH(for_float)();
+}
+
+template <>
+const MachineKernels<double>& machine_kernels() {
+  return *HWY_DYNAMIC_DISPATCH(for_double)();
+}
+
+}  // namespace spiketrace::cpu
+#endif

@@ -1,0 +1,78 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "runtime/program.h"
+
+// Fused elementwise programs run on a small virtual machine, so that users need no compiler. Its
+// one accumulator is eight SIMD registers wide: an instruction does eight vectors' work for one
+// dispatch, and a value that the next instruction consumes never touches memory.
+namespace spiketrace::cpu {
+
+/// The most bytes that the accumulator holds on any processor.
+inline constexpr std::int64_t kAccumulatorBytes = 512;
+
+/// Names an opcode with the accumulator as its operand `position`.
+constexpr int form(Opcode opcode, int position) { return static_cast<int>(opcode) * 3 + position; }
+/// Replaces the accumulator with slot `a`.
+inline constexpr int kLoad = form(Opcode::copy, 1);
+
+struct Instruction {
+  static constexpr std::int32_t kNoSlot = -1;
+
+  std::int32_t form = kLoad;
+  /// The slots of the other operands, in order.
+  std::int32_t a = 0;
+  std::int32_t b = 0;
+  std::int32_t store = kNoSlot;
+};
+
+/// Slots are numbered through `streams`, then `splats`, `literals` and the temporaries.
+struct MachineCode {
+  std::vector<Instruction> instructions;
+  std::vector<Ref> streams;
+  std::vector<Ref> splats;
+  std::vector<double> literals;
+  std::int32_t temporaries = 0;
+};
+
+MachineCode assemble(const kernel::Map& map);
+
+template <class T>
+struct Cursor {
+  T* row;
+  std::int64_t stride;
+};
+
+template <class T>
+struct MachineRun {
+  std::span<const Instruction> instructions;
+  /// By slot. The machine sets those of the streams.
+  T** slots;
+  /// For the streams, then the splats.
+  Cursor<T>* cursors;
+  std::int64_t streams;
+  std::int64_t splats;
+  std::int64_t rows;
+  std::int64_t width;
+};
+
+template <class T>
+struct MachineKernels {
+  /// Rows must be aligned and padded to a cache line. It computes on the padding too.
+  void (*run)(const MachineRun<T>& run);
+  T (*sum)(const T* x, std::int64_t size);
+  T (*maximum)(const T* x, std::int64_t size);
+  /// to += x
+  void (*add)(const T* x, std::int64_t size, T* to);
+  /// to = a x, or to += a x, entry by entry
+  void (*multiply)(const T* a, const T* x, std::int64_t size, T* to, bool accumulate);
+};
+
+/// For the widest instruction set that this processor has.
+template <class T>
+const MachineKernels<T>& machine_kernels();
+
+}  // namespace spiketrace::cpu

@@ -1,0 +1,65 @@
+// The functions that are too long to inline into the machine. Highway's approximations hold on a
+// limited range, so these add the edges. Highway includes this file once for each instruction set.
+
+#include <limits>
+
+#include "base/opcode.h"
+#include "hwy/contrib/math/math-inl.h"
+#include "hwy/highway.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace spiketrace::cpu::HWY_NAMESPACE {
+
+namespace hn = hwy::HWY_NAMESPACE;
+
+template <class D, class V>
+HWY_INLINE V full_exp(D d, V x) {
+  constexpr double kOverflows = sizeof(hn::TFromD<D>) == sizeof(float) ? 89 : 710;
+  const V bounded = hn::Max(hn::Min(x, hn::Set(d, kOverflows)), hn::Set(d, -2 * kOverflows));
+  return hn::IfThenElse(hn::IsNaN(x), x, hn::Exp(d, bounded));
+}
+
+template <class D, class V>
+HWY_INLINE V full_log(D d, V x) {
+  using Limits = std::numeric_limits<hn::TFromD<D>>;
+  const V at_edge =
+      hn::IfThenElse(hn::Eq(x, hn::Zero(d)), hn::Set(d, -Limits::infinity()),
+                     hn::IfThenElse(hn::Lt(x, hn::Zero(d)), hn::Set(d, Limits::quiet_NaN()), x));
+  return hn::IfThenElse(hn::And(hn::Gt(x, hn::Zero(d)), hn::IsFinite(x)), hn::Log(d, x), at_edge);
+}
+
+template <class D, class V>
+HWY_INLINE V full_log1p(D d, V x) {
+  // The quotient undoes the rounding of 1 + x.
+  const V one = hn::Set(d, 1);
+  const V sum = hn::Add(one, x);
+  const V undo = hn::IfThenElse(hn::IsFinite(x), hn::Div(x, hn::Sub(sum, one)), one);
+  return hn::IfThenElse(hn::Eq(sum, one), x, hn::Mul(full_log(d, sum), undo));
+}
+
+/// out = opcode(a, b), on aligned whole vectors. `out` may be either operand.
+template <class T>
+HWY_NOINLINE void apply_slowly(Opcode opcode, const T* a, const T* b, T* out, std::int64_t size) {
+  const hn::ScalableTag<T> d;
+  const auto each = [&](auto function) HWY_ATTR {
+    for (std::int64_t i = 0; i < size; i += hn::MaxLanes(d)) {
+      hn::Store(function(hn::Load(d, a + i)), d, out + i);
+    }
+  };
+  switch (opcode) {
+    case Opcode::exp: return each([d](auto x) HWY_ATTR { return full_exp(d, x); });
+    case Opcode::log: return each([d](auto x) HWY_ATTR { return full_log(d, x); });
+    case Opcode::log1p: return each([d](auto x) HWY_ATTR { return full_log1p(d, x); });
+    case Opcode::tanh:
+      return each([d](auto x) HWY_ATTR { return hn::IfThenElse(hn::IsNaN(x), x, hn::Tanh(d, x)); });
+    case Opcode::sigmoid:
+      return each([d](auto x) HWY_ATTR {
+        return hn::Div(hn::Set(d, 1), hn::Add(hn::Set(d, 1), full_exp(d, hn::Neg(x))));
+      });
+    default:
+      for (std::int64_t i = 0; i < size; ++i) out[i] = static_cast<T>(evaluate(opcode, a[i], b[i]));
+  }
+}
+
+}  // namespace spiketrace::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <memory>
+
+#include "backends/cpu/worker.h"
+
+namespace spiketrace::cpu {
+
+/// A kernel, made ready to run.
+class Routine {
+ public:
+  virtual ~Routine() = default;
+  /// Outside sweeps, threads share one kernel. This says how many parts are worth having.
+  virtual std::int64_t parts(const Worker& /*launch*/, int /*threads*/) const { return 1; }
+  /// Sums over rows take them all, and ignore `rows`.
+  virtual void run(Worker& worker, const Run& rows, const Part& part) = 0;
+};
+
+/// Splitting less work than this many multiply-adds costs more than it saves.
+inline constexpr std::int64_t kWorkPerPart = 1 << 15;
+
+inline std::int64_t parts_for(double work, int threads) {
+  return static_cast<std::int64_t>(std::clamp<double>(work / kWorkPerPart, 1, threads));
+}
+
+using RoutinePtr = std::unique_ptr<Routine>;
+
+/// What a routine is made for.
+struct Setting {
+  const RowFormat& format(Ref ref) const { return program.buffers[ref.buffer].format; }
+
+  const Program& program;
+  int threads;
+  MemoryUse& memory;
+};
+
+RoutinePtr prepare(const kernel::Map& kernel, const Setting& setting);
+RoutinePtr prepare(const kernel::Gather& kernel, const Setting& setting);
+RoutinePtr prepare(const kernel::Reduce& kernel, const Setting& setting);
+RoutinePtr prepare(const kernel::Repack& kernel, const Setting& setting);
+RoutinePtr prepare(const kernel::Total& kernel, const Setting& setting);
+RoutinePtr prepare(const kernel::Product& kernel, const Setting& setting);
+RoutinePtr prepare(const kernel::Outer& kernel, const Setting& setting);
+RoutinePtr prepare(const kernel::SynapseTrace& kernel, const Setting& setting);
+
+/// Instantiates a routine for the program's real type.
+template <template <class> class Kind, class KernelKind>
+RoutinePtr make_routine(const KernelKind& kernel, const Setting& setting) {
+  if (setting.program.dtype == DType::float32)
+    return std::make_unique<Kind<float>>(kernel, setting);
+  return std::make_unique<Kind<double>>(kernel, setting);
+}
+
+}  // namespace spiketrace::cpu

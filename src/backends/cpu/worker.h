@@ -1,0 +1,87 @@
+#pragma once
+
+#include <algorithm>
+#include <vector>
+
+#include "backends/cpu/memory.h"
+#include "runtime/device.h"
+
+namespace spiketrace::cpu {
+
+/// Where a buffer's rows are. A stride of 0 repeats a row; a mask of 1 alternates between two.
+struct Place {
+  std::byte* data = nullptr;
+  std::int64_t sample_stride = 0;
+  std::int64_t step_stride = 0;
+  std::int64_t step_mask = -1;
+};
+
+/// Evenly spaced rows: `count` steps of one sample, or one step of `count` samples.
+struct Run {
+  std::int64_t sample = 0;
+  std::int64_t step = 0;
+  std::int64_t count = 1;
+  bool along_steps = false;
+};
+
+/// One of the pieces that threads share a kernel in.
+struct Part {
+  struct Range {
+    std::int64_t first, count;
+  };
+
+  /// This part's share of `size` items, cut at multiples of `unit`.
+  Range of(std::int64_t size, std::int64_t unit) const {
+    const auto edge = [&](std::int64_t part) {
+      return std::min(size, divide_up(size, unit) * part / count * unit);
+    };
+    return {edge(index), edge(index + 1) - edge(index)};
+  }
+
+  std::int64_t index = 0;
+  std::int64_t count = 1;
+};
+
+template <class T>
+struct Rows {
+  T* operator[](std::int64_t row) const { return data + row * stride; }
+
+  T* data = nullptr;
+  std::int64_t stride = 0;
+};
+
+/// All that one thread works with.
+struct alignas(kLine) Worker {
+  Worker(int thread_index, MemoryUse& use)
+      : thread(thread_index), tile(use), bounds(use), ids(use), values(use), panels(use) {}
+
+  template <class T>
+  T* row(Ref ref, std::int64_t sample = 0, std::int64_t step = 0) const {
+    const Place& place = places[ref.buffer];
+    return reinterpret_cast<T*>(place.data + sample * place.sample_stride +
+                                ((step + ref.shift) & place.step_mask) * place.step_stride);
+  }
+
+  /// Null for no buffer.
+  template <class T>
+  Rows<T> rows(Ref ref, const Run& run) const {
+    if (!ref) return {};
+    const Place& place = places[ref.buffer];
+    const std::int64_t stride = run.along_steps ? place.step_stride : place.sample_stride;
+    return {row<T>(ref, run.sample, run.step), stride / static_cast<std::int64_t>(sizeof(T))};
+  }
+
+  int thread;
+  /// Of the launch.
+  std::int64_t samples = 1;
+  std::int64_t steps = 1;
+  /// By buffer. In a sweep, sample 0 is the first of this thread's tile.
+  std::vector<Place> places;
+  ExecutionTrace counts;
+  /// The buffers that live no longer than a tile's sweeps.
+  Memory tile;
+  /// Room for products to list events in, and to lay out their operands.
+  Memory bounds, ids, values, panels;
+};
+
+}  // namespace spiketrace::cpu

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "graph/expr.h"
+
+namespace spiketrace {
+
+enum class Direction : std::uint8_t { forward, backward };
+
+/// A value handed from each step to the next, or to the one before.
+struct Recurrence {
+  Direction direction = Direction::forward;
+  /// A literal, or a port with a row for each sample.
+  NodeId initial = -1;
+  NodeId next = -1;
+};
+
+struct Output {
+  std::string port;
+  NodeId node = -1;
+  /// Adds to the port, where otherwise it is overwritten.
+  bool accumulates = false;
+};
+
+/// Everything computed for one block of steps. A learning rule is a way to extend a step to this.
+class BlockGraph {
+ public:
+  /// Starts a recurrence, and returns what it brings into each step. It must be closed.
+  Expr open(Direction direction, Expr initial);
+  /// Sets what the recurrence hands on; zero if `next` is zero by structure.
+  void close(Expr carried_in, Expr next);
+  /// What the recurrence holds once it has crossed the block.
+  Expr last(Expr carried_in);
+  /// Each sample's sum of x over the block's steps.
+  Expr sum_over_steps(Expr x);
+
+  /// Marks what the outputs and effects need, through recurrences too.
+  std::vector<bool> live() const;
+
+  Graph graph;
+  std::vector<Recurrence> recurrences;
+  std::vector<Output> outputs;
+  /// Nodes that must run though nothing reads them.
+  std::vector<NodeId> effects;
+};
+
+}  // namespace spiketrace

@@ -1,0 +1,40 @@
+#include "compiler/block_task.h"
+
+#include "compiler/rules.h"
+
+namespace spiketrace {
+
+BlockGraph build_block(const TraceGraph& traced, const Step& step, const BlockTask& task) {
+  using Goal = BlockTask::Goal;
+  BlockGraph block{step.graph};
+  Graph& graph = block.graph;
+  for (const StepState& state : step.states) {
+    const std::string name = ports::kStatePrefix + state.path;
+    const Expr entry = port(graph, name, Rate::sample, state.initial.size());
+    block.recurrences.push_back({Direction::forward, entry.id, state.next});
+    block.outputs.push_back({ports::kNextPrefix + name, block.last({&graph, state.previous}).id});
+  }
+  block.outputs.push_back({ports::kOutput, step.output.node});
+  for (const std::string& name : task.record) {
+    block.outputs.push_back({ports::recorded(name), step.find_value(name).node});
+  }
+
+  Derivatives seeds;
+  if (task.goal == Goal::loss || task.goal == Goal::loss_gradient) {
+    block.outputs.push_back({ports::kLoss, step.loss->value});
+  }
+  if (task.goal == Goal::loss_gradient) {
+    seeds.add(step.loss->value, port(graph, ports::kWeight, Rate::step, 1));
+  } else if (task.goal == Goal::given_gradient) {
+    const std::int64_t width = graph[step.output.node].width;
+    seeds.add(step.output.node, port(graph, ports::kOutputGradient, Rate::step, width));
+  }
+  if (task.goal >= Goal::loss_gradient || task.writes_traces) {
+    Credit credit(block, step, traced.rule, task, seeds);
+    add_trace_credit(credit, traced.groups);
+    if (task.goal >= Goal::loss_gradient) credit.finish();
+  }
+  return block;
+}
+
+}  // namespace spiketrace

@@ -1,0 +1,51 @@
+#include "compiler/components.h"
+
+#include <algorithm>
+#include <limits>
+
+namespace spiketrace {
+
+// Tarjan's algorithm. It keeps its own stack, since an unrolled loop can make a very deep graph.
+std::vector<std::vector<NodeId>> strong_components(const std::vector<std::vector<NodeId>>& needs) {
+  constexpr std::size_t kUnseen = 0;
+  constexpr std::size_t kDone = std::numeric_limits<std::size_t>::max();
+  struct Visit {
+    NodeId node;
+    std::size_t height;
+    std::size_t next_edge = 0;
+  };
+  std::vector<std::vector<NodeId>> components;
+  std::vector<std::size_t> lowest(needs.size(), kUnseen);
+  std::vector<NodeId> pending;
+  std::vector<Visit> path;
+  const auto enter = [&](NodeId node) {
+    pending.push_back(node);
+    lowest[node] = pending.size();
+    path.push_back({node, pending.size()});
+  };
+  for (NodeId root = 0; root < std::ssize(needs); ++root) {
+    if (lowest[root] == kUnseen) enter(root);
+    while (!path.empty()) {
+      auto& [node, height, next_edge] = path.back();
+      if (next_edge < needs[node].size()) {
+        const NodeId needed = needs[node][next_edge];
+        if (lowest[needed] == kUnseen) {
+          enter(needed);
+        } else {
+          lowest[node] = std::min(lowest[node], lowest[needed]);
+          ++next_edge;
+        }
+        continue;
+      }
+      if (lowest[node] == height) {
+        components.emplace_back(pending.begin() + height - 1, pending.end());
+        pending.resize(height - 1);
+        for (const NodeId member : components.back()) lowest[member] = kDone;
+      }
+      path.pop_back();
+    }
+  }
+  return components;
+}
+
+}  // namespace spiketrace

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <vector>
+
+#include "graph/derivatives.h"
+
+// Where derivatives can go within one step.
+namespace spiketrace {
+
+using NodeSet = std::vector<bool>;
+
+/// Passes every edge.
+EdgeFilter everywhere();
+/// Passes the edges that keep both samples and neurons apart.
+EdgeFilter within_neurons(const Graph& graph);
+/// Passes the edges between values that have a row for each sample.
+EdgeFilter within_samples(const Graph& graph);
+/// Passes the edges between shared values.
+EdgeFilter within_shared(const Graph& graph);
+
+/// `sources`, and the nodes that a derivative reaches from them.
+NodeSet downstream(const Graph& graph, const std::vector<NodeId>& sources,
+                   const EdgeFilter& passes);
+/// `sinks`, and the nodes from which a derivative reaches them.
+NodeSet upstream(const Graph& graph, const std::vector<NodeId>& sinks, const EdgeFilter& passes);
+
+/// The shared operand of a product or expansion that has rows, or -1 for any other node.
+NodeId weight_of(const Graph& graph, NodeId id);
+
+}  // namespace spiketrace

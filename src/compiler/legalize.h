@@ -1,0 +1,20 @@
+#pragma once
+
+#include "compiler/block_graph.h"
+
+namespace spiketrace {
+
+/// Rewrites a differentiated graph into the terms that kernels have. Afterwards:
+///
+///  - spikes are comparisons, detach marks are gone, and multiply-adds are fused;
+///  - a product, outer product or trace begins with two operands, x's bits and x's values, where
+///  the
+///    literal 1 stands for values that are all 1, and a product's matrix is in panels;
+///  - no total runs over steps;
+///  - each output and each recurrence's next value is a node of its own, which can be computed
+///    straight into its place.
+///
+/// With `binary_input`, the input port is replaced by one that holds bits.
+BlockGraph legalize(const BlockGraph& source, bool binary_input);
+
+}  // namespace spiketrace

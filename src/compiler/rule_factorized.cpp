@@ -1,0 +1,142 @@
+// With decay a, the rule keeps
+//
+//   ex_t = a ex_{t-1} + x_t     ef_t = a D_t ef_{t-1} + (1 - a) F_t     C_t = 1 - a^t
+//
+// and adds ex_t q_t to the gradient, where q_t = L_t ef_t / C_t. Since ex is dense and x is not, a
+// block sweeps Q_t = q_t + a Q_{t+1} backward and adds x_t Q_t, with ex_0 (a Q_1) for the entry.
+
+#include <fmt/core.h>
+
+#include <map>
+
+#include "compiler/groups.h"
+#include "compiler/rules.h"
+
+namespace spiketrace {
+namespace {
+
+class Factorizer {
+ public:
+  Factorizer(Credit& credit, const Group& group)
+      : credit_(credit),
+        block_(credit.block),
+        group_(group),
+        decay_(*credit.rule.decay),
+        previous_(previous_nodes(credit.step, group)),
+        next_(next_nodes(credit.step, group)) {
+    if (!credit.windowed()) {
+      signal_ = credit.learning_signal(group);
+      traced_paths_ = credit.pull_back_locally(signal_);
+    }
+  }
+
+  void add(const NamedSite& named) {
+    const Expr site = credit_.node(named.node);
+    const Expr q = contracted_signal(named);
+    Expr& drive = credit_.drives[site.id];
+    // What is left bypasses the traces, and keeps its same-step gradient.
+    if (const Expr traced = traced_paths_[site.id])
+      drive = drive.id == traced.id ? Expr{} : drive - traced;
+
+    const Expr entry = filter_input(named);
+    if (!q) return;
+    const auto [later, to_earlier] = filter_backward(q);
+    accumulate(drive, later);
+    credit_.weights.add(site->operands[1], outer(entry, block_.last(to_earlier), site->inner));
+  }
+
+ private:
+  struct Filtered {
+    /// Q_t
+    Expr value;
+    Expr recurrence;
+  };
+
+  /// A forward recurrence that starts from the named trace and is kept under that name.
+  Expr open_trace(const std::string& name, std::int64_t width) {
+    const Expr trace = block_.open(Direction::forward, credit_.entry_trace(name, width));
+    credit_.keep_trace(name, block_.last(trace));
+    return trace;
+  }
+
+  /// Returns ex_0.
+  Expr filter_input(const NamedSite& site) {
+    const Expr x = credit_.node(site.node).operand(0);
+    Expr& entry = input_traces_[x.id];
+    if (entry) return entry;
+    const Expr trace = open_trace(site.name + ".input", x->width);
+    block_.close(trace, decay_ * trace + x);
+    return entry = credit_.node(block_.recurrences[trace->index].initial);
+  }
+
+  /// 1 / C, before the step under a window and after it otherwise. C is a recurrence, so it counts
+  /// each sample's own steps.
+  Expr correction(const NamedSite& site) {
+    if (correction_) return correction_;
+    const Expr before = open_trace(site.name + ".correction", 1);
+    const Expr after = (1 - decay_) + decay_ * before;
+    block_.close(before, after);
+    const Expr c = credit_.windowed() ? before : after;
+    return correction_ = c.like(1) / elementwise(Opcode::maximum, {c, c.like(1e-8)});
+  }
+
+  /// Returns q_t; under a window, q_{t-1}.
+  Expr contracted_signal(const NamedSite& site) {
+    Derivatives seeds;
+    seeds.add(site.node, credit_.node(site.node).like(1 - decay_));
+    // Sites with one F, such as the input and recurrent matrices of a layer, share their ef.
+    const Derivatives f = credit_.push_forward_locally(seeds);
+    std::vector<NodeId> key;
+    for (const NodeId next : next_) key.push_back(f[next].id);
+    std::vector<Expr>& ef = output_traces_[key];
+    const bool is_new = ef.empty();
+    for (std::size_t a = 0; a < previous_.size(); ++a) {
+      if (is_new)
+        ef.push_back(
+            open_trace(fmt::format("{}.{}", site.name, a), credit_.node(site.node)->width));
+      seeds.add(previous_[a], decay_ * ef[a]);
+    }
+    const Derivatives advanced = credit_.push_forward_locally(seeds);
+    for (std::size_t a = 0; is_new && a < ef.size(); ++a) block_.close(ef[a], advanced[next_[a]]);
+
+    Expr q;
+    const auto add_product = [&](Expr signal, Expr trace) {
+      if (signal && trace) accumulate(q, signal * trace);
+    };
+    for (const NodeId id : group_.update) add_product(signal_[id], advanced[id]);
+    for (std::size_t a = 0; credit_.windowed() && a < ef.size(); ++a) {
+      add_product(credit_.window_signal(previous_[a]), ef[a]);
+    }
+    const Expr scale = correction(site);
+    return q ? q * scale : q;
+  }
+
+  Filtered filter_backward(Expr q) {
+    Filtered& filtered = filtered_[q.id];
+    if (filtered.value) return filtered;
+    const Expr later = block_.open(Direction::backward, q.like(0));
+    const Expr value = credit_.windowed() ? later : q + later;
+    block_.close(later, credit_.windowed() ? q + decay_ * later : decay_ * value);
+    return filtered = {value, later};
+  }
+
+  Credit& credit_;
+  BlockGraph& block_;
+  const Group& group_;
+  double decay_;
+  std::vector<NodeId> previous_, next_;
+  Derivatives signal_, traced_paths_;
+  Expr correction_;
+  std::map<NodeId, Expr> input_traces_;
+  std::map<std::vector<NodeId>, std::vector<Expr>> output_traces_;
+  std::map<NodeId, Filtered> filtered_;
+};
+
+}  // namespace
+
+void trace_factorized(Credit& credit, const Group& group, const std::vector<NamedSite>& sites) {
+  Factorizer factorizer(credit, group);
+  for (const NamedSite& site : sites) factorizer.add(site);
+}
+
+}  // namespace spiketrace

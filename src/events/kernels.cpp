@@ -1,0 +1,42 @@
+#include "events/kernels.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "events/kernels.cpp"
+#include "hwy/foreach_target.h"
+
+#include "events/bits-inl.h"
+#include "events/products-inl.h"
+
+namespace spiketrace::HWY_NAMESPACE {
+
+template <class T>
+constexpr RealKernels<T> kReal{pack<T>, unpack<T>, survey<T>, event_product<T>, dense_product<T>};
+constexpr BitKernels kBits{pack<std::uint8_t>, is_binary, count, compact};
+
+const BitKernels* for_bits() { return &kBits; }
+const RealKernels<float>* for_float() { return &kReal<float>; }
+const RealKernels<double>* for_double() { return &kReal<double>; }
+
+}  // namespace spiketrace::HWY_NAMESPACE
+
+#if HWY_ONCE
+namespace spiketrace {
+
+HWY_EXPORT(for_bits);
+HWY_EXPORT(for_float);
+HWY_EXPORT(for_double);
+
+const BitKernels& bit_kernels() { return *HWY_DYNAMIC_DISPATCH(for_bits)(); }
+
+template <>
+const RealKernels<float>& real_kernels() {
+  return *HWY_DYNAMIC_DISPATCH(for_float)();
+}
+
+template <>
+const RealKernels<double>& real_kernels() {
+  return *HWY_DYNAMIC_DISPATCH(for_double)();
+}
+
+}  // namespace spiketrace
+#endif

@@ -1,0 +1,109 @@
+// The array functions that work position by position.
+
+#include "base/fail.h"
+#include "graph/broadcast.h"
+#include "graph/trace.h"
+#include "spiketrace/graph/array.h"
+
+namespace spiketrace {
+namespace {
+
+template <class... Operands>
+Value apply(Opcode opcode, const Operands&... operands) {
+  return apply(to_string(opcode), opcode, {operands...});
+}
+
+}  // namespace
+
+Value constant(const TensorView& values) {
+  Trace& trace = Trace::active();
+  const Tensor numbers(values, DType::float64);
+  if (numbers.size() == 0) {
+    fail("a constant has the empty shape {}; traced arrays need elements", to_string(values.dims));
+  }
+  return trace.wrap(constant(trace.graph(), numbers), values.dims, false);
+}
+
+Value operator-(const Operand& x) { return apply(Opcode::negate, x); }
+Value operator+(const Operand& a, const Operand& b) { return apply(Opcode::add, a, b); }
+Value operator-(const Operand& a, const Operand& b) { return apply(Opcode::subtract, a, b); }
+Value operator*(const Operand& a, const Operand& b) { return apply(Opcode::multiply, a, b); }
+Value operator/(const Operand& a, const Operand& b) { return apply(Opcode::divide, a, b); }
+Value operator<(const Operand& a, const Operand& b) { return b > a; }
+Value operator<=(const Operand& a, const Operand& b) { return b >= a; }
+Value operator>(const Operand& a, const Operand& b) { return apply(Opcode::greater, a, b); }
+Value operator>=(const Operand& a, const Operand& b) { return apply(Opcode::greater_equal, a, b); }
+Value equal(const Operand& a, const Operand& b) { return apply(Opcode::equal, a, b); }
+Value not_equal(const Operand& a, const Operand& b) { return apply(Opcode::not_equal, a, b); }
+
+Value logical_not(const Operand& x) {
+  const Composite composite;
+  return equal(x, 0);
+}
+
+Value logical_and(const Operand& a, const Operand& b) {
+  const Composite composite;
+  return not_equal(a, 0) * not_equal(b, 0);
+}
+
+Value logical_or(const Operand& a, const Operand& b) {
+  const Composite composite;
+  return maximum(not_equal(a, 0), not_equal(b, 0));
+}
+
+Value abs(const Operand& x) { return apply(Opcode::abs, x); }
+Value floor(const Operand& x) { return apply(Opcode::floor, x); }
+Value square(const Operand& x) { return apply(Opcode::square, x); }
+Value sqrt(const Operand& x) { return apply(Opcode::sqrt, x); }
+Value exp(const Operand& x) { return apply(Opcode::exp, x); }
+Value expm1(const Operand& x) { return apply(Opcode::expm1, x); }
+Value log(const Operand& x) { return apply(Opcode::log, x); }
+Value log1p(const Operand& x) { return apply(Opcode::log1p, x); }
+Value sin(const Operand& x) { return apply(Opcode::sin, x); }
+Value cos(const Operand& x) { return apply(Opcode::cos, x); }
+Value tanh(const Operand& x) { return apply(Opcode::tanh, x); }
+Value sigmoid(const Operand& x) { return apply(Opcode::sigmoid, x); }
+Value detach(const Operand& x) { return apply(Opcode::detach, x); }
+Value minimum(const Operand& a, const Operand& b) { return apply(Opcode::minimum, a, b); }
+Value maximum(const Operand& a, const Operand& b) { return apply(Opcode::maximum, a, b); }
+
+Value power(const Operand& base, const Operand& exponent) {
+  return apply(Opcode::power, base, exponent);
+}
+
+Value where(const Operand& condition, const Operand& a, const Operand& b) {
+  return apply("where", Opcode::select, {condition, a, b});
+}
+
+Value sign(const Operand& x) {
+  const Composite composite;
+  return (x > 0) - (x < 0);
+}
+
+Value relu(const Operand& x) {
+  const Composite composite;
+  return maximum(x, 0);
+}
+
+Value softplus(const Operand& x) {
+  const Composite composite;
+  // Not abs: its slope of 0 at x = 0 would give 0 here, where the true slope is 1/2.
+  return relu(x) + log1p(exp(where(x > 0, -x, x)));
+}
+
+Value clip(const Operand& x, const Operand& low, const Operand& high) {
+  const Composite composite;
+  return minimum(high, maximum(low, x));
+}
+
+Value record(const std::string& name, const Operand& x) {
+  Trace& trace = Trace::active();
+  Step& step = trace.step();
+  bool taken = step.recorded.contains(name);
+  for (const StepState& state : step.states) taken = taken || state.path == name;
+  if (taken) fail("record: '{}' already names a state or a value; choose another name", name);
+  step.recorded[name] = {trace.unwrap_rows(x).id, x.dims()};
+  return x;
+}
+
+}  // namespace spiketrace

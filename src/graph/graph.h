@@ -1,0 +1,94 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "base/opcode.h"
+#include "base/strided.h"
+#include "spiketrace/base/source_location.h"
+
+namespace spiketrace {
+
+using NodeId = std::int32_t;
+
+/// How many rows of a value there are.
+enum class Rate : std::uint8_t {
+  shared,  ///< one
+  sample,  ///< one for each sample
+  step,    ///< one for each sample and time step
+};
+
+/// The numbers that a value can take. All are stored as reals.
+enum class Domain : std::uint8_t { binary, integer, real };
+
+enum class Op : std::uint8_t {
+  literal,      ///< `number` everywhere
+  constant,     ///< the graph's constant `index`
+  port,         ///< the outside array called `name`
+  carried,      ///< what recurrence `index` brings into this step; recurrence i is state i
+  last,         ///< what recurrence `index` holds at the end of a block
+  elementwise,  ///< `opcode`, position by position
+  expand,       ///< a shared value, in every row
+  view,         ///< out[i] = in[layout(i)]
+  fold,         ///< out[layout(i)] = opcode(out[layout(i)], in[i]), for add or maximum
+  product,      ///< (x, w): each run of `inner` numbers in x, times the shared matrix w
+  outer,        ///< (x, g): the sum, over rows and runs of `inner`, of x's outer product with g
+  total,        ///< the sum over rows
+  trace,        ///< a per-synapse eligibility trace; see compiler/synapse_trace.h
+  bits,         ///< which entries are non-zero, packed by runs of `inner`
+  unpack,       ///< zeros and ones from bits
+  panels,       ///< a matrix of `inner` rows, laid out for the device's products
+};
+
+/// An operation. Its value is a flat row of `width` numbers: shapes matter only to the tracer.
+struct Node {
+  Op op = Op::literal;
+  Opcode opcode = Opcode::copy;
+  Rate rate = Rate::shared;
+  Domain domain = Domain::real;
+  std::int64_t width = 1;
+  std::vector<NodeId> operands;
+  double number = 0;
+  std::int64_t index = 0;
+  std::int64_t inner = 0;
+  Strided layout;
+  std::string name;
+
+  bool is(Opcode wanted) const { return op == Op::elementwise && opcode == wanted; }
+  bool is_literal(double wanted) const { return op == Op::literal && number == wanted; }
+  bool operator==(const Node&) const = default;
+};
+
+/// Nodes in an order that puts operands first. Equal nodes are stored once.
+class Graph {
+ public:
+  static constexpr std::int32_t kMaxNodes = 1 << 20;
+
+  NodeId add(Node node);
+  NodeId size() const { return static_cast<NodeId>(nodes_.size()); }
+  /// Adding a node invalidates the reference.
+  const Node& operator[](NodeId id) const { return nodes_[id]; }
+
+  /// Returns the index of a float64 array.
+  std::int64_t add_constant(const Tensor& values);
+  const std::vector<Tensor>& constants() const { return constants_; }
+
+  /// Attributes the nodes added from now on to this line.
+  void set_location(const SourceLocation& where);
+  const SourceLocation& location(NodeId id) const { return locations_[location_of_[id]]; }
+  SourceLocation current_location() const { return locations_.back(); }
+
+  /// Marks `roots` and everything that they are computed from within one step.
+  std::vector<bool> needed_by(const std::vector<NodeId>& roots) const;
+
+ private:
+  std::vector<Node> nodes_;
+  std::unordered_multimap<std::size_t, NodeId> by_hash_;
+  std::vector<Tensor> constants_;
+  std::vector<SourceLocation> locations_{1};
+  std::vector<std::int32_t> location_of_;
+};
+
+}  // namespace spiketrace

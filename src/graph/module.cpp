@@ -1,0 +1,60 @@
+#include "spiketrace/graph/module.h"
+
+#include <cmath>
+
+#include "base/fail.h"
+#include "graph/broadcast.h"
+#include "graph/trace.h"
+
+namespace spiketrace {
+namespace {
+
+Tensor checked_initial(const TensorView& values, const char* kind, const SourceLocation& where) {
+  Tensor initial(values, DType::float64);
+  if (initial.size() == 0) {
+    fail("the {} at {} has the empty shape {}; give every axis a positive size", kind, where.str(),
+         to_string(initial.dims()));
+  }
+  return initial;
+}
+
+}  // namespace
+
+Param::Param(const TensorView& initial, SourceLocation where) {
+  const Tensor values = checked_initial(initial, "Param", where);
+  for (const double value : values.values<double>()) {
+    if (!std::isfinite(value)) fail("the Param at {} holds {}; make it finite", where.str(), value);
+  }
+  data_ = std::make_shared<const Data>(Data{values, std::move(where)});
+}
+
+State::State(const Dims& dims, StateOptions options, SourceLocation where) {
+  // Passing through the state's own type refuses a fraction where integers are meant.
+  const Tensor given(options.initial, is_float(options.dtype) ? DType::float64 : options.dtype);
+  const std::optional<Strided> layout = broadcast_layout(given.dims(), dims);
+  if (!layout) {
+    fail("the State at {} has shape {}, which its initial value of shape {} does not broadcast to",
+         where.str(), to_string(dims), to_string(given.dims()));
+  }
+  options.initial =
+      checked_initial({given.bytes().data(), given.dtype(), dims, layout->strides}, "State", where);
+  data_ = std::make_shared<const Data>(Data{std::move(options), std::move(where)});
+}
+
+Value State::value() const { return Trace::active().read(*this); }
+
+void State::set(const Operand& value) const { Trace::active().write(*this, value); }
+
+Value Module::operator()(const Operand& input) {
+  const Attribution attribution(origin_);
+  return step(input);
+}
+
+void Module::declare(std::string name, Member member) {
+  const auto* child = std::get_if<std::shared_ptr<Module>>(&member);
+  if (child != nullptr && *child == nullptr) fail("the member '{}' is null; give a module", name);
+  if (name.empty()) fail("a member has an empty name; name it, since paths identify parameters");
+  members_.emplace_back(std::move(name), std::move(member));
+}
+
+}  // namespace spiketrace

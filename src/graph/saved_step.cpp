@@ -1,0 +1,238 @@
+#include "graph/saved_step.h"
+
+#include <charconv>
+#include <nlohmann/json.hpp>
+#include <set>
+
+#include "base/fail.h"
+#include "graph/operation.h"
+
+namespace spiketrace {
+
+using Json = nlohmann::json;
+
+NLOHMANN_JSON_SERIALIZE_ENUM(Domain, {{Domain::real, "real"},
+                                      {Domain::integer, "integer"},
+                                      {Domain::binary, "binary"}})
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(SourceLocation, file, line)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Strided, dims, strides, offset)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ShapedNode, node, dims)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(StepLoss, value, target_dims, classes)
+
+namespace {
+
+constexpr int kVersion = 1;
+constexpr int kMaxNesting = 8;
+
+std::string constant_name(std::int64_t index) { return fmt::format("model.constant.{}", index); }
+std::string initial_name(const std::string& path) { return "model.initial." + path; }
+
+Json save_node(const Graph& graph, NodeId id, const std::vector<NodeId>& saved_id) {
+  const Node& node = graph[id];
+  Json saved{{"op", operation(node.op).name}, {"width", node.width}};
+  for (const NodeId operand : node.operands) saved["operands"].push_back(saved_id[operand]);
+  if (graph.location(id).known()) saved["location"] = graph.location(id);
+  if (node.op == Op::elementwise || node.op == Op::fold) saved["opcode"] = to_string(node.opcode);
+  // As text, since JSON has no infinity.
+  if (node.op == Op::literal) saved["number"] = fmt::format("{}", node.number);
+  if (node.op == Op::constant || node.op == Op::carried) saved["index"] = node.index;
+  if (node.op == Op::port) saved["name"] = node.name;
+  if (node.op == Op::product) saved["inner"] = node.inner;
+  if (!node.layout.dims.empty()) saved["layout"] = node.layout;
+  return saved;
+}
+
+void require(bool holds, std::string_view what) {
+  if (!holds) throw ValueError(std::string(what));
+}
+
+/// Builds the step again through the checking builders. Ports and states come from their
+/// declarations, so a node cannot give one another size.
+class Loader {
+ public:
+  Loader(const Json& saved, const SavedArrays& arrays) : saved_(saved), arrays_(arrays) {}
+
+  Step load() {
+    declare_sizes();
+    declare_members();
+    for (const Json& node : saved_.at("nodes")) {
+      step_.graph.set_location(node.value("location", SourceLocation{}));
+      nodes_.push_back(load_node(node));
+      require(nodes_.back()->width == node.at("width"), "a node has the wrong width");
+    }
+    for (std::size_t i = 0; i < step_.states.size(); ++i) {
+      StepState& state = step_.states[i];
+      state.next = result({saved_.at("states")[i].at("next"), state.initial.dims()}).node;
+    }
+    step_.output = result(saved_.at("output"));
+    for (const auto& [name, value] : saved_.at("recorded").items()) {
+      step_.recorded[name] = result(value);
+    }
+    if (step_.loss) step_.loss->value = result({step_.loss->value, {}}).node;
+    return std::move(step_);
+  }
+
+ private:
+  Expr declare_port(const std::string& name, Rate rate, const Dims& dims,
+                    Domain domain = Domain::real) {
+    require(!ports_.contains(name), "a name is used twice");
+    return ports_[name] = port(step_.graph, name, rate, element_count(dims), domain);
+  }
+
+  void declare_sizes() {
+    step_.batch = TracingInt(saved_.at("batch").get<std::string>());
+    for (const std::string text : saved_.at("conditions")) step_.conditions.emplace_back(text);
+    for (const auto& [name, text] : saved_.at("size_ports").items()) {
+      step_.size_ports.emplace(name, TracingInt(text.get<std::string>()));
+      declare_port(name, Rate::shared, {}, Domain::integer);
+    }
+    for (const auto& [name, text] : saved_.at("condition_ports").items()) {
+      step_.condition_ports.emplace(name, TracingBool(text.get<std::string>()));
+      declare_port(name, Rate::shared, {}, Domain::binary);
+    }
+    for (const auto& [name, node] : ports_)
+      require(name.starts_with("size:"), "a size is misnamed");
+  }
+
+  void declare_members() {
+    saved_.at("input_dims").get_to(step_.input.dims);
+    step_.input.node = declare_port(ports::kInput, Rate::step, step_.input.dims).id;
+    if (saved_.contains("loss")) {
+      step_.loss = saved_.at("loss").get<StepLoss>();
+      declare_port(ports::kTarget, Rate::step, step_.loss->target_dims);
+      declare_port(ports::kWeight, Rate::step, {});
+    }
+    for (const Json& saved : saved_.at("parameters")) {
+      StepParameter parameter{saved.at("path"), saved.at("dims"), saved.at("location")};
+      parameter.node =
+          declare_port(ports::parameter(parameter.path), Rate::shared, parameter.dims).id;
+      step_.parameters.push_back(parameter);
+    }
+    std::set<std::string> paths;
+    for (const Json& saved : saved_.at("states")) {
+      StepState state{saved.at("path"), array(initial_name(saved.at("path"))), saved.at("domain"),
+                      saved.at("trace"), saved.at("location")};
+      require(paths.insert(state.path).second, "a name is used twice");
+      state.previous =
+          carried(step_.graph, std::ssize(step_.states), state.initial.size(), state.domain).id;
+      step_.states.push_back(state);
+    }
+  }
+
+  Tensor array(const std::string& name) const {
+    const auto found = arrays_.find(name);
+    if (found == arrays_.end()) fail("the array '{}' is missing", name);
+    return {found->second, DType::float64};
+  }
+
+  Expr load_node(const Json& saved) {
+    const std::string name = saved.at("op");
+    const auto is = [&](Op op) { return operation(op).name == name; };
+    Graph& graph = step_.graph;
+    if (is(Op::literal)) {
+      const std::string text = saved.at("number");
+      double number = 0;
+      require(std::from_chars(text.data(), text.data() + text.size(), number).ec == std::errc(),
+              "a number is malformed");
+      return literal(graph, number, saved.at("width"));
+    }
+    if (is(Op::constant)) return constant(graph, array(constant_name(saved.at("index"))));
+    if (is(Op::port)) return ports_.at(saved.at("name"));
+    if (is(Op::carried)) return {&graph, step_.states.at(saved.at("index")).previous};
+
+    std::vector<Expr> operands;
+    for (const std::size_t id : saved.at("operands")) operands.push_back(nodes_.at(id));
+    const std::optional<Opcode> opcode = find_opcode(saved.value("opcode", "copy"));
+    require(opcode && *opcode <= Opcode::select, "an opcode is unknown");
+    for (const Op op : {Op::elementwise, Op::expand, Op::view, Op::fold, Op::product}) {
+      if (!is(op)) continue;
+      return rebuild({.op = op,
+                      .opcode = *opcode,
+                      .rate = Rate::step,
+                      .width = saved.at("width"),
+                      .inner = saved.value("inner", std::int64_t{0}),
+                      .layout = saved.value("layout", Strided{})},
+                     operands);
+    }
+    fail("the operation '{}' is unknown", name);
+  }
+
+  ShapedNode result(const ShapedNode& saved) const {
+    const Expr node = expand(nodes_.at(saved.node), Rate::step);
+    require(node->width == element_count(saved.dims), "a result has the wrong shape");
+    return {node.id, saved.dims};
+  }
+
+  const Json& saved_;
+  const SavedArrays& arrays_;
+  Step step_;
+  std::map<std::string, Expr> ports_;
+  std::vector<Expr> nodes_;
+};
+
+}  // namespace
+
+std::string save_step(const Step& step, SavedArrays& arrays) {
+  Json saved{{"version", kVersion}, {"batch", step.batch.str()}, {"input_dims", step.input.dims}};
+  for (const char* list : {"nodes", "parameters", "states", "conditions"})
+    saved[list] = Json::array();
+  for (const char* map : {"recorded", "size_ports", "condition_ports"}) saved[map] = Json::object();
+
+  const std::vector<bool> needed = step.graph.needed_by(step.results());
+  std::vector<NodeId> saved_id(needed.size());
+  for (NodeId id = 0; id < step.graph.size(); ++id) {
+    if (!needed[id]) continue;
+    saved_id[id] = static_cast<NodeId>(saved["nodes"].size());
+    saved["nodes"].push_back(save_node(step.graph, id, saved_id));
+    const Node& node = step.graph[id];
+    if (node.op == Op::constant)
+      arrays[constant_name(node.index)] = step.graph.constants()[node.index];
+  }
+  for (const StepParameter& parameter : step.parameters) {
+    saved["parameters"].push_back(
+        {{"path", parameter.path}, {"dims", parameter.dims}, {"location", parameter.location}});
+  }
+  for (const StepState& state : step.states) {
+    saved["states"].push_back({{"path", state.path},
+                               {"domain", state.domain},
+                               {"trace", state.trace},
+                               {"location", state.location},
+                               {"next", saved_id[state.next]}});
+    arrays[initial_name(state.path)] = state.initial;
+  }
+  saved["output"] = ShapedNode{saved_id[step.output.node], step.output.dims};
+  for (const auto& [name, value] : step.recorded) {
+    saved["recorded"][name] = ShapedNode{saved_id[value.node], value.dims};
+  }
+  if (step.loss) {
+    saved["loss"] =
+        StepLoss{saved_id[step.loss->value], step.loss->target_dims, step.loss->classes};
+  }
+  for (const TracingBool& condition : step.conditions)
+    saved["conditions"].push_back(condition.str());
+  for (const auto& [name, size] : step.size_ports) saved["size_ports"][name] = size.str();
+  for (const auto& [name, holds] : step.condition_ports)
+    saved["condition_ports"][name] = holds.str();
+  // A source file's name need not be UTF-8.
+  return saved.dump(-1, ' ', false, Json::error_handler_t::replace);
+}
+
+Step load_step(const std::string& text, const SavedArrays& arrays) {
+  int version = 0;
+  try {
+    const Json saved = Json::parse(text, [](int depth, Json::parse_event_t, Json&) {
+      require(depth <= kMaxNesting, "it is nested too deeply");
+      return true;
+    });
+    version = saved.at("version");
+    if (version == kVersion) return Loader(saved, arrays).load();
+  } catch (const InternalError&) {
+    fail("the saved model is damaged: its operations do not fit together. Use another copy");
+  } catch (const std::exception& error) {
+    fail("the saved model is damaged: {}. Use another copy", error.what());
+  }
+  fail("the saved model has format version {}, and this release reads {}; upgrade spiketrace",
+       version, kVersion);
+}
+
+}  // namespace spiketrace

@@ -1,0 +1,80 @@
+#include "graph/step.h"
+
+#include "base/fail.h"
+#include "base/text.h"
+#include "graph/operation.h"
+
+namespace spiketrace {
+namespace {
+
+std::string describe(const Graph& graph, NodeId id) {
+  const Node& node = graph[id];
+  std::vector<std::string> arguments;
+  for (const NodeId operand : node.operands) {
+    const Node& source = graph[operand];
+    arguments.push_back(source.op == Op::literal ? fmt::format("{}", source.number)
+                                                 : fmt::format("%{}", operand));
+  }
+  if (!node.name.empty()) arguments.push_back(node.name);
+  if (node.op == Op::constant || node.op == Op::carried || node.op == Op::last) {
+    arguments.push_back(std::to_string(node.index));
+  }
+  if (node.op == Op::fold) arguments.emplace_back(to_string(node.opcode));
+  if (node.inner > 0) arguments.push_back(fmt::format("inner={}", node.inner));
+  if (!node.layout.dims.empty()) {
+    arguments.push_back(fmt::format("dims={}, strides={}, offset={}", to_string(node.layout.dims),
+                                    to_string(node.layout.strides), node.layout.offset));
+  }
+  const auto name = node.op == Op::elementwise ? to_string(node.opcode) : operation(node.op).name;
+  return fmt::format("{}({})", name, join(arguments));
+}
+
+}  // namespace
+
+std::vector<NodeId> Step::results() const {
+  std::vector<NodeId> nodes{output.node};
+  for (const StepState& state : states) nodes.push_back(state.next);
+  for (const auto& [name, value] : recorded) nodes.push_back(value.node);
+  if (loss) nodes.push_back(loss->value);
+  return nodes;
+}
+
+ShapedNode Step::find_value(const std::string& name) const {
+  std::vector<std::string> names;
+  for (const StepState& state : states) {
+    if (state.path == name) return {state.next, state.initial.dims()};
+    names.push_back(state.path);
+  }
+  for (const auto& [known, value] : recorded) {
+    if (known == name) return value;
+    names.push_back(known);
+  }
+  fail("'{}' is neither a state nor a value named with record; {}", name, suggest(name, names));
+}
+
+std::string to_string(const Graph& graph, const std::vector<bool>& shown) {
+  std::string text;
+  for (NodeId id = 0; id < graph.size(); ++id) {
+    const Node& node = graph[id];
+    if (!shown[id] || node.op == Op::literal) continue;
+    text += fmt::format("  %{} [{}{}] = {}\n", id, node.rate == Rate::shared ? "" : "batch, ",
+                        node.width, describe(graph, id));
+  }
+  return text;
+}
+
+std::string to_string(const Step& step) {
+  std::string text = "step\n" + to_string(step.graph, step.graph.needed_by(step.results()));
+  for (std::size_t i = 0; i < step.states.size(); ++i) {
+    text += fmt::format("state {} ({}) = %{}\n", i, step.states[i].path, step.states[i].next);
+  }
+  for (const auto& [name, value] : step.recorded) {
+    text += fmt::format("record {} = %{}\n", name, value.node);
+  }
+  text += fmt::format("output = %{}\n", step.output.node);
+  if (step.loss) text += fmt::format("loss = %{}\n", step.loss->value);
+  for (const TracingBool& condition : step.conditions) text += "given " + condition.str() + "\n";
+  return text;
+}
+
+}  // namespace spiketrace

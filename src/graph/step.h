@@ -1,0 +1,84 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "graph/graph.h"
+#include "spiketrace/graph/module.h"
+
+namespace spiketrace {
+
+/// The names of the ports that a step reads.
+namespace ports {
+inline const std::string kInput = "input";
+inline const std::string kTarget = "target";
+/// The weight of each sample-step's loss.
+inline const std::string kWeight = "weight";
+inline std::string parameter(const std::string& path) { return "parameter:" + path; }
+}  // namespace ports
+
+struct StepParameter {
+  std::string path;
+  Dims dims;
+  SourceLocation location;
+  NodeId node = -1;
+  /// What the model calls it, so that a loss traced later can use it too. Not saved.
+  std::optional<Param> handle;
+};
+
+struct StepState {
+  std::string path;
+  /// As float64, in the state's shape.
+  Tensor initial;
+  Domain domain = Domain::real;
+  bool trace = true;
+  SourceLocation location;
+  NodeId previous = -1;
+  NodeId next = -1;
+  std::optional<State> handle;
+};
+
+struct ShapedNode {
+  NodeId node = -1;
+  /// Of one sample.
+  Dims dims;
+};
+
+struct StepLoss {
+  NodeId value = -1;
+  Dims target_dims;
+  /// Not 0 where targets are class labels, which must lie below it.
+  std::int64_t classes = 0;
+};
+
+/// One time step of a model, and perhaps of its loss.
+struct Step {
+  Graph graph;
+  std::vector<StepParameter> parameters;
+  std::vector<StepState> states;
+  ShapedNode input;
+  ShapedNode output;
+  std::map<std::string, ShapedNode> recorded;
+  std::optional<StepLoss> loss;
+
+  /// A symbol, or a number where the model was compiled for one batch size.
+  TracingInt batch = 1;
+  /// What tracing assumed. Each is verified when the batch size is known.
+  std::vector<TracingBool> conditions;
+  /// The shared ports that hold a size used as a number, and those that hold a condition.
+  std::map<std::string, TracingInt> size_ports;
+  std::map<std::string, TracingBool> condition_ports;
+
+  /// The output, the next states, the recorded values and the loss.
+  std::vector<NodeId> results() const;
+  /// A state's next value, or a recorded one. Refuses an unknown name.
+  ShapedNode find_value(const std::string& name) const;
+};
+
+/// One line for each node that `shown` marks.
+std::string to_string(const Graph& graph, const std::vector<bool>& shown);
+std::string to_string(const Step& step);
+
+}  // namespace spiketrace

@@ -1,0 +1,84 @@
+#pragma once
+
+#include <optional>
+#include <unordered_map>
+#include <vector>
+
+#include "graph/expr.h"
+#include "graph/step.h"
+#include "spiketrace/graph/loss.h"
+
+namespace spiketrace {
+
+/// Runs the model's step once on symbolic arrays.
+Step trace_step(Module& model, const TracingShape& inputs);
+
+/// `step` with `loss` applied to its output, for targets of one sample's shape `target_dims`.
+Step trace_loss(Step step, const Loss& loss, const Dims& target_dims);
+
+/// The recording that array functions add to. It is this thread's active one while it lives.
+class Trace {
+ public:
+  explicit Trace(Step& step);
+  Trace(const Trace&) = delete;
+  Trace& operator=(const Trace&) = delete;
+  ~Trace();
+
+  static Trace& active();
+
+  Step& step() { return step_; }
+  Graph& graph() { return step_.graph; }
+
+  Value wrap(Expr x, Dims dims, bool batched) const;
+  /// Refuses a value left over from another trace.
+  Expr unwrap(const Value& value);
+  /// The same, with a row for every sample and step.
+  Expr unwrap_rows(const Value& value) { return expand(unwrap(value), Rate::step); }
+
+  Value read(const Param& parameter);
+  Value read(const State& state);
+  void write(const State& state, const Value& value);
+
+  /// Attributes the next operations to `where`, unless an Attribution is in force.
+  void note(const SourceLocation& where);
+
+  /// Inside a branch, what is 1 where the branch is taken.
+  Expr guard;
+  /// How many classes the target must be a label of; 0 if it is none.
+  std::int64_t target_classes = 0;
+
+ private:
+  friend class Attribution;
+
+  std::size_t index_of(const void* identity, const char* kind, const SourceLocation& where) const;
+
+  Step& step_;
+  std::uint64_t serial_;
+  Trace* outer_;
+  std::unordered_map<const void*, std::size_t> indices_;
+  bool attributed_ = false;
+};
+
+/// While it lives, operations are attributed to one line, whatever code makes them. The outermost
+/// one counts. It does nothing for an unknown line.
+class Attribution {
+ public:
+  explicit Attribution(const SourceLocation& where);
+  Attribution(const Attribution&) = delete;
+  Attribution& operator=(const Attribution&) = delete;
+  ~Attribution();
+
+ private:
+  Trace* trace_ = nullptr;
+};
+
+/// Keeps the line already noted, while one array function is built from others.
+class Composite {
+ public:
+  Composite() : attribution_(Trace::active().graph().current_location()) {}
+
+ private:
+  Attribution attribution_;
+};
+
+}  // namespace spiketrace

@@ -1,0 +1,154 @@
+#include "learn/engine.h"
+
+#include <algorithm>
+
+#include "base/dispatch.h"
+#include "base/text.h"
+#include "compiler/lower.h"
+#include "learn/open_device.h"
+
+namespace spiketrace {
+namespace {
+
+DType checked(DType dtype) {
+  if (!is_float(dtype))
+    fail("dtype is {}; a learner computes in float32 or float64", to_string(dtype));
+  return dtype;
+}
+
+}  // namespace
+
+Engine::Engine(Step step, const CompileOptions& options)
+    : options_(options),
+      traced_(analyse(std::move(step), options.rule, checked(options.dtype), options.block)),
+      device_(open_device(options.device)),
+      shared_ports_(*device_, options.dtype),
+      block_ports_(*device_, options.dtype) {
+  options_.rule = traced_->rule;
+}
+
+NamedTensors Engine::parameters() const {
+  NamedTensors values;
+  for (const StepParameter& parameter : model().parameters) {
+    values[parameter.path] =
+        shared_ports_.download(ports::parameter(parameter.path), parameter.dims);
+  }
+  return values;
+}
+
+void Engine::check_like_parameters(const NamedTensors& values, std::string_view what) const {
+  const std::vector<StepParameter>& parameters = model().parameters;
+  for (const auto& [path, value] : values) {
+    const auto parameter = std::ranges::find(parameters, path, &StepParameter::path);
+    if (parameter == parameters.end()) {
+      std::vector<std::string> known(parameters.size());
+      std::ranges::transform(parameters, known.begin(), &StepParameter::path);
+      fail("there is no parameter '{}'; {}", path, suggest(path, known));
+    }
+    if (value.dims() != parameter->dims) {
+      fail("the {} for '{}' has shape {}; give the parameter's shape, {}", what, path,
+           to_string(value.dims()), to_string(parameter->dims));
+    }
+    if (!is_finite({value, options_.dtype})) {
+      fail("the {} for '{}' is not finite as {}; replace its NaN, infinite or huge entries", what,
+           path, to_string(options_.dtype));
+    }
+  }
+}
+
+void Engine::set_parameters(const NamedTensors& values) {
+  check_like_parameters(values, "value");
+  parameters_changed();
+  for (const auto& [path, value] : values) shared_ports_.upload(ports::parameter(path), value);
+}
+
+void Engine::bind_batch(const Step& step, std::int64_t samples) {
+  if (bound_ == std::pair(&step, samples)) return;
+  if (samples < 1) fail("the batch has no samples; give at least one");
+  if (step.batch.is_static() && step.batch.to_int() != samples) {
+    fail(
+        "the batch has {} samples, but the learner was compiled for {}; to serve every size, name "
+        "the "
+        "axis, as in inputs=(\"batch\", ...)",
+        samples, step.batch.str());
+  }
+  const Bindings sizes{{step.batch.str(), samples}};
+  for (const TracingBool& condition : step.conditions) {
+    if (condition.evaluate(sizes)) continue;
+    fail("the model checks that {}, which is false for {} = {}; give a batch that meets it",
+         condition.str(), step.batch.str(), samples);
+  }
+  bound_ = {};
+  for (const auto& [name, size] : step.size_ports)
+    shared_ports_.set_number(name, size.evaluate(sizes));
+  for (const auto& [name, holds] : step.condition_ports)
+    shared_ports_.set_number(name, holds.evaluate(sizes) ? 1 : 0);
+  if (!step.size_ports.empty() || !step.condition_ports.empty()) parameters_changed();
+  bound_ = {&step, samples};
+}
+
+std::int64_t Engine::block_steps(std::int64_t samples, std::int64_t steps) const {
+  constexpr std::int64_t kTapeBytes = 256 << 20;
+  const MemoryNeed& need = traced_->memory;
+  if (need.block == 0) return steps;
+  if (options_.block) return need.block;
+  // A tape may always be as large as the traces, since a shorter block passes over them more often.
+  const std::int64_t affordable =
+      std::max(kTapeBytes / samples, need.traces_per_sample) / need.tape_per_sample_step;
+  const std::int64_t window = options_.rule.window.value_or(1);
+  return std::clamp(affordable / window * window, window, need.block);
+}
+
+std::map<std::string, std::int64_t> Engine::trace_widths() const {
+  std::map<std::string, std::int64_t> widths;
+  const BlockTask task{.writes_traces = true};
+  for (const Buffer& buffer : lower(build_block(*traced_, model(), task), options_.dtype).buffers) {
+    const std::string name = buffer.port.substr(
+        buffer.port.starts_with(ports::kNextPrefix) ? ports::kNextPrefix.size() : 0);
+    if (name.starts_with(ports::kTracePrefix)) widths[name] = buffer.format.width;
+  }
+  return widths;
+}
+
+void Engine::mark_window_starts(std::int64_t samples, std::int64_t steps) {
+  const std::int64_t window = *options_.rule.window;
+  block_ports_.obtain_reals(ports::kWindowStart, 1, samples, steps)
+      .write([&](const HostRows& rows) {
+        with_real_type(options_.dtype, [&]<class T>(T) {
+          for (std::int64_t t = 0; t < steps; t += window) {
+            for (std::int64_t b = 0; b < samples; ++b) *rows.row<T>(b, t) = 1;
+          }
+        });
+      });
+}
+
+const Program& Engine::run(const Step& step, const BlockTask& task, std::int64_t steps,
+                           Stream& stream, PortSet& gradients, const std::function<void()>& poll) {
+  auto found = programs_.find({&step, task});
+  if (found == programs_.end()) {
+    Program program = lower(build_block(*traced_, step, task), options_.dtype, task.binary_input);
+    found = programs_.try_emplace({&step, task}, std::move(program), *device_).first;
+  }
+  Compiled& compiled = found->second;
+  if (options_.rule.window > 1) mark_window_starts(stream.samples(), steps);
+  const Launch launch{.samples = stream.samples(),
+                      .steps = steps,
+                      .shared_changed = compiled.shared_version != shared_version_,
+                      .poll = poll ? &poll : nullptr};
+  compiled.loaded.run(launch, [&](const Buffer& port) -> Array& {
+    if (port.storage == Storage::sample) return stream.port(port);
+    if (port.storage == Storage::block)
+      return block_ports_.obtain(port.port, port.format, launch.samples, steps);
+    return port.port.starts_with(ports::kGradientPrefix) ? gradients.at(port.port)
+                                                         : shared_ports_.at(port.port);
+  });
+  compiled.shared_version = shared_version_;
+  return compiled.loaded.program();
+}
+
+void Engine::forget_programs() {
+  programs_.clear();
+  bound_ = {};
+}
+
+}  // namespace spiketrace

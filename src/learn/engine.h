@@ -1,0 +1,65 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <utility>
+
+#include "compiler/block_task.h"
+#include "learn/stream.h"
+
+namespace spiketrace {
+
+/// A compiled model on its device. It holds the parameters, and runs one block at a time.
+class Engine {
+ public:
+  Engine(Step step, const CompileOptions& options);
+
+  const CompileOptions& options() const { return options_; }
+  const std::shared_ptr<const TraceGraph>& traced() const { return traced_; }
+  const Step& model() const { return traced_->step; }
+  Device& device() { return *device_; }
+
+  /// The ports that have steps: what is fed in, and what comes out.
+  PortSet& block_ports() { return block_ports_; }
+  /// For an optimiser to write, which must then call parameters_changed.
+  PortSet& shared_ports() { return shared_ports_; }
+  void parameters_changed() { ++shared_version_; }
+  NamedTensors parameters() const;
+  void set_parameters(const NamedTensors& values);
+  /// Refuses an unknown name, a wrong shape or a value that is not finite. `what` names the values.
+  void check_like_parameters(const NamedTensors& values, std::string_view what) const;
+
+  /// Verifies what tracing assumed about the batch size, and sets the sizes used as numbers.
+  void bind_batch(const Step& step, std::int64_t samples);
+  /// The most steps that one block of this batch may have.
+  std::int64_t block_steps(std::int64_t samples, std::int64_t steps) const;
+  /// The widths of the rule's traces, by port.
+  std::map<std::string, std::int64_t> trace_widths() const;
+
+  /// Runs a block whose ports have been fed, adding to `gradients`. The stream is left for the
+  /// caller to advance with the program returned.
+  const Program& run(const Step& step, const BlockTask& task, std::int64_t steps, Stream& stream,
+                     PortSet& gradients, const std::function<void()>& poll);
+  /// Must be called before a step that was run is destroyed.
+  void forget_programs();
+
+ private:
+  struct Compiled {
+    Compiled(Program program, Device& device) : loaded(std::move(program), device) {}
+
+    LoadedProgram loaded;
+    std::uint64_t shared_version = 0;
+  };
+
+  void mark_window_starts(std::int64_t samples, std::int64_t steps);
+
+  CompileOptions options_;
+  std::shared_ptr<const TraceGraph> traced_;
+  std::unique_ptr<Device> device_;
+  PortSet shared_ports_, block_ports_;
+  std::uint64_t shared_version_ = 1;
+  std::pair<const Step*, std::int64_t> bound_{};
+  std::map<std::pair<const Step*, BlockTask>, Compiled> programs_;
+};
+
+}  // namespace spiketrace

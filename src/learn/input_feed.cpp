@@ -1,0 +1,176 @@
+#include "learn/input_feed.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "base/dispatch.h"
+#include "compiler/block_task.h"
+#include "events/kernels.h"
+
+namespace spiketrace {
+namespace {
+
+void check_events(const EventInput& input, std::int64_t width) {
+  if (input.steps < 0) fail("the input has {} steps; give 0 or more", input.steps);
+  for (std::size_t sample = 0; sample < input.samples.size(); ++sample) {
+    std::int32_t earliest = 0;
+    for (const auto [step, channel, value] : input.samples[sample]) {
+      if (step < earliest || step >= input.steps || channel < 0 || channel >= width ||
+          !std::isfinite(value)) {
+        fail(
+            "sample {} has an event of value {} at step {}, channel {}; give finite events in "
+            "order "
+            "of step, within {} steps and {} channels",
+            sample, value, step, channel, input.steps, width);
+      }
+      earliest = step;
+    }
+  }
+}
+
+std::span<const Event> events_in(std::span<const Event> events, StepRange range) {
+  return {std::ranges::lower_bound(events, range.first, {}, &Event::step),
+          std::ranges::lower_bound(events, range.first + range.count, {}, &Event::step)};
+}
+
+bool pack_events(const EventInput& input, StepRange range, std::int64_t width,
+                 const HostRows& rows) {
+  for (std::int64_t b = 0; b < std::ssize(input.samples); ++b) {
+    for (std::int64_t t = 0; t < range.count; ++t)
+      std::fill_n(rows.row<Word>(b, t), words_for(width), 0);
+    for (const auto [step, channel, value] : events_in(input.samples[b], range)) {
+      Word& word = rows.row<Word>(b, step - range.first)[channel / kWordBits];
+      const Word bit = Word{1} << channel % kWordBits;
+      if (value != 1 || (word & bit) != 0) return false;
+      word |= bit;
+    }
+  }
+  return true;
+}
+
+template <class T>
+void spread_events(const EventInput& input, StepRange range, std::int64_t width,
+                   const HostRows& rows) {
+  for (std::int64_t b = 0; b < std::ssize(input.samples); ++b) {
+    for (std::int64_t t = 0; t < range.count; ++t) std::fill_n(rows.row<T>(b, t), width, 0);
+    for (const auto [step, channel, value] : events_in(input.samples[b], range)) {
+      rows.row<T>(b, step - range.first)[channel] += value;
+    }
+  }
+}
+
+/// Calls `visit(step in range, sample, row)` while it returns true. Rows are read in place where
+/// their type and layout allow, and otherwise converted a step at a time.
+template <class T, class Visit>
+bool for_each_row(const TensorView& input, DType dtype, StepRange range, Visit&& visit) {
+  const Strided row_layout = Strided{
+      {input.dims.begin() + 2, input.dims.end()},
+      {input.strides.begin() + 2,
+       input.strides.end()}}.merged();
+  const bool in_place = input.dtype == dtype && row_layout.strides == Dims{1};
+  std::vector<T> converted(in_place ? 0 : input.dims[1] * row_layout.size());
+  const std::int64_t stride = in_place ? input.strides[1] : row_layout.size();
+  for (std::int64_t t = 0; t < range.count; ++t) {
+    const T* rows = converted.data();
+    if (in_place) {
+      rows = static_cast<const T*>(input.data) + (range.first + t) * input.strides[0];
+    } else {
+      convert(steps_of(input, {range.first + t, 1}), dtype, converted.data());
+    }
+    for (std::int64_t b = 0; b < input.dims[1]; ++b) {
+      if (!visit(t, b, rows + b * stride)) return false;
+    }
+  }
+  return true;
+}
+
+template <class T>
+void require_finite(const T* row, std::int64_t width, std::int64_t step, std::int64_t sample) {
+  if (real_kernels<T>().survey(row, width) != Contents::not_finite) return;
+  const T* bad = std::find_if(row, row + width, [](T value) { return !std::isfinite(value); });
+  fail("the input is {} at step {}, sample {}, entry {} (as {}); replace it with a finite number",
+       *bad, step, sample, bad - row, to_string(dtype_of<T>()));
+}
+
+template <class T>
+bool pack_array(const TensorView& input, StepRange range, std::int64_t width,
+                const HostRows& rows) {
+  if (input.dtype == DType::boolean || input.dtype == DType::uint8) {
+    const auto pack = bit_kernels().pack;
+    return for_each_row<std::uint8_t>(
+        input, input.dtype, range, [&](auto t, auto b, const std::uint8_t* row) {
+          pack(row, width, rows.row<Word>(b, t));
+          return input.dtype == DType::boolean || bit_kernels().is_binary(row, width);
+        });
+  }
+  const RealKernels<T>& kernels = real_kernels<T>();
+  return for_each_row<T>(input, dtype_of<T>(), range, [&](auto t, auto b, const T* row) {
+    kernels.pack(row, width, rows.row<Word>(b, t));
+    return kernels.survey(row, width) == Contents::binary;
+  });
+}
+
+template <class T>
+void copy_array(const TensorView& input, StepRange range, std::int64_t width,
+                const HostRows& rows) {
+  for_each_row<T>(input, dtype_of<T>(), range, [&](auto t, auto b, const T* row) {
+    require_finite(row, width, range.first + t, b);
+    std::copy_n(row, width, rows.row<T>(b, t));
+    return true;
+  });
+}
+
+}  // namespace
+
+InputFeed::InputFeed(const Input& input, const Dims& dims)
+    : input_(input), width_(element_count(dims)) {
+  if (const auto* events = std::get_if<EventInput>(&input)) {
+    check_events(*events, width_);
+    steps_ = events->steps;
+    samples_ = std::ssize(events->samples);
+    return;
+  }
+  const auto& array = std::get<TensorView>(input);
+  require_strides(array, "the input");
+  if (array.dims.size() != dims.size() + 2 ||
+      !std::equal(dims.begin(), dims.end(), array.dims.begin() + 2)) {
+    fail("the input has shape {}, but the model takes [time, batch] followed by {}",
+         to_string(array.dims), to_string(dims));
+  }
+  element_count(array.dims);
+  steps_ = array.dims[0];
+  samples_ = array.dims[1];
+}
+
+bool InputFeed::stage(StepRange range, PortSet& ports) const {
+  return with_real_type(ports.dtype(), [&]<class T>(T) {
+    const auto* events = std::get_if<EventInput>(&input_);
+    const auto* array = std::get_if<TensorView>(&input_);
+    bool binary = false;
+    ports.obtain(ports::kInputBits, {RowFormat::Kind::bits, width_, width_}, samples_, range.count)
+        .write([&](const HostRows& rows) {
+          binary = events ? pack_events(*events, range, width_, rows)
+                          : pack_array<T>(*array, range, width_, rows);
+        });
+    if (binary) return true;
+    ports.obtain_reals(ports::kInput, width_, samples_, range.count)
+        .write([&](const HostRows& rows) {
+          events ? spread_events<T>(*events, range, width_, rows)
+                 : copy_array<T>(*array, range, width_, rows);
+        });
+    return false;
+  });
+}
+
+void InputFeed::check(DType dtype) const {
+  const auto* array = std::get_if<TensorView>(&input_);
+  if (array == nullptr || !is_float(array->dtype)) return;
+  with_real_type(dtype, [&]<class T>(T) {
+    for_each_row<T>(*array, dtype, {0, steps_}, [&](auto t, auto b, const T* row) {
+      require_finite(row, width_, t, b);
+      return true;
+    });
+  });
+}
+
+}  // namespace spiketrace

@@ -1,0 +1,31 @@
+#pragma once
+
+#include "learn/port_set.h"
+#include "learn/sequence_view.h"
+#include "spiketrace/learn/batch.h"
+
+namespace spiketrace {
+
+/// Hands one call's input to the device, a block at a time.
+class InputFeed {
+ public:
+  /// `dims` is the shape of one sample's input at one step.
+  InputFeed(const Input& input, const Dims& dims);
+
+  std::int64_t steps() const { return steps_; }
+  std::int64_t samples() const { return samples_; }
+
+  /// Writes the steps as bits and returns true if all entries are 0 or 1. Otherwise writes them as
+  /// reals. Refuses an entry that is not finite.
+  bool stage(StepRange range, PortSet& ports) const;
+  /// Refuses now what `stage` would refuse later.
+  void check(DType dtype) const;
+
+ private:
+  const Input& input_;
+  std::int64_t width_;
+  std::int64_t steps_ = 0;
+  std::int64_t samples_ = 0;
+};
+
+}  // namespace spiketrace

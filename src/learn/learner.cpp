@@ -1,0 +1,273 @@
+#include "spiketrace/learn/learner.h"
+
+#include <cmath>
+#include <utility>
+
+#include "graph/saved_step.h"
+#include "graph/trace.h"
+#include "learn/objective.h"
+#include "learn/pass.h"
+#include "learn/saved_settings.h"
+
+namespace spiketrace {
+namespace {
+
+using Goal = BlockTask::Goal;
+
+const std::string kSavedParameters = "parameters.";
+
+template <class Value>
+const Value& saved(const std::map<std::string, Value>& entries, const std::string& name) {
+  const auto found = entries.find(name);
+  if (found == entries.end())
+    fail("the snapshot has no '{}', so it is not a whole saved learner", name);
+  return found->second;
+}
+
+}  // namespace
+
+class Learner::Impl {
+ public:
+  Impl(Step step, Loss loss, const CompileOptions& options)
+      : engine(std::move(step), options),
+        objective(engine.model(), std::move(loss)),
+        stream(engine.model(), engine.device(), options.dtype),
+        fresh_(engine.model(), engine.device(), options.dtype),
+        gradients_(engine.device(), options.dtype) {}
+
+  /// Runs a pass that needs no loss.
+  Result call(Pass pass, const Input& input, const CallOptions& options) {
+    const InputFeed inputs(input, engine.model().input.dims);
+    pass.step = &engine.model();
+    pass.inputs = &inputs;
+    if (const TensorView* given = pass.output_gradient) {
+      require_strides(*given, "the output's gradient");
+      const Dims wanted = prepend({inputs.steps(), inputs.samples()}, engine.model().output.dims);
+      if (given->dims != wanted) {
+        fail("the output's gradient has shape {}; give the output's shape, {}",
+             to_string(given->dims), to_string(wanted));
+      }
+    }
+    return run(pass, options);
+  }
+
+  /// Runs a pass with the loss.
+  Result call(Pass pass, const Batch& batch, const CallOptions& options) {
+    const InputFeed inputs(batch.inputs, engine.model().input.dims);
+    auto [step, per_step] = objective.read(batch, inputs.steps(), inputs.samples());
+    TargetFeed targets(*step->loss, std::move(per_step), batch.mask);
+    pass.step = step;
+    pass.inputs = &inputs;
+    pass.targets = &targets;
+    return run(pass, options);
+  }
+
+  Updater& required_updater() const {
+    if (!updater) fail("the learner has no optimizer; set one before training");
+    return *updater;
+  }
+
+  Engine engine;
+  Objective objective;
+  Stream stream;
+  std::unique_ptr<Updater> updater;
+  ExecutionTrace last_trace;
+
+ private:
+  Result run(const Pass& pass, const CallOptions& options) {
+    engine.bind_batch(*pass.step, pass.inputs->samples());
+    Stream& used = begin_stream(options.carry, pass.inputs->samples());
+    const bool returns_gradient = pass.goal >= Goal::loss_gradient && pass.updater == nullptr;
+    engine.device().take_trace();
+    if (returns_gradient) clear_gradients();
+    Result result = run_pass(pass, options, engine, used, gradients_);
+    if (returns_gradient) result.grads = download_gradients();
+    last_trace = engine.device().take_trace();
+    return result;
+  }
+
+  Stream& begin_stream(bool carry, std::int64_t samples) {
+    Stream& used = carry ? stream : fresh_;
+    if (!carry || used.samples() == 0) used.begin(samples);
+    if (used.samples() != samples) {
+      fail(
+          "the batch has {} samples, but the stream that it would continue has {}; reset the "
+          "learner first",
+          samples, used.samples());
+    }
+    return used;
+  }
+
+  void clear_gradients() {
+    for (const StepParameter& parameter : engine.model().parameters) {
+      gradients_
+          .obtain_reals(ports::kGradientPrefix + parameter.path, element_count(parameter.dims))
+          .clear();
+    }
+  }
+
+  NamedTensors download_gradients() const {
+    NamedTensors grads;
+    for (const StepParameter& parameter : engine.model().parameters) {
+      grads[parameter.path] =
+          gradients_.download(ports::kGradientPrefix + parameter.path, parameter.dims);
+      if (is_finite(grads[parameter.path])) continue;
+      fail<DivergenceError>(
+          "the gradient of '{}' is NaN or infinite. Scale the inputs or weights down, or "
+          "look for a logarithm, root or division at zero",
+          parameter.path);
+    }
+    return grads;
+  }
+
+  /// For calls that do not carry.
+  Stream fresh_;
+  PortSet gradients_;
+};
+
+Learner::Learner(Module& model, const TracingShape& inputs, Loss loss,
+                 const CompileOptions& options)
+    : impl_(std::make_unique<Impl>(trace_step(model, inputs), std::move(loss), options)) {
+  NamedTensors initial;
+  for (const StepParameter& parameter : impl_->engine.model().parameters)
+    initial[parameter.path] = parameter.handle->initial();
+  set_parameters(initial);
+}
+
+Learner::Learner(const Snapshot& snapshot, const DeviceOptions& device,
+                 const std::optional<Rule>& rule) {
+  CompileOptions options = load_options(saved(snapshot.text, "rule"));
+  options.device = device;
+  options.rule = rule.value_or(options.rule);
+  impl_ = std::make_unique<Impl>(load_step(saved(snapshot.text, "model"), snapshot.tensors), Loss{},
+                                 options);
+
+  NamedTensors values;
+  for (const StepParameter& parameter : impl_->engine.model().parameters) {
+    values[parameter.path] = saved(snapshot.tensors, kSavedParameters + parameter.path);
+  }
+  set_parameters(values);
+  impl_->stream.restore(snapshot.tensors, rule ? std::map<std::string, std::int64_t>{}
+                                               : impl_->engine.trace_widths());
+  if (snapshot.text.contains("optimizer")) {
+    set_optimizer(load_optimizer(snapshot.text.at("optimizer")));
+    impl_->updater->restore(snapshot.tensors);
+  }
+}
+
+Learner::Learner(Learner&&) noexcept = default;
+Learner& Learner::operator=(Learner&&) noexcept = default;
+Learner::~Learner() = default;
+
+Snapshot Learner::snapshot() const {
+  Snapshot snapshot;
+  snapshot.text["model"] = save_step(impl_->objective.to_save(), snapshot.tensors);
+  snapshot.text["rule"] = save_options(options());
+  for (const auto& [path, values] : parameters()) {
+    if (!is_finite(values))
+      fail<DivergenceError>(
+          "the parameter '{}' has overflowed, so it was not saved; lower the learning rate", path);
+    snapshot.tensors[kSavedParameters + path] = values;
+  }
+  impl_->stream.save(snapshot.tensors);
+  if (impl_->updater) {
+    snapshot.text["optimizer"] = save_optimizer(impl_->updater->settings());
+    impl_->updater->save(snapshot.tensors);
+  }
+  return snapshot;
+}
+
+Result Learner::run(const Input& inputs, const CallOptions& options) {
+  return impl_->call({Goal::outputs}, inputs, options);
+}
+
+Result Learner::evaluate(const Batch& batch, const CallOptions& options) {
+  return impl_->call({Goal::loss}, batch, options);
+}
+
+Result Learner::grad(const Batch& batch, const CallOptions& options) {
+  return impl_->call({.goal = Goal::loss_gradient, .traces = true}, batch, options);
+}
+
+Result Learner::backward(const Input& inputs, const TensorView& output_grads,
+                         const CallOptions& options) {
+  return impl_->call(
+      {.goal = Goal::given_gradient, .output_gradient = &output_grads, .traces = true}, inputs,
+      options);
+}
+
+Result Learner::train(const Batch& batch, const CallOptions& options, double rate_scale) {
+  if (!(std::isfinite(rate_scale) && rate_scale >= 0))
+    fail("rate_scale is {}; give 0 or more", rate_scale);
+  return impl_->call({.goal = Goal::loss_gradient,
+                      .traces = true,
+                      .updater = &impl_->required_updater(),
+                      .rate_scale = rate_scale},
+                     batch, options);
+}
+
+Result Learner::step(const TensorView& input, const std::optional<TensorView>& target) {
+  if (input.dims.size() != input_dims().size() + 1) {
+    fail("step's input has shape {}, but the model takes [batch] followed by {}, with no time axis",
+         to_string(input.dims), to_string(input_dims()));
+  }
+  Pass pass{.traces = has_loss(), .updater = impl_->updater.get()};
+  Result result;
+  if (target) {
+    pass.goal = Goal::loss_gradient;
+    const Batch batch{.inputs = repeated(input, 1), .targets = target, .per_step = false};
+    result = impl_->call(pass, batch, {.carry = true});
+  } else {
+    result = impl_->call(pass, Input(repeated(input, 1)), {.carry = true});
+  }
+  result.outputs = result.outputs.reshaped(prepend({input.dims[0]}, output_dims()));
+  return result;
+}
+
+void Learner::set_optimizer(const Optimizer& optimizer) {
+  Engine& engine = impl_->engine;
+  auto updater =
+      std::make_unique<Updater>(optimizer, engine.model(), engine.shared_ports(), engine.device());
+  if (impl_->updater && impl_->updater->settings().name == optimizer.name)
+    updater->continue_from(*impl_->updater);
+  impl_->updater = std::move(updater);
+}
+
+std::optional<Optimizer> Learner::optimizer() const {
+  return impl_->updater ? std::optional(impl_->updater->settings()) : std::nullopt;
+}
+
+void Learner::apply(const NamedTensors& grads) {
+  Updater& updater = impl_->required_updater();
+  impl_->engine.check_like_parameters(grads, "gradient");
+  for (const StepParameter& parameter : impl_->engine.model().parameters) {
+    if (!grads.contains(parameter.path))
+      fail("there is no gradient for '{}'; give zeros for it", parameter.path);
+  }
+  impl_->engine.parameters_changed();
+  updater.update(Reduction::mean, 1);
+  for (const auto& [path, values] : grads)
+    updater.gradients().upload(ports::kGradientPrefix + path, values);
+  updater.gather(1, 1);
+  updater.update(Reduction::sum, 1);
+}
+
+void Learner::set_loss(Loss loss) {
+  impl_->engine.forget_programs();
+  impl_->objective = Objective(impl_->engine.model(), std::move(loss));
+}
+
+bool Learner::has_loss() const { return impl_->objective.exists(); }
+NamedTensors Learner::parameters() const { return impl_->engine.parameters(); }
+void Learner::set_parameters(const NamedTensors& values) { impl_->engine.set_parameters(values); }
+NamedTensors Learner::state() const { return impl_->stream.states(); }
+void Learner::set_state(const NamedTensors& values) { impl_->stream.set_states(values); }
+void Learner::reset() { impl_->stream.end(); }
+void Learner::reset(const std::vector<std::int64_t>& samples) { impl_->stream.restart(samples); }
+const CompileOptions& Learner::options() const { return impl_->engine.options(); }
+const Dims& Learner::input_dims() const { return impl_->engine.model().input.dims; }
+const Dims& Learner::output_dims() const { return impl_->engine.model().output.dims; }
+std::shared_ptr<const TraceGraph> Learner::graph() const { return impl_->engine.traced(); }
+ExecutionTrace Learner::execution_trace() const { return impl_->last_trace; }
+
+}  // namespace spiketrace

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <map>
+
+#include "graph/step.h"
+#include "spiketrace/graph/loss.h"
+#include "spiketrace/learn/batch.h"
+
+namespace spiketrace {
+
+/// A learner's loss. The shape of its targets is known only when some arrive, so it is traced then,
+/// once for each shape.
+class Objective {
+ public:
+  /// With no `loss`, it keeps the one that `model` was saved with, if any.
+  Objective(const Step& model, Loss loss);
+
+  bool exists() const { return loss_ || latest_ != nullptr; }
+
+  struct Reading {
+    /// The model with its loss.
+    const Step* step;
+    /// [time, batch, ...]
+    TensorView targets;
+  };
+  /// Works out whether the targets are per step or per sample.
+  Reading read(const Batch& batch, std::int64_t steps, std::int64_t samples);
+
+  /// The model, with its loss if there is one.
+  const Step& to_save();
+
+ private:
+  const Step& traced_for(const Dims& target_dims);
+  bool accepts(const Dims& target_dims);
+
+  const Step* model_;
+  Loss loss_;
+  std::map<Dims, Step> traced_;
+  const Step* latest_ = nullptr;
+};
+
+}  // namespace spiketrace

@@ -1,0 +1,10 @@
+#pragma once
+
+#include "runtime/device.h"
+#include "spiketrace/learn/learner.h"
+
+namespace spiketrace {
+
+std::unique_ptr<Device> open_device(const DeviceOptions& options);
+
+}  // namespace spiketrace

@@ -1,0 +1,145 @@
+#include "learn/pass.h"
+
+#include <algorithm>
+#include <cstring>
+
+namespace spiketrace {
+namespace {
+
+/// Copies a block of a port into its steps of a [time, batch, ...] array.
+void copy_out(const Array& port, StepRange range, Tensor& sequence) {
+  const std::int64_t samples = sequence.dims()[1];
+  const std::size_t row = port.shape().format.width * size_of(sequence.dtype());
+  std::byte* to = sequence.bytes().data() + range.first * samples * row;
+  port.read([&](const HostRows& rows) {
+    for (std::int64_t t = 0; t < range.count; ++t) {
+      for (std::int64_t b = 0; b < samples; ++b, to += row)
+        std::memcpy(to, rows.row<std::byte>(b, t), row);
+    }
+  });
+}
+
+class PassRunner {
+ public:
+  PassRunner(const Pass& pass, const CallOptions& options, Engine& engine, Stream& stream,
+             PortSet& gradients)
+      : pass_(pass),
+        options_(options),
+        engine_(engine),
+        stream_(stream),
+        gradients_(pass.updater != nullptr ? pass.updater->gradients() : gradients),
+        ports_(engine.block_ports()),
+        steps_(pass.inputs->steps()) {}
+
+  Result run() {
+    allocate_results();
+    const std::int64_t block = engine_.block_steps(stream_.samples(), steps_);
+    const std::int64_t every =
+        pass_.updater != nullptr ? pass_.updater->settings().update_every.value_or(0) : 0;
+    // What lasts must not be left half done by a bad entry in a later block.
+    if ((options_.carry && steps_ > block) || (every > 0 && steps_ > every))
+      pass_.inputs->check(ports_.dtype());
+
+    for (StepRange range; range.first < steps_; range.first += range.count) {
+      range.count = std::min(block, steps_ - range.first);
+      if (every > 0)
+        range.count =
+            std::clamp<std::int64_t>(every - pass_.updater->steps_gathered(), 1, range.count);
+      run_block(range);
+      if (every > 0 && pass_.updater->steps_gathered() >= every) update();
+    }
+    // A stream that goes on keeps its rhythm of updates, however it is cut into calls.
+    if (pass_.updater != nullptr && (every == 0 || !options_.carry)) update();
+    result_.loss *= mean_scale();
+    return std::move(result_);
+  }
+
+ private:
+  double mean_scale() const {
+    const bool averages = pass_.targets != nullptr && options_.reduction == Reduction::mean;
+    return averages ? 1 / std::max(pass_.targets->total_weight(), 1.0) : 1;
+  }
+
+  void allocate_results() {
+    const Dims leading{steps_, stream_.samples()};
+    if (options_.keep_outputs)
+      result_.outputs = {ports_.dtype(), prepend(leading, pass_.step->output.dims)};
+    for (const std::string& name : options_.record) {
+      result_.recorded[name] = {ports_.dtype(),
+                                prepend(leading, pass_.step->find_value(name).dims)};
+    }
+  }
+
+  void update() {
+    engine_.parameters_changed();
+    pass_.updater->update(options_.reduction, pass_.rate_scale);
+  }
+
+  void run_block(StepRange range) {
+    if (options_.poll) options_.poll();
+    const bool has_traces = pass_.traces && engine_.traced()->memory.traces_per_sample > 0;
+    BlockTask task{
+        .goal = pass_.goal,
+        .binary_input = pass_.inputs->stage(range, ports_),
+        .reads_traces = has_traces && stream_.has_traces(),
+        .writes_traces = has_traces && (options_.carry || range.first + range.count < steps_)};
+    for (const auto& [name, values] : result_.recorded) task.record.push_back(name);
+    double weight = 0;
+    // An updater divides by the mask's sum itself, for it may gather over several calls.
+    if (pass_.targets != nullptr)
+      weight = pass_.targets->stage(range, pass_.updater != nullptr ? 1 : mean_scale(), ports_);
+    if (pass_.output_gradient != nullptr)
+      stage_output_gradient(*pass_.output_gradient, range, ports_);
+
+    const Program& program =
+        engine_.run(*pass_.step, task, range.count, stream_, gradients_, options_.poll);
+    try {
+      if (pass_.targets != nullptr) result_.loss += pass_.targets->collect(ports_);
+      stream_.advance(program, task.writes_traces);
+    } catch (...) {
+      // These were updated in place, from a block that is now refused.
+      stream_.drop_traces();
+      if (pass_.updater != nullptr) pass_.updater->discard();
+      throw;
+    }
+    result_.weight += weight;
+    if (pass_.updater != nullptr) pass_.updater->gather(range.count, weight);
+    deliver(range);
+  }
+
+  void deliver(StepRange range) {
+    const Array& output = ports_.at(ports::kOutput);
+    if (options_.keep_outputs) copy_out(output, range, result_.outputs);
+    for (auto& [name, values] : result_.recorded)
+      copy_out(ports_.at(ports::recorded(name)), range, values);
+    if (!options_.on_outputs) return;
+    Tensor block(ports_.dtype(),
+                 prepend({range.count, stream_.samples()}, pass_.step->output.dims));
+    copy_out(output, {0, range.count}, block);
+    options_.on_outputs(range.first, block);
+  }
+
+  const Pass& pass_;
+  const CallOptions& options_;
+  Engine& engine_;
+  Stream& stream_;
+  PortSet& gradients_;
+  PortSet& ports_;
+  std::int64_t steps_;
+  Result result_;
+};
+
+}  // namespace
+
+Result run_pass(const Pass& pass, const CallOptions& options, Engine& engine, Stream& stream,
+                PortSet& gradients) {
+  try {
+    return PassRunner(pass, options, engine, stream, gradients).run();
+  } catch (...) {
+    // Half of an abandoned sequence must not leak into the next update.
+    if (pass.updater != nullptr && !options.carry) pass.updater->discard();
+    throw;
+  }
+}
+
+}  // namespace spiketrace

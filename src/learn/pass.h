@@ -1,0 +1,30 @@
+#pragma once
+
+#include "learn/engine.h"
+#include "learn/input_feed.h"
+#include "learn/target_feed.h"
+#include "learn/updater.h"
+
+namespace spiketrace {
+
+/// One call of a learner: a sequence taken block by block.
+struct Pass {
+  BlockTask::Goal goal = BlockTask::Goal::outputs;
+  /// The model, with its loss where the goal needs one.
+  const Step* step = nullptr;
+  const InputFeed* inputs = nullptr;
+  TargetFeed* targets = nullptr;
+  const TensorView* output_gradient = nullptr;
+  /// Whether to carry the traces along. A gradient needs it.
+  bool traces = false;
+  /// If set, it takes the gradient, and updates the parameters as its settings say.
+  Updater* updater = nullptr;
+  double rate_scale = 1;
+};
+
+/// Runs the pass on `stream`, which has begun. Without an updater, the gradient is added to
+/// `gradients`. The result has no gradient in it.
+Result run_pass(const Pass& pass, const CallOptions& options, Engine& engine, Stream& stream,
+                PortSet& gradients);
+
+}  // namespace spiketrace

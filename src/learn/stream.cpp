@@ -1,0 +1,158 @@
+#include "learn/stream.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "base/text.h"
+#include "compiler/block_task.h"
+#include "learn/sequence_view.h"
+
+namespace spiketrace {
+namespace {
+
+const std::string kSavedPrefix = "stream.";
+
+std::string port_of(const StepState& state) { return ports::kStatePrefix + state.path; }
+
+void check_values(const StepState& state, const Tensor& values, std::int64_t samples) {
+  const Dims wanted = prepend({samples}, state.initial.dims());
+  if (values.dims() != wanted) {
+    fail("the state '{}' has shape {}, but was given {}; to change the batch size, reset first",
+         state.path, to_string(wanted), to_string(values.dims()));
+  }
+  if (state.domain == Domain::real) return;
+  for (const double value : values.to_doubles()) {
+    const bool binary = state.domain == Domain::binary;
+    if (binary ? value == 0 || value == 1 : value == std::floor(value)) continue;
+    fail("the state '{}' was given {}; give {}", state.path, value,
+         binary ? "0 or 1" : "whole numbers");
+  }
+}
+
+}  // namespace
+
+void Stream::begin(std::int64_t samples) {
+  samples_ = 0;
+  has_traces_ = false;
+  for (const StepState& state : step_.states)
+    ports_.upload(port_of(state), repeated(state.initial, samples), samples);
+  samples_ = samples;
+}
+
+void Stream::end() {
+  ports_.erase_all();
+  samples_ = 0;
+  has_traces_ = false;
+}
+
+void Stream::restart(const std::vector<std::int64_t>& samples) {
+  if (samples_ == 0) return;
+  for (const std::int64_t sample : samples) {
+    if (sample >= 0 && sample < samples_) continue;
+    fail("sample {} cannot be reset, since the stream has {}; give one from 0 to {}", sample,
+         samples_, samples_ - 1);
+  }
+  const auto overwrite = [&](Array& array, const Tensor& row) {
+    array.write([&](const HostRows& rows) {
+      for (const std::int64_t b : samples) std::ranges::copy(row.bytes(), rows.row<std::byte>(b));
+    });
+  };
+  for (const StepState& state : step_.states)
+    overwrite(ports_.at(port_of(state)), {state.initial, ports_.dtype()});
+  for (const auto& [name, array] : ports_.arrays()) {
+    if (name.starts_with(ports::kTracePrefix))
+      overwrite(*array, {ports_.dtype(), {array->shape().format.width}});
+  }
+}
+
+void Stream::require_exact_counts(const StepState& state) const {
+  const double limit = ports_.dtype() == DType::float32 ? 0x1p24 : 0x1p53;
+  const Dims dims{samples_, state.initial.size()};
+  for (const double value :
+       ports_.download(ports::kNextPrefix + port_of(state), dims, samples_).to_doubles()) {
+    if (std::abs(value) < limit) continue;
+    fail(
+        "the integer state '{}' has reached {}, past which {} cannot count; reset it, or compile "
+        "with "
+        "float64",
+        state.path, value, to_string(ports_.dtype()));
+  }
+}
+
+void Stream::advance(const Program& program, bool wrote_traces) {
+  has_traces_ = false;
+  for (const StepState& state : step_.states) {
+    if (state.domain == Domain::integer) require_exact_counts(state);
+  }
+  for (const Buffer& buffer : program.buffers) {
+    if (buffer.port.starts_with(ports::kNextPrefix))
+      ports_.swap(buffer.port, buffer.port.substr(ports::kNextPrefix.size()));
+  }
+  has_traces_ = wrote_traces;
+}
+
+NamedTensors Stream::states() const {
+  NamedTensors values;
+  for (const StepState& state : step_.states) {
+    if (samples_ == 0) break;
+    values[state.path] =
+        ports_.download(port_of(state), prepend({samples_}, state.initial.dims()), samples_);
+  }
+  return values;
+}
+
+void Stream::set_states(const NamedTensors& values) {
+  std::int64_t samples = samples_;
+  for (const auto& [path, value] : values) {
+    const auto state = std::ranges::find(step_.states, path, &StepState::path);
+    if (state == step_.states.end()) {
+      std::vector<std::string> known(step_.states.size());
+      std::ranges::transform(step_.states, known.begin(), &StepState::path);
+      fail("there is no state '{}'; {}", path, suggest(path, known));
+    }
+    if (samples == 0)
+      samples = value.dims().empty() ? 1 : std::max<std::int64_t>(value.dims()[0], 1);
+    check_values(*state, value, samples);
+  }
+  if (samples != samples_) begin(samples);
+  for (const auto& [path, value] : values)
+    ports_.upload(ports::kStatePrefix + path, value, samples_);
+}
+
+void Stream::save(NamedTensors& arrays) const {
+  for (const auto& [path, values] : states())
+    arrays[kSavedPrefix + ports::kStatePrefix + path] = values;
+  for (const auto& [name, array] : ports_.arrays()) {
+    if (!has_traces_ || !name.starts_with(ports::kTracePrefix)) continue;
+    arrays[kSavedPrefix + name] =
+        ports_.download(name, {samples_, array->shape().format.width}, samples_);
+  }
+}
+
+void Stream::restore(const NamedTensors& arrays,
+                     const std::map<std::string, std::int64_t>& traces) {
+  NamedTensors states;
+  for (const StepState& state : step_.states) {
+    const auto found = arrays.find(kSavedPrefix + port_of(state));
+    if (found != arrays.end()) states[state.path] = found->second;
+  }
+  if (!states.empty() && states.size() < step_.states.size())
+    fail("the saved stream lacks some of its states; use another copy");
+  set_states(states);
+
+  const auto is_saved = [&](const auto& trace) {
+    return arrays.contains(kSavedPrefix + trace.first);
+  };
+  if (std::ranges::none_of(traces, is_saved)) return;
+  for (const auto& [name, width] : traces) {
+    const auto found = arrays.find(kSavedPrefix + name);
+    if (samples_ == 0 || found == arrays.end() || found->second.dims() != Dims{samples_, width}) {
+      fail("the saved stream lacks '{}' in the shape [{}, {}]; use another copy", name, samples_,
+           width);
+    }
+    ports_.upload(name, found->second, samples_);
+  }
+  has_traces_ = true;
+}
+
+}  // namespace spiketrace

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <map>
+#include <vector>
+
+#include "graph/step.h"
+#include "learn/port_set.h"
+#include "spiketrace/learn/learner.h"
+
+namespace spiketrace {
+
+/// What a batch of sequences carries from one block to the next: its states and traces.
+class Stream {
+ public:
+  Stream(const Step& step, Device& device, DType dtype) : step_(step), ports_(device, dtype) {}
+
+  /// 0 before it begins.
+  std::int64_t samples() const { return samples_; }
+  /// False while all traces are zero, and then none is touched.
+  bool has_traces() const { return has_traces_; }
+
+  void begin(std::int64_t samples);
+  void end();
+  void restart(const std::vector<std::int64_t>& samples);
+  void drop_traces() { has_traces_ = false; }
+
+  Array& port(const Buffer& buffer) { return ports_.obtain(buffer.port, buffer.format, samples_); }
+  /// Makes what `program` has just written the stream's present.
+  void advance(const Program& program, bool wrote_traces);
+
+  NamedTensors states() const;
+  void set_states(const NamedTensors& values);
+
+  /// Adds arrays whose names begin with "stream.".
+  void save(NamedTensors& arrays) const;
+  /// `traces` are the widths of those that the rule keeps, by port. Empty leaves saved ones out.
+  void restore(const NamedTensors& arrays, const std::map<std::string, std::int64_t>& traces);
+
+ private:
+  void require_exact_counts(const StepState& state) const;
+
+  const Step& step_;
+  PortSet ports_;
+  std::int64_t samples_ = 0;
+  bool has_traces_ = false;
+};
+
+}  // namespace spiketrace

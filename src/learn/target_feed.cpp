@@ -1,0 +1,129 @@
+#include "learn/target_feed.h"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+#include <utility>
+
+#include "base/dispatch.h"
+#include "compiler/block_task.h"
+
+namespace spiketrace {
+namespace {
+
+/// Fills a port with `value(row, entry)`, where rows count through samples and then steps.
+template <class Function>
+void fill(PortSet& ports, const std::string& name, const Dims& dims, Function&& value) {
+  const std::int64_t steps = dims[0], samples = dims[1], width = dims[2];
+  ports.obtain_reals(name, width, samples, steps).write([&](const HostRows& rows) {
+    with_real_type(ports.dtype(), [&]<class T>(T) {
+      for (std::int64_t b = 0; b < samples; ++b) {
+        for (std::int64_t t = 0; t < steps; ++t) {
+          T* row = rows.row<T>(b, t);
+          for (std::int64_t i = 0; i < width; ++i)
+            row[i] = static_cast<T>(value(t * samples + b, i));
+        }
+      }
+    });
+  });
+}
+
+}  // namespace
+
+TargetFeed::TargetFeed(const StepLoss& loss, TensorView targets, std::optional<TensorView> mask)
+    : targets_(std::move(targets)),
+      mask_(std::move(mask)),
+      samples_(targets_.dims[1]),
+      width_(element_count(loss.target_dims)) {
+  const std::int64_t steps = targets_.dims[0];
+  if (mask_) require_strides(*mask_, "the mask");
+  if (mask_ && mask_->dims != Dims{steps, samples_}) {
+    fail("the mask has shape {}; give one weight for each step and sample, [{}, {}]",
+         to_string(mask_->dims), steps, samples_);
+  }
+  constexpr std::int64_t kStepsAtOnce = 256;
+  for (std::int64_t first = 0; first < steps; first += kStepsAtOnce) {
+    total_weight_ += load({first, std::min(kStepsAtOnce, steps - first)});
+    check_loaded(loss.classes);
+  }
+}
+
+double TargetFeed::load(StepRange range) {
+  if (!loaded_ || loaded_->first != range.first || loaded_->count != range.count) {
+    loaded_ = range;
+    values_.resize(range.count * samples_ * width_);
+    convert(steps_of(targets_, range), DType::float64, values_.data());
+    weights_.assign(range.count * samples_, 1);
+    if (mask_) convert(steps_of(*mask_, range), DType::float64, weights_.data());
+  }
+  return std::reduce(weights_.begin(), weights_.end());
+}
+
+void TargetFeed::check_loaded(std::int64_t classes) const {
+  for (std::int64_t row = 0; row < std::ssize(weights_); ++row) {
+    const auto place = [&] {
+      return fmt::format("at step {}, sample {}", loaded_->first + row / samples_, row % samples_);
+    };
+    const double weight = weights_[row];
+    if (!(std::isfinite(weight) && weight >= 0))
+      fail("the mask is {} {}; give finite weights of 0 or more", weight, place());
+    for (std::int64_t i = 0; weight != 0 && i < width_; ++i) {
+      const double value = values_[row * width_ + i];
+      if (classes > 0 &&
+          !(value >= 0 && value < classes && value == static_cast<std::int64_t>(value))) {
+        fail(
+            "the label {} {} is out of range; the output has {} classes, so give whole numbers "
+            "from 0 "
+            "to {}, or mask that step",
+            value, place(), classes, classes - 1);
+      }
+      if (!std::isfinite(value))
+        fail("the target is {} {}; give a finite number, or mask that step", value, place());
+    }
+  }
+}
+
+double TargetFeed::stage(StepRange range, double scale, PortSet& ports) {
+  const double weight = load(range);
+  fill(ports, ports::kWeight, {range.count, samples_, 1},
+       [&](auto row, auto) { return scale * weights_[row]; });
+  fill(ports, ports::kTarget, {range.count, samples_, width_},
+       [&](auto row, auto i) { return weights_[row] == 0 ? 0 : values_[row * width_ + i]; });
+  return weight;
+}
+
+double TargetFeed::collect(const PortSet& ports) const {
+  double sum = 0;
+  ports.at(ports::kLoss).read([&](const HostRows& rows) {
+    with_real_type(ports.dtype(), [&]<class T>(T) {
+      for (std::int64_t t = 0; t < loaded_->count; ++t) {
+        for (std::int64_t b = 0; b < samples_; ++b) {
+          const double weight = weights_[t * samples_ + b];
+          if (weight == 0) continue;
+          const double loss = *rows.row<T>(b, t);
+          if (!std::isfinite(loss)) {
+            fail<DivergenceError>(
+                "the loss is {} at step {}, sample {}. Lower the learning rate, clip the "
+                "gradient, or scale the inputs down",
+                std::isnan(loss) ? "NaN" : "infinite", loaded_->first + t, b);
+          }
+          sum += weight * loss;
+        }
+      }
+    });
+  });
+  return sum;
+}
+
+void stage_output_gradient(const TensorView& gradient, StepRange range, PortSet& ports) {
+  const Tensor block(steps_of(gradient, range), DType::float64);
+  const std::span<const double> values = block.values<double>();
+  const std::int64_t samples = gradient.dims[1];
+  const std::int64_t width = block.size() / (range.count * samples);
+  if (!is_finite(block))
+    fail("the gradient given for the output is not finite; replace its NaN and infinite entries");
+  fill(ports, ports::kOutputGradient, {range.count, samples, width},
+       [&](auto row, auto i) { return values[row * width + i]; });
+}
+
+}  // namespace spiketrace

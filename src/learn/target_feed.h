@@ -1,0 +1,44 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "graph/step.h"
+#include "learn/port_set.h"
+#include "learn/sequence_view.h"
+
+namespace spiketrace {
+
+/// Hands one call's targets and mask to the device, a block at a time, and reads its losses back.
+class TargetFeed {
+ public:
+  /// `targets` are [time, batch, ...]. It checks all of them, and all of the mask, at once.
+  TargetFeed(const StepLoss& loss, TensorView targets, std::optional<TensorView> mask);
+
+  /// The sum of the mask.
+  double total_weight() const { return total_weight_; }
+
+  /// The device gets the mask times `scale`. Returns the sum of the mask over these steps.
+  double stage(StepRange range, double scale, PortSet& ports);
+  /// The sum of mask times loss over the steps last staged. Refuses a loss that is not finite.
+  double collect(const PortSet& ports) const;
+
+ private:
+  /// Converts these steps' targets and weights, and returns the sum of the weights.
+  double load(StepRange range);
+  void check_loaded(std::int64_t classes) const;
+
+  TensorView targets_;
+  std::optional<TensorView> mask_;
+  std::int64_t samples_;
+  std::int64_t width_;
+  double total_weight_ = 0;
+
+  std::optional<StepRange> loaded_;
+  std::vector<double> values_, weights_;
+};
+
+/// Hands some steps of dLoss/dOutput to the device.
+void stage_output_gradient(const TensorView& gradient, StepRange range, PortSet& ports);
+
+}  // namespace spiketrace

@@ -1,0 +1,1 @@
+spiketrace_module(nn SOURCES layers.cpp leak.cpp losses.cpp neurons.cpp USES graph)

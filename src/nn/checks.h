@@ -1,0 +1,32 @@
+#pragma once
+
+#include <cmath>
+#include <string_view>
+
+#include "base/fail.h"
+#include "spiketrace/graph/module.h"
+
+namespace spiketrace::nn {
+
+inline std::int64_t positive(std::string_view name, std::int64_t size) {
+  if (size < 1) fail("{} is {}; give a positive number", name, size);
+  return size;
+}
+
+inline double at_least(std::string_view name, double value, double least) {
+  if (!std::isfinite(value) || value < least) {
+    fail("{} is {}; give a finite number of at least {}", name, value, least);
+  }
+  return value;
+}
+
+/// Broadcasting would let an input of width 1 through in silence.
+inline void require_width(const Module& layer, const Value& x, std::int64_t size) {
+  if (x.dims() == Dims{size}) return;
+  fail(
+      "the layer at {} has {} units, but its input has shape {}; put a Linear with {} outputs "
+      "before it",
+      layer.origin().str(), size, x.shape().str(), size);
+}
+
+}  // namespace spiketrace::nn

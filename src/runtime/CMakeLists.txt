@@ -1,0 +1,1 @@
+spiketrace_module(runtime SOURCES program.cpp USES events)

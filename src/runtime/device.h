@@ -1,0 +1,81 @@
+#pragma once
+
+#include <cstddef>
+#include <functional>
+#include <memory>
+#include <span>
+
+#include "runtime/program.h"
+#include "spiketrace/runtime/execution_trace.h"
+
+namespace spiketrace {
+
+struct ArrayShape {
+  DType dtype = DType::float32;
+  RowFormat format;
+  std::int64_t samples = 1;
+  std::int64_t steps = 1;
+};
+
+/// An array's rows as the host sees them. Strides count bytes.
+struct HostRows {
+  std::byte* data = nullptr;
+  std::int64_t sample_stride = 0;
+  std::int64_t step_stride = 0;
+
+  template <class T>
+  T* row(std::int64_t sample = 0, std::int64_t step = 0) const {
+    return reinterpret_cast<T*>(data + sample * sample_stride + step * step_stride);
+  }
+};
+
+/// Rows in a device's memory, zero at first.
+class Array {
+ public:
+  using Access = std::function<void(const HostRows&)>;
+
+  explicit Array(const ArrayShape& shape) : shape_(shape) {}
+  Array(const Array&) = delete;
+  Array& operator=(const Array&) = delete;
+  virtual ~Array() = default;
+
+  const ArrayShape& shape() const { return shape_; }
+  virtual void read(const Access& reader) const = 0;
+  /// What `writer` leaves alone keeps its value.
+  virtual void write(const Access& writer) = 0;
+  virtual void clear() = 0;
+
+ private:
+  ArrayShape shape_;
+};
+
+struct Launch {
+  std::int64_t samples = 1;
+  std::int64_t steps = 1;
+  /// By buffer, with null for those that are no port. Each has at least the rows above.
+  std::span<Array* const> ports;
+  /// Whether any shared port may differ from this executable's last launch.
+  bool shared_changed = true;
+  /// If set, called on the launching thread while no port has yet been updated in place. It may
+  /// throw.
+  const std::function<void()>* poll = nullptr;
+};
+
+class Executable {
+ public:
+  virtual ~Executable() = default;
+  virtual void run(const Launch& launch) = 0;
+};
+
+/// It must outlive its arrays and executables.
+class Device {
+ public:
+  virtual ~Device() = default;
+  virtual std::unique_ptr<Array> allocate(const ArrayShape& shape) = 0;
+  /// `program` must outlive the result.
+  virtual std::unique_ptr<Executable> load(const Program& program) = 0;
+  /// What has happened since the last call of this.
+  virtual ExecutionTrace take_trace() = 0;
+};
+
+}  // namespace spiketrace

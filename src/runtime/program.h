@@ -1,0 +1,175 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "base/opcode.h"
+#include "base/strided.h"
+
+// What a device runs. It speaks of buffers and a few kinds of kernel, never of models or rules.
+namespace spiketrace {
+
+/// How one row is held.
+struct RowFormat {
+  enum class Kind : std::uint8_t {
+    reals,
+    bits,    ///< one bit an entry, in 64-bit words; each run of `inner` begins a new word
+    panels,  ///< a matrix of `inner` rows, in whatever layout suits the device's products
+  };
+  Kind kind = Kind::reals;
+  std::int64_t width = 1;
+  std::int64_t inner = 0;
+
+  bool operator==(const RowFormat&) const = default;
+};
+
+/// Which rows a buffer has, and so how long they must live.
+enum class Storage : std::uint8_t {
+  shared,   ///< one row
+  sample,   ///< one for each sample
+  block,    ///< one for each sample and step, kept to the end of the launch
+  tape,     ///< the same, kept only to the end of that sample's sweeps
+  scratch,  ///< one for each sample, kept only within one step of one sweep
+  rolling,  ///< two for each sample: a recurrence's value before and after the step
+};
+
+struct Buffer {
+  RowFormat format;
+  Storage storage = Storage::shared;
+  /// Not empty where the caller supplies the array.
+  std::string port;
+  /// The float64 values of a constant: `width` of them, or one to repeat.
+  std::optional<Tensor> values;
+};
+
+/// At step t, row t + shift of a buffer. A recurrence has one row more than there are steps.
+struct Ref {
+  std::int32_t buffer = -1;
+  std::int32_t shift = 0;
+
+  explicit operator bool() const { return buffer >= 0; }
+};
+
+/// The left operand of a product: which entries are non-zero, and their values unless all are 1.
+struct Events {
+  Ref bits;
+  Ref values;
+};
+
+namespace kernel {
+
+/// A fused position-by-position program. It reads everything before it overwrites anything.
+struct Map {
+  struct Term {
+    enum class Kind : std::uint8_t { load, splat, literal, compute };
+    Kind kind = Kind::literal;
+    /// What to load; for a splat, a row of width 1.
+    Ref source;
+    double number = 0;
+    Opcode opcode = Opcode::copy;
+    /// Earlier terms.
+    std::array<std::int32_t, 3> operands{};
+    /// Where to store a computed term, if anywhere.
+    Ref destination;
+  };
+  std::int64_t width = 0;
+  std::vector<Term> terms;
+};
+
+/// out[i] = in[layout(i)]
+struct Gather {
+  Ref in, out;
+  Strided layout;
+};
+
+/// out[layout(i)] = opcode(out[layout(i)], in[i]), starting from the opcode's identity.
+struct Reduce {
+  Ref in, out;
+  Strided layout;
+  Opcode opcode = Opcode::add;
+};
+
+/// Copies between two formats of row.
+struct Repack {
+  Ref in, out;
+};
+
+/// out = x matrix, for each run of x. The device chooses between events and dense arithmetic.
+struct Product {
+  Events x;
+  Ref matrix, out;
+};
+
+/// sum += the outer product of x and g, over every run of every row.
+struct Outer {
+  Events x;
+  Ref g, sum;
+  /// Whether the rows are shared, per sample, or per sample and step.
+  Storage rows = Storage::block;
+};
+
+/// sum += in, over every row.
+struct Total {
+  Ref in, sum;
+  Storage rows = Storage::sample;
+};
+
+/// Reads or advances traces e[run][a][i][j], of which each sample has its own:
+///
+///   sum[i][j] += signals[a][j] e[a][i][j]
+///   e[a][i][j] = decays[a S + c][j] e[c][i][j] + x_t[i] injections_t[a][j]
+///
+/// summed over repeated indices and over steps t. With no signals the traces on entry count as
+/// zero; with no injections they are left alone.
+struct SynapseTrace {
+  Ref traces, sum;
+  Events x;
+  std::vector<Ref> signals, decays, injections;
+  std::int64_t inputs = 0;
+  std::int64_t outputs = 0;
+};
+
+}  // namespace kernel
+
+using Kernel = std::variant<kernel::Map, kernel::Gather, kernel::Reduce, kernel::Repack,
+                            kernel::Product, kernel::Outer, kernel::Total, kernel::SynapseTrace>;
+
+/// Kernels that run on each sample by itself.
+struct Sweep {
+  enum class Order : std::uint8_t {
+    any,       ///< steps do not depend on one another
+    forward,   ///< all kernels on the first step, then all on the next
+    backward,  ///< the same, from the last step
+    once,      ///< on rows that have no steps
+  };
+  /// Copies a recurrence's value in before the sweep, and out after it.
+  struct Carry {
+    std::int32_t buffer = -1;
+    Ref initial, last;
+  };
+  Order order = Order::any;
+  std::vector<Carry> carries;
+  std::vector<Kernel> kernels;
+};
+
+/// The work for one block of steps.
+struct Program {
+  DType dtype = DType::float32;
+  std::vector<Buffer> buffers;
+  /// Depends on shared ports alone, and so is repeated only when they change.
+  std::vector<Kernel> setup;
+  std::vector<Sweep> sweeps;
+  /// Sums over samples, and what follows from the sums.
+  std::vector<Kernel> finish;
+};
+
+/// The bytes of one row, before any padding that a device adds.
+std::int64_t row_bytes(const RowFormat& format, DType dtype);
+
+std::string to_string(const Program& program);
+
+}  // namespace spiketrace
