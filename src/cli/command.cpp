@@ -1,0 +1,177 @@
+#include "cli/command.h"
+
+#include <CLI/CLI.hpp>
+#include <cstdio>
+#include <new>
+
+#include "base/text.h"
+#include "cli/console.h"
+#include "cli/subcommands.h"
+#include "io/file.h"
+
+namespace spiketrace::cli {
+namespace {
+
+enum ExitStatus { kDone = 0, kFailed = 1, kBadUsage = 2 };
+
+/// Accepts the numbers that `parse` reads and `allowed` likes.
+template <class Parse, class Allowed>
+CLI::Validator number_check(Parse parse, Allowed allowed, const std::string& wanted) {
+  const auto check = [=](const std::string& text) {
+    const auto number = parse(text);
+    return number && allowed(*number) ? "" : fmt::format("'{}' is not {}", text, wanted);
+  };
+  return {check, ""};
+}
+
+CLI::Validator whole_from(std::int64_t lowest) {
+  return number_check(
+      io::parse_integer, [=](std::int64_t number) { return number >= lowest; },
+      fmt::format("a whole number of {} or more", lowest));
+}
+
+CLI::Validator seconds() {
+  return number_check(
+      io::parse_number, [](double number) { return number >= 0; }, "a number of seconds");
+}
+
+/// Declares one subcommand's flags.
+class Flags {
+ public:
+  Flags(CLI::App& app, Arguments& arguments, const char* name, const char* help)
+      : command_(*app.add_subcommand(name, help)), arguments_(arguments) {
+    command_.add_flag("--json", arguments.json, "End standard output with the result as JSON");
+  }
+
+  CLI::App* operator->() { return &command_; }
+
+  CLI::Option* path(const char* flag, std::optional<std::string>& field, const char* help) {
+    const auto keep = [&field](const std::string& text) { field = text; };
+    return command_.add_option_function<std::string>(flag, keep, help)->type_name("PATH");
+  }
+
+  /// A flag that sets `key` in the recipe.
+  CLI::Option* setting(const char* flag, const char* key, const char* type, const char* help) {
+    const auto keep = [=, &overrides = arguments_.overrides](const std::string& text) {
+      overrides[key] = {text, {flag, 0}};
+    };
+    return command_.add_option_function<std::string>(flag, keep, help)->type_name(type);
+  }
+
+  void rule() {
+    setting("--rule", "rule.name", "NAME", "The learning rule: d_rtrl, pp_prop or bptt");
+  }
+
+  /// What `train` and `eval` share.
+  CLI::Option* data_and_device() {
+    CLI::Option* data = path("DATA", arguments_.data.inputs, "SHD-layout HDF5, or .npy inputs");
+    path("--labels", arguments_.data.labels, "The labels or targets of DATA, as .npy")->needs(data);
+    path("--config", arguments_.config, "The model and recipe, as TOML");
+    setting("--dt", "binning.dt", "SECONDS", "The length of a step")->check(seconds());
+    DeviceOptions& device = arguments_.device;
+    command_.add_option("--device", device.name, "See `spiketrace devices`")->type_name("NAME");
+    const auto keep = [&device](int count) { device.threads = count; };
+    command_.add_option_function<int>("--threads", keep, "Every core by default")
+        ->type_name("N")
+        ->check(whole_from(1));
+    return data;
+  }
+
+ private:
+  CLI::App& command_;
+  Arguments& arguments_;
+};
+
+void declare_train(Flags flags, Arguments& arguments) {
+  CLI::Option* data = flags.data_and_device();
+  CLI::Option* test = flags.path("--test", arguments.test.inputs, "Data to score at the end");
+  test->needs(data);
+  flags.path("--test-labels", arguments.test.labels, "The labels of --test")->needs(test);
+  flags->add_option("--out", arguments.out, "The folder for model.safetensors; run by default")
+      ->type_name("DIR");
+  flags.rule();
+  flags.setting("--epochs", "training.epochs", "N", "Passes over the data")->check(whole_from(1));
+  flags.setting("--seed", "training.seed", "N", "For the weights, the split and the order")
+      ->check(whole_from(0));
+  flags->add_flag("--resume", arguments.resume, "Continue the run in --out");
+  flags.path("--init", arguments.model, "Train this saved model further");
+  flags
+      ->add_option("--checkpoint-every", arguments.checkpoint_seconds,
+                   "Also save this often within an epoch; 60 by default")
+      ->type_name("SECONDS")
+      ->check(seconds());
+}
+
+void declare_eval(Flags flags, Arguments& arguments) {
+  flags.path("MODEL", arguments.model, "A saved model, or a run's folder")->required();
+  flags.data_and_device()->required();
+}
+
+void declare_report(Flags flags, Arguments& arguments) {
+  flags.path("MODEL_OR_CONFIG", arguments.model, "A saved model, or a TOML config")->required();
+  flags.rule();
+  flags->add_option("--level", arguments.level, "0 is a summary, and 2, the default, is all")
+      ->check(CLI::Range(0, 2));
+}
+
+/// What is wrong with a word that `app` did not take, and the nearest that it does.
+std::string explain_extra(CLI::App& app, const std::string& word) {
+  std::vector<std::string> names;
+  if (word.starts_with('-')) {
+    for (const CLI::Option* option : app.get_options()) {
+      if (!option->get_lnames().empty()) names.push_back("--" + option->get_lnames().front());
+    }
+    return fmt::format("unknown option '{}'; {}", word, suggest(word, names));
+  }
+  for (const CLI::App* command : app.get_subcommands({})) names.push_back(command->get_name());
+  if (names.empty()) return fmt::format("'{}' is one argument too many", word);
+  return fmt::format("unknown command '{}'; {}", word, suggest(word, names));
+}
+
+int refuse_usage(CLI::App& app, const CLI::ParseError& error) {
+  if (error.get_exit_code() == 0) return app.exit(error);  // --help or --version.
+  const std::vector<CLI::App*> chosen = app.get_subcommands();
+  CLI::App& command = chosen.empty() ? app : *chosen.front();
+  const std::vector<std::string> extras = command.remaining();
+  say("error: {}", extras.empty() ? error.what() : explain_extra(command, extras.front()));
+  say("See `spiketrace {}--help`.", chosen.empty() ? "" : command.get_name() + " ");
+  return kBadUsage;
+}
+
+int parse_and_run(int argc, char** argv) {
+  Arguments arguments;
+  CLI::App app("Online learning for spiking and recurrent networks.", "spiketrace");
+  app.set_version_flag("--version", "spiketrace " SPIKETRACE_VERSION);
+  app.require_subcommand(1);
+  declare_train({app, arguments, "train", "Train a model; with no data, on a built-in task"},
+                arguments);
+  declare_eval({app, arguments, "eval", "Score a saved model"}, arguments);
+  declare_report({app, arguments, "report", "Show what the compiler finds in a model"}, arguments);
+  const Flags device_flags(app, arguments, "devices", "List the devices");
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::ParseError& error) {
+    return refuse_usage(app, error);
+  }
+  if (app.got_subcommand("train")) train(arguments);
+  if (app.got_subcommand("eval")) eval(arguments);
+  if (app.got_subcommand("report")) report(arguments);
+  if (app.got_subcommand("devices")) devices(arguments);
+  if (std::fflush(stdout) != 0) io::fail_with_errno("write to", "standard output");
+  return kDone;
+}
+
+}  // namespace
+
+int run_command(int argc, char** argv) {
+  try {
+    return parse_and_run(argc, argv);
+  } catch (const std::bad_alloc&) {
+    say("error: out of memory; use a smaller model or batch_size, or fewer steps");
+  } catch (const std::exception& error) {
+    say("error: {}", error.what());
+  }
+  return kFailed;
+}
+
+}  // namespace spiketrace::cli

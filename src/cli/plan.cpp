@@ -1,0 +1,138 @@
+#include "cli/plan.h"
+
+#include <utility>
+
+#include "base/fail.h"
+#include "cli/console.h"
+#include "cli/resume.h"
+#include "cli/run_folder.h"
+#include "cli/setup.h"
+#include "io/cue_task.h"
+#include "io/fingerprint.h"
+
+namespace spiketrace::cli {
+namespace {
+
+constexpr const char* kDefaultDt = "0.01";
+constexpr std::int64_t kTaskSamples = 1024;
+constexpr std::int64_t kTaskTestSamples = 256;
+
+struct Data {
+  io::Dataset training;
+  std::optional<io::Dataset> test;
+};
+
+io::Recipe with_setting(const io::Recipe& recipe, const std::string& key, std::string text) {
+  return io::Recipe::from(io::overlay(recipe.settings, {{key, {std::move(text)}}}));
+}
+
+/// Sets the recipe's dt if `may_choose_dt` and the data turns out to need one.
+Data read_training_data(const Arguments& arguments, io::Recipe& recipe, bool may_choose_dt) {
+  if (!arguments.data.inputs) {
+    say("no data given, so the task is delayed cue recall: name which of 4 cues came 50 steps ago");
+    if (recipe.target_kind() == io::TargetKind::values) {
+      fail("the built-in task has class labels; use the loss cross_entropy, or give data");
+    }
+    return {io::make_cue_task(kTaskSamples, random_for(Draw::task, recipe)),
+            io::make_cue_task(kTaskTestSamples, random_for(Draw::task_test, recipe))};
+  }
+  const io::Recipe with_dt =
+      may_choose_dt && !recipe.binning.dt ? with_setting(recipe, "binning.dt", kDefaultDt) : recipe;
+  Data data{read_data(arguments.data, with_dt, recipe.target_kind())};
+  if (data.training.inputs.binned) recipe = with_dt;
+  if (arguments.test.inputs) {
+    data.test = read_data(arguments.test, recipe, data.training.targets.kind);
+  }
+  return data;
+}
+
+std::optional<io::Checkpoint> find_run(const Arguments& arguments) {
+  if (!arguments.resume) return std::nullopt;
+  if (const auto path = RunFolder::latest(arguments.out)) return io::read_checkpoint(*path);
+  say("{} holds no checkpoint yet, so the run starts from the beginning", arguments.out);
+  return std::nullopt;
+}
+
+Plan assemble(io::Recipe recipe, Data data, Learner learner, std::string initial_model = "") {
+  io::RunIdentity identity{.inputs = io::fingerprint(data.training.inputs),
+                           .targets = io::fingerprint(data.training.targets),
+                           .initial_model = std::move(initial_model)};
+  return {std::move(recipe),
+          std::move(data.training),
+          std::move(data.test),
+          std::move(learner),
+          {.identity = std::move(identity)}};
+}
+
+Plan plan_new_model(const Arguments& arguments, const io::Settings& inherited) {
+  // The built-in task's rate is constant, so that --resume can add epochs to it.
+  const io::Settings task_defaults{{"schedule.name", {"constant"}}};
+  const io::Settings defaults = arguments.data.inputs ? io::Settings() : task_defaults;
+  io::Recipe recipe = read_recipe(io::overlay(defaults, inherited), arguments);
+  Data data = read_training_data(arguments, recipe, true);
+  recipe = fit_to_data(recipe, data.training);
+  // A recording's highest channels may happen to fire only in the test set.
+  const bool open_ended = data.test && data.training.inputs.binned;
+  Learner learner = build_learner(recipe, data.training,
+                                  open_ended ? data.test->inputs.channels : 0, arguments.device);
+  return assemble(std::move(recipe), std::move(data), std::move(learner));
+}
+
+Plan plan_saved_model(const Arguments& arguments, const io::Checkpoint& saved,
+                      const io::Settings& inherited) {
+  const Learner as_saved = saved.restore(arguments.device);
+  const io::Settings own =
+      io::overlay(io::without(saved.recipe, "model."), io::settings_of(as_saved));
+  io::Recipe recipe = read_recipe(io::overlay(own, inherited), arguments);
+  if (arguments.config && !recipe.layers.empty()) {
+    say("the model is that of {}, so [model] in {} is not used", saved.file, *arguments.config);
+  }
+  recipe = io::Recipe::from(io::without(recipe.settings, "model."));
+  Data data = read_training_data(arguments, recipe, false);
+
+  Learner learner = saved.restore(arguments.device, recipe.compile.rule);
+  learner.reset();
+  if (recipe.loss || !learner.has_loss()) {
+    recipe = with_setting(recipe, "loss.name", io::loss_name(data.training.targets.kind));
+    learner.set_loss(io::loss_for(data.training.targets.kind));
+  }
+  return assemble(std::move(recipe), std::move(data), std::move(learner),
+                  io::fingerprint(as_saved.parameters()));
+}
+
+/// The run as the arguments describe it. Without a config, they describe it as `run` stored it.
+Plan plan_from_start(const Arguments& arguments, const std::optional<io::Checkpoint>& run) {
+  const io::Settings inherited = run && !arguments.config ? run->recipe : io::Settings();
+  if (arguments.model) {
+    return plan_saved_model(arguments, io::read_checkpoint(model_file(*arguments.model)),
+                            inherited);
+  }
+  if (!run || run->run->identity.initial_model.empty()) return plan_new_model(arguments, inherited);
+  // The model that it began with is no longer needed.
+  Plan plan = plan_saved_model(arguments, *run, inherited);
+  plan.state.identity.initial_model = run->run->identity.initial_model;
+  return plan;
+}
+
+}  // namespace
+
+Plan plan_training(const Arguments& arguments) {
+  const std::optional<io::Checkpoint> run = find_run(arguments);
+  if (run && !run->run) {
+    fail("{} was not written by `spiketrace train`, so there is no run to resume; use --init",
+         run->file);
+  }
+  Plan plan = plan_from_start(arguments, run);
+  if (run) {
+    require_same_run(*run, plan);
+    plan.learner = run->restore(arguments.device);
+    plan.state = *run->run;
+    plan.resumed = true;
+  }
+  plan.learner.set_optimizer(plan.recipe.optimizer);
+  plan.data.require_model(plan.learner.input_dims(), plan.learner.output_dims());
+  if (plan.test) plan.test->require_model(plan.learner.input_dims(), plan.learner.output_dims());
+  return plan;
+}
+
+}  // namespace spiketrace::cli

@@ -1,0 +1,117 @@
+#include "cli/results.h"
+
+#include <fmt/core.h>
+
+#include <nlohmann/json.hpp>
+
+#include "cli/console.h"
+
+namespace spiketrace::cli {
+namespace {
+
+using nlohmann::json;
+
+void print(const json& result) {
+  fmt::print("{}\n", result.dump(-1, ' ', false, json::error_handler_t::replace));
+}
+
+template <class T>
+json or_null(const std::optional<T>& value) {
+  return value ? json(*value) : json();
+}
+
+template <class T, class Convert>
+json list_of(const std::vector<T>& items, const Convert& convert) {
+  json list = json::array();
+  for (const T& item : items) list.push_back(convert(item));
+  return list;
+}
+
+json dotted(const std::vector<Path>& paths) {
+  return list_of(paths, [](const Path& path) { return to_string(path); });
+}
+
+void add_score(json& result, const std::string& prefix, const std::optional<Score>& score) {
+  result[prefix + "accuracy"] = score ? or_null(score->accuracy()) : json();
+  result[prefix + "loss"] = score ? json(score->loss()) : json();
+}
+
+json from_group(const HiddenGroup& group) {
+  return {{"states", dotted(group.states)}, {"shape", group.dims}};
+}
+
+json from_traced(const TracedWeight& weight) {
+  return {{"path", to_string(weight.path)}, {"groups", weight.groups}};
+}
+
+json from_excluded(const ExcludedWeight& weight) {
+  return {{"path", to_string(weight.path)}, {"reason", weight.reason}};
+}
+
+json from_diagnostic(const Diagnostic& diagnostic) {
+  return {{"level", to_string(diagnostic.level)},
+          {"kind", diagnostic.kind},
+          {"message", diagnostic.message},
+          {"location", diagnostic.location.known() ? json(diagnostic.location.str()) : json()},
+          {"weight", diagnostic.weight.empty() ? json() : json(to_string(diagnostic.weight))},
+          {"states", dotted(diagnostic.states)}};
+}
+
+json from_memory(const MemoryNeed& memory) {
+  return {{"parameters", memory.parameters},
+          {"states_per_sample", memory.states_per_sample},
+          {"traces_per_sample", memory.traces_per_sample},
+          {"tape_per_sample_step", memory.tape_per_sample_step},
+          {"block", memory.block}};
+}
+
+json from_rule(const Rule& rule) {
+  return {{"name", rule.name}, {"window", or_null(rule.window)}, {"decay", or_null(rule.decay)}};
+}
+
+json from_device(const DeviceInfo& device) {
+  return {{"name", device.name}, {"description", device.description}};
+}
+
+}  // namespace
+
+void print_training(const TrainingResult& result, bool as_json) {
+  if (as_json) {
+    json line = {{"epochs", result.epochs}, {"seconds", result.seconds}, {"model", result.model}};
+    add_score(line, "validation_", result.validation);
+    add_score(line, "test_", result.test);
+    return print(line);
+  }
+  if (result.test) fmt::print("test {}\n", describe(*result.test));
+  fmt::print("saved {} after {:.1f} s\n", result.model, result.seconds);
+}
+
+void print_evaluation(const Score& score, std::int64_t samples, double seconds, bool as_json) {
+  if (!as_json) return fmt::print("{}\n", describe(score));
+  json line = {{"samples", samples}, {"seconds", seconds}};
+  add_score(line, "", score);
+  print(line);
+}
+
+void print_report(const Learner& learner, int level, bool as_json) {
+  const CompilationReport report = learner.report();
+  if (!as_json) {
+    const std::string text = report.to_str(level);
+    return fmt::print("{}{}", text, text.ends_with('\n') ? "" : "\n");
+  }
+  print({{"rule", from_rule(learner.options().rule)},
+         {"counts", report.counts()},
+         {"hidden_groups", list_of(report.hidden_groups(), from_group)},
+         {"etrace_weights", list_of(report.etrace_weights(), from_traced)},
+         {"excluded_weights", list_of(report.excluded_weights(), from_excluded)},
+         {"dynamic_states", dotted(report.dynamic_states())},
+         {"diagnostics", list_of(report.diagnostics(), from_diagnostic)},
+         {"memory", from_memory(report.memory())}});
+}
+
+void print_devices(const std::vector<DeviceInfo>& devices, bool as_json) {
+  if (as_json) return print({{"devices", list_of(devices, from_device)}});
+  for (const DeviceInfo& device : devices) fmt::print("{}  {}\n", device.name, device.description);
+}
+
+}  // namespace spiketrace::cli

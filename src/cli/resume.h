@@ -1,0 +1,11 @@
+#pragma once
+
+#include "cli/plan.h"
+#include "io/checkpoint_file.h"
+
+namespace spiketrace::cli {
+
+/// Refuses, naming the difference, unless going on from `stored` ends where `plan` would.
+void require_same_run(const io::Checkpoint& stored, const Plan& plan);
+
+}  // namespace spiketrace::cli

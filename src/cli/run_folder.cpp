@@ -1,0 +1,76 @@
+#include "cli/run_folder.h"
+
+#include <fcntl.h>
+#include <sys/file.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <system_error>
+
+#include "base/fail.h"
+#include "cli/console.h"
+
+namespace spiketrace::cli {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr const char* kModel = "model.safetensors";
+constexpr const char* kUnfinished = "unfinished.safetensors";
+constexpr const char* kPrevious = "previous.safetensors";
+
+int open_folder(const fs::path& folder) {
+  std::error_code error;
+  fs::create_directories(folder, error);
+  if (error) {
+    fail<FileError>("cannot create the folder '{}': {}; choose another with --out", folder.string(),
+                    error.message());
+  }
+  if (::access(folder.c_str(), W_OK) != 0) io::fail_with_errno("write to", folder);
+  return ::open(folder.c_str(), O_RDONLY | O_CLOEXEC);
+}
+
+}  // namespace
+
+fs::path model_file(const fs::path& path) {
+  std::error_code ignored;
+  return fs::is_directory(path, ignored) ? path / kModel : path;
+}
+
+std::optional<fs::path> RunFolder::latest(const fs::path& folder) {
+  std::error_code ignored;
+  for (const char* name : {kUnfinished, kModel}) {
+    if (fs::exists(folder / name, ignored)) return folder / name;
+  }
+  return std::nullopt;
+}
+
+RunFolder::RunFolder(const fs::path& folder, bool resuming)
+    : folder_(folder), lock_(open_folder(folder)) {
+  // A file system without locks gives another error, and the run goes ahead.
+  if (::flock(lock_.get(), LOCK_EX | LOCK_NB) == 0) {
+    io::remove_partial_writes(folder);
+  } else if (errno == EWOULDBLOCK) {
+    fail<FileError>(
+        "another run is writing to {}; wait for it, or choose another folder with --out",
+        folder.string());
+  }
+  const std::optional<fs::path> earlier = latest(folder);
+  file_ = !earlier ? folder / kModel : resuming ? *earlier : folder / kUnfinished;
+  if (earlier && !resuming) {
+    say("{} holds an earlier run, whose model stays until this one has finished", folder.string());
+  }
+}
+
+void RunFolder::finish() {
+  const fs::path model = folder_ / kModel;
+  if (file_ == model) return;
+  if (fs::exists(model)) {
+    fs::rename(model, folder_ / kPrevious);
+    say("the earlier model is now {}", (folder_ / kPrevious).string());
+  }
+  fs::rename(file_, model);
+  file_ = model;
+}
+
+}  // namespace spiketrace::cli

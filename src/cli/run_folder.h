@@ -1,0 +1,37 @@
+#pragma once
+
+#include <filesystem>
+#include <optional>
+
+#include "io/checkpoint_file.h"
+#include "io/file.h"
+
+namespace spiketrace::cli {
+
+/// The model in a run's folder, or `path` itself if it is no folder.
+std::filesystem::path model_file(const std::filesystem::path& path);
+
+/// Where one run, and no other at the same time, keeps its checkpoints.
+///
+/// They go to model.safetensors, unless that holds an earlier run's model. Then they go to
+/// unfinished.safetensors, and only a run that finishes takes the earlier model's place, which is
+/// kept as previous.safetensors.
+class RunFolder {
+ public:
+  /// The checkpoint of the latest run in `folder`, if there is one.
+  static std::optional<std::filesystem::path> latest(const std::filesystem::path& folder);
+
+  /// Creates and locks the folder.
+  RunFolder(const std::filesystem::path& folder, bool resuming);
+
+  /// Where this run's checkpoints go.
+  const std::filesystem::path& file() const { return file_; }
+  void finish();
+
+ private:
+  std::filesystem::path folder_;
+  io::Descriptor lock_;
+  std::filesystem::path file_;
+};
+
+}  // namespace spiketrace::cli

@@ -1,0 +1,96 @@
+#include "cli/setup.h"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "cli/console.h"
+#include "io/config.h"
+#include "io/read_dataset.h"
+
+namespace spiketrace::cli {
+namespace {
+
+/// Recurrent adaptive neurons and a readout, with input weights that make the neurons fire at a
+/// useful rate however strong the input is.
+io::Settings default_layers(const io::Sequences& inputs) {
+  constexpr double kInputCurrent = 0.25;
+  const double strength = std::sqrt(inputs.mean_square());
+  const double weight_scale = strength > 0 ? kInputCurrent / strength : 1;
+  return {{"model.layers.0.type", {"alif"}},
+          {"model.layers.0.size", {inputs.channels < 128 ? "128" : "256"}},
+          {"model.layers.0.recurrent", {"true"}},
+          {"model.layers.0.tau_spread", {"3"}},
+          {"model.layers.0.weight_scale", {fmt::format("{:.2g}", weight_scale)}},
+          {"model.layers.1.type", {"readout"}}};
+}
+
+void describe_data(const io::Sequences& inputs, const io::Recipe& recipe) {
+  const auto [shortest, longest] = std::ranges::minmax(inputs.lengths);
+  const std::string steps =
+      shortest == longest ? std::to_string(longest) : fmt::format("{} to {}", shortest, longest);
+  say("{}: {} samples of {} steps{}, {} channels", inputs.file, inputs.size(), steps,
+      inputs.binned ? fmt::format(" of {} s", *recipe.binning.dt) : "", inputs.channels);
+  if (inputs.cut > 0) {
+    say("{}: {} spikes after step {} are cut off; raise binning.steps to keep them", inputs.file,
+        inputs.cut, longest);
+  }
+  if (!inputs.binned && (recipe.binning.steps || recipe.binning.binary)) {
+    say("{}: [binning] applies only to spike times, so this array is used as it is", inputs.file);
+  }
+}
+
+}  // namespace
+
+Random random_for(Draw draw, const io::Recipe& recipe) {
+  return Random(recipe.seed).fork(static_cast<std::uint64_t>(draw));
+}
+
+io::Recipe read_recipe(const io::Settings& inherited, const Arguments& arguments) {
+  io::Settings settings = inherited;
+  if (arguments.config) settings = io::overlay(settings, io::read_config(*arguments.config));
+  if (arguments.overrides.contains("rule.name")) {
+    // The config's options for its own rule are checked, and then lapse if the new one lacks them.
+    io::Recipe::from(settings);
+    for (auto& [key, setting] : settings) {
+      if (key.starts_with("rule.")) setting.where.line = 0;
+    }
+  }
+  return io::Recipe::from(io::overlay(settings, arguments.overrides));
+}
+
+io::Dataset read_data(const DataFiles& files, const io::Recipe& recipe,
+                      std::optional<io::TargetKind> kind) {
+  io::Dataset data = io::read_dataset(*files.inputs, files.labels, recipe.binning, kind);
+  describe_data(data.inputs, recipe);
+  return data;
+}
+
+io::Recipe fit_to_data(const io::Recipe& recipe, const io::Dataset& data) {
+  io::Settings settings = recipe.settings;
+  settings["loss.name"].text = io::loss_name(data.targets.kind);
+  if (recipe.layers.empty()) settings = io::overlay(settings, default_layers(data.inputs));
+  return io::Recipe::from(settings);
+}
+
+Learner build_learner(const io::Recipe& recipe, const io::Dataset& data, std::int64_t least_inputs,
+                      const DeviceOptions& device) {
+  const std::int64_t inputs = recipe.inputs.value_or(std::max(data.inputs.channels, least_inputs));
+  const auto outputs = [&] { return data.targets.outputs_needed(); };
+  const auto model =
+      io::build_model(recipe.layers, inputs, outputs, random_for(Draw::weights, recipe));
+  CompileOptions options = recipe.compile;
+  options.device = device;
+  return {*model, {"batch", inputs}, io::loss_for(*recipe.target_kind()), options};
+}
+
+Score score_samples(Learner& learner, const io::Recipe& recipe, const io::Dataset& data,
+                    const std::optional<io::Samples>& samples) {
+  io::Samples all(data.inputs.size());
+  std::iota(all.begin(), all.end(), 0);
+  io::Batches batches(data, samples.value_or(all), learner.input_dims(), learner.output_dims(),
+                      {.size = recipe.batch_size, .last = recipe.last});
+  return score(learner, batches);
+}
+
+}  // namespace spiketrace::cli

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <cstdint>
+
+#include "cli/subcommands.h"
+#include "io/batches.h"
+#include "io/dataset.h"
+#include "io/recipe.h"
+
+// The steps from arguments to a recipe, data and a learner, which the subcommands share.
+namespace spiketrace::cli {
+
+/// What a run's seed is used for. Stored runs rely on these numbers.
+enum class Draw : std::uint64_t { weights = 0, split = 1, order = 2, task = 3, task_test = 4 };
+
+Random random_for(Draw draw, const io::Recipe& recipe);
+
+/// The recipe that `inherited`, the config and the flags give, each overriding those before.
+io::Recipe read_recipe(const io::Settings& inherited, const Arguments& arguments);
+
+/// Reads a data set, and says what it holds.
+io::Dataset read_data(const DataFiles& files, const io::Recipe& recipe,
+                      std::optional<io::TargetKind> kind);
+
+/// `recipe` with the loss, and layers if it has none, that suit `data`.
+io::Recipe fit_to_data(const io::Recipe& recipe, const io::Dataset& data);
+
+/// A new learner. Sizes that the recipe leaves open come from `data`, or `least_inputs` if larger.
+Learner build_learner(const io::Recipe& recipe, const io::Dataset& data, std::int64_t least_inputs,
+                      const DeviceOptions& device);
+
+/// Scores some of `data`, or all of it.
+Score score_samples(Learner& learner, const io::Recipe& recipe, const io::Dataset& data,
+                    const std::optional<io::Samples>& samples = std::nullopt);
+
+}  // namespace spiketrace::cli

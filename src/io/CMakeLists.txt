@@ -1,0 +1,26 @@
+spiketrace_require(HDF5 libhdf5-dev COMPONENTS C)
+spiketrace_require(tomlplusplus libtomlplusplus-dev)
+
+spiketrace_module(
+  io
+  SOURCES batches.cpp
+          binning.cpp
+          checkpoint.cpp
+          config.cpp
+          cue_task.cpp
+          dataset.cpp
+          encoding.cpp
+          file.cpp
+          fingerprint.cpp
+          hdf5_file.cpp
+          model.cpp
+          npy.cpp
+          read_dataset.cpp
+          recipe.cpp
+          safetensors.cpp
+          settings.cpp
+          settings_reader.cpp
+          shd.cpp
+          targets.cpp
+  USES nn learn
+  LINKS HDF5::HDF5 $<BUILD_INTERFACE:nlohmann_json::nlohmann_json> tomlplusplus::tomlplusplus)

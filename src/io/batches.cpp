@@ -1,0 +1,131 @@
+#include "io/batches.h"
+
+#include <algorithm>
+#include <cmath>
+#include <cstring>
+#include <numeric>
+#include <utility>
+
+namespace spiketrace::io {
+namespace {
+
+Dims prepend(Dims leading, const Dims& rest) {
+  leading.insert(leading.end(), rest.begin(), rest.end());
+  return leading;
+}
+
+/// Fills `to` [steps, members, ...] from the first steps of `from` [samples, stored_steps, ...].
+void gather(const Tensor& from, std::int64_t stored_steps, std::span<const std::int64_t> members,
+            std::int64_t steps, Tensor& to) {
+  const std::size_t row_bytes = from.bytes().size() / from.dims()[0] / stored_steps;
+  std::byte* row = to.bytes().data();
+  for (std::int64_t step = 0; step < steps; ++step) {
+    for (const std::int64_t sample : members) {
+      std::memcpy(row, &from.bytes()[(sample * stored_steps + step) * row_bytes], row_bytes);
+      row += row_bytes;
+    }
+  }
+}
+
+}  // namespace
+
+Split split_samples(std::int64_t count, double fraction, Random random) {
+  const Samples order = random.permutation(count);
+  const auto cut =
+      order.begin() + std::min<std::int64_t>(std::llround(fraction * count), count - 1);
+  return {.training = {cut, order.end()}, .validation = {order.begin(), cut}};
+}
+
+Batches::Batches(const Dataset& data, Samples samples, Dims input_dims, Dims output_dims,
+                 const BatchOptions& options)
+    : data_(data),
+      samples_(std::move(samples)),
+      input_dims_(std::move(input_dims)),
+      output_dims_(std::move(output_dims)),
+      options_(options) {}
+
+std::optional<std::int64_t> Batches::size() const {
+  return (std::ssize(samples_) + options_.size - 1) / options_.size;
+}
+
+void Batches::start(std::int64_t epoch) {
+  const std::int64_t count = std::ssize(samples_);
+  const auto sort_runs = [&](std::int64_t run) {
+    for (std::int64_t first = 0; first < count; first += run) {
+      std::ranges::stable_sort(std::span(order_).subspan(first, std::min(run, count - first)), {},
+                               [&](std::int64_t sample) { return data_.inputs.lengths[sample]; });
+    }
+  };
+  if (!options_.shuffle) {
+    order_ = samples_;
+    sort_runs(count);
+    pending_.resize(*size());
+    std::iota(pending_.rbegin(), pending_.rend(), 0);
+    return;
+  }
+  Random random = options_.shuffle->fork(epoch);
+  order_ = random.permutation(count);
+  for (std::int64_t& index : order_) index = samples_[index];
+  if (options_.bucket > 1) sort_runs(options_.bucket * options_.size);
+  pending_ = random.permutation(*size());
+}
+
+std::optional<Batch> Batches::next() {
+  if (pending_.empty()) return std::nullopt;
+  const std::int64_t first = pending_.back() * options_.size;
+  pending_.pop_back();
+  const Members members =
+      Members(order_).subspan(first, std::min(options_.size, std::ssize(order_) - first));
+  std::int64_t steps = 0;
+  for (const std::int64_t sample : members) steps = std::max(steps, data_.inputs.lengths[sample]);
+  return Batch{.inputs = gather_inputs(members, steps),
+               .targets = gather_targets(members, steps),
+               .mask = make_mask(members, steps),
+               .per_step = data_.targets.per_step};
+}
+
+Input Batches::gather_inputs(Members members, std::int64_t steps) {
+  if (const std::optional<Tensor>& dense = data_.inputs.dense) {
+    inputs_ = Tensor(dense->dtype(), prepend({steps, std::ssize(members)}, input_dims_));
+    gather(*dense, dense->dims()[1], members, steps, inputs_);
+    return inputs_.view();
+  }
+  EventInput events{.steps = steps};
+  for (const std::int64_t sample : members)
+    events.samples.emplace_back(data_.inputs.events[sample]);
+  return events;
+}
+
+TensorView Batches::gather_targets(Members members, std::int64_t steps) {
+  const Targets& all = data_.targets;
+  const Dims one = all.kind == TargetKind::values ? output_dims_ : Dims{};
+  const Dims per_sample = prepend({std::ssize(members)}, one);
+  if (all.per_step) {
+    targets_ = Tensor(all.array.dtype(), prepend({steps}, per_sample));
+    gather(all.array, all.array.dims()[1], members, steps, targets_);
+  } else {
+    targets_ = Tensor(all.array.dtype(), per_sample);
+    gather(all.array, 1, members, 1, targets_);
+  }
+  return targets_;
+}
+
+std::optional<TensorView> Batches::make_mask(Members members, std::int64_t steps) {
+  const std::int64_t count = std::ssize(members);
+  mask_ = Tensor(DType::boolean, {steps, count});
+  const std::span<bool> mask = mask_.values<bool>();
+  const bool has_labels = data_.targets.kind == TargetKind::labels;
+  const auto labels = has_labels ? targets_.values<std::int32_t>() : std::span<std::int32_t>();
+  const std::int64_t label_stride = data_.targets.per_step ? count : 0;
+  for (std::int64_t i = 0; i < count; ++i) {
+    const std::int64_t length = data_.inputs.lengths[members[i]];
+    const std::int64_t first = length - std::min(options_.last.value_or(length), length);
+    for (std::int64_t step = first; step < length; ++step) {
+      mask[step * count + i] = !has_labels || labels[step * label_stride + i] != kNoLabel;
+    }
+  }
+  if (std::ranges::find(mask, false) == mask.end()) return std::nullopt;
+  return mask_.view();
+}
+
+}  // namespace spiketrace::io

@@ -1,0 +1,123 @@
+#include "io/recipe.h"
+
+#include "base/fail.h"
+#include "compiler/rules.h"
+#include "spiketrace/nn/losses.h"
+
+namespace spiketrace::io {
+namespace {
+
+constexpr Range kWindow{1, 1 << 30, "from 1 to 1073741824"};
+constexpr Range kUpToOne{0, 1, "from 0 to 1"};
+constexpr Range kFactor{kJustAboveZero, 1, "above 0 and at most 1"};
+
+void read(SettingsReader& reader, Binning& binning) {
+  reader.enter("binning");
+  reader.read("dt", binning.dt, kPositive);
+  reader.read("steps", binning.steps, kCount);
+  reader.read("binary", binning.binary);
+}
+
+void read(SettingsReader& reader, Rule& rule) {
+  reader.enter("rule");
+  reader.read("name", rule.name, {});
+  if (rule.name == "bptt") rule.window.reset();
+  try {
+    rule = checked(rule);  // This gives it a decay if it takes one.
+  } catch (const ValueError& error) {
+    reader.refuse("name", error.what());
+  }
+  if (rule.name != "bptt") reader.read("window", rule.window, kWindow);
+  if (rule.decay) reader.read("decay", *rule.decay, kBelowOne);
+}
+
+void read(SettingsReader& reader, Optimizer& optimizer) {
+  reader.enter("optimizer");
+  reader.read("name", optimizer.name, {"sgd", "adam", "adamw"});
+  reader.read("learning_rate", optimizer.learning_rate, kNotNegative);
+  if (optimizer.name == "sgd") {
+    reader.read("momentum", optimizer.momentum, kBelowOne);
+  } else {
+    reader.read("beta1", optimizer.beta1, kBelowOne);
+    reader.read("beta2", optimizer.beta2, kBelowOne);
+    reader.read("epsilon", optimizer.epsilon, kPositive);
+  }
+  reader.read("weight_decay", optimizer.weight_decay, kNotNegative);
+  reader.read("clip_norm", optimizer.clip_norm, kPositive);
+  reader.read("update_every", optimizer.update_every, kCount);
+}
+
+void read(SettingsReader& reader, Schedule& schedule) {
+  reader.enter("schedule");
+  reader.read("name", schedule.name, {"constant", "cosine", "linear", "exponential", "step"});
+  if (schedule.name == "cosine" || schedule.name == "linear") {
+    reader.read("final_scale", schedule.final_scale, kUpToOne);
+  } else if (schedule.name != "constant") {
+    reader.read("factor", schedule.factor, kFactor);
+    reader.read("period", schedule.period, kPositive);
+  }
+  reader.read("warmup", schedule.warmup, kNotNegative);
+}
+
+void read_model(SettingsReader& reader, Recipe& recipe) {
+  reader.enter("model");
+  reader.read("inputs", recipe.inputs, kCount);
+  std::string dtype(to_string(recipe.compile.dtype));
+  reader.read("dtype", dtype, {"float32", "float64"});
+  recipe.compile.dtype = parse_dtype(dtype);
+  reader.read("block", recipe.compile.block, kCount);
+  recipe.layers = read_layers(reader);
+
+  reader.enter("loss");
+  reader.read("name", recipe.loss,
+              std::vector{loss_name(TargetKind::labels), loss_name(TargetKind::values)});
+  reader.read("last", recipe.last, kCount);
+}
+
+void read_training(SettingsReader& reader, Recipe& recipe) {
+  reader.enter("training");
+  reader.read("epochs", recipe.epochs, kCount);
+  reader.read("batch_size", recipe.batch_size, kCount);
+  reader.read("bucket", recipe.bucket, kCount);
+  reader.read("validation", recipe.validation, kBelowOne);
+  reader.read("seed", recipe.seed, kNotNegative);
+}
+
+}  // namespace
+
+Recipe Recipe::from(const Settings& settings) {
+  SettingsReader reader(settings);
+  Recipe recipe;
+  read(reader, recipe.binning);
+  read_model(reader, recipe);
+  read(reader, recipe.compile.rule);
+  read(reader, recipe.optimizer);
+  read(reader, recipe.schedule);
+  read_training(reader, recipe);
+  recipe.settings = reader.finish();
+  return recipe;
+}
+
+std::optional<TargetKind> Recipe::target_kind() const {
+  if (!loss) return std::nullopt;
+  return *loss == loss_name(TargetKind::labels) ? TargetKind::labels : TargetKind::values;
+}
+
+Settings settings_of(const Learner& learner) {
+  // With nothing to read, a reader records the fields as they stand.
+  SettingsReader reader({});
+  Rule rule = learner.options().rule;
+  read(reader, rule);
+  if (std::optional<Optimizer> optimizer = learner.optimizer()) read(reader, *optimizer);
+  return reader.finish();
+}
+
+Loss loss_for(TargetKind kind) {
+  return kind == TargetKind::labels ? losses::cross_entropy : losses::squared_error;
+}
+
+std::string loss_name(TargetKind kind) {
+  return kind == TargetKind::labels ? "cross_entropy" : "squared_error";
+}
+
+}  // namespace spiketrace::io

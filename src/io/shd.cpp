@@ -1,0 +1,77 @@
+#include "io/shd.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "base/fail.h"
+#include "io/hdf5_file.h"
+
+namespace spiketrace::io {
+namespace {
+
+/// Only this many recordings are held unbinned at once.
+constexpr std::int64_t kSamplesPerRead = 256;
+
+Hdf5Array open_array(const Hdf5File& file, const std::string& name) {
+  if (!file.has(name)) {
+    fail<FileError>("{} has no '{}'; a data set needs spikes/times, spikes/units and labels",
+                    file.name(), name);
+  }
+  Hdf5Array array(file, name);
+  const Dims& dims = array.dims();
+  if (dims.empty() || dims[0] < 1 || dims[0] > kMaxSamples) {
+    fail<FileError>("{}: '{}' has the shape {}; it needs a row for each of 1 to {} samples",
+                    file.name(), name, to_string(dims), kMaxSamples);
+  }
+  return array;
+}
+
+}  // namespace
+
+bool is_hdf5(const InputFile& file) {
+  // A user block of 512 bytes, or of twice that and so on, may come before the signature.
+  constexpr std::string_view kSignature = "\x89HDF\r\n\x1a\n";
+  for (std::uint64_t at = 0; at + kSignature.size() <= file.size(); at = at == 0 ? 512 : 2 * at) {
+    if (file.read_text(at, kSignature.size(), "its signature") == kSignature) return true;
+  }
+  return false;
+}
+
+Sequences read_shd_spikes(const std::filesystem::path& path, const Binning& binning) {
+  const Hdf5File file(path);
+  const Hdf5Array times = open_array(file, "spikes/times");
+  const Hdf5Array units = open_array(file, "spikes/units");
+  if (times.dims() != units.dims()) {
+    fail<FileError>("{}: spikes/times has the shape {} and spikes/units {}; make them equal",
+                    file.name(), to_string(times.dims()), to_string(units.dims()));
+  }
+  if (!binning.dt) {
+    fail("{} holds spike times, and the model has no binning; give a step's seconds with --dt",
+         file.name());
+  }
+  Sequences inputs{.file = file.name(), .channels = 1, .binned = true};
+  while (inputs.size() < times.dims()[0]) {
+    const std::int64_t count = std::min(kSamplesPerRead, times.dims()[0] - inputs.size());
+    const auto time_rows = times.read_rows(inputs.size(), count);
+    const auto unit_rows = units.read_rows(inputs.size(), count);
+    for (std::int64_t row = 0; row < count; ++row) {
+      try {
+        BinnedRecording recording = bin(time_rows[row], unit_rows[row], binning);
+        inputs.channels = std::max(inputs.channels, recording.channels);
+        inputs.cut += recording.cut;
+        inputs.events.push_back(std::move(recording.events));
+        inputs.lengths.push_back(recording.steps);
+      } catch (const ValueError& error) {
+        fail("{}: sample {}: {}", file.name(), inputs.size(), error.what());
+      }
+    }
+  }
+  return inputs;
+}
+
+Tensor read_shd_labels(const std::filesystem::path& path) {
+  const Hdf5File file(path);
+  return open_array(file, "labels").read();
+}
+
+}  // namespace spiketrace::io

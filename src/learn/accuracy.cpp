@@ -1,0 +1,94 @@
+#include "learn/accuracy.h"
+
+#include <algorithm>
+#include <functional>
+
+namespace spiketrace {
+namespace {
+
+/// [time, batch], or less where the input is malformed, which is the learner's to refuse.
+Dims leading_dims(const Input& inputs) {
+  if (const auto* events = std::get_if<EventInput>(&inputs)) {
+    return {events->steps, std::ssize(events->samples)};
+  }
+  Dims dims = std::get<TensorView>(inputs).dims;
+  dims.resize(std::min<std::size_t>(dims.size(), 2));
+  return dims;
+}
+
+std::vector<double> to_doubles(const TensorView& array) {
+  return Tensor(array, DType::float64).to_doubles();
+}
+
+TensorView slice_steps(TensorView array, std::int64_t first, std::int64_t count) {
+  const auto element = static_cast<std::int64_t>(size_of(array.dtype));
+  array.data = static_cast<const std::byte*>(array.data) + first * array.strides[0] * element;
+  array.dims[0] = count;
+  return array;
+}
+
+}  // namespace
+
+AccuracyCounter::AccuracyCounter(const Batch& batch, const Dims& output_dims) : batch_(batch) {
+  Dims per_step = leading_dims(batch.inputs);
+  if (!batch.targets || is_float(batch.targets->dtype) || per_step.size() < 2) return;
+  if (output_dims.empty() || output_dims.back() < 2) return;
+  samples_ = per_step[1];
+  classes_ = output_dims.back();
+  labels_per_sample_ = element_count(output_dims) / classes_;
+  per_step.insert(per_step.end(), output_dims.begin(), output_dims.end() - 1);
+  const Dims per_sample(per_step.begin() + 1, per_step.end());
+
+  if (batch.targets->dims == per_step && batch.per_step.value_or(true)) {
+    labels_ = Labels::per_step;
+  } else if (batch.targets->dims == per_sample && !batch.per_step.value_or(false)) {
+    labels_ = Labels::per_sample;
+    sums_.resize(samples_ * labels_per_sample_ * classes_);
+    scored_.resize(samples_);
+  }
+}
+
+void AccuracyCounter::see(std::int64_t first_step, const TensorView& outputs) {
+  const std::int64_t steps = outputs.dims[0];
+  const std::int64_t width = labels_per_sample_ * classes_;
+  const std::vector<double> values = to_doubles(outputs);
+  std::vector<double> mask;
+  std::vector<double> labels;
+  if (batch_.mask) mask = to_doubles(slice_steps(*batch_.mask, first_step, steps));
+  if (labels_ == Labels::per_step) {
+    labels = to_doubles(slice_steps(*batch_.targets, first_step, steps));
+  }
+  for (std::int64_t row = 0; row < steps * samples_; ++row) {
+    if (batch_.mask && mask[row] == 0) continue;
+    const double* output = &values[row * width];
+    if (labels_ == Labels::per_step) {
+      count(output, &labels[row * labels_per_sample_]);
+    } else {
+      double* sum = &sums_[(row % samples_) * width];
+      std::transform(sum, sum + width, output, sum, std::plus());
+      scored_[row % samples_] = true;
+    }
+  }
+}
+
+void AccuracyCounter::add_to(Score& score) {
+  if (labels_ == Labels::per_sample) {
+    const std::vector<double> labels = to_doubles(*batch_.targets);
+    for (std::int64_t sample = 0; sample < samples_; ++sample) {
+      const std::int64_t first = sample * labels_per_sample_;
+      if (scored_[sample]) count(&sums_[first * classes_], &labels[first]);
+    }
+  }
+  score.correct += correct_;
+  score.predictions += predictions_;
+}
+
+void AccuracyCounter::count(const double* outputs, const double* labels) {
+  for (std::int64_t i = 0; i < labels_per_sample_; ++i, outputs += classes_) {
+    const auto predicted = std::max_element(outputs, outputs + classes_) - outputs;
+    correct_ += static_cast<double>(predicted) == labels[i] ? 1 : 0;
+    ++predictions_;
+  }
+}
+
+}  // namespace spiketrace

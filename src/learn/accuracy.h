@@ -1,0 +1,41 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "spiketrace/learn/batch.h"
+#include "spiketrace/learn/fit.h"
+
+namespace spiketrace {
+
+/// Counts one batch's right predictions a block at a time, in memory that does not grow with the
+/// sequence. It counts none unless the targets are class labels.
+class AccuracyCounter {
+ public:
+  AccuracyCounter(const Batch& batch, const Dims& output_dims);
+
+  bool has_labels() const { return labels_ != Labels::none; }
+  /// Takes outputs [steps, batch, ..., classes].
+  void see(std::int64_t first_step, const TensorView& outputs);
+  /// Once every block has been seen.
+  void add_to(Score& score);
+
+ private:
+  enum class Labels { none, per_sample, per_step };
+
+  /// Compares one sample's outputs with its labels.
+  void count(const double* outputs, const double* labels);
+
+  const Batch& batch_;
+  Labels labels_ = Labels::none;
+  std::int64_t samples_ = 0;
+  std::int64_t labels_per_sample_ = 0;
+  std::int64_t classes_ = 0;
+  /// For labels per sample: the outputs summed so far, and whether any step was unmasked.
+  std::vector<double> sums_;
+  std::vector<bool> scored_;
+  std::int64_t correct_ = 0;
+  std::int64_t predictions_ = 0;
+};
+
+}  // namespace spiketrace

@@ -1,0 +1,4 @@
+spiketrace_test(
+  fit
+  SOURCES fit_test.cpp
+  USES learn nn)
