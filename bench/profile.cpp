@@ -42,7 +42,8 @@ class Net : public st::Module {
 double milliseconds(const auto& work) {
   const auto start = std::chrono::steady_clock::now();
   work();
-  return std::chrono::duration<double, std::milli>(std::chrono::steady_clock::now() - start).count();
+  return std::chrono::duration<double, std::milli>(std::chrono::steady_clock::now() - start)
+      .count();
 }
 
 void profile(const std::vector<std::string>& arguments) {
@@ -66,7 +67,8 @@ void profile(const std::vector<std::string>& arguments) {
     gradient();
   });
   std::vector<double> times;
-  for (double total = 0; total < 1000 * seconds; total += times.back()) times.push_back(milliseconds(gradient));
+  for (double total = 0; total < 1000 * seconds; total += times.back())
+    times.push_back(milliseconds(gradient));
   std::ranges::sort(times);
   fmt::print("{}: median {:.3f} ms, least {:.3f} ms; compiling and the first call {:.1f} ms\n",
              options.rule.name, times[times.size() / 2], times[0], first);

@@ -3,8 +3,9 @@
 from typing import Any
 
 import numpy as np
-import spiketrace as st
 from workload import INPUTS, MEMBRANE_LEAK, READOUT_LEAK, Gradient, Rule, Weights, Workload
+
+import spiketrace as st
 
 
 class Net(st.Module):

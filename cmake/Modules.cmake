@@ -12,15 +12,6 @@ if(SPIKETRACE_SANITIZE)
   add_link_options(-fsanitize=address,undefined)
 endif()
 
-# find_package, with an error that says how to get what is missing.
-macro(spiketrace_require package debian_package)
-  find_package(${package} QUIET ${ARGN})
-  if(NOT ${package}_FOUND)
-    message(FATAL_ERROR "spiketrace needs ${package}, which was not found. "
-                        "On Debian or Ubuntu: sudo apt-get install ${debian_package}")
-  endif()
-endmacro()
-
 # One static library for one folder of src/. USES names the modules it may include.
 function(spiketrace_module name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;USES;LINKS")
@@ -36,10 +27,12 @@ function(spiketrace_module name)
   set_property(GLOBAL APPEND PROPERTY SPIKETRACE_MODULES spiketrace_${name})
 endfunction()
 
-# Compiles a target's Highway kernels once for each instruction set. They keep vectors in arrays,
+# Compiles the named files of a target once for each instruction set. They keep vectors in arrays,
 # which rules out the sets whose vectors have no fixed size.
 function(spiketrace_use_simd target)
   target_link_libraries(${target} PRIVATE hwy::hwy)
+  # Highway includes these files again by name, so they cannot be merged with others.
+  set_property(SOURCE ${ARGN} PROPERTY SKIP_UNITY_BUILD_INCLUSION ON)
   target_compile_definitions(
     ${target}
     PRIVATE "HWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128|HWY_RVV)")

@@ -1,4 +1,3 @@
-spiketrace_require(GTest "libgtest-dev libgmock-dev")
 include(GoogleTest)
 
 # One test program for one folder of tests/.
@@ -14,8 +13,6 @@ function(spiketrace_test name)
   gtest_discover_tests(${name}_test TEST_PREFIX ${name}. DISCOVERY_MODE PRE_TEST)
 endfunction()
 
-foreach(module base shape events graph compiler nn learn fit io cli)
-  if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/${module}/CMakeLists.txt)
-    add_subdirectory(${module})
-  endif()
+foreach(module base shape events backends graph compiler nn learn fit io cli)
+  add_subdirectory(${module})
 endforeach()

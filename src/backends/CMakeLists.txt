@@ -3,4 +3,4 @@ spiketrace_module(
   SOURCES cpu/assemble.cpp cpu/device.cpp cpu/executable.cpp cpu/left_operand.cpp cpu/machine.cpp
           cpu/map.cpp cpu/memory.cpp cpu/moves.cpp cpu/products.cpp
   USES runtime)
-spiketrace_use_simd(spiketrace_backends)
+spiketrace_use_simd(spiketrace_backends cpu/machine.cpp)

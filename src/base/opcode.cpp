@@ -10,22 +10,22 @@ namespace spiketrace {
 namespace {
 
 // Saved graphs hold these names.
-constexpr auto kNames = std::to_array<std::string_view>(
+constexpr auto kOpcodeNames = std::to_array<std::string_view>(
     {"copy",    "detach",    "negate",  "abs",    "square",       "sqrt",
      "floor",   "exp",       "expm1",   "log",    "log1p",        "tanh",
      "sigmoid", "sin",       "cos",     "add",    "subtract",     "multiply",
      "divide",  "minimum",   "maximum", "power",  "greater",      "greater_equal",
      "equal",   "not_equal", "spike",   "select", "multiply_add", "subtract_product"});
-static_assert(kNames.size() == static_cast<std::size_t>(Opcode::subtract_product) + 1);
+static_assert(kOpcodeNames.size() == static_cast<std::size_t>(Opcode::subtract_product) + 1);
 
 }  // namespace
 
-std::string_view to_string(Opcode opcode) { return kNames.at(static_cast<std::size_t>(opcode)); }
+std::string_view to_string(Opcode opcode) { return kOpcodeNames.at(static_cast<std::size_t>(opcode)); }
 
 std::optional<Opcode> find_opcode(std::string_view name) {
-  const auto* found = std::ranges::find(kNames, name);
-  if (found == kNames.end()) return std::nullopt;
-  return static_cast<Opcode>(found - kNames.begin());
+  const auto* found = std::ranges::find(kOpcodeNames, name);
+  if (found == kOpcodeNames.end()) return std::nullopt;
+  return static_cast<Opcode>(found - kOpcodeNames.begin());
 }
 
 double evaluate(Opcode opcode, double a, double b, double c) {

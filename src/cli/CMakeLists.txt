@@ -1,5 +1,3 @@
-spiketrace_require(CLI11 libcli11-dev)
-
 spiketrace_module(
   cli
   SOURCES command.cpp
@@ -13,10 +11,9 @@ spiketrace_module(
           train.cpp
   USES io
   LINKS $<BUILD_INTERFACE:CLI11::CLI11> $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
-# These two are mostly library templates that run once, so optimising them only slows the build.
-set_source_files_properties(command.cpp results.cpp PROPERTIES COMPILE_OPTIONS -O0)
-set_source_files_properties(command.cpp PROPERTIES COMPILE_DEFINITIONS
-                                                   SPIKETRACE_VERSION="${PROJECT_VERSION}")
+# It is mostly library templates that run once, so optimising it only slows the build.
+target_compile_options(spiketrace_cli PRIVATE -O0)
+target_compile_definitions(spiketrace_cli PRIVATE SPIKETRACE_VERSION="${PROJECT_VERSION}")
 
 add_executable(spiketrace_command main.cpp)
 set_target_properties(spiketrace_command PROPERTIES OUTPUT_NAME spiketrace)

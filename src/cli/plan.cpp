@@ -65,8 +65,8 @@ Plan assemble(io::Recipe recipe, Data data, Learner learner, std::string initial
 }
 
 Plan plan_new_model(const Arguments& arguments, const io::Settings& inherited) {
-  // The built-in task's rate is constant, so that --resume can add epochs to it.
-  const io::Settings task_defaults{{"schedule.name", {"constant"}}};
+  // The built-in task's schedule ignores the number of epochs, so that --resume can add some.
+  const io::Settings task_defaults{{"schedule.name", {"exponential"}}, {"schedule.period", {"2"}}};
   const io::Settings defaults = arguments.data.inputs ? io::Settings() : task_defaults;
   io::Recipe recipe = read_recipe(io::overlay(defaults, inherited), arguments);
   Data data = read_training_data(arguments, recipe, true);

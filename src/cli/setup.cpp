@@ -21,8 +21,11 @@ io::Settings default_layers(const io::Sequences& inputs) {
           {"model.layers.0.size", {inputs.channels < 128 ? "128" : "256"}},
           {"model.layers.0.recurrent", {"true"}},
           {"model.layers.0.tau_spread", {"3"}},
+          {"model.layers.0.adaptation", {"0.3"}},
+          {"model.layers.0.sharpness", {"2"}},
           {"model.layers.0.weight_scale", {fmt::format("{:.2g}", weight_scale)}},
-          {"model.layers.1.type", {"readout"}}};
+          {"model.layers.1.type", {"readout"}},
+{"model.layers.1.tau", {"5"}}};
 }
 
 void describe_data(const io::Sequences& inputs, const io::Recipe& recipe) {

@@ -1,2 +1,2 @@
 spiketrace_module(events SOURCES kernels.cpp USES base)
-spiketrace_use_simd(spiketrace_events)
+spiketrace_use_simd(spiketrace_events kernels.cpp)

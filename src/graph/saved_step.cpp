@@ -1,8 +1,10 @@
 #include "graph/saved_step.h"
 
+#include <algorithm>
 #include <charconv>
 #include <nlohmann/json.hpp>
 #include <set>
+#include <tuple>
 
 #include "base/fail.h"
 #include "graph/operation.h"
@@ -31,15 +33,30 @@ Json save_node(const Graph& graph, NodeId id, const std::vector<NodeId>& saved_i
   const Node& node = graph[id];
   Json saved{{"op", operation(node.op).name}, {"width", node.width}};
   for (const NodeId operand : node.operands) saved["operands"].push_back(saved_id[operand]);
-  if (graph.location(id).known()) saved["location"] = graph.location(id);
+  if (!node.operands.empty() && graph.location(id).known()) saved["location"] = graph.location(id);
   if (node.op == Op::elementwise || node.op == Op::fold) saved["opcode"] = to_string(node.opcode);
   // As text, since JSON has no infinity.
   if (node.op == Op::literal) saved["number"] = fmt::format("{}", node.number);
-  if (node.op == Op::constant || node.op == Op::carried) saved["index"] = node.index;
+  if (node.op == Op::carried) saved["index"] = node.index;
   if (node.op == Op::port) saved["name"] = node.name;
   if (node.op == Op::product) saved["inner"] = node.inner;
   if (!node.layout.dims.empty()) saved["layout"] = node.layout;
   return saved;
+}
+
+/// The declared nodes come first, sorted, so that a step saves alike before and after loading.
+std::vector<NodeId> saving_order(const Step& step) {
+  const std::vector<bool> needed = step.graph.needed_by(step.results());
+  std::vector<NodeId> order;
+  for (NodeId id = 0; id < step.graph.size(); ++id) {
+    if (needed[id]) order.push_back(id);
+  }
+  std::ranges::sort(order, {}, [&](NodeId id) {
+    const Node& node = step.graph[id];
+    const bool declared = node.op == Op::port || node.op == Op::carried;
+    return std::tuple(!declared, declared ? node.index : id, node.op, node.name);
+  });
+  return order;
 }
 
 void require(bool holds, std::string_view what) {
@@ -178,15 +195,14 @@ std::string save_step(const Step& step, SavedArrays& arrays) {
     saved[list] = Json::array();
   for (const char* map : {"recorded", "size_ports", "condition_ports"}) saved[map] = Json::object();
 
-  const std::vector<bool> needed = step.graph.needed_by(step.results());
-  std::vector<NodeId> saved_id(needed.size());
-  for (NodeId id = 0; id < step.graph.size(); ++id) {
-    if (!needed[id]) continue;
+  std::vector<NodeId> saved_id(step.graph.size());
+  std::int64_t constants = 0;
+  for (const NodeId id : saving_order(step)) {
     saved_id[id] = static_cast<NodeId>(saved["nodes"].size());
     saved["nodes"].push_back(save_node(step.graph, id, saved_id));
-    const Node& node = step.graph[id];
-    if (node.op == Op::constant)
-      arrays[constant_name(node.index)] = step.graph.constants()[node.index];
+    if (step.graph[id].op != Op::constant) continue;
+    saved["nodes"].back()["index"] = constants;
+    arrays[constant_name(constants++)] = step.graph.constants()[step.graph[id].index];
   }
   for (const StepParameter& parameter : step.parameters) {
     saved["parameters"].push_back(

@@ -1,6 +1,3 @@
-spiketrace_require(HDF5 libhdf5-dev COMPONENTS C)
-spiketrace_require(tomlplusplus libtomlplusplus-dev)
-
 spiketrace_module(
   io
   SOURCES batches.cpp

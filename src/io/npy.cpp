@@ -13,8 +13,8 @@ namespace spiketrace::io {
 namespace {
 
 constexpr std::string_view kMagic = "\x93NUMPY";
-constexpr std::uint64_t kMaxHeaderBytes = 1 << 20;
-constexpr std::size_t kMaxAxes = 64;
+constexpr std::uint64_t kMaxNpyHeaderBytes = 1 << 20;
+constexpr std::size_t kMaxNpyAxes = 64;
 
 constexpr std::array<std::pair<std::string_view, DType>, 12> kTypes{{{"b1", DType::boolean},
                                                                      {"i1", DType::int8},
@@ -48,7 +48,7 @@ std::optional<Dims> parse_shape(std::string_view text) {
   Dims dims;
   for (skip(text, "( "); !text.starts_with(')'); skip(text, "L, ")) {  // Python 2 wrote "3L".
     const auto [end, error] = std::from_chars(text.begin(), text.end(), dims.emplace_back());
-    if (error != std::errc() || dims.size() > kMaxAxes) return std::nullopt;
+    if (error != std::errc() || dims.size() > kMaxNpyAxes) return std::nullopt;
     text.remove_prefix(end - text.begin());
   }
   return dims;
@@ -71,9 +71,9 @@ NpyFile::NpyFile(const std::filesystem::path& path) : file_(path) {
   const std::uint64_t length_bytes = version == 1 ? 2 : 4;
   const std::uint64_t length =
       little_endian(file_.read_text(length_at, length_bytes, "its header"));
-  if (length > kMaxHeaderBytes) {
+  if (length > kMaxNpyHeaderBytes) {
     fail<FileError>("{} claims a header of {} bytes, past the limit of {}; write it again",
-                    file_.name(), length, kMaxHeaderBytes);
+                    file_.name(), length, kMaxNpyHeaderBytes);
   }
   parse_header(file_.read_text(length_at + length_bytes, length, "its header"));
   data_offset_ = length_at + length_bytes + length;

@@ -162,11 +162,12 @@ bool InputFeed::stage(StepRange range, PortSet& ports) const {
   });
 }
 
-void InputFeed::check(DType dtype) const {
+void InputFeed::check(DType dtype, const std::function<void()>& poll) const {
   const auto* array = std::get_if<TensorView>(&input_);
   if (array == nullptr || !is_float(array->dtype)) return;
   with_real_type(dtype, [&]<class T>(T) {
     for_each_row<T>(*array, dtype, {0, steps_}, [&](auto t, auto b, const T* row) {
+      if (poll && b == 0) poll();
       require_finite(row, width_, t, b);
       return true;
     });

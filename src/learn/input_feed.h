@@ -19,7 +19,7 @@ class InputFeed {
   /// reals. Refuses an entry that is not finite.
   bool stage(StepRange range, PortSet& ports) const;
   /// Refuses now what `stage` would refuse later.
-  void check(DType dtype) const;
+  void check(DType dtype, const std::function<void()>& poll) const;
 
  private:
   const Input& input_;

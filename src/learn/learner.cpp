@@ -55,7 +55,7 @@ class Learner::Impl {
   Result call(Pass pass, const Batch& batch, const CallOptions& options) {
     const InputFeed inputs(batch.inputs, engine.model().input.dims);
     auto [step, per_step] = objective.read(batch, inputs.steps(), inputs.samples());
-    TargetFeed targets(*step->loss, std::move(per_step), batch.mask);
+    TargetFeed targets(*step->loss, std::move(per_step), batch.mask, options.poll);
     pass.step = step;
     pass.inputs = &inputs;
     pass.targets = &targets;

@@ -38,7 +38,7 @@ class PassRunner {
         pass_.updater != nullptr ? pass_.updater->settings().update_every.value_or(0) : 0;
     // What lasts must not be left half done by a bad entry in a later block.
     if ((options_.carry && steps_ > block) || (every > 0 && steps_ > every))
-      pass_.inputs->check(ports_.dtype());
+      pass_.inputs->check(ports_.dtype(), options_.poll);
 
     for (StepRange range; range.first < steps_; range.first += range.count) {
       range.count = std::min(block, steps_ - range.first);

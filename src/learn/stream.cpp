@@ -10,7 +10,7 @@
 namespace spiketrace {
 namespace {
 
-const std::string kSavedPrefix = "stream.";
+const std::string kSavedStream = "stream.";
 
 std::string port_of(const StepState& state) { return ports::kStatePrefix + state.path; }
 
@@ -121,10 +121,10 @@ void Stream::set_states(const NamedTensors& values) {
 
 void Stream::save(NamedTensors& arrays) const {
   for (const auto& [path, values] : states())
-    arrays[kSavedPrefix + ports::kStatePrefix + path] = values;
+    arrays[kSavedStream + ports::kStatePrefix + path] = values;
   for (const auto& [name, array] : ports_.arrays()) {
     if (!has_traces_ || !name.starts_with(ports::kTracePrefix)) continue;
-    arrays[kSavedPrefix + name] =
+    arrays[kSavedStream + name] =
         ports_.download(name, {samples_, array->shape().format.width}, samples_);
   }
 }
@@ -133,7 +133,7 @@ void Stream::restore(const NamedTensors& arrays,
                      const std::map<std::string, std::int64_t>& traces) {
   NamedTensors states;
   for (const StepState& state : step_.states) {
-    const auto found = arrays.find(kSavedPrefix + port_of(state));
+    const auto found = arrays.find(kSavedStream + port_of(state));
     if (found != arrays.end()) states[state.path] = found->second;
   }
   if (!states.empty() && states.size() < step_.states.size())
@@ -141,11 +141,11 @@ void Stream::restore(const NamedTensors& arrays,
   set_states(states);
 
   const auto is_saved = [&](const auto& trace) {
-    return arrays.contains(kSavedPrefix + trace.first);
+    return arrays.contains(kSavedStream + trace.first);
   };
   if (std::ranges::none_of(traces, is_saved)) return;
   for (const auto& [name, width] : traces) {
-    const auto found = arrays.find(kSavedPrefix + name);
+    const auto found = arrays.find(kSavedStream + name);
     if (samples_ == 0 || found == arrays.end() || found->second.dims() != Dims{samples_, width}) {
       fail("the saved stream lacks '{}' in the shape [{}, {}]; use another copy", name, samples_,
            width);

@@ -30,7 +30,7 @@ void fill(PortSet& ports, const std::string& name, const Dims& dims, Function&& 
 
 }  // namespace
 
-TargetFeed::TargetFeed(const StepLoss& loss, TensorView targets, std::optional<TensorView> mask)
+TargetFeed::TargetFeed(const StepLoss& loss, TensorView targets, std::optional<TensorView> mask, const std::function<void()>& poll)
     : targets_(std::move(targets)),
       mask_(std::move(mask)),
       samples_(targets_.dims[1]),
@@ -41,8 +41,14 @@ TargetFeed::TargetFeed(const StepLoss& loss, TensorView targets, std::optional<T
     fail("the mask has shape {}; give one weight for each step and sample, [{}, {}]",
          to_string(mask_->dims), steps, samples_);
   }
+  if (!mask_ && targets_.strides[0] == 0 && steps > 0) {
+    total_weight_ = static_cast<double>(steps) * load({0, 1});
+    check_loaded(loss.classes);
+    return;
+  }
   constexpr std::int64_t kStepsAtOnce = 256;
   for (std::int64_t first = 0; first < steps; first += kStepsAtOnce) {
+    if (poll && first > 0) poll();
     total_weight_ += load({first, std::min(kStepsAtOnce, steps - first)});
     check_loaded(loss.classes);
   }

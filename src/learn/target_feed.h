@@ -13,7 +13,8 @@ namespace spiketrace {
 class TargetFeed {
  public:
   /// `targets` are [time, batch, ...]. It checks all of them, and all of the mask, at once.
-  TargetFeed(const StepLoss& loss, TensorView targets, std::optional<TensorView> mask);
+  TargetFeed(const StepLoss& loss, TensorView targets, std::optional<TensorView> mask,
+             const std::function<void()>& poll);
 
   /// The sum of the mask.
   double total_weight() const { return total_weight_; }

@@ -12,7 +12,7 @@
 namespace spiketrace {
 namespace {
 
-const std::string kSavedPrefix = "optimizer.";
+const std::string kSavedOptimizer = "optimizer.";
 const std::string kMomentPrefix = "moment";
 const std::string kSquaredNorm = "squared_norm";
 const std::string kGradientScale = "gradient_scale";
@@ -124,7 +124,7 @@ void Updater::continue_from(const Updater& earlier) {
   earlier.save(saved);
   // Momentum may have been switched on, and then starts from zero.
   for (const auto& [name, array] : moments_.arrays()) {
-    saved.try_emplace(kSavedPrefix + name, moments_.dtype(), Dims{array->shape().format.width});
+    saved.try_emplace(kSavedOptimizer + name, moments_.dtype(), Dims{array->shape().format.width});
   }
   restore(saved);
 }
@@ -177,19 +177,19 @@ void Updater::update(Reduction reduction, double rate_scale) {
 }
 
 void Updater::save(NamedTensors& arrays) const {
-  arrays[kSavedPrefix + "counts"] = Tensor::from<double>(
+  arrays[kSavedOptimizer + "counts"] = Tensor::from<double>(
       {3}, {static_cast<double>(updates_), static_cast<double>(steps_gathered_), weight_gathered_});
   for (const PortSet* set : {&moments_, &gradients_}) {
     if (set == &gradients_ && weight_gathered_ == 0) continue;
     for (const auto& [name, array] : set->arrays()) {
-      arrays[kSavedPrefix + name] = set->download(name, {array->shape().format.width});
+      arrays[kSavedOptimizer + name] = set->download(name, {array->shape().format.width});
     }
   }
 }
 
 void Updater::restore(const NamedTensors& arrays) {
   const auto saved = [&](const std::string& name, std::int64_t size) {
-    const auto found = arrays.find(kSavedPrefix + name);
+    const auto found = arrays.find(kSavedOptimizer + name);
     if (found == arrays.end() || found->second.size() != size ||
         !is_finite({found->second, DType::float64})) {
       fail("the saved optimizer lacks '{}' with {} finite entries; use another copy", name, size);

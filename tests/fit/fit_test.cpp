@@ -173,7 +173,7 @@ TEST_F(Fit, SaysWhereItFailed) {
   EXPECT_THAT([&] { fit(learner, none); }, Refuses<ValueError>("epoch 1 has no batches"));
   List three(batches_);
   EXPECT_THAT([&] { fit(learner, three, {.from = {.batch = 4}}); }, Refuses<ValueError>("only 3"));
-  const Tensor broken = Tensor::full(x_.dims(), NAN);
+  const Tensor broken = Tensor::full(x_.dims(), 1e300);
   List diverging({batches_[0], {broken.view(), sample_labels_.view()}});
   EXPECT_THAT([&] { fit(learner, diverging); }, Refuses<DivergenceError>("epoch 1, batch 2"));
 }

@@ -18,8 +18,6 @@ using testing::ElementsAre;
 using testing::IsEmpty;
 using Numbers = std::vector<double>;
 
-fs::path sample(const std::string& name) { return source_path("tests/io/samples/" + name); }
-
 Numbers numbers(const TensorView& view) { return Tensor(view).to_doubles(); }
 
 Samples first_samples(std::int64_t count) {
@@ -77,7 +75,7 @@ using Reading = InFolder;
 TEST_F(Reading, ShdLayoutInAnyWidthAndStorage) {
   for (const char* name : {"half.h5", "compressed.h5", "user_block.h5"}) {
     SCOPED_TRACE(name);
-    const Dataset data = read_dataset(sample(name), {}, {.dt = 0.25});
+    const Dataset data = read_dataset(test::io_sample(name), {}, {.dt = 0.25});
     EXPECT_EQ(data.inputs.channels, 5);
     EXPECT_THAT(data.inputs.lengths, ElementsAre(3, 1, 4));
     EXPECT_THAT(data.inputs.events,
@@ -89,7 +87,7 @@ TEST_F(Reading, ShdLayoutInAnyWidthAndStorage) {
 
 TEST_F(Reading, LabelsFromAFileReplaceThoseOfHdf5) {
   const Dataset data =
-      read_dataset(sample("half.h5"), write_npy("y", Tensor::from<int>({3}, {0, 0, 1})),
+      read_dataset(test::io_sample("half.h5"), write_npy("y", Tensor::from<int>({3}, {0, 0, 1})),
                    {.dt = 0.25, .steps = 2});
   EXPECT_THAT(data.targets.array.values<std::int32_t>(), ElementsAre(0, 0, 1));
   EXPECT_EQ(data.inputs.cut, 2);
@@ -99,7 +97,7 @@ TEST_F(Reading, NamesWhatIsWrongWithAFile) {
   const auto reading = [](const fs::path& path, std::optional<double> dt = 1) {
     return [=] { read_dataset(path, {}, {.dt = dt}); };
   };
-  const std::string whole = read_bytes(sample("half.h5"));
+  const std::string whole = read_bytes(test::io_sample("half.h5"));
   for (std::size_t size = 8; size < whole.size(); size += 499) {
     EXPECT_THAT(reading(write("cut.h5", whole.substr(0, size))),
                 Refuses<FileError>("cut.h5", "truncated"));
@@ -107,8 +105,8 @@ TEST_F(Reading, NamesWhatIsWrongWithAFile) {
   std::string renamed = whole;
   renamed.replace(renamed.find("units"), 5, "unitz");
   EXPECT_THAT(reading(write("a.h5", renamed)), Refuses<FileError>("no 'spikes/units'"));
-  EXPECT_THAT(reading(sample("padded.h5")), Refuses<FileError>("spikes/times", "variable-length"));
-  EXPECT_THAT(reading(sample("half.h5"), {}), Refuses<ValueError>("--dt"));
+  EXPECT_THAT(reading(test::io_sample("padded.h5")), Refuses<FileError>("spikes/times", "variable-length"));
+  EXPECT_THAT(reading(test::io_sample("half.h5"), {}), Refuses<ValueError>("--dt"));
   EXPECT_THAT(reading(write("empty", "")), Refuses<FileError>("empty"));
   EXPECT_THAT(reading(write("a.npz", "PK\3\4")), Refuses<FileError>("unpack"));
   EXPECT_THAT(reading(write("a.csv", "t,x\n")), Refuses<FileError>("neither"));
@@ -180,7 +178,7 @@ TEST(Split, IsSeededAndLeavesSomethingToTrainOn) {
 }
 
 TEST(Batches, MaskPaddingAndStepsThatAreNotScored) {
-  const Dataset data = read_dataset(sample("half.h5"), {}, {.dt = 0.25});
+  const Dataset data = read_dataset(test::io_sample("half.h5"), {}, {.dt = 0.25});
   Batches batches(data, {0, 1, 2}, {5}, {3}, {.last = 2});
   batches.start(0);
   const Batch batch = batches.next().value();

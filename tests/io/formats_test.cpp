@@ -19,8 +19,6 @@ namespace {
 using namespace test;
 using testing::ElementsAre;
 
-fs::path sample(const std::string& name) { return source_path("tests/io/samples/" + name); }
-
 void write_text(const fs::path& path, std::string_view text) {
   write_atomically(path, {std::as_bytes(std::span(text))});
 }
@@ -85,7 +83,7 @@ TEST_F(Npy, ReadsWhatNumPyWrote) {
   std::iota(counting.begin(), counting.end(), 0);
   for (const char* name :
        {"fortran_big_endian_f2.npy", "version_2_big_endian_i8.npy", "version_3_u2.npy"}) {
-    NpyFile file(sample(name));
+    NpyFile file(test::io_sample(name));
     EXPECT_EQ(file.dims(), (Dims{2, 3, 4})) << name;
     EXPECT_EQ(file.read().to_doubles(), counting) << name;
     EXPECT_EQ(file.read_row(1).to_doubles(), std::vector(counting.begin() + 12, counting.end()));
@@ -137,7 +135,7 @@ void expect_foreign_content(const Snapshot& content) {
 }
 
 TEST_F(Safetensors, ReadsWhatTheLibraryWroteAndWritesItBack) {
-  const Snapshot content = read_safetensors(sample("foreign.safetensors"));
+  const Snapshot content = read_safetensors(test::io_sample("foreign.safetensors"));
   expect_foreign_content(content);
   write_safetensors("copy", content);
   expect_foreign_content(read_safetensors("copy"));
@@ -194,9 +192,9 @@ void expect_sturdy(const std::string& whole, const Read& read) {
 }
 
 TEST_F(Files, DamageNeverCrashesAReader) {
-  expect_sturdy(read_bytes(sample("fortran_big_endian_f2.npy")),
+  expect_sturdy(read_bytes(test::io_sample("fortran_big_endian_f2.npy")),
                 [](const char* path) { NpyFile(path).read(); });
-  expect_sturdy(read_bytes(sample("foreign.safetensors")), read_safetensors);
+  expect_sturdy(read_bytes(test::io_sample("foreign.safetensors")), read_safetensors);
 }
 
 }  // namespace

@@ -68,7 +68,9 @@ Evaluator::Evaluator(const Graph& graph, const std::vector<bool>& needed, const 
 }
 
 Row Evaluator::compute(const Node& node) const {
-  const auto x = [&](std::size_t k) -> const Row& { return values_[node.operands[std::min(k, node.operands.size() - 1)]]; };
+  const auto x = [&](std::size_t k) -> const Row& {
+    return values_[node.operands[std::min(k, node.operands.size() - 1)]];
+  };
   Row out(node.width);
   switch (node.op) {
     case Op::literal: return out + node.number;
@@ -82,7 +84,8 @@ Row Evaluator::compute(const Node& node) const {
       node.layout.for_each([&](auto index, auto to) { out[to] = std::max(out[to], x(0)[index]); });
       return out;
     case Op::elementwise:
-      for (std::size_t i = 0; i < out.size(); ++i) out[i] = evaluate(node.opcode, x(0)[i], x(1)[i], x(2)[i]);
+      for (std::size_t i = 0; i < out.size(); ++i)
+        out[i] = evaluate(node.opcode, x(0)[i], x(1)[i], x(2)[i]);
       return out;
     default: throw std::logic_error("a step holds an operation that the evaluator lacks");
   }
@@ -96,7 +99,8 @@ Row Evaluator::differentiate(NodeId id, const std::vector<Row>& tangents) const 
   if (node.op == Op::expand) return da;
   if (node.op == Op::view) return gather(da, node);
   if (node.op == Op::product) {
-    return multiply_matrix(da, b, node.inner) + multiply_matrix(a, tangents[node.operands[1]], node.inner);
+    return multiply_matrix(da, b, node.inner) +
+           multiply_matrix(a, tangents[node.operands[1]], node.inner);
   }
   if (node.op == Op::fold && node.opcode == Opcode::add) return add_up(da, node);
   if (node.op == Op::fold) {

@@ -15,7 +15,8 @@ void flatten(const Json& nested, std::vector<double>& values) {
 
 Tensor to_tensor(const Json& nested) {
   Dims dims;
-  for (const Json* level = &nested; level->is_array(); level = &level->front()) dims.push_back(std::ssize(*level));
+  for (const Json* level = &nested; level->is_array(); level = &level->front())
+    dims.push_back(std::ssize(*level));
   std::vector<double> values;
   flatten(nested, values);
   return reals(dims, values);
@@ -29,10 +30,14 @@ NamedTensors to_tensors(const Json& named) {
 
 /// The equations of all eight models.
 struct Equations {
-  Value linear(const Value& x, const char* weight, const char* bias) const { return matmul(x, p.at(weight)) + p.at(bias); }
+  Value linear(const Value& x, const char* weight, const char* bias) const {
+    return matmul(x, p.at(weight)) + p.at(bias);
+  }
   Value recurrent(const Value& z) const { return matmul(z, p.at("w_rec")); }
   Value fire(const char* v) const { return spike(s.at(v).value() - c.at("theta")); }
-  Value leaked(const char* state, const char* leak) const { return c.at(leak) * s.at(state).value(); }
+  Value leaked(const char* state, const char* leak) const {
+    return c.at(leak) * s.at(state).value();
+  }
 
   Value lif(const Value& x) const {
     const Value z = fire("v");
@@ -42,9 +47,12 @@ struct Equations {
   }
 
   Value adaptive_lif(const Value& x) const {
-    const auto fire_adapted = [&] { return spike(s.at("v").value() - c.at("theta") - leaked("a", "beta")); };
+    const auto fire_adapted = [&] {
+      return spike(s.at("v").value() - c.at("theta") - leaked("a", "beta"));
+    };
     const Value z = fire_adapted();
-    s.at("v").set(leaked("v", "alpha") + linear(x, "w_in", "b") + recurrent(z) - c.at("theta") * detach(z));
+    s.at("v").set(leaked("v", "alpha") + linear(x, "w_in", "b") + recurrent(z) -
+                  c.at("theta") * detach(z));
     s.at("a").set(leaked("a", "rho") + z);
     return fire_adapted();
   }
@@ -53,14 +61,17 @@ struct Equations {
     const Value ds = exp(-1 / p.at("tau_syn")), dm = exp(-1 / p.at("tau_mem"));
     const Value z = fire("v"), old_current = s.at("i").value();
     s.at("i").set(ds * old_current + linear(x, "w_in", "b") + recurrent(z));
-    s.at("v").set(dm * s.at("v").value() * (1 - detach(z)) + (1 - dm) * (chained ? s.at("i").value() : old_current));
+    s.at("v").set(dm * s.at("v").value() * (1 - detach(z)) +
+                  (1 - dm) * (chained ? s.at("i").value() : old_current));
     return fire("v");
   }
 
   Value two_layers(const Value& x) const {
-    s.at("v1").set(leaked("v1", "alpha1") + linear(x, "w1", "b1") - c.at("theta") * detach(fire("v1")));
+    s.at("v1").set(leaked("v1", "alpha1") + linear(x, "w1", "b1") -
+                   c.at("theta") * detach(fire("v1")));
     const Value z2 = fire("v2");
-    s.at("v2").set(leaked("v2", "alpha2") + linear(fire("v1"), "w2", "b2") + recurrent(z2) - c.at("theta") * detach(z2));
+    s.at("v2").set(leaked("v2", "alpha2") + linear(fire("v1"), "w2", "b2") + recurrent(z2) -
+                   c.at("theta") * detach(z2));
     return fire("v2");
   }
 
@@ -93,7 +104,8 @@ struct Equations {
 }  // namespace
 
 Golden::Golden(const std::string& name) : model(std::make_shared<Sketch>()) {
-  const Json file = Json::parse(std::ifstream(SPIKETRACE_SOURCE_DIR "/tests/golden/learning/" + name + ".json"));
+  const Json file =
+      Json::parse(std::ifstream(SPIKETRACE_SOURCE_DIR "/tests/golden/learning/" + name + ".json"));
   problem = {to_tensors(file["params"]), to_tensor(file["inputs"]), to_tensor(file["targets"])};
   outputs = to_tensor(file["outputs"]);
   loss = file["loss"];
@@ -103,10 +115,12 @@ Golden::Golden(const std::string& name) : model(std::make_shared<Sketch>()) {
   structure["hidden_groups"].get_to(hidden_groups);
   structure["traced"].get_to(traced);
   structure["counts"].get_to(counts);
-  for (const auto& [path, reason] : structure["excluded"].items()) excluded[path] = reason.is_null() ? "" : reason;
+  for (const auto& [path, reason] : structure["excluded"].items())
+    excluded[path] = reason.is_null() ? "" : reason;
 
   Equations equations{name, file["constants"]};
-  for (const auto& [path, values] : problem.parameters) equations.p.emplace(path, model->add(path, Param(values)));
+  for (const auto& [path, values] : problem.parameters)
+    equations.p.emplace(path, model->add(path, Param(values)));
   for (const auto& [path, values] : file["final_state"].items()) {
     equations.s.emplace(path, model->state(path, {final_state[path].dims()[1]}));
   }

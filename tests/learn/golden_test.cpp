@@ -7,7 +7,7 @@
 namespace spiketrace::test {
 namespace {
 
-constexpr std::int64_t kSteps = 20;
+constexpr std::int64_t kRecordedSteps = 20;
 
 struct Case {
   Rule rule;
@@ -20,14 +20,15 @@ std::vector<Case> cases_of(const Golden& golden, const std::string& name) {
   std::vector<Case> cases{{{"bptt"}, grads.at("bptt")},
                           {{"d_rtrl", 1}, grads.at("d_rtrl_window_1")},
                           {{"d_rtrl", 5}, grads.at("d_rtrl_window_k")},
-                          {{"d_rtrl", kSteps}, grads.at("bptt")},
-                          {{"pp_prop", kSteps}, grads.at("bptt")}};
+                          {{"d_rtrl", kRecordedSteps}, grads.at("bptt")},
+                          {{"pp_prop", kRecordedSteps}, grads.at("bptt")}};
   // Its plain entries count a same-step chain twice. The oracle covers them.
   if (name == "cuba_lif_chained") return cases;
   NamedTensors d_rtrl = grads.at("d_rtrl");
   NamedTensors pp_prop = grads.at("pp_prop");
   for (auto& [path, gradient] : pp_prop) {
-    if (golden.excluded.contains(path)) d_rtrl[path] = gradient = grads.at("d_rtrl_window_1").at(path);
+    if (golden.excluded.contains(path))
+      d_rtrl[path] = gradient = grads.at("d_rtrl_window_1").at(path);
     if (gradient.dims().size() == 1) gradient = d_rtrl[path];
   }
   cases.push_back({{"d_rtrl"}, d_rtrl});
@@ -51,11 +52,13 @@ class GoldenTest : public testing::TestWithParam<std::string> {
 
 TEST_P(GoldenTest, GradientsMatchForEveryBlockSize) {
   for (const auto& [rule, expected] : cases_of(golden, GetParam())) {
-    for (const auto& [dtype, tolerance] : {std::pair{DType::float64, 1e-9}, {DType::float32, 1e-4}}) {
-      for (const std::int64_t block : {std::int64_t{1}, std::int64_t{7}, kSteps}) {
-        SCOPED_TRACE(testing::Message() << rule.name << " window " << rule.window.value_or(0) << " block " << block << " " << to_string(dtype));
+    for (const auto& [dtype, tolerance] :
+         {std::pair{DType::float64, 1e-9}, {DType::float32, 1e-4}}) {
+      for (const std::int64_t block : {std::int64_t{1}, std::int64_t{7}, kRecordedSteps}) {
+        SCOPED_TRACE(testing::Message() << rule.name << " window " << rule.window.value_or(0)
+                                        << " block " << block << " " << to_string(dtype));
         Learner learner = compile({rule, dtype, block});
-        const Result result = grad(learner, 0, kSteps, false);
+        const Result result = grad(learner, 0, kRecordedSteps, false);
         EXPECT_NEAR(result.loss / golden.loss, 1, tolerance);
         EXPECT_LT(relative_error(result.outputs, golden.outputs), tolerance);
         for (const auto& [path, gradient] : expected) {
@@ -73,8 +76,9 @@ TEST_P(GoldenTest, OracleMatches) {
     const Step step = trace_loss(traced->step, losses::squared_error, {3});
     for (const auto& [path, gradient] : expected) {
       const Tensor direction = random.normal(gradient.dims(), 1);
-      EXPECT_NEAR(oracle(*traced, step, golden.problem, path, direction).slope, dot(gradient, direction),
-                  1e-9 * std::sqrt(dot(gradient, gradient))) << rule.name << " " << path;
+      EXPECT_NEAR(oracle(*traced, step, golden.problem, path, direction).slope,
+                  dot(gradient, direction), 1e-9 * std::sqrt(dot(gradient, gradient)))
+          << rule.name << " " << path;
     }
   }
 }
@@ -98,20 +102,22 @@ TEST_P(GoldenTest, ReportMatches) {
 
 TEST_P(GoldenTest, StreamEndsInTheRecordedState) {
   Learner learner = compile({.dtype = DType::float64});
-  for (std::int64_t t = 0; t < kSteps; ++t) learner.step(at_step(golden.problem.inputs, t));
-  for (const auto& [path, values] : golden.final_state) EXPECT_LT(relative_error(learner.state().at(path), values), 1e-9);
+  for (std::int64_t t = 0; t < kRecordedSteps; ++t) learner.step(at_step(golden.problem.inputs, t));
+  for (const auto& [path, values] : golden.final_state)
+    EXPECT_LT(relative_error(learner.state().at(path), values), 1e-9);
 }
 
 TEST_P(GoldenTest, EveryCarriedTraceMatters) {
   for (const Rule& rule : {Rule{"d_rtrl"}, Rule{"pp_prop"}, Rule{"d_rtrl", 5}}) {
     Learner learner = compile({rule, DType::float64});
-    const NamedTensors whole = grad(learner, 0, kSteps, false).grads;
+    const NamedTensors whole = grad(learner, 0, kRecordedSteps, false).grads;
     const NamedTensors first_half = grad(learner, 0, 10, true).grads;
     const auto error_after = [&](const Snapshot& halfway) {
       Learner resumed(halfway);
       double error = 0;
-      for (const auto& [path, gradient] : grad(resumed, 10, kSteps, true).grads) {
-        error = std::max(error, relative_error(plus(first_half.at(path), gradient), whole.at(path)));
+      for (const auto& [path, gradient] : grad(resumed, 10, kRecordedSteps, true).grads) {
+        error =
+            std::max(error, relative_error(plus(first_half.at(path), gradient), whole.at(path)));
       }
       return error;
     };
@@ -120,7 +126,8 @@ TEST_P(GoldenTest, EveryCarriedTraceMatters) {
     int corrupted = 0;
     for (const auto& [name, trace] : intact.tensors) {
       // A readout with no leak forgets its traces at once.
-      const bool forgotten = GetParam() == "ff_lif_memoryless" && name.starts_with("stream.trace:1");
+      const bool forgotten =
+          GetParam() == "ff_lif_memoryless" && name.starts_with("stream.trace:1");
       if (!name.starts_with("stream.trace") || forgotten) continue;
       Snapshot damaged = intact;
       damaged.tensors[name] = plus(trace, Tensor::full(trace.dims(), 0.1));
@@ -132,8 +139,8 @@ TEST_P(GoldenTest, EveryCarriedTraceMatters) {
 }
 
 INSTANTIATE_TEST_SUITE_P(, GoldenTest,
-                         testing::Values("ff_lif", "ff_lif_memoryless", "rec_lif", "rec_alif", "cuba_lif",
-                                         "cuba_lif_chained", "two_layer", "gru"),
+                         testing::Values("ff_lif", "ff_lif_memoryless", "rec_lif", "rec_alif",
+                                         "cuba_lif", "cuba_lif_chained", "two_layer", "gru"),
                          [](const auto& test) { return test.param; });
 
 }  // namespace

@@ -15,8 +15,12 @@ Row to_row(const Tensor& values) {
 /// One sample's sequence. A trace is held as its product with the direction, one row a state.
 class SampleOracle {
  public:
-  SampleOracle(const TraceGraph& traced, const Step& step, RowsByNode parameters, RowsByNode direction)
-      : step_(step), rule_(traced.rule), leaves_(std::move(parameters)), direction_(std::move(direction)) {
+  SampleOracle(const TraceGraph& traced, const Step& step, RowsByNode parameters,
+               RowsByNode direction)
+      : step_(step),
+        rule_(traced.rule),
+        leaves_(std::move(parameters)),
+        direction_(std::move(direction)) {
     std::vector<NodeId> roots = step.results();
     for (const StepState& state : step.states) {
       leaves_[state.previous] = to_row(state.initial);
@@ -25,6 +29,8 @@ class SampleOracle {
     needed_ = step.graph.needed_by(roots);
     for (const Group& group : traced.groups) {
       for (const NodeId site : group.sites) {
+        if (!step.graph.needed_by({step.graph[site].operands.back()})[direction_.begin()->first])
+          continue;
         const bool factorized = rule_.name == "pp_prop" && step.graph[site].op == Op::product;
         const Row zeros(step.graph[site].width);
         traces_.push_back({&group, site, factorized, std::vector(group.states.size(), zeros),
@@ -46,7 +52,8 @@ class SampleOracle {
     double slope = windowed ? window_slope(now, direct) : direct[step_.loss->value][0];
     ++steps_;
     for (Trace& trace : traces_) {
-      const double added = trace.factorized ? step_pp_prop(now, direct, trace) : step_d_rtrl(now, direct, trace);
+      const double added =
+          trace.factorized ? step_pp_prop(now, direct, trace) : step_d_rtrl(now, direct, trace);
       if (!windowed) slope += added;
     }
     for (const StepState& state : step_.states) leaves_[state.previous] = now[state.next];
@@ -64,24 +71,30 @@ class SampleOracle {
     Row inputs;
   };
 
-  const StepState& state(const Trace& trace, std::size_t a) const { return step_.states[trace.group->states[a]]; }
+  const StepState& state(const Trace& trace, std::size_t a) const {
+    return step_.states[trace.group->states[a]];
+  }
   double correction() const { return std::max(1 - std::pow(*rule_.decay, steps_), 1e-8); }
 
   /// What the direction does to the site's output, for this input.
   Row drive(const std::vector<Row>& direct, NodeId site, const Row& input) const {
     const Node& node = step_.graph[site];
-    return node.op == Op::expand ? direct[site] : multiply_matrix(input, direct[node.operands[1]], node.inner);
+    return node.op == Op::expand ? direct[site]
+                                 : multiply_matrix(input, direct[node.operands[1]], node.inner);
   }
 
   /// (decay D e + F injected) at every node of the update, and so at the new states.
-  std::vector<Row> propagate(const Evaluator& now, const Trace& trace, double decay, const Row& injected) const {
+  std::vector<Row> propagate(const Evaluator& now, const Trace& trace, double decay,
+                             const Row& injected) const {
     RowsByNode given{{trace.site, injected}};
-    for (std::size_t a = 0; a < trace.states.size(); ++a) given[state(trace, a).previous] = decay * trace.states[a];
+    for (std::size_t a = 0; a < trace.states.size(); ++a)
+      given[state(trace, a).previous] = decay * trace.states[a];
     return now.tangents(given, true);
   }
 
   /// L times a change in the group, times `factor`.
-  double contract(const Evaluator& now, const Trace& trace, const std::vector<Row>& change, const Row& factor) const {
+  double contract(const Evaluator& now, const Trace& trace, const std::vector<Row>& change,
+                  const Row& factor) const {
     RowsByNode given;
     for (const NodeId id : trace.group->update) given[id] = change[id] * factor;
     return now.tangents(given)[step_.loss->value][0];
@@ -89,11 +102,14 @@ class SampleOracle {
 
   /// Advances the trace. Returns its contraction with L, less this step's own part, which the
   /// same-step gradient has counted already.
-  double step_trace(const Evaluator& now, Trace& trace, double decay, const Row& injected, const Row& factor, const Row& own) {
+  double step_trace(const Evaluator& now, Trace& trace, double decay, const Row& injected,
+                    const Row& factor, const Row& own) {
     const std::vector<Row> change = propagate(now, trace, decay, injected);
     const Row ones(1.0, own.size());
-    const double added = contract(now, trace, change, factor) - contract(now, trace, propagate(now, trace, 0, own), ones);
-    for (std::size_t a = 0; a < trace.states.size(); ++a) trace.states[a] = change[state(trace, a).next];
+    const double added = contract(now, trace, change, factor) -
+                         contract(now, trace, propagate(now, trace, 0, own), ones);
+    for (std::size_t a = 0; a < trace.states.size(); ++a)
+      trace.states[a] = change[state(trace, a).next];
     return added;
   }
 
@@ -107,7 +123,8 @@ class SampleOracle {
     const Row& x = now[step_.graph[trace.site].operands[0]];
     trace.inputs = decay * trace.inputs + x;
     const Row own = drive(direct, trace.site, x);
-    return step_trace(now, trace, decay, Row(1 - decay, own.size()), drive(direct, trace.site, trace.inputs) / correction(), own);
+    return step_trace(now, trace, decay, Row(1 - decay, own.size()),
+                      drive(direct, trace.site, trace.inputs) / correction(), own);
   }
 
   /// Exact differentiation through the window, from the traces as they stood at its start.

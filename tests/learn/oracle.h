@@ -3,9 +3,9 @@
 #include "compiler/trace_graph.h"
 #include "spiketrace/learn/learner.h"
 
-// The learning rules in float64, one sample and one step at a time, with explicit traces and forward
-// derivatives only. It shares the step graph and its groups with the product, and none of the
-// differentiation, block sweeps, lowering or kernels.
+// The learning rules in float64, one sample and one step at a time, with explicit traces and
+// forward derivatives only. It shares the step graph and its groups with the product, and none of
+// the differentiation, block sweeps, lowering or kernels.
 namespace spiketrace::test {
 
 struct Problem {

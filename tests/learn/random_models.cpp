@@ -16,30 +16,40 @@ struct Maker {
   Param matrix(const std::string& part, std::int64_t rows, std::int64_t columns) const {
     return model.param(name + part, {rows, columns}, 1.5 / std::sqrt(rows));
   }
-  State state(const std::string& part, StateOptions options = {}) const { return model.state(name + part, {n}, std::move(options)); }
+  State state(const std::string& part, StateOptions options = {}) const {
+    return model.state(name + part, {n}, std::move(options));
+  }
   bool coin() const { return model.random.below(2) == 0; }
 
   Layer built_in() const {
     const Random random = model.random.fork(model.random.bits());
-    const nn::LifOptions lif{{5, 2, coin()}, 0.7, coin() ? nn::Reset::zero : nn::Reset::subtract, coin(),
-                             surrogate(coin() ? "gaussian" : "arctan"), coin()};
+    const nn::LifOptions lif{{5, 2, coin()},
+                             0.7,
+                             coin() ? nn::Reset::zero : nn::Reset::subtract,
+                             coin(),
+                             surrogate(coin() ? "gaussian" : "arctan"),
+                             coin()};
     const std::array<std::shared_ptr<Module>, 4> choices{
         std::make_shared<nn::Lif>(n, random, lif),
         std::make_shared<nn::AdaptiveLif>(n, random, nn::AdaptiveLifOptions{lif, {9, 1, coin()}}),
         std::make_shared<nn::CurrentLif>(n, random, nn::CurrentLifOptions{lif, {2, 1, coin()}}),
         std::make_shared<nn::Gru>(n, n, random)};
     const auto cell = model.add(name + "cell", choices[model.random.below(4)]);
-    const auto linear = model.add(name + "in", std::make_shared<nn::Linear>(in, n, random.fork(9), nn::LinearOptions{coin(), 2}));
+    const auto linear = model.add(
+        name + "in",
+        std::make_shared<nn::Linear>(in, n, random.fork(9), nn::LinearOptions{coin(), 2}));
     return [=](const Value& x) { return (*cell)((*linear)(x)); };
   }
 
   /// Resets in the same step, with a trainable threshold, a masked matrix and a stored spike.
   Layer reset_at_once() const {
-    const Param w = matrix("w", in, n), recurrent = matrix("r", n, n), threshold = model.param(name + "theta", {}, 0.3);
+    const Param w = matrix("w", in, n), recurrent = matrix("r", n, n),
+                threshold = model.param(name + "theta", {}, 0.3);
     const Tensor mask = random_spikes(model.random, {in, n}, 0.7);
     const State v = state("v"), z = state("z");
     return [=](const Value& x) {
-      const Value charged = 0.8 * v.value() + matmul(x, w * constant(mask)) + 0.3 * matmul(z.value(), recurrent);
+      const Value charged =
+          0.8 * v.value() + matmul(x, w * constant(mask)) + 0.3 * matmul(z.value(), recurrent);
       const Value fired = spike(charged - softplus(threshold));
       v.set(charged * (1 - fired));
       z.set(fired);
@@ -63,12 +73,14 @@ struct Maker {
   /// Operations across neurons, an untraced state, a counter and a skip connection.
   Layer tangled() const {
     const Param w = matrix("w", in, n), gain = model.param(name + "gain", {n});
-    const State v = state("v"), slow = state("slow", {.trace = false}), count = state("count", {.dtype = DType::int32});
+    const State v = state("v"), slow = state("slow", {.trace = false}),
+                count = state("count", {.dtype = DType::int32});
     return [=](const Value& x) {
       const Value u = matmul(x, w);
       count.set(count.value() + (u > 0));
       slow.set(0.5 * slow.value() + sin(v.value()));
-      v.set(0.6 * v.value() + u - 0.2 * mean(v.value(), {-1}, true) + 0.1 * roll(slow.value(), 1, -1) + 0.1 * max(u, {-1}, true));
+      v.set(0.6 * v.value() + u - 0.2 * mean(v.value(), {-1}, true) +
+            0.1 * roll(slow.value(), 1, -1) + 0.1 * max(u, {-1}, true));
       return tanh(gain * v.value() + u) / sqrt(1 + count.value());
     };
   }
@@ -111,21 +123,30 @@ struct Maker {
 
 }  // namespace
 
-std::shared_ptr<Sketch> random_model(std::uint64_t seed, std::int64_t inputs, std::int64_t outputs) {
-  constexpr std::array kKinds{&Maker::built_in, &Maker::built_in, &Maker::built_in, &Maker::reset_at_once, &Maker::lstm,
-                              &Maker::tangled, &Maker::shared_over_positions, &Maker::branching};
+std::shared_ptr<Sketch> random_model(std::uint64_t seed, std::int64_t inputs,
+                                     std::int64_t outputs) {
+  constexpr std::array kKinds{&Maker::built_in,
+                              &Maker::built_in,
+                              &Maker::built_in,
+                              &Maker::reset_at_once,
+                              &Maker::lstm,
+                              &Maker::tangled,
+                              &Maker::shared_over_positions,
+                              &Maker::branching};
   constexpr std::array kWidths{1, 3, 5, 9, 13, 19, 35};
   auto model = std::make_shared<Sketch>(seed);
   Random& random = model->random;
   std::vector<Layer> layers;
   for (std::int64_t left = 1 + random.below(3); left > 0; --left) {
-    const Maker maker{*model, "layer" + std::to_string(left) + "_", inputs, kWidths[random.below(kWidths.size())]};
+    const Maker maker{*model, "layer" + std::to_string(left) + "_", inputs,
+                      kWidths[random.below(kWidths.size())]};
     layers.push_back((maker.*kKinds[random.below(kKinds.size())])());
     inputs = maker.n;
   }
   std::shared_ptr<Module> readout = std::make_shared<nn::Linear>(inputs, outputs, random);
   if (random.below(2) == 0) {
-    readout = std::make_shared<nn::LeakyReadout>(inputs, outputs, random, nn::ReadoutOptions{.tau = {3, 1, true}});
+    readout = std::make_shared<nn::LeakyReadout>(inputs, outputs, random,
+                                                 nn::ReadoutOptions{.tau = {3, 1, true}});
   }
   model->add("readout", readout);
   model->body = [=](Value x) {

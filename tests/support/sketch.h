@@ -62,7 +62,8 @@ inline Tensor plus(const Tensor& a, const Tensor& b) {
   return reals(a.dims(), sum);
 }
 
-/// The largest difference, relative to the largest entry expected. NaN and other shapes give infinity.
+/// The largest difference, relative to the largest entry expected. NaN and other shapes give
+/// infinity.
 inline double relative_error(const Tensor& actual, const Tensor& expected) {
   if (actual.dims() != expected.dims()) return INFINITY;
   const std::vector<double> a = actual.to_doubles();
@@ -80,7 +81,8 @@ inline bool same_bits(const Tensor& a, const Tensor& b) {
   return a.dims() == b.dims() && std::ranges::equal(a.bytes(), b.bytes());
 }
 
-inline bool same_bits(const std::map<std::string, Tensor>& a, const std::map<std::string, Tensor>& b) {
+inline bool same_bits(const std::map<std::string, Tensor>& a,
+                      const std::map<std::string, Tensor>& b) {
   return std::ranges::equal(a, b, [](const auto& p, const auto& q) {
     return p.first == q.first && same_bits(p.second, q.second);
   });

@@ -1,0 +1,10 @@
+include(CMakeFindDependencyMacro)
+
+enable_language(C) # CMake finds HDF5 by compiling C.
+find_dependency(Threads)
+find_dependency(fmt)
+find_dependency(hwy)
+find_dependency(HDF5 COMPONENTS C)
+find_dependency(tomlplusplus)
+
+include(${CMAKE_CURRENT_LIST_DIR}/spiketraceTargets.cmake)

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <nanobind/ndarray.h>
+
+#include "bindings/bindings.h"
+#include "spiketrace/learn/learner.h"
+
+namespace spiketrace::python {
+
+/// A Python array's memory, pinned while this lives. Make and destroy it with the GIL held.
+class BorrowedArray {
+ public:
+  /// Takes whatever `_arrays.as_array` does. Its errors call the array `name`.
+  BorrowedArray(nb::handle array, const char* name);
+  BorrowedArray(const BorrowedArray&) = delete;
+  BorrowedArray& operator=(const BorrowedArray&) = delete;
+  ~BorrowedArray() { PyBuffer_Release(&buffer_); }
+
+  const TensorView& view() const { return view_; }
+
+ private:
+  bool borrow(nb::handle array);
+
+  Py_buffer buffer_{};
+  TensorView view_;
+};
+
+/// The same, for an argument that may be None.
+class OptionalArray {
+ public:
+  OptionalArray(nb::handle array, const char* name) {
+    if (!array.is_none()) array_.emplace(array, name);
+  }
+  std::optional<TensorView> view() const {
+    return array_ ? std::optional(array_->view()) : std::nullopt;
+  }
+
+ private:
+  std::optional<BorrowedArray> array_;
+};
+
+NamedTensors copy_named(const nb::dict& arrays);
+
+/// Shares the elements.
+nb::ndarray<nb::numpy> to_numpy(const Tensor& tensor);
+nb::dict to_numpy(const NamedTensors& tensors);
+
+}  // namespace spiketrace::python

@@ -1,0 +1,206 @@
+#include "bindings/arrays.h"
+#include "bindings/shared_learner.h"
+#include "spiketrace/spiketrace.h"
+
+namespace spiketrace::python {
+namespace {
+
+using OptionalInt = std::optional<std::int64_t>;
+
+/// Python's (inputs, targets, mask, per_step).
+class BorrowedBatch {
+ public:
+  explicit BorrowedBatch(const nb::tuple& parts)
+      : inputs_(parts[0], "the input"),
+        targets_(parts[1], "the targets"),
+        mask_(parts[2], "the mask"),
+        batch_{inputs_.view(), targets_.view(), mask_.view(),
+               nb::cast<std::optional<bool>>(parts[3])} {}
+
+  const Batch& get() const { return batch_; }
+
+ private:
+  BorrowedArray inputs_;
+  OptionalArray targets_, mask_;
+  Batch batch_;
+};
+
+/// Make and destroy it with the GIL held.
+class PythonBatches : public BatchSource {
+ public:
+  /// `begin()` gives an iterator over one pass.
+  PythonBatches(SharedLearner& shared, nb::callable begin, OptionalInt size)
+      : shared_(shared), begin_(std::move(begin)), size_(size) {}
+
+  void start(std::int64_t /*epoch*/) override {
+    shared_.pause([&] { iterator_ = begin_(); });
+  }
+  std::optional<Batch> next() override {
+    return shared_.pause([&]() -> std::optional<Batch> {
+      current_.reset();
+      const nb::object parts = nb::steal(PyIter_Next(iterator_.ptr()));
+      if (PyErr_Occurred() != nullptr || PyErr_CheckSignals() != 0) throw nb::python_error();
+      if (!parts) return std::nullopt;
+      return current_.emplace(nb::cast<nb::tuple>(parts)).get();
+    });
+  }
+  OptionalInt size() const override { return size_; }
+
+ private:
+  SharedLearner& shared_;
+  nb::callable begin_;
+  OptionalInt size_;
+  nb::object iterator_;
+  std::optional<BorrowedBatch> current_;
+};
+
+CallOptions interruptible(CallOptions options) {
+  options.poll = SharedLearner::signal_check();
+  return options;
+}
+
+void bind_settings(nb::module_& module) {
+  const auto none = nb::arg().none();
+  nb::enum_<Reduction>(module, "Reduction")
+      .value("mean", Reduction::mean)
+      .value("sum", Reduction::sum);
+  nb::class_<CallOptions>(module, "CallOptions")
+      .def(nb::init<Reduction, bool, bool, std::vector<std::string>>());
+  nb::class_<Rule>(module, "Rule")
+      .def(nb::init<std::string, OptionalInt, std::optional<double>>(), nb::arg(), none, none);
+  nb::class_<DeviceOptions>(module, "DeviceOptions")
+      .def(nb::init<std::string, std::optional<int>>(), nb::arg(), none);
+  nb::class_<Schedule>(module, "Schedule")
+      .def(nb::init<std::string, double, double, double, std::int64_t>());
+  nb::class_<Optimizer>(module, "Optimizer")
+      .def(nb::init<std::string, double, double, double, double, double, double,
+                    std::optional<double>, OptionalInt>(),
+           nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg(), none, none)
+      .def("fields", [](const Optimizer& o) {
+        return nb::make_tuple(o.name, o.learning_rate, o.momentum, o.beta1, o.beta2, o.epsilon,
+                              o.weight_decay, o.clip_norm, o.update_every);
+      });
+}
+
+void bind_results(nb::module_& module) {
+  nb::class_<Result>(module, "Result")
+      .def_ro("loss", &Result::loss)
+      .def_ro("weight", &Result::weight)
+      .def("outputs", [](const Result& self) { return to_numpy(self.outputs); })
+      .def("grads", [](const Result& self) { return to_numpy(self.grads); })
+      .def("recorded", [](const Result& self) { return to_numpy(self.recorded); });
+  nb::class_<Score>(module, "Score").def("loss", &Score::loss).def("accuracy", &Score::accuracy);
+  nb::class_<ExecutionTrace>(module, "ExecutionTrace")
+      .def_ro("launches", &ExecutionTrace::launches)
+      .def_ro("events", &ExecutionTrace::events)
+      .def_ro("event_rows", &ExecutionTrace::event_rows)
+      .def_ro("dense_rows", &ExecutionTrace::dense_rows)
+      .def_ro("peak_bytes", &ExecutionTrace::peak_bytes);
+}
+
+void bind_calls(nb::class_<SharedLearner>& type) {
+  const auto def_call = [&](const char* name, auto call) {
+    type.def(name, [call](SharedLearner& self, const nb::tuple& parts, const CallOptions& options) {
+      const BorrowedBatch batch(parts);
+      return self.use(
+          [&](Learner& learner) { return call(learner, batch.get(), interruptible(options)); });
+    });
+  };
+  using Options = const CallOptions&;
+  def_call("run", [](Learner& l, const Batch& b, Options o) { return l.run(b.inputs, o); });
+  def_call("evaluate", [](Learner& l, const Batch& b, Options o) { return l.evaluate(b, o); });
+  def_call("grad", [](Learner& l, const Batch& b, Options o) { return l.grad(b, o); });
+  def_call("train", [](Learner& l, const Batch& b, Options o) { return l.train(b, o); });
+  def_call("backward", [](Learner& l, const Batch& b, Options o) {
+    return l.backward(b.inputs, b.targets.value(), o);
+  });
+  type.def(
+      "step",
+      [](SharedLearner& self, nb::handle input, nb::handle target) {
+        const BorrowedArray x(input, "the input");
+        const OptionalArray y(target, "the target");
+        return self.use([&](Learner& learner) { return learner.step(x.view(), y.view()); });
+      },
+      nb::arg().none(), nb::arg().none());
+}
+
+void bind_fit(nb::class_<SharedLearner>& type) {
+  using Callback = std::function<void(const Score&)>;
+  type.def(
+      "fit",
+      [](SharedLearner& self, const nb::callable& begin, OptionalInt size, std::int64_t epochs,
+         const Schedule& schedule, const Callback& on_batch, const Callback& on_epoch) {
+        PythonBatches batches(self, begin, size);
+        const FitCallbacks callbacks{
+            [&](const Progress& progress) { self.pause([&] { on_batch(progress.score); }); },
+            [&](const Progress&, const Score& score) { self.pause([&] { on_epoch(score); }); },
+            SharedLearner::signal_check()};
+        self.use([&](Learner& learner) { fit(learner, batches, {epochs, schedule}, callbacks); });
+      },
+      nb::arg(), nb::arg().none(), nb::arg(), nb::arg(), nb::arg(), nb::arg());
+  type.def("score", [](SharedLearner& self, const nb::callable& begin) {
+    PythonBatches batches(self, begin, std::nullopt);
+    return self.use(
+        [&](Learner& learner) { return score(learner, batches, SharedLearner::signal_check()); });
+  });
+}
+
+void bind_contents(nb::class_<SharedLearner>& type) {
+  const auto def_getter = [&](const char* name, NamedTensors (Learner::*get)() const) {
+    type.def(name, [get](SharedLearner& self) { return to_numpy(self.use(std::mem_fn(get))); });
+  };
+  const auto def_setter = [&](const char* name, void (Learner::*set)(const NamedTensors&)) {
+    type.def(name, [set](SharedLearner& self, const nb::dict& arrays) {
+      const NamedTensors values = copy_named(arrays);
+      self.use([&](Learner& learner) { (learner.*set)(values); });
+    });
+  };
+  def_getter("parameters", &Learner::parameters);
+  def_getter("state", &Learner::state);
+  def_setter("set_parameters", &Learner::set_parameters);
+  def_setter("set_state", &Learner::set_state);
+  def_setter("apply", &Learner::apply);
+  type.def("reset", [](SharedLearner& self) { self.use([](Learner& l) { l.reset(); }); })
+      .def("reset",
+           [](SharedLearner& self, const std::vector<std::int64_t>& samples) {
+             self.use([&](Learner& l) { l.reset(samples); });
+           })
+      .def("optimizer",
+           [](SharedLearner& self) { return self.use(std::mem_fn(&Learner::optimizer)); })
+      .def("set_optimizer",
+           [](SharedLearner& self, const Optimizer& optimizer) {
+             self.use([&](Learner& l) { l.set_optimizer(optimizer); });
+           })
+      .def("set_loss", [](SharedLearner& self,
+                          const Loss& loss) { self.use([&](Learner& l) { l.set_loss(loss); }); })
+      .def("report", [](SharedLearner& self) { return self.use(std::mem_fn(&Learner::report)); })
+      .def("execution_trace",
+           [](SharedLearner& self) { return self.use(std::mem_fn(&Learner::execution_trace)); })
+      .def("save", [](SharedLearner& self, const std::filesystem::path& path) {
+        self.use([&](Learner& l) { save(l, path); });
+      });
+}
+
+}  // namespace
+
+void bind_learner(nb::module_& module) {
+  bind_settings(module);
+  bind_results(module);
+  nb::class_<SharedLearner> type(module, "Learner");
+  bind_calls(type);
+  bind_fit(type);
+  bind_contents(type);
+  module.def(
+      "compile",
+      [](Module& model, const std::vector<TracingInt>& inputs, const Rule& rule,
+         const std::string& dtype, OptionalInt block, const DeviceOptions& device) {
+        return SharedLearner(Learner(model, inputs, {}, {rule, parse_dtype(dtype), block, device}));
+      },
+      nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg().none(), nb::arg());
+  module.def("load", [](const std::filesystem::path& path, const DeviceOptions& device) {
+    const nb::gil_scoped_release release;
+    return SharedLearner(load(path, device));
+  });
+}
+
+}  // namespace spiketrace::python

@@ -1,0 +1,78 @@
+"""Turns arguments into the plain types that the engine takes, or names what is wrong."""
+
+import numbers
+import operator
+import reprlib
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any, NoReturn, TypeVar
+
+import numpy as np
+
+T = TypeVar("T")
+
+
+def refuse(name: str, value: object, wanted: str) -> NoReturn:
+    raise TypeError(f"{name} is {reprlib.repr(value)} ({type(value).__name__}); give {wanted}")
+
+
+def integer(name: str, value: Any, bits: int = 64) -> int:
+    if isinstance(value, bool | np.bool_) or not hasattr(type(value), "__index__"):
+        refuse(name, value, "an integer")
+    number = operator.index(value)
+    if number.bit_length() >= bits:
+        raise ValueError(f"{name} needs more than {bits} bits; give a smaller number")
+    return number
+
+
+def integers(name: str, values: Any) -> list[int]:
+    """Takes one integer, or several."""
+    several = isinstance(values, Iterable) and getattr(values, "ndim", 1) > 0
+    return [integer(name, value) for value in (values if several else [values])]
+
+
+def real(name: str, value: object) -> float:
+    if not isinstance(value, numbers.Real):
+        refuse(name, value, "a number")
+    try:
+        return float(value)
+    except OverflowError:
+        raise ValueError(f"{name} is too large for a float; give a smaller number") from None
+
+
+def flag(name: str, value: object) -> bool:
+    if not isinstance(value, bool | np.bool_):
+        refuse(name, value, "True or False")
+    return bool(value)
+
+
+def instance(name: str, value: object, kind: type[T]) -> T:
+    if not isinstance(value, kind):
+        refuse(name, value, f"a {kind.__name__}")
+    return value
+
+
+def text(name: str, value: object) -> str:
+    return instance(name, value, str)
+
+
+def function(name: str, value: T) -> T:
+    if not callable(value):
+        refuse(name, value, "a function")
+    return value
+
+
+def choice(name: str, value: object, choices: Mapping[str, T]) -> T:
+    if text(name, value) not in choices:
+        raise ValueError(f"{name} is {value!r}; give one of {', '.join(map(repr, choices))}")
+    return choices[str(value)]
+
+
+def dtype_name(value: Any) -> str:
+    try:
+        return str(np.dtype("float32" if value is None else value).name)
+    except (TypeError, ValueError):
+        refuse("dtype", value, "a NumPy type or its name, such as 'float32'")
+
+
+def optional(check: Callable[[str, Any], T], name: str, value: object) -> T | None:
+    return None if value is None else check(name, value)

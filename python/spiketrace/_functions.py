@@ -1,0 +1,302 @@
+"""Array functions for use inside a step. Names, axes and broadcasting follow NumPy."""
+
+import math
+from collections.abc import Callable, Iterable
+from itertools import pairwise
+from typing import TypeVar
+
+from . import _checks
+from ._native import core
+from ._shapes import AxisError, ShapeLike, Size, sizes_of
+from ._value import NUMPY_EQUIVALENTS, Axes, Operand, Value, apply, reduce, unwrap
+
+F = TypeVar("F", bound=Callable[..., object])
+
+
+def _numpy(function: F) -> F:
+    """Also serves NumPy's function of the same name, when that is given a traced array."""
+    NUMPY_EQUIVALENTS[function.__name__] = function
+    return function
+
+
+def abs(x: Operand) -> Value:
+    """|x|"""
+    return apply(core.abs, x)
+
+
+@_numpy
+def sign(x: Operand) -> Value:
+    """-1, 0 or 1. It passes no gradient."""
+    return apply(core.sign, x)
+
+
+@_numpy
+def floor(x: Operand) -> Value:
+    """Rounds down. It passes no gradient."""
+    return apply(core.floor, x)
+
+
+@_numpy
+def square(x: Operand) -> Value:
+    """x * x"""
+    return apply(core.square, x)
+
+
+@_numpy
+def sqrt(x: Operand) -> Value:
+    """The square root."""
+    return apply(core.sqrt, x)
+
+
+@_numpy
+def exp(x: Operand) -> Value:
+    """e ** x"""
+    return apply(core.exp, x)
+
+
+@_numpy
+def expm1(x: Operand) -> Value:
+    """exp(x) - 1, accurate near 0."""
+    return apply(core.expm1, x)
+
+
+@_numpy
+def log(x: Operand) -> Value:
+    """The natural logarithm."""
+    return apply(core.log, x)
+
+
+@_numpy
+def log1p(x: Operand) -> Value:
+    """log(1 + x), accurate near 0."""
+    return apply(core.log1p, x)
+
+
+@_numpy
+def sin(x: Operand) -> Value:
+    """The sine."""
+    return apply(core.sin, x)
+
+
+@_numpy
+def cos(x: Operand) -> Value:
+    """The cosine."""
+    return apply(core.cos, x)
+
+
+@_numpy
+def tanh(x: Operand) -> Value:
+    """The hyperbolic tangent."""
+    return apply(core.tanh, x)
+
+
+def sigmoid(x: Operand) -> Value:
+    """1 / (1 + exp(-x))"""
+    return apply(core.sigmoid, x)
+
+
+def softplus(x: Operand) -> Value:
+    """log(1 + exp(x)), which never overflows."""
+    return apply(core.softplus, x)
+
+
+def relu(x: Operand) -> Value:
+    """maximum(x, 0)"""
+    return apply(core.relu, x)
+
+
+@_numpy
+def logical_not(x: Operand) -> Value:
+    """1 where x is 0, and 0 elsewhere."""
+    return apply(core.logical_not, x)
+
+
+def detach(x: Operand) -> Value:
+    """The same value, through which no gradient passes."""
+    return apply(core.detach, x)
+
+
+@_numpy
+def power(a: Operand, b: Operand) -> Value:
+    """a ** b"""
+    return apply(core.power, a, b)
+
+
+@_numpy
+def minimum(a: Operand, b: Operand) -> Value:
+    """The smaller, entry by entry. At a tie the gradient goes to `b`."""
+    return apply(core.minimum, a, b)
+
+
+@_numpy
+def maximum(a: Operand, b: Operand) -> Value:
+    """The larger, entry by entry. At a tie the gradient goes to `b`."""
+    return apply(core.maximum, a, b)
+
+
+@_numpy
+def logical_and(a: Operand, b: Operand) -> Value:
+    """1 where neither is 0."""
+    return apply(core.logical_and, a, b)
+
+
+@_numpy
+def logical_or(a: Operand, b: Operand) -> Value:
+    """1 where either is not 0."""
+    return apply(core.logical_or, a, b)
+
+
+@_numpy
+def matmul(a: Operand, b: Operand) -> Value:
+    """a @ b. With a shared matrix on the right, it is event-driven."""
+    return apply(core.matmul, a, b)
+
+
+@_numpy
+def where(condition: Operand, a: Operand, b: Operand) -> Value:
+    """`a` where the condition is not 0, and `b` elsewhere."""
+    return apply(core.where, condition, a, b)
+
+
+@_numpy
+def clip(x: Operand, a_min: Operand | None = None, a_max: Operand | None = None) -> Value:
+    """Keeps `x` within the bounds that are given."""
+    low = -math.inf if a_min is None else a_min
+    return apply(core.clip, x, low, math.inf if a_max is None else a_max)
+
+
+@_numpy
+def sum(x: Operand, axis: Axes = None, *, keepdims: bool = False) -> Value:
+    """Adds along `axis`, which must not be the batch."""
+    return reduce(core.sum, x, axis, keepdims)
+
+
+@_numpy
+def mean(x: Operand, axis: Axes = None, *, keepdims: bool = False) -> Value:
+    """Averages along `axis`, which must not be the batch."""
+    return reduce(core.mean, x, axis, keepdims)
+
+
+@_numpy
+def max(x: Operand, axis: Axes = None, *, keepdims: bool = False) -> Value:
+    """The largest along `axis`. Ties share the gradient."""
+    return reduce(core.max, x, axis, keepdims)
+
+
+@_numpy
+def min(x: Operand, axis: Axes = None, *, keepdims: bool = False) -> Value:
+    """The smallest along `axis`. Ties share the gradient."""
+    return reduce(core.min, x, axis, keepdims)
+
+
+def logsumexp(x: Operand, axis: Axes = None, *, keepdims: bool = False) -> Value:
+    """log(sum(exp(x))), which never overflows."""
+    return reduce(core.logsumexp, x, axis, keepdims)
+
+
+def softmax(x: Operand, axis: int = -1) -> Value:
+    """exp(x), scaled to sum to 1 along `axis`."""
+    return Value(core.softmax(unwrap(x), _checks.integer("axis", axis)))
+
+
+def log_softmax(x: Operand, axis: int = -1) -> Value:
+    """log(softmax(x)), which never underflows."""
+    return Value(core.log_softmax(unwrap(x), _checks.integer("axis", axis)))
+
+
+def one_hot(labels: Operand, classes: Size) -> Value:
+    """Adds a last axis. On a loss's target, it has labels outside [0, classes) refused."""
+    return Value(core.one_hot(unwrap(labels), _checks.integer("classes", classes)))
+
+
+@_numpy
+def reshape(x: Operand, shape: ShapeLike) -> Value:
+    """One size may be -1. A batch axis must stay first."""
+    return Value(unwrap(x)).reshape(shape)
+
+
+@_numpy
+def transpose(x: Operand, axes: Iterable[int] | None = None) -> Value:
+    """Reorders the axes. A batch axis must stay first."""
+    return Value(unwrap(x)).transpose(axes)
+
+
+@_numpy
+def expand_dims(x: Operand, axis: int) -> Value:
+    """Inserts an axis of size 1."""
+    value = Value(unwrap(x))
+    if not -value.ndim - 1 <= _checks.integer("axis", axis) <= value.ndim:
+        raise AxisError(f"expand_dims: there is no place {axis} in {value.shape}")
+    return value[(slice(None),) * (axis % (value.ndim + 1)) + (None,)]
+
+
+@_numpy
+def broadcast_to(x: Operand, shape: ShapeLike) -> Value:
+    """Repeats `x` to fill `shape`, which may begin with the batch size."""
+    return Value(core.broadcast_to(unwrap(x), sizes_of(shape)))
+
+
+def full(shape: ShapeLike, fill_value: Operand) -> Value:
+    """An array of one value. `shape` may begin with the batch size."""
+    return broadcast_to(fill_value, shape)
+
+
+def zeros(shape: ShapeLike) -> Value:
+    """full(shape, 0)"""
+    return full(shape, 0)
+
+
+def ones(shape: ShapeLike) -> Value:
+    """full(shape, 1)"""
+    return full(shape, 1)
+
+
+@_numpy
+def zeros_like(x: Operand) -> Value:
+    """Zeros in the shape of `x`."""
+    return zeros(Value(unwrap(x)).shape)
+
+
+@_numpy
+def ones_like(x: Operand) -> Value:
+    """Ones in the shape of `x`."""
+    return ones(Value(unwrap(x)).shape)
+
+
+@_numpy
+def concatenate(arrays: Iterable[Operand], axis: int = 0) -> Value:
+    """Joins along an axis, which must not be the batch."""
+    return Value(core.concatenate([unwrap(x) for x in arrays], _checks.integer("axis", axis)))
+
+
+@_numpy
+def stack(arrays: Iterable[Operand], axis: int = 0) -> Value:
+    """Joins along a new axis, after the batch."""
+    return Value(core.stack([unwrap(x) for x in arrays], _checks.integer("axis", axis)))
+
+
+@_numpy
+def split(x: Operand, indices_or_sections: int | Iterable[int], axis: int = 0) -> list[Value]:
+    """Cuts into so many equal parts, or at these indices."""
+    native, axis = unwrap(x), _checks.integer("axis", axis)
+    size = int(Value(native).shape[axis])
+    cuts = _checks.integers("indices_or_sections", indices_or_sections)
+    if not isinstance(indices_or_sections, Iterable):
+        if cuts[0] < 1 or size % cuts[0] != 0:
+            raise ValueError(f"split: {size} entries make no {cuts[0]} equal parts; give indices")
+        cuts = list(range(0, size, size // cuts[0]))[1:]
+    return [Value(core.slice(native, axis, a, b, 1)) for a, b in pairwise([0, *cuts, size])]
+
+
+@_numpy
+def roll(x: Operand, shift: int, axis: int) -> Value:
+    """Rotates the entries along an axis."""
+    return Value(
+        core.roll(unwrap(x), _checks.integer("shift", shift), _checks.integer("axis", axis))
+    )
+
+
+@_numpy
+def record(name: str, x: Operand) -> Value:
+    """Names a value, so that a call can ask for it with ``record=[name]``. Returns it."""
+    return Value(core.record(_checks.text("name", name), unwrap(x)))

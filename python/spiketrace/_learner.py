@@ -1,0 +1,371 @@
+"""A compiled model, and the ways to get one."""
+
+from __future__ import annotations
+
+import dataclasses
+import os
+import weakref
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any, Literal, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike
+
+from . import _checks
+from ._arrays import Array, as_array
+from ._batches import Batches
+from ._module import Module, native_model
+from ._native import core
+from ._report import CompilationReport, TraceGraph
+from ._results import Epoch, ExecutionTrace, Result, Score, copy_fields
+from ._settings import Optimizer, Schedule
+from ._shapes import ShapeLike, sizes_of
+from ._value import Operand, Value, unwrap
+
+Loss: TypeAlias = Callable[[Value, Value], Operand]
+Reduction: TypeAlias = Literal["mean", "sum"]
+
+
+class Learner:
+    """A compiled model, with its parameters, the state of its stream and its optimiser.
+
+    Get one from `compile` or `load`. It serves every batch size and sequence length. Calls release
+    the GIL and stop on Ctrl-C; threads that share a learner take turns.
+    """
+
+    def __init__(self, native: core.Learner) -> None:
+        if not isinstance(native, core.Learner):
+            raise TypeError("get a Learner from spiketrace.compile or spiketrace.load")
+        self._native = native
+        self._graph = TraceGraph(native.report())
+
+    def grad(
+        self,
+        x: ArrayLike,
+        targets: ArrayLike,
+        mask: ArrayLike | None = None,
+        reduction: Reduction = "mean",
+        carry: bool = False,
+        *,
+        per_step: bool | None = None,
+        record: Iterable[str] = (),
+        keep_outputs: bool = True,
+    ) -> Result:
+        """The loss, and its gradient under the rule.
+
+        Args:
+            x: [time, batch, ...], of any real type. Numbers keep their values.
+            targets: [time, batch, ...], or [batch, ...] to apply at every unmasked step.
+            mask: [time, batch]: the weight of each step's loss. Targets under a 0 are ignored.
+            reduction: "mean" divides by max(sum of the mask, 1).
+            carry: Continues from the learner's state and traces, and keeps them. Otherwise the
+                call starts fresh and leaves them alone. A window ends where the call ends.
+            per_step: Whether the targets have a time axis, where their shape fits both readings.
+            record: Paths of states, and names given to `record`, to return for every step.
+            keep_outputs: False leaves `Result.outputs` empty, so that memory stays constant.
+        """
+        options = _options(carry, record, keep_outputs, reduction)
+        return Result(self._native.grad(_batch(x, targets, mask, per_step), options))
+
+    def evaluate(
+        self,
+        x: ArrayLike,
+        targets: ArrayLike,
+        mask: ArrayLike | None = None,
+        reduction: Reduction = "mean",
+        carry: bool = False,
+        *,
+        per_step: bool | None = None,
+        record: Iterable[str] = (),
+        keep_outputs: bool = True,
+    ) -> Result:
+        """As `grad`, without the gradient. With `carry` it clears the traces, as `run` does."""
+        options = _options(carry, record, keep_outputs, reduction)
+        return Result(self._native.evaluate(_batch(x, targets, mask, per_step), options))
+
+    def train(
+        self,
+        x: ArrayLike,
+        targets: ArrayLike,
+        mask: ArrayLike | None = None,
+        reduction: Reduction = "mean",
+        carry: bool = False,
+        *,
+        per_step: bool | None = None,
+        record: Iterable[str] = (),
+        keep_outputs: bool = True,
+    ) -> Result:
+        """As `grad`, but the optimiser applies the gradient."""
+        options = _options(carry, record, keep_outputs, reduction)
+        return Result(self._native.train(_batch(x, targets, mask, per_step), options))
+
+    def run(
+        self,
+        x: ArrayLike,
+        carry: bool = False,
+        *,
+        record: Iterable[str] = (),
+        keep_outputs: bool = True,
+    ) -> Result:
+        """Only simulates. With `carry` it clears the traces, since they would miss these steps."""
+        return Result(self._native.run(_batch(x), _options(carry, record, keep_outputs)))
+
+    def backward(
+        self,
+        x: ArrayLike,
+        output_grads: ArrayLike,
+        carry: bool = False,
+        *,
+        record: Iterable[str] = (),
+    ) -> Result:
+        """The gradient of a loss computed elsewhere, from dLoss/dOutput, [time, batch, ...]."""
+        batch = _batch(x, as_array(output_grads, "output_grads"))
+        return Result(self._native.backward(batch, _options(carry, record, True)))
+
+    def step(self, x: ArrayLike, target: ArrayLike | None = None) -> Result:
+        """One step of the learner's stream, on arrays with no time axis.
+
+        With a target it trains if an optimiser is set, and otherwise returns the gradient. With
+        none it only advances the states and traces.
+        """
+        return Result(self._native.step(x, target))
+
+    def fit(
+        self,
+        batches: Iterable[Any],
+        epochs: int = 1,
+        *,
+        optimizer: Optimizer | None = None,
+        schedule: Schedule | None = None,
+        validation: Iterable[Any] | None = None,
+        batch_first: bool | None = None,
+        per_step: bool | None = None,
+        on_batch: Callable[[Score], object] | None = None,
+        on_epoch: Callable[[Epoch], object] | None = None,
+    ) -> list[Epoch]:
+        """Trains on each batch from fresh state, and returns how each epoch went.
+
+        Args:
+            batches: Each is (inputs, targets) or (inputs, targets, mask).
+            optimizer: Replaces the learner's. If neither exists, it is ``Optimizer()``.
+            validation: Batches to score after each epoch.
+            batch_first: Whether arrays are [batch, time, ...]. By default only those of a PyTorch
+                DataLoader are.
+            per_step: As for `grad`.
+            on_batch: Gets the score of the epoch so far. It may use the learner, or raise to stop.
+            on_epoch: Likewise, after each epoch.
+        """
+        epochs = _checks.integer("epochs", epochs)
+        source = Batches(batches, batch_first, per_step)
+        held_out = None if validation is None else Batches(validation, batch_first, per_step)
+        for passes in filter(None, (source, held_out)):
+            passes.require_passes(epochs)
+        rates = _checks.instance("schedule", schedule or Schedule(), Schedule)._native()
+        _checks.optional(_checks.function, "on_batch", on_batch)
+        _checks.optional(_checks.function, "on_epoch", on_epoch)
+        self.optimizer = optimizer or self.optimizer or Optimizer()
+        history: list[Epoch] = []
+
+        def after_batch(score: core.Score) -> None:
+            if on_batch is not None:
+                on_batch(_score(score))
+
+        def after_epoch(score: core.Score) -> None:
+            checked = None if held_out is None else _score(self._native.score(held_out))
+            history.append(Epoch(len(history) + 1, _score(score), checked))
+            if on_epoch is not None:
+                on_epoch(history[-1])
+
+        self._native.fit(source, source.size(), epochs, rates, after_batch, after_epoch)
+        return history
+
+    def score(
+        self,
+        batches: Iterable[Any],
+        *,
+        batch_first: bool | None = None,
+        per_step: bool | None = None,
+    ) -> Score:
+        """Scores batches like those of `fit`, without learning."""
+        return _score(self._native.score(Batches(batches, batch_first, per_step)))
+
+    @property
+    def optimizer(self) -> Optimizer | None:
+        """Setting another of the same name, to change the rate, keeps the moments."""
+        native = self._native.optimizer()
+        if native is None:
+            return None
+        names = (field.name for field in dataclasses.fields(Optimizer))
+        return Optimizer(**dict(zip(names, native.fields(), strict=True)))
+
+    @optimizer.setter
+    def optimizer(self, optimizer: Optimizer) -> None:
+        self._native.set_optimizer(_checks.instance("optimizer", optimizer, Optimizer)._native())
+
+    def apply(self, grads: Mapping[str, ArrayLike]) -> None:
+        """One update of the optimiser, with a gradient for every parameter."""
+        self._native.apply(_named("grads", grads))
+
+    def set_loss(self, loss: Loss) -> None:
+        """Replaces the loss: a traced function (output, target) that gives one value a sample."""
+        _checks.function("loss", loss)
+
+        def traced(output: core.Value, target: core.Value) -> core.Value:
+            return unwrap(loss(Value(output), Value(target)))
+
+        # The collector cannot see the engine's references, and the loss may refer back to this.
+        self._native.set_loss(weakref.proxy(traced))
+        self._loss = traced
+
+    def parameters(self) -> dict[str, Array]:
+        """Copies of the parameters, by dotted path."""
+        return self._native.parameters()
+
+    def set_parameters(self, values: Mapping[str, ArrayLike]) -> None:
+        """Replaces those named. If one is refused, none changes."""
+        self._native.set_parameters(_named("values", values))
+
+    def state(self) -> dict[str, Array]:
+        """Copies of the stream's states, each [batch, ...]. Empty before its first step."""
+        return self._native.state()
+
+    def set_state(self, values: Mapping[str, ArrayLike]) -> None:
+        """Replaces those named, and leaves the traces as they are."""
+        self._native.set_state(_named("values", values))
+
+    def reset(self, samples: ArrayLike | None = None) -> None:
+        """Returns samples, given as indices or booleans, to their initial state with no traces.
+
+        With none given it ends the stream, and the next may have another batch size.
+        """
+        if samples is None:
+            self._native.reset()
+            return
+        chosen = as_array(samples, "samples")
+        indices = np.flatnonzero(chosen) if chosen.dtype == bool else chosen
+        self._native.reset(_checks.integers("a sample", indices))
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Writes all that it holds, in mid-sequence too, for `load` and for the command line."""
+        self._native.save(_path(path))
+
+    @property
+    def graph(self) -> TraceGraph:
+        """The traced step, with its hidden groups."""
+        return self._graph
+
+    @property
+    def report(self) -> CompilationReport:
+        """What the compiler found."""
+        return CompilationReport(self._graph)
+
+    @property
+    def execution_trace(self) -> ExecutionTrace:
+        """What the device did during the last call."""
+        return copy_fields(ExecutionTrace, self._native.execution_trace())
+
+    def __reduce__(self) -> Any:
+        raise TypeError("a Learner cannot be pickled or copied; use save and spiketrace.load")
+
+    def __repr__(self) -> str:
+        return f"<Learner: {self.report.to_str(0).strip()}>"
+
+
+def compile(
+    model: Module,
+    rule: str = "d_rtrl",
+    *,
+    inputs: ShapeLike,
+    loss: Loss | None = None,
+    window: int | None = None,
+    block: int | None = None,
+    decay: float | None = None,
+    dtype: DTypeLike = "float32",
+    device: str = "cpu",
+    threads: int | None = None,
+    optimizer: Optimizer | None = None,
+) -> Learner:
+    """Traces the model's step once, and compiles it into a learner.
+
+    Args:
+        rule: "d_rtrl", "pp_prop" or "bptt".
+        inputs: One step's shape, such as ``("batch", 700)``.
+        loss: A traced function (output, target) that gives one value a sample.
+        window: Backpropagates exactly inside each run of this many steps, and uses traces across
+            them. None is the plain rule.
+        block: Steps swept at once. It changes speed, memory and rounding, and is best left unset.
+        decay: How slowly the traces of pp_prop forget, in [0, 1). 0.9 by default.
+        dtype: "float32" or "float64".
+        device: One of `list_devices`.
+        threads: Every core by default. It never changes a result.
+        optimizer: For `Learner.train`, `Learner.step` and `Learner.fit`.
+    """
+    native_rule = core.Rule(
+        _checks.text("rule", rule),
+        _checks.optional(_checks.integer, "window", window),
+        _checks.optional(_checks.real, "decay", decay),
+    )
+    learner = Learner(
+        core.compile(
+            native_model(model),
+            sizes_of(inputs),
+            native_rule,
+            _checks.dtype_name(dtype),
+            _checks.optional(_checks.integer, "block", block),
+            _device(device, threads),
+        )
+    )
+    if loss is not None:
+        learner.set_loss(loss)
+    if optimizer is not None:
+        learner.optimizer = optimizer
+    return learner
+
+
+def load(
+    path: str | os.PathLike[str], *, device: str = "cpu", threads: int | None = None
+) -> Learner:
+    """Reads what `Learner.save` or ``spiketrace train`` wrote. It runs no code from the file."""
+    return Learner(core.load(_path(path), _device(device, threads)))
+
+
+def list_devices() -> dict[str, str]:
+    """The devices that a learner can run on here, each with its description."""
+    return core.list_devices()
+
+
+def _device(name: str, threads: int | None) -> core.DeviceOptions:
+    count = None if threads is None else _checks.integer("threads", threads, bits=32)
+    return core.DeviceOptions(_checks.text("device", name), count)
+
+
+def _path(path: str | os.PathLike[str]) -> str:
+    name = os.fsdecode(path)
+    if "\0" in name:
+        raise ValueError(f"the path {name!r} holds a null character; remove it")
+    return name
+
+
+def _batch(x: Any, targets: Any = None, mask: Any = None, per_step: Any = None) -> tuple[Any, ...]:
+    return x, targets, mask, _checks.optional(_checks.flag, "per_step", per_step)
+
+
+def _options(
+    carry: bool, record: Iterable[str], keep_outputs: bool, reduction: str = "mean"
+) -> core.CallOptions:
+    return core.CallOptions(
+        _checks.choice("reduction", reduction, core.Reduction.__members__),
+        _checks.flag("carry", carry),
+        _checks.flag("keep_outputs", keep_outputs),
+        [record] if isinstance(record, str) else [_checks.text("a name", name) for name in record],
+    )
+
+
+def _named(name: str, arrays: Mapping[str, ArrayLike]) -> dict[str, ArrayLike]:
+    if not isinstance(arrays, Mapping):
+        _checks.refuse(name, arrays, "a dict of arrays by dotted path")
+    return dict(arrays)
+
+
+def _score(native: core.Score) -> Score:
+    return Score(native.loss(), native.accuracy())

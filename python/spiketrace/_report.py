@@ -1,0 +1,160 @@
+"""What the compiler found in a model."""
+
+from __future__ import annotations
+
+import html
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple, TextIO, TypeAlias
+
+from . import _checks
+from ._native import core
+from ._results import copy_fields
+
+Path: TypeAlias = tuple[str, ...]
+
+
+class TraceGraph:
+    """A traced step with its hidden groups. It prints as one operation a line."""
+
+    def __init__(self, native: core.Report) -> None:
+        self._native = native
+
+    def __str__(self) -> str:
+        return self._native.graph_text()
+
+
+@dataclass(frozen=True)
+class HiddenGroup:
+    """States that depend on one another neuron by neuron. Iterating gives their paths."""
+
+    states: tuple[Path, ...]
+    shape: tuple[int, ...]
+
+    def __iter__(self) -> Iterator[Path]:
+        return iter(self.states)
+
+    def __len__(self) -> int:
+        return len(self.states)
+
+
+class TracedWeight(NamedTuple):
+    """A parameter, and the indices of the hidden groups that hold a trace of it."""
+
+    path: Path
+    groups: list[int]
+
+
+class ExcludedWeight(NamedTuple):
+    """A parameter with no trace, and the kind of the diagnostic that says why."""
+
+    path: Path
+    reason: str
+
+
+@dataclass(frozen=True)
+class Diagnostic:
+    """One finding: its `level` is "info", "warning" or "error", and `location` is "file:line"."""
+
+    level: str
+    kind: str
+    message: str
+    location: str | None
+    weight: Path | None
+    states: tuple[Path, ...]
+
+
+@dataclass(frozen=True)
+class MemoryNeed:
+    """What the rule holds, in bytes. A tape has up to `block` steps; under bptt, 0 means all."""
+
+    parameters: int
+    states_per_sample: int
+    traces_per_sample: int
+    tape_per_sample_step: int
+    block: int
+
+
+class CompilationReport:
+    """A read-only view of a compiled graph, such as ``learner.graph``. It holds nothing else."""
+
+    __slots__ = ("_graph",)
+
+    def __init__(self, graph: TraceGraph) -> None:
+        self._graph = _checks.instance("graph", graph, TraceGraph)
+
+    @property
+    def graph(self) -> TraceGraph:
+        """The graph that it views."""
+        return self._graph
+
+    @property
+    def hidden_groups(self) -> list[HiddenGroup]:
+        """In the order of their first states."""
+        groups = self._graph._native.hidden_groups()
+        return [HiddenGroup(_paths(group.states), tuple(group.dims)) for group in groups]
+
+    @property
+    def etrace_weights(self) -> list[TracedWeight]:
+        """The parameters that have eligibility traces."""
+        return [TracedWeight(tuple(w.path), w.groups) for w in self._graph._native.etrace_weights()]
+
+    @property
+    def excluded_weights(self) -> list[ExcludedWeight]:
+        """The parameters that get only the gradient of the same step or window."""
+        weights = self._graph._native.excluded_weights()
+        return [ExcludedWeight(tuple(weight.path), weight.reason) for weight in weights]
+
+    @property
+    def dynamic_states(self) -> list[Path]:
+        """The states that belong to no hidden group."""
+        return list(_paths(self._graph._native.dynamic_states()))
+
+    @property
+    def diagnostics(self) -> tuple[Diagnostic, ...]:
+        """Every finding, with what to do about it."""
+        return tuple(
+            Diagnostic(
+                d.level, d.kind, d.message, d.location, tuple(d.weight) or None, _paths(d.states)
+            )
+            for d in self._graph._native.diagnostics()
+        )
+
+    @property
+    def counts(self) -> dict[str, int]:
+        """Of hidden_groups, etrace_weights, excluded_weights, warnings and errors."""
+        return self._graph._native.counts()
+
+    @property
+    def memory(self) -> MemoryNeed:
+        """What the chosen rule needs."""
+        return copy_fields(MemoryNeed, self._graph._native.memory())
+
+    def to_str(self, level: int = 1) -> str:
+        """Level 0 is a summary, 1 adds groups, weights and memory, and 2 warnings and errors."""
+        return self._graph._native.to_str(_checks.integer("level", level, bits=32))
+
+    def show(self, level: int = 1, file: TextIO | None = None) -> None:
+        """Prints `to_str`, by default to standard output."""
+        print(self.to_str(level), end="", file=file)
+
+    def __str__(self) -> str:
+        return self.to_str()
+
+    def __repr__(self) -> str:
+        return f"<CompilationReport: {self.to_str(0).strip()}>"
+
+    def _repr_html_(self) -> str:
+        summary, *sections = self.to_str(2).strip().split("\n\n")
+        rows = []
+        for section in sections:
+            title, *lines = (html.escape(line.strip()) for line in section.splitlines())
+            rows.append(
+                f'<tr><th style="text-align:left;vertical-align:top">{title}</th>'
+                f'<td style="text-align:left">{"<br>".join(lines)}</td></tr>'
+            )
+        return f"<p>{html.escape(summary)}</p><table>{''.join(rows)}</table>"
+
+
+def _paths(paths: Iterable[Sequence[str]]) -> tuple[Path, ...]:
+    return tuple(tuple(path) for path in paths)

@@ -1,0 +1,42 @@
+"""Spikes and their surrogate slopes."""
+
+from collections.abc import Callable
+from typing import TypeAlias
+
+from . import _checks
+from ._native import core
+from ._value import Operand, Value, apply, unwrap
+
+Surrogate: TypeAlias = Callable[[Value], Operand]
+
+
+def surrogate(name: str = "fast_sigmoid", sharpness: float | None = None) -> Surrogate:
+    """A built-in slope. Each is 1 at u = 0, and narrows as the sharpness k grows.
+
+    ============  ========================  ======
+    fast_sigmoid  1 / (1 + k abs(u)) ** 2   k = 5
+    sigmoid       4 s(ku) (1 - s(ku))       k = 4
+    arctan        1 / (1 + (ku) ** 2)       k = pi
+    triangle      max(0, 1 - k abs(u))      k = 1
+    gaussian      exp(-(ku) ** 2 / 2)       k = 2
+    box           1 where k abs(u) < 1      k = 2
+    ============  ========================  ======
+    """
+    k = _checks.optional(_checks.real, "sharpness", sharpness)
+    slope = core.surrogate(_checks.text("the surrogate's name", name), k)
+    return lambda u: apply(slope, u)
+
+
+def spike(u: Operand, surrogate: Surrogate | str = "fast_sigmoid") -> Value:
+    """1 where ``u > 0`` and 0 elsewhere, differentiated as if its slope were ``surrogate(u)``.
+
+    The surrogate is a built-in one's name, or any function of traced arrays.
+    """
+    return Value(core.spike(unwrap(u), native_surrogate(surrogate)))
+
+
+def native_surrogate(slope: Surrogate | str) -> Callable[[core.Value], core.Value]:
+    if isinstance(slope, str):
+        return core.surrogate(slope, None)
+    _checks.function("the surrogate", slope)
+    return lambda u: unwrap(slope(Value(u)))

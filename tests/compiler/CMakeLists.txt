@@ -1,0 +1,1 @@
+spiketrace_test(compiler SOURCES report_test.cpp USES learn nn)

@@ -1,0 +1,1 @@
+spiketrace_test(nn SOURCES layers_test.cpp USES learn nn)
