@@ -1,7 +1,8 @@
 // Times the reference workload through the C++ interface, for profilers and for comparison with the
 // Python one.
 //
-//   profile [rule [window [threads [seconds]]]]
+//   profile [rule [window [threads [seconds]]]]    one gradient
+//   profile step SIZE                              microseconds for one learning step at batch 1
 
 #include <fmt/core.h>
 
@@ -20,6 +21,15 @@ namespace {
 constexpr std::int64_t kSteps = 100, kBatch = 32, kInputs = 700, kHidden = 256, kClasses = 20;
 
 class Net : public st::Module {
+ public:
+  Net(std::int64_t inputs, std::int64_t hidden)
+      : w_in_(weight("w_in", inputs, hidden, 1.5)),
+        w_rec_(weight("w_rec", hidden, hidden, 0.5)),
+        w_out_(weight("w_out", hidden, kClasses, 1)),
+        v_(add("v", st::State({hidden}))),
+        y_(add("y", st::State({kClasses}))) {}
+
+ private:
   st::Value step(const st::Value& x) override {
     const st::Value z = spike(v_.value() - 1);
     v_.set(0.9 * v_.value() + matmul(x, w_in_) + matmul(z, w_rec_) - detach(z));
@@ -32,11 +42,8 @@ class Net : public st::Module {
   }
 
   st::Random random_;
-  st::Param w_in_ = weight("w_in", kInputs, kHidden, 1.5);
-  st::Param w_rec_ = weight("w_rec", kHidden, kHidden, 0.5);
-  st::Param w_out_ = weight("w_out", kHidden, kClasses, 1);
-  st::State v_ = add("v", st::State({kHidden}));
-  st::State y_ = add("y", st::State({kClasses}));
+  st::Param w_in_, w_rec_, w_out_;
+  st::State v_, y_;
 };
 
 double milliseconds(const auto& work) {
@@ -46,7 +53,25 @@ double milliseconds(const auto& work) {
       .count();
 }
 
+void time_step(std::int64_t size) {
+  constexpr int kRounds = 30, kCalls = 1000;
+  Net net(size, size);
+  st::Learner learner(net, {"batch", size}, st::losses::cross_entropy, {{"pp_prop"}});
+  learner.set_optimizer({});
+  const st::Tensor spikes(st::DType::boolean, {1, size}), label(st::DType::int64, {1});
+  const st::TensorView input = spikes;
+  const std::optional<st::TensorView> target = label;
+  double least = INFINITY;
+  for (int round = 0; round < kRounds; ++round) {
+    least = std::min(least, milliseconds([&] {
+                       for (int call = 0; call < kCalls; ++call) learner.step(input, target);
+                     }));
+  }
+  fmt::print("{:.3f}\n", least * 1000 / kCalls);
+}
+
 void profile(const std::vector<std::string>& arguments) {
+  if (arguments.size() == 2 && arguments[0] == "step") return time_step(std::stoi(arguments[1]));
   st::CompileOptions options;
   if (!arguments.empty()) options.rule.name = arguments[0];
   if (arguments.size() > 1 && arguments[1] != "0") options.rule.window = std::stoi(arguments[1]);
@@ -59,7 +84,7 @@ void profile(const std::vector<std::string>& arguments) {
   st::Tensor labels(st::DType::int64, {kBatch});
   for (std::int64_t& label : labels.values<std::int64_t>()) label = random.below(kClasses);
 
-  Net net;
+  Net net(kInputs, kHidden);
   std::optional<st::Learner> learner;
   const auto gradient = [&] { learner->grad({spikes.view(), labels}); };
   const double first = milliseconds([&] {

@@ -1,8 +1,10 @@
 #pragma once
 
 #include "spiketrace/base/error.h"
+#include "spiketrace/events/products.h"
 #include "spiketrace/graph/array.h"
 #include "spiketrace/graph/control_flow.h"
+#include "spiketrace/graph/sparse.h"
 #include "spiketrace/graph/spike.h"
 #include "spiketrace/io/checkpoint.h"
 #include "spiketrace/learn/devices.h"
@@ -11,4 +13,5 @@
 #include "spiketrace/nn/layers.h"
 #include "spiketrace/nn/losses.h"
 #include "spiketrace/nn/neurons.h"
+#include "spiketrace/nn/synapses.h"
 #include "spiketrace/shape/conditions.h"

@@ -67,8 +67,7 @@ nb::ndarray<nb::numpy> to_numpy(const Tensor& tensor) {
       tensor.dtype() == DType::boolean
           ? nb::dtype<bool>()
           : with_element_type(tensor.dtype(), []<class T>(T) { return nb::dtype<T>(); });
-  return {kept->bytes().data(), shape.size(), shape.data(), owner, nullptr,
-                                dtype};
+  return {kept->bytes().data(), shape.size(), shape.data(), owner, nullptr, dtype};
 }
 
 nb::dict to_numpy(const NamedTensors& tensors) {

@@ -45,4 +45,10 @@ NamedTensors copy_named(const nb::dict& arrays);
 nb::ndarray<nb::numpy> to_numpy(const Tensor& tensor);
 nb::dict to_numpy(const NamedTensors& tensors);
 
+/// Copies them.
+template <class T>
+nb::ndarray<nb::numpy> to_numpy(const std::vector<T>& list) {
+  return to_numpy(Tensor::from({std::ssize(list)}, list));
+}
+
 }  // namespace spiketrace::python

@@ -1,7 +1,9 @@
 #include "spiketrace/nn/layers.h"
 
+#include "bindings/arrays.h"
 #include "bindings/bindings.h"
 #include "spiketrace/nn/neurons.h"
+#include "spiketrace/nn/synapses.h"
 
 namespace spiketrace::python {
 namespace {
@@ -36,6 +38,38 @@ ModulePtr make_neurons(std::int64_t size, std::uint64_t seed, const Options& opt
   return std::make_shared<Neurons>(size, Random(seed), options, user_line());
 }
 
+void bind_simulation(nb::module_& module) {
+  using Size = std::int64_t;
+  nb::enum_<nn::Signal>(module, "Signal")
+      .value("spikes", nn::Signal::spikes)
+      .value("numbers", nn::Signal::numbers);
+  module.def("history", [](Size size, Size steps, nn::Signal signal) -> ModulePtr {
+    return std::make_shared<nn::History>(size, steps, signal, user_line());
+  });
+  module.def("delay", [](Size size, Size steps, nn::Signal signal) -> ModulePtr {
+    return std::make_shared<nn::Delay>(size, steps, signal, user_line());
+  });
+  module.def("projection",
+             [](const Connectivity& matrix, nb::handle delays, nn::Signal signal,
+                bool learn) -> ModulePtr {
+               const nn::ProjectionOptions options{Tensor(BorrowedArray(delays, "delay").view()),
+                                                   signal, learn};
+               return std::make_shared<nn::Projection>(matrix, options, user_line());
+             });
+  module.def("exponential_synapse",
+             [](Size size, const nn::TimeConstant& tau, std::uint64_t seed) -> ModulePtr {
+               return std::make_shared<nn::ExponentialSynapse>(size, tau, Random(seed),
+                                                               user_line());
+             });
+  module.def("refractory", [](Size size, Size steps) -> ModulePtr {
+    return std::make_shared<nn::Refractory>(size, steps, user_line());
+  });
+  module.def("poisson", [](Size size, nb::handle probability) -> ModulePtr {
+    return std::make_shared<nn::Poisson>(size, BorrowedArray(probability, "probability").view(),
+                                         user_line());
+  });
+}
+
 }  // namespace
 
 void bind_layers(nb::module_& module) {
@@ -56,12 +90,14 @@ void bind_layers(nb::module_& module) {
       .value("subtract", nn::Reset::subtract)
       .value("zero", nn::Reset::zero);
   nb::class_<nn::LifOptions>(module, "LifOptions")
-      .def(nb::init<nn::TimeConstant, double, nn::Reset, bool, Surrogate, bool, double>());
+      .def(nb::init<nn::TimeConstant, double, nn::Reset, bool, Surrogate, bool, double,
+                    std::int64_t>());
   nb::class_<nn::AdaptiveLifOptions>(module, "AdaptiveLifOptions")
       .def(nb::init<nn::LifOptions, nn::TimeConstant, double>());
   nb::class_<nn::CurrentLifOptions>(module, "CurrentLifOptions")
       .def(nb::init<nn::LifOptions, nn::TimeConstant>());
 
+  bind_simulation(module);
   module.def("linear", &make_weighted<nn::Linear, nn::LinearOptions>);
   module.def("gru", &make_weighted<nn::Gru, nn::LinearOptions>);
   module.def("leaky_readout", &make_weighted<nn::LeakyReadout, nn::ReadoutOptions>);

@@ -65,7 +65,7 @@ void bind_settings(nb::module_& module) {
       .value("mean", Reduction::mean)
       .value("sum", Reduction::sum);
   nb::class_<CallOptions>(module, "CallOptions")
-      .def(nb::init<Reduction, bool, bool, std::vector<std::string>>());
+      .def(nb::init<Reduction, bool, bool, std::vector<std::string>, std::vector<std::string>>());
   nb::class_<Rule>(module, "Rule")
       .def(nb::init<std::string, OptionalInt, std::optional<double>>(), nb::arg(), none, none);
   nb::class_<DeviceOptions>(module, "DeviceOptions")
@@ -88,6 +88,15 @@ void bind_results(nb::module_& module) {
       .def_ro("weight", &Result::weight)
       .def("outputs", [](const Result& self) { return to_numpy(self.outputs); })
       .def("grads", [](const Result& self) { return to_numpy(self.grads); })
+      .def("spikes",
+           [](const Result& self) {
+             nb::dict records;
+             for (const auto& [name, record] : self.spikes) {
+               records[name.c_str()] = nb::make_tuple(
+                   to_numpy(record.steps), to_numpy(record.samples), to_numpy(record.neurons));
+             }
+             return records;
+           })
       .def("recorded", [](const Result& self) { return to_numpy(self.recorded); });
   nb::class_<Score>(module, "Score").def("loss", &Score::loss).def("accuracy", &Score::accuracy);
   nb::class_<ExecutionTrace>(module, "ExecutionTrace")
@@ -173,6 +182,10 @@ void bind_contents(nb::class_<SharedLearner>& type) {
            })
       .def("set_loss", [](SharedLearner& self,
                           const Loss& loss) { self.use([&](Learner& l) { l.set_loss(loss); }); })
+      .def("reseed", [](SharedLearner& self,
+                        std::uint64_t seed) { self.use([&](Learner& l) { l.reseed(seed); }); })
+      .def("input_dims",
+           [](SharedLearner& self) { return self.use(std::mem_fn(&Learner::input_dims)); })
       .def("report", [](SharedLearner& self) { return self.use(std::mem_fn(&Learner::report)); })
       .def("execution_trace",
            [](SharedLearner& self) { return self.use(std::mem_fn(&Learner::execution_trace)); })

@@ -68,6 +68,7 @@ NB_MODULE(_core, module) {  // NOLINT(performance-unnecessary-value-param): nano
   nb::register_exception_translator(translate);
   bind_program(module);
   bind_shapes(module);
+  bind_events(module);
   bind_tracing(module);
   bind_layers(module);
   bind_report(module);

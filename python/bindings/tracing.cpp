@@ -48,7 +48,7 @@ void bind_elementwise(nb::module_& module) {
            {"negative", operator-}, {"logical_not", logical_not}, {"abs", abs}, {"sign", sign}, {"floor", floor},
            {"square", square}, {"sqrt", sqrt}, {"exp", exp}, {"expm1", expm1}, {"log", log}, {"log1p", log1p},
            {"sin", sin}, {"cos", cos}, {"tanh", tanh}, {"sigmoid", sigmoid}, {"softplus", softplus},
-           {"relu", relu}, {"detach", detach}}) {
+           {"relu", relu}, {"detach", detach}, {"binarize", binarize}}) {
     def_traced(module, name, function);
   }
   for (const auto& [name, function] : std::initializer_list<Binary>{
@@ -89,6 +89,21 @@ void bind_array_functions(nb::module_& module) {
   def_traced(module, "stack", stack);
   def_traced(module, "roll", roll);
   def_traced(module, "spike", spike);
+  def_traced(module, "random_uniform", random_uniform);
+  def_traced(
+      module, "sparse_matmul",
+      +[](const Operand& x, const Connectivity& matrix) { return matmul(x, matrix); });
+  def_traced(
+      module, "weighted_matmul",
+      +[](const Operand& x, const Connectivity& matrix, const Operand& weights) {
+        return matmul(x, matrix, weights);
+      });
+  def_traced(
+      module, "plastic",
+      +[](const Connectivity& matrix, const Operand& weights, const Operand& spikes,
+          const Operand& trace, const WeightBounds& bounds) {
+        return update_on_pre(matrix, weights, spikes, trace, bounds);
+      });
   def_traced(module, "cross_entropy", losses::cross_entropy);
   def_traced(module, "squared_error", losses::squared_error);
   module.def(
@@ -124,9 +139,9 @@ void bind_members(nb::module_& module) {
   nb::class_<State>(module, "State")
       .def("__init__",
            [](State* self, const Dims& dims, nb::handle initial, const std::string& dtype,
-              bool trace) {
+              bool trace, bool packed) {
              const Tensor values(BorrowedArray(initial, "a State's initial value").view());
-             new (self) State(dims, {values, parse_dtype(dtype), trace}, user_line());
+             new (self) State(dims, {values, parse_dtype(dtype), trace, packed}, user_line());
            })
       .def("dims", &State::dims)
       .def("read", &State::value)

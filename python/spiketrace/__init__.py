@@ -1,10 +1,13 @@
 """Online learning for spiking and recurrent networks, on event-driven kernels."""
 
 from . import losses, nn, plot
+from ._binary import BinaryArray, BitPackedBinary, CompactBinary, bitpack
+from ._connectivity import Connectivity
 from ._control_flow import check, cond, fori_loop, while_loop
 from ._errors import DivergenceError, FileError
 from ._functions import (
     abs,
+    binarize,
     broadcast_to,
     clip,
     concatenate,
@@ -32,6 +35,7 @@ from ._functions import (
     ones,
     ones_like,
     power,
+    random_uniform,
     record,
     relu,
     reshape,
@@ -52,11 +56,19 @@ from ._functions import (
     zeros,
     zeros_like,
 )
+from ._generated import (
+    JITCNormalC,
+    JITCNormalR,
+    JITCScalarC,
+    JITCScalarR,
+    JITCUniformC,
+    JITCUniformR,
+)
 from ._learner import Learner, compile, list_devices, load
 from ._module import Module, Param, State
 from ._native import core as _engine
 from ._report import CompilationReport, Diagnostic, HiddenGroup, MemoryNeed, TraceGraph
-from ._results import Epoch, ExecutionTrace, Result, Score
+from ._results import Epoch, ExecutionTrace, Result, Score, SpikeRecord
 from ._settings import Optimizer, Schedule
 from ._shapes import (
     TracingBool,
@@ -67,17 +79,34 @@ from ._shapes import (
     register_condition,
 )
 from ._spike import spike, surrogate
+from ._stored import COO, CSC, CSR, Dense, FixedNumPerPost, FixedNumPerPre
 from ._value import Value
 
 __version__: str = _engine.version
 __all__ = [
+    "COO",
+    "CSC",
+    "CSR",
+    "BinaryArray",
+    "BitPackedBinary",
+    "CompactBinary",
     "CompilationReport",
+    "Connectivity",
+    "Dense",
     "Diagnostic",
     "DivergenceError",
     "Epoch",
     "ExecutionTrace",
     "FileError",
+    "FixedNumPerPost",
+    "FixedNumPerPre",
     "HiddenGroup",
+    "JITCNormalC",
+    "JITCNormalR",
+    "JITCScalarC",
+    "JITCScalarR",
+    "JITCUniformC",
+    "JITCUniformR",
     "Learner",
     "MemoryNeed",
     "Module",
@@ -86,6 +115,7 @@ __all__ = [
     "Result",
     "Schedule",
     "Score",
+    "SpikeRecord",
     "State",
     "TraceGraph",
     "TracingBool",
@@ -94,6 +124,8 @@ __all__ = [
     "TracingShape",
     "Value",
     "abs",
+    "binarize",
+    "bitpack",
     "broadcast_to",
     "check",
     "clear_conditions",
@@ -131,6 +163,7 @@ __all__ = [
     "ones_like",
     "plot",
     "power",
+    "random_uniform",
     "record",
     "register_condition",
     "relu",

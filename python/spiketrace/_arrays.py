@@ -11,8 +11,23 @@ from . import _checks
 Array = NDArray[Any]
 
 
+class EventArray:
+    """The base of the types of events, which count as booleans wherever an array is wanted."""
+
+    @property
+    def value(self) -> Any:
+        raise NotImplementedError
+
+
+def read_only(array: Array) -> Array:
+    array.flags.writeable = False
+    return array
+
+
 def as_array(source: Any, name: str) -> Array:
     """Returns aligned booleans, integers, float32 or float64, in the machine's byte order."""
+    if isinstance(source, EventArray):
+        return source.value != 0
     if isinstance(source, np.ma.MaskedArray):
         raise TypeError(f"{name} is a masked array; fill it, and mask steps with mask=")
     array = _to_numpy(source, name)

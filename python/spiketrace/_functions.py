@@ -8,7 +8,7 @@ from typing import TypeVar
 from . import _checks
 from ._native import core
 from ._shapes import AxisError, ShapeLike, Size, sizes_of
-from ._value import NUMPY_EQUIVALENTS, Axes, Operand, Value, apply, reduce, unwrap
+from ._value import NUMPY_EQUIVALENTS, Axes, Holder, Operand, Value, apply, reduce, unwrap
 
 F = TypeVar("F", bound=Callable[..., object])
 
@@ -147,9 +147,9 @@ def logical_or(a: Operand, b: Operand) -> Value:
 
 
 @_numpy
-def matmul(a: Operand, b: Operand) -> Value:
+def matmul(a: Operand, b: Operand | Holder) -> Value:
     """a @ b. With a shared matrix on the right, it is event-driven."""
-    return apply(core.matmul, a, b)
+    return Value(unwrap(a)) @ b
 
 
 @_numpy
@@ -300,3 +300,13 @@ def roll(x: Operand, shift: int, axis: int) -> Value:
 def record(name: str, x: Operand) -> Value:
     """Names a value, so that a call can ask for it with ``record=[name]``. Returns it."""
     return Value(core.record(_checks.text("name", name), unwrap(x)))
+
+
+def binarize(x: Operand) -> Value:
+    """1 where `x` is not 0. Its gradient passes unchanged, as that of a product with spikes does."""
+    return apply(core.binarize, x)
+
+
+def random_uniform(shape: int | Iterable[int]) -> Value:
+    """Fresh draws on [0, 1) for each sample and step. `shape` is that of one sample."""
+    return Value(core.random_uniform(_checks.integers("a size", shape)))

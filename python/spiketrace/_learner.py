@@ -49,6 +49,7 @@ class Learner:
         *,
         per_step: bool | None = None,
         record: Iterable[str] = (),
+        record_spikes: Iterable[str] = (),
         keep_outputs: bool = True,
     ) -> Result:
         """The loss, and its gradient under the rule.
@@ -62,9 +63,10 @@ class Learner:
                 call starts fresh and leaves them alone. A window ends where the call ends.
             per_step: Whether the targets have a time axis, where their shape fits both readings.
             record: Paths of states, and names given to `record`, to return for every step.
+            record_spikes: The same names, for `Result.spikes`, which grows only with the spikes.
             keep_outputs: False leaves `Result.outputs` empty, so that memory stays constant.
         """
-        options = _options(carry, record, keep_outputs, reduction)
+        options = _options(carry, record, record_spikes, keep_outputs, reduction)
         return Result(self._native.grad(_batch(x, targets, mask, per_step), options))
 
     def evaluate(
@@ -77,10 +79,11 @@ class Learner:
         *,
         per_step: bool | None = None,
         record: Iterable[str] = (),
+        record_spikes: Iterable[str] = (),
         keep_outputs: bool = True,
     ) -> Result:
         """As `grad`, without the gradient. With `carry` it clears the traces, as `run` does."""
-        options = _options(carry, record, keep_outputs, reduction)
+        options = _options(carry, record, record_spikes, keep_outputs, reduction)
         return Result(self._native.evaluate(_batch(x, targets, mask, per_step), options))
 
     def train(
@@ -93,10 +96,11 @@ class Learner:
         *,
         per_step: bool | None = None,
         record: Iterable[str] = (),
+        record_spikes: Iterable[str] = (),
         keep_outputs: bool = True,
     ) -> Result:
         """As `grad`, but the optimiser applies the gradient."""
-        options = _options(carry, record, keep_outputs, reduction)
+        options = _options(carry, record, record_spikes, keep_outputs, reduction)
         return Result(self._native.train(_batch(x, targets, mask, per_step), options))
 
     def run(
@@ -105,10 +109,30 @@ class Learner:
         carry: bool = False,
         *,
         record: Iterable[str] = (),
+        record_spikes: Iterable[str] = (),
         keep_outputs: bool = True,
     ) -> Result:
         """Only simulates. With `carry` it clears the traces, since they would miss these steps."""
-        return Result(self._native.run(_batch(x), _options(carry, record, keep_outputs)))
+        return Result(
+            self._native.run(_batch(x), _options(carry, record, record_spikes, keep_outputs))
+        )
+
+    def simulate(
+        self,
+        steps: int,
+        batch: int = 1,
+        carry: bool = False,
+        *,
+        record: Iterable[str] = (),
+        record_spikes: Iterable[str] = (),
+        keep_outputs: bool = False,
+    ) -> Result:
+        """`run` with an input of zeros, for a network that drives itself."""
+        shape = _checks.integer("steps", steps), _checks.integer("batch", batch)
+        silence = np.broadcast_to(False, (*shape, *self._native.input_dims()))
+        return self.run(
+            silence, carry, record=record, record_spikes=record_spikes, keep_outputs=keep_outputs
+        )
 
     def backward(
         self,
@@ -120,7 +144,7 @@ class Learner:
     ) -> Result:
         """The gradient of a loss computed elsewhere, from dLoss/dOutput, [time, batch, ...]."""
         batch = _batch(x, as_array(output_grads, "output_grads"))
-        return Result(self._native.backward(batch, _options(carry, record, True)))
+        return Result(self._native.backward(batch, _options(carry, record, (), True)))
 
     def step(self, x: ArrayLike, target: ArrayLike | None = None) -> Result:
         """One step of the learner's stream, on arrays with no time axis.
@@ -245,6 +269,10 @@ class Learner:
         indices = np.flatnonzero(chosen) if chosen.dtype == bool else chosen
         self._native.reset(_checks.integers("a sample", indices))
 
+    def reseed(self, seed: int) -> None:
+        """Starts the model's random numbers again. They go on from call to call, from seed 0."""
+        self._native.reseed(_checks.integer("seed", seed) % 2**64)
+
     def save(self, path: str | os.PathLike[str]) -> None:
         """Writes all that it holds, in mid-sequence too, for `load` and for the command line."""
         self._native.save(_path(path))
@@ -351,14 +379,23 @@ def _batch(x: Any, targets: Any = None, mask: Any = None, per_step: Any = None) 
 
 
 def _options(
-    carry: bool, record: Iterable[str], keep_outputs: bool, reduction: str = "mean"
+    carry: bool,
+    record: Iterable[str],
+    record_spikes: Iterable[str],
+    keep_outputs: bool,
+    reduction: str = "mean",
 ) -> core.CallOptions:
     return core.CallOptions(
         _checks.choice("reduction", reduction, core.Reduction.__members__),
         _checks.flag("carry", carry),
         _checks.flag("keep_outputs", keep_outputs),
-        [record] if isinstance(record, str) else [_checks.text("a name", name) for name in record],
+        _names(record),
+        _names(record_spikes),
     )
+
+
+def _names(names: Iterable[str]) -> list[str]:
+    return [names] if isinstance(names, str) else [_checks.text("a name", name) for name in names]
 
 
 def _named(name: str, arrays: Mapping[str, ArrayLike]) -> dict[str, ArrayLike]:

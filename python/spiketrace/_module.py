@@ -13,7 +13,7 @@ from . import _checks
 from ._arrays import Array, as_array
 from ._native import core
 from ._shapes import TracingShape
-from ._value import Operand, Traced, Value, unwrap
+from ._value import Holder, Operand, Traced, Value, unwrap
 
 MAX_DEPTH = 64
 
@@ -55,6 +55,7 @@ class State(Traced):
         dtype: A bool or integer type makes a flag or counter, which carries no gradient. Any
             float type means the learner's own.
         trace: False keeps it out of every hidden group, and so without eligibility traces.
+        packed: Holds spikes, as one bit each. It has no traces, but passes a gradient in a window.
     """
 
     def __init__(
@@ -64,12 +65,14 @@ class State(Traced):
         *,
         dtype: DTypeLike = float,
         trace: bool = True,
+        packed: bool = False,
     ) -> None:
         self._native = core.State(
             _checks.integers("a State's size", shape),
             as_array(initial, "a State's initial value"),
             _checks.dtype_name(dtype),
             _checks.flag("trace", trace),
+            _checks.flag("packed", packed),
         )
 
     def _traced(self) -> core.Value:
@@ -132,11 +135,12 @@ def _members(
 ) -> Iterator[tuple[str, core.Param | core.State]]:
     if isinstance(holder, Param | State):
         yield ".".join(path), holder._native
-    if not isinstance(holder, Module | Mapping | list | tuple) or id(holder) in seen:
+    if not isinstance(holder, Module | Holder | Mapping | list | tuple) or id(holder) in seen:
         return
     if len(path) > MAX_DEPTH:
         raise ValueError(f"'{path[0]}' is nested more than {MAX_DEPTH} deep; flatten the model")
     seen.add(id(holder))
-    named = vars(holder) if isinstance(holder, Module) else holder
+    named = holder._parts() if isinstance(holder, Holder) else holder
+    named = vars(named) if isinstance(named, Module) else named
     for name, part in named.items() if isinstance(named, Mapping) else enumerate(named):
         yield from _members(part, (*path, str(name)), seen)

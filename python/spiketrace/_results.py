@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, fields
 from functools import cached_property
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -10,6 +10,14 @@ from ._arrays import Array
 from ._native import core
 
 T = TypeVar("T")
+
+
+class SpikeRecord(NamedTuple):
+    """Where a value was not zero: one entry for each spike, in order of step, sample and neuron."""
+
+    steps: Array
+    samples: Array
+    neurons: Array
 
 
 class Result:
@@ -28,7 +36,7 @@ class Result:
         """The sum of the mask: how many sample-steps were scored."""
         return self._native.weight
 
-    @cached_property
+    @property
     def outputs(self) -> Array:
         """[time, batch, ...], or [batch, ...] from `Learner.step`."""
         return self._native.outputs()
@@ -42,6 +50,11 @@ class Result:
     def recorded(self) -> dict[str, Array]:
         """What ``record=`` asked for, each [time, batch, ...]."""
         return self._native.recorded()
+
+    @cached_property
+    def spikes(self) -> dict[str, SpikeRecord]:
+        """What ``record_spikes=`` asked for."""
+        return {name: SpikeRecord(*lists) for name, lists in self._native.spikes().items()}
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
         return np.array(self.outputs, dtype) if copy else np.asarray(self.outputs, dtype)

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from . import _checks
+from ._arrays import EventArray
 from ._indexing import index
 from ._native import core
 from ._shapes import ShapeLike, TracingBool, TracingInt, TracingShape, sizes_of
@@ -22,9 +23,18 @@ Axes: TypeAlias = int | Iterable[int] | None
 NUMPY_EQUIVALENTS: dict[str, Callable[..., Any]] = {}
 
 
+class Holder:
+    """What is no array, but may hold parameters and states, and has its own operators for them."""
+
+    def _parts(self) -> dict[str, Any]:
+        raise NotImplementedError
+
+
 def unwrap(x: object) -> core.Value:
     if isinstance(x, Traced):
         return x._traced()
+    if isinstance(x, EventArray):
+        return core.binarize(unwrap(x.value))
     if isinstance(x, TracingInt):
         return core.size_value(x._native)
     if isinstance(x, TracingBool):
@@ -47,7 +57,7 @@ def reduce(function: Callable[..., core.Value], x: Operand, axis: Axes, keepdims
 
 
 def _operator(function: Callable[..., core.Value]) -> Callable[[Traced, Any], Value]:
-    return lambda self, other: apply(function, self, other)
+    return lambda self, x: NotImplemented if isinstance(x, Holder) else apply(function, self, x)
 
 
 def _reflected(function: Callable[..., core.Value]) -> Callable[[Traced, Any], Value]:

@@ -7,33 +7,36 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from . import _checks
-from ._arrays import as_array
-from ._results import Epoch
+from ._arrays import Array, as_array
+from ._results import Epoch, SpikeRecord
 
 __all__ = ["learning_curve", "raster"]
 
 
-def raster(spikes: ArrayLike, *, sample: int = 0, dt: float | None = None, ax: Any = None) -> Any:
-    """Marks each spike of [time, neurons], or of one `sample` of [time, batch, ...].
+def raster(
+    spikes: ArrayLike | SpikeRecord, *, sample: int = 0, dt: float | None = None, ax: Any = None
+) -> Any:
+    """Marks each spike of [time, neurons], or of one `sample` of [time, batch, ...] or a record.
 
     With `dt`, time is in seconds. Returns the matplotlib axes.
     """
-    array = as_array(spikes, "spikes")
-    if array.ndim < 2:
-        raise ValueError(
-            f"spikes has shape {array.shape}; give [time, neurons] or [time, batch, ...]"
-        )
-    if array.ndim > 2:
-        if not 0 <= _checks.integer("sample", sample) < array.shape[1]:
-            raise ValueError(f"sample is {sample}, but the batch has {array.shape[1]}")
-        array = array[:, sample].reshape(len(array), -1)
-    steps, neurons = np.nonzero(array)
-    scale = 1 if dt is None else _checks.real("dt", dt)
+    steps, neurons = _spikes_of(spikes, _checks.integer("sample", sample))
     ax = ax or _new_axes()
+    scale = 1 if dt is None else _checks.real("dt", dt)
     ax.scatter(steps * scale, neurons, marker="|", s=8, linewidths=1)
-    ax.set(xlabel="step" if dt is None else "time (s)", xlim=(-scale / 2, len(array) * scale))
-    ax.set(ylabel="neuron", ylim=(-0.5, array.shape[1] - 0.5))
+    ax.set(xlabel="step" if dt is None else "time (s)", ylabel="neuron")
     return ax
+
+
+def _spikes_of(spikes: ArrayLike | SpikeRecord, sample: int) -> tuple[Array, ...]:
+    if isinstance(spikes, SpikeRecord):
+        return spikes.steps[spikes.samples == sample], spikes.neurons[spikes.samples == sample]
+    array = as_array(spikes, "spikes")
+    if array.ndim < 2 or (array.ndim > 2 and not 0 <= sample < array.shape[1]):
+        raise ValueError(
+            f"spikes has shape {array.shape}; give [time, neurons], or [time, batch, ...] with a sample {sample}"
+        )
+    return np.nonzero(array if array.ndim == 2 else array[:, sample].reshape(len(array), -1))
 
 
 def learning_curve(history: Sequence[Epoch], metric: str = "loss", *, ax: Any = None) -> Any:

@@ -20,7 +20,9 @@ static_assert(kOpcodeNames.size() == static_cast<std::size_t>(Opcode::subtract_p
 
 }  // namespace
 
-std::string_view to_string(Opcode opcode) { return kOpcodeNames.at(static_cast<std::size_t>(opcode)); }
+std::string_view to_string(Opcode opcode) {
+  return kOpcodeNames.at(static_cast<std::size_t>(opcode));
+}
 
 std::optional<Opcode> find_opcode(std::string_view name) {
   const auto* found = std::ranges::find(kOpcodeNames, name);

@@ -55,12 +55,16 @@ Strided Strided::merged() const {
   return result.dims.empty() ? Strided{{1}, {1}, offset} : result;
 }
 
-void convert(const TensorView& source, DType dtype, void* destination) {
-  if (source.strides.size() != source.dims.size()) {
-    fail("a view of shape {} has the strides {}; give one for each axis", to_string(source.dims),
-         to_string(source.strides));
+Strided layout_of(const TensorView& view) {
+  if (view.strides.size() != view.dims.size()) {
+    fail("a view of shape {} has the strides {}; give one for each axis", to_string(view.dims),
+         to_string(view.strides));
   }
-  const Strided layout = Strided{source.dims, source.strides}.merged();
+  return Strided{view.dims, view.strides}.merged();
+}
+
+void convert(const TensorView& source, DType dtype, void* destination) {
+  const Strided layout = layout_of(source);
   const bool binarise = dtype == DType::boolean || source.dtype == DType::boolean;
   with_element_type(source.dtype, [&]<class From>(From) {
     with_element_type(dtype, [&]<class To>(To) {

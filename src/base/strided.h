@@ -49,6 +49,9 @@ struct Strided {
   }
 };
 
+/// Merged. Refuses a view without a stride for each axis.
+Strided layout_of(const TensorView& view);
+
 /// Copies `source` into row-major memory of another type. Integers must be able to hold it.
 void convert(const TensorView& source, DType dtype, void* destination);
 

@@ -25,7 +25,7 @@ io::Settings default_layers(const io::Sequences& inputs) {
           {"model.layers.0.sharpness", {"2"}},
           {"model.layers.0.weight_scale", {fmt::format("{:.2g}", weight_scale)}},
           {"model.layers.1.type", {"readout"}},
-{"model.layers.1.tau", {"5"}}};
+          {"model.layers.1.tau", {"5"}}};
 }
 
 void describe_data(const io::Sequences& inputs, const io::Recipe& recipe) {

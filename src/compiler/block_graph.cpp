@@ -12,10 +12,12 @@ void BlockGraph::close(Expr carried_in, Expr next) {
 }
 
 Expr BlockGraph::last(Expr carried_in) {
-  return {&graph, graph.add({.op = Op::last,
-                             .rate = Rate::sample,
-                             .width = carried_in->width,
-                             .index = carried_in->index})};
+  return {&graph,
+          graph.add({.op = Op::last,
+                     .rate = Rate::sample,
+                     .width = carried_in->width,
+                     .index = carried_in->index,
+                     .inner = recurrences[carried_in->index].packed ? carried_in->width : 0})};
 }
 
 Expr BlockGraph::sum_over_steps(Expr x) {

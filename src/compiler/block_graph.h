@@ -15,6 +15,8 @@ struct Recurrence {
   /// A literal, or a port with a row for each sample.
   NodeId initial = -1;
   NodeId next = -1;
+  /// Held as bits, as its initial and last values then are.
+  bool packed = false;
 };
 
 struct Output {
@@ -22,6 +24,8 @@ struct Output {
   NodeId node = -1;
   /// Adds to the port, where otherwise it is overwritten.
   bool accumulates = false;
+  /// The port holds only which entries are non-zero.
+  bool as_bits = false;
 };
 
 /// Everything computed for one block of steps. A learning rule is a way to extend a step to this.

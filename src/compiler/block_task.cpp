@@ -10,11 +10,20 @@ BlockGraph build_block(const TraceGraph& traced, const Step& step, const BlockTa
   Graph& graph = block.graph;
   for (const StepState& state : step.states) {
     const std::string name = ports::kStatePrefix + state.path;
-    const Expr entry = port(graph, name, Rate::sample, state.initial.size());
-    block.recurrences.push_back({Direction::forward, entry.id, state.next});
+    const std::int64_t width = state.initial.size();
+    const NodeId entry = graph.add({.op = Op::port,
+                                    .rate = Rate::sample,
+                                    .width = width,
+                                    .inner = state.packed ? width : 0,
+                                    .name = name});
+    block.recurrences.push_back({Direction::forward, entry, state.next, state.packed});
     block.outputs.push_back({ports::kNextPrefix + name, block.last({&graph, state.previous}).id});
   }
-  block.outputs.push_back({ports::kOutput, step.output.node});
+  for (const std::string& name : task.record_spikes) {
+    block.outputs.push_back(
+        {.port = ports::spikes(name), .node = step.find_value(name).node, .as_bits = true});
+  }
+  if (task.gives_outputs) block.outputs.push_back({ports::kOutput, step.output.node});
   for (const std::string& name : task.record) {
     block.outputs.push_back({ports::recorded(name), step.find_value(name).node});
   }

@@ -23,6 +23,7 @@ inline const std::string kTracePrefix = "trace:";
 /// A block reads a state or small trace from one port, and writes it to another with this prefix.
 inline const std::string kNextPrefix = "next:";
 inline std::string recorded(const std::string& name) { return "recorded:" + name; }
+inline std::string spikes(const std::string& name) { return "spikes:" + name; }
 }  // namespace ports
 
 /// What one block is asked to do. Each task has its own program, with no work that it does not
@@ -41,7 +42,8 @@ struct BlockTask {
   bool reads_traces = false;
   /// False where nothing follows the block.
   bool writes_traces = false;
-  std::vector<std::string> record;
+  bool gives_outputs = true;
+  std::vector<std::string> record, record_spikes;
 
   auto operator<=>(const BlockTask&) const = default;
 };

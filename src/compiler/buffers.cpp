@@ -1,4 +1,5 @@
 #include "compiler/buffers.h"
+#include "compiler/bit_rows.h"
 
 #include <utility>
 
@@ -7,8 +8,7 @@ namespace {
 
 RowFormat format_of(const Node& node) {
   if (node.op == Op::panels) return {RowFormat::Kind::panels, node.width, node.inner};
-  const bool is_bits = node.op == Op::bits || (node.op == Op::port && node.inner > 0);
-  if (is_bits) return {RowFormat::Kind::bits, node.width, node.inner};
+  if (holds_bits(node)) return {RowFormat::Kind::bits, node.width, node.inner};
   return {RowFormat::Kind::reals, node.width};
 }
 

@@ -15,7 +15,7 @@ Credit::Credit(BlockGraph& block_graph, const Step& model, const Rule& chosen,
   Derivatives with_later_steps = seeds;
   std::vector<std::pair<Expr, NodeId>> adjoints;
   for (const StepState& state : step.states) {
-    if (!crosses_steps || state.domain != Domain::real) continue;
+    if (!crosses_steps || (state.domain != Domain::real && !state.packed)) continue;
     const Expr later = block.open(Direction::backward, node(state.previous).like(0));
     with_later_steps.add(state.next, later);
     adjoints.emplace_back(later, state.previous);
@@ -72,7 +72,7 @@ void Credit::keep_trace(const std::string& name, Expr value) {
 void Credit::finish() {
   for (NodeId id = 0; id < step.graph.size(); ++id) {
     const NodeId weight = weight_of(step.graph, id);
-    if (weight < 0 || !drives[id]) continue;
+    if (weight < 0 || !drives[id] || step.graph[weight].op == Op::literal) continue;
     const Node& site = step.graph[id];
     const Expr drive = expand(drives[id], Rate::step);
     weights.add(weight, operation(site.op).pull_back(node(id), site.operands.size() - 1, drive));

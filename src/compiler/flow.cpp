@@ -30,7 +30,7 @@ NodeSet downstream(const Graph& graph, const std::vector<NodeId>& sources,
     const Node& node = graph[id];
     for (std::size_t k = 0; k < node.operands.size() && !reached[id]; ++k) {
       const NodeId operand = node.operands[k];
-      reached[id] = reached[operand] && is_differentiable(node, k) && passes(id, operand);
+      reached[id] = reached[operand] && is_differentiable(graph, id, k) && passes(id, operand);
     }
   }
   return reached;
@@ -42,7 +42,7 @@ NodeSet upstream(const Graph& graph, const std::vector<NodeId>& sinks, const Edg
   for (NodeId id = graph.size() - 1; id >= 0; --id) {
     const Node& node = graph[id];
     for (std::size_t k = 0; reached[id] && k < node.operands.size(); ++k) {
-      if (is_differentiable(node, k) && passes(id, node.operands[k]))
+      if (is_differentiable(graph, id, k) && passes(id, node.operands[k]))
         reached[node.operands[k]] = true;
     }
   }
@@ -52,7 +52,8 @@ NodeSet upstream(const Graph& graph, const std::vector<NodeId>& sinks, const Edg
 NodeId weight_of(const Graph& graph, NodeId id) {
   const Node& node = graph[id];
   const bool has_weight = node.op == Op::product || node.op == Op::expand;
-  return has_weight && node.rate == Rate::step ? node.operands.back() : -1;
+  const bool is_shared = has_weight && graph[node.operands.back()].rate == Rate::shared;
+  return is_shared && node.rate == Rate::step ? node.operands.back() : -1;
 }
 
 }  // namespace spiketrace

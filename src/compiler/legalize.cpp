@@ -3,6 +3,7 @@
 #include <set>
 #include <utility>
 
+#include "compiler/bit_rows.h"
 #include "compiler/block_task.h"
 
 namespace spiketrace {
@@ -20,18 +21,27 @@ class Legalizer {
   BlockGraph run() {
     result_.recurrences.resize(source_.recurrences.size());
     const std::vector<bool> live = source_.live();
+    std::set<NodeId> packed;
+    for (const Recurrence& recurrence : source_.recurrences) {
+      if (recurrence.packed) packed.insert(recurrence.next);
+    }
     for (NodeId id = 0; id < source_.graph.size(); ++id) {
-      if (live[id]) copies_[id] = translate(source_.graph[id]);
+      if (!live[id]) continue;
+      copies_[id] = translate(source_.graph[id]);
+      if (packed.contains(id)) copies_[id] = unpacked(all_bits(copies_[id]));
     }
     for (std::size_t i = 0; i < source_.recurrences.size(); ++i) {
-      const auto& [direction, initial, next] = source_.recurrences[i];
-      result_.recurrences[i] = {direction, copies_[initial].id, copies_[next].id};
+      const auto& [direction, initial, next, is_packed] = source_.recurrences[i];
+      result_.recurrences[i] = {direction, copies_[initial].id,
+                                (is_packed ? copies_[next].operand(0) : copies_[next]).id,
+                                is_packed};
     }
     for (const NodeId effect : source_.effects) result_.effects.push_back(copies_[effect].id);
     for (const Output& output : source_.outputs) {
       const Rate rate = source_.graph[output.node].rate;
+      const Expr value = expand(copies_[output.node], rate);
       result_.outputs.push_back(
-          {output.port, expand(copies_[output.node], rate).id, output.accumulates});
+          {output.port, (output.as_bits ? all_bits(value) : value).id, output.accumulates});
     }
     give_each_result_a_node();
     return std::move(result_);
@@ -50,11 +60,19 @@ class Legalizer {
       case Op::constant: return constant(result_.graph, source_.graph.constants()[node.index]);
       case Op::port:
         return binary_input_ && node.name == ports::kInput ? input_from_bits(node) : add(node);
+      case Op::carried:
+        if (!source_.recurrences[node.index].packed) return add(node);
+        node.inner = node.width;
+        return unpacked(add(node));
+      case Op::view: return view_of_spikes(x[0], node.layout);
+      case Op::plastic: x[1] = all_bits(x[1]); return rebuild(node, x);
       case Op::elementwise: return translate_elementwise(node.opcode, x);
       case Op::total: return total(x[0]->rate == Rate::step ? result_.sum_over_steps(x[0]) : x[0]);
       case Op::product:
-        x[1] = add(
-            {.op = Op::panels, .width = x[1]->width, .operands = {x[1].id}, .inner = node.inner});
+        if (!node.connection) {
+          x[1] = add(
+              {.op = Op::panels, .width = x[1]->width, .operands = {x[1].id}, .inner = node.inner});
+        }
         [[fallthrough]];
       case Op::outer:
       case Op::trace:
@@ -89,17 +107,12 @@ class Legalizer {
   Expr input_from_bits(Node node) {
     node.name = ports::kInputBits;
     node.inner = node.width;
-    return add({.op = Op::unpack,
-                .rate = node.rate,
-                .domain = Domain::binary,
-                .width = node.width,
-                .operands = {add(node).id}});
+    return unpacked(add(node));
   }
 
-  Expr bits_of(Expr x, std::int64_t inner) {
-    if (x->op == Op::unpack && x.operand(0)->inner == inner) return x.operand(0);
-    return add(
-        {.op = Op::bits, .rate = x->rate, .width = x->width, .operands = {x.id}, .inner = inner});
+  static Expr all_bits(Expr x) {
+    const Expr rows = expand(x, Rate::step);
+    return bits_of(rows, rows->width);
   }
 
   /// A node that the graph will not merge with an equal one.
@@ -115,9 +128,11 @@ class Legalizer {
 
   NodeId claim(NodeId id, Rate rate) {
     const Op op = result_.graph[id].op;
-    const bool computed =
-        op == Op::elementwise || op == Op::product || op == Op::fold || op == Op::last;
+    const bool computed = op == Op::elementwise || op == Op::product || op == Op::fold ||
+                          op == Op::last || op == Op::plastic || op == Op::bits || op == Op::splice;
     if (computed && result_.graph[id].rate == rate && claimed_.insert(id).second) return id;
+    if (holds_bits(result_.graph[id]))
+      return copy_of_bits({&result_.graph, id}, rate, ++distinct_).id;
     return add_distinct(Op::elementwise, rate, expand({&result_.graph, id}, rate).id);
   }
 

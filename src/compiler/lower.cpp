@@ -7,6 +7,7 @@
 
 #include "base/fail.h"
 #include "compiler/buffers.h"
+#include "compiler/in_place.h"
 #include "compiler/legalize.h"
 
 namespace spiketrace {
@@ -73,8 +74,23 @@ class Lowering {
     switch (node.op) {
       case Op::view: return kernel::Gather{operand(id, 0), out, node.layout};
       case Op::fold: return kernel::Reduce{operand(id, 0), out, node.layout, node.opcode};
-      case Op::product: return kernel::Product{events(id), operand(id, 2), out};
-      case Op::outer: return kernel::Outer{events(id), operand(id, 2), out, rows_of(id)};
+      case Op::product: {
+        const bool has_weights = !node.connection || node.connection.weighted;
+        return kernel::Product{events(id), has_weights ? operand(id, 2) : Ref{}, out,
+                               node.connection};
+      }
+      case Op::plastic:
+        return kernel::Plasticity{operand(id, 0),
+                                  operand(id, 1),
+                                  operand(id, 2),
+                                  out,
+                                  node.connection,
+                                  graph_[node.operands[3]].number,
+                                  graph_[node.operands[4]].number};
+      case Op::noise: return kernel::Noise{operand(id, 0), out, node.index};
+      case Op::splice: return splice_kernel(id, out);
+      case Op::outer:
+        return kernel::Outer{events(id), operand(id, 2), out, rows_of(id), node.connection};
       case Op::total: return kernel::Total{operand(id, 0), out, rows_of(id)};
       case Op::bits:
       case Op::unpack:
@@ -83,9 +99,22 @@ class Lowering {
     }
   }
 
+  Kernel splice_kernel(NodeId id, Ref out) {
+    kernel::Splice splice{.out = out};
+    const Dims& numbers = graph_[id].layout.dims;
+    for (std::size_t k = 0; k < graph_[id].operands.size(); ++k) {
+      splice.pieces.push_back(
+          {operand(id, k), numbers[3 * k], numbers[3 * k + 1], numbers[3 * k + 2]});
+    }
+    return splice;
+  }
+
   Kernel trace_kernel(NodeId id) {
     const Node& node = graph_[id];
-    kernel::SynapseTrace trace{.inputs = node.inner, .outputs = node.width / node.inner};
+    kernel::SynapseTrace trace{
+        .inputs = node.inner,
+        .outputs = node.connection ? node.connection.outputs() : node.width / node.inner,
+        .connection = node.connection};
     std::size_t k = 2;
     const std::array lists{&trace.signals, &trace.decays, &trace.injections};
     for (std::size_t list = 0; list < lists.size(); ++list) {
@@ -156,6 +185,7 @@ Program lower(const BlockGraph& block, DType dtype, bool binary_input) {
   const BlockGraph legal = legalize(block, binary_input);
   Program program{dtype};
   Lowering(legal, program).run();
+  update_in_place(program);
   return program;
 }
 

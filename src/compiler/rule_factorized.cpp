@@ -42,7 +42,7 @@ class Factorizer {
     if (!q) return;
     const auto [later, to_earlier] = filter_backward(q);
     accumulate(drive, later);
-    credit_.weights.add(site->operands[1], outer(entry, block_.last(to_earlier), site->inner));
+    credit_.weights.add(site->operands[1], outer(entry, block_.last(to_earlier), site));
   }
 
  private:

@@ -26,6 +26,7 @@ class Scheduler {
 
   void run() {
     find_needs();
+    tie_readers_to_plastic_weights();
     assign_stages();
     assign_levels();
     find_recomputed();
@@ -70,6 +71,22 @@ class Scheduler {
     }
   }
 
+  /// A product hoisted off the cycle of its plastic weights would need them all on a tape.
+  void tie_readers_to_plastic_weights() {
+    std::vector<bool> after_backward(graph_.size());
+    for (NodeId id = 0; id < graph_.size(); ++id) {
+      const Node& node = graph_[id];
+      after_backward[id] =
+          node.op == Op::carried && block_.recurrences[node.index].direction == Direction::backward;
+      for (const NodeId operand : node.operands)
+        after_backward[id] = after_backward[id] || after_backward[operand];
+      if (!live_[id] || after_backward[id] || node.op != Op::product) continue;
+      const NodeId weights = node.operands.back();
+      const Node& source = graph_[weights];
+      if (source.op == Op::plastic || source.op == Op::carried) needs_[weights].push_back(id);
+    }
+  }
+
   /// The order that a component's sweep must have, if it cares.
   std::optional<Order> order_for(const std::vector<NodeId>& component) const {
     for (const Recurrence& recurrence : block_.recurrences) {
@@ -100,12 +117,18 @@ class Scheduler {
   }
 
   void assign_levels() {
+    std::vector<int> after_reads(graph_.size());
     for (NodeId id = 0; id < graph_.size(); ++id) {
+      // Plasticity waits for those who read its weights, so that it can overwrite them.
+      if (graph_[id].op == Op::plastic) slots_[id].level = after_reads[graph_[id].operands[0]];
       for (std::size_t k = 0; live_[id] && k < graph_[id].operands.size(); ++k) {
         const Source source = source_of(graph_, id, k);
         const Slot from = slots_[source.node];
         if (from.stage != slots_[id].stage || graph_[source.node].operands.empty()) continue;
         slots_[id].level = std::max(slots_[id].level, from.level + (fuses(id, source) ? 0 : 1));
+      }
+      for (const NodeId operand : graph_[id].operands) {
+        after_reads[operand] = std::max(after_reads[operand], slots_[id].level + 1);
       }
     }
   }

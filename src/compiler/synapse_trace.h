@@ -25,7 +25,8 @@ struct SynapseTrace {
               .width = site.operand(1)->width,
               .operands = {site->operands[0]},
               .inner = site->inner,
-              .name = name};
+              .name = name,
+              .connection = site->connection};
     for (const std::vector<Expr>* list : {&signals, &decays, &injections}) {
       node.layout.dims.push_back(std::ssize(*list));
       for (const Expr operand : *list) node.operands.push_back(operand.id);

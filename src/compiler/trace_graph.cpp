@@ -12,8 +12,6 @@
 namespace spiketrace {
 namespace {
 
-/// Long enough that passing over the traces once a block costs little.
-constexpr std::int64_t kDefaultBlock = 256;
 constexpr std::int64_t kMaxBlock = 1 << 30;
 
 /// A whole number of windows, since backpropagation cannot cross from one block to the next.

@@ -9,6 +9,9 @@
 
 namespace spiketrace {
 
+/// Long enough that passing over the traces once a block costs little.
+inline constexpr std::int64_t kDefaultBlock = 256;
+
 /// States that depend on one another position by position.
 struct Group {
   /// Indices into Step::states.

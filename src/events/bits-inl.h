@@ -84,7 +84,8 @@ inline std::int64_t count(const Word* bits, std::int64_t words) {
   return total;
 }
 
-inline std::int64_t compact(const Word* bits, std::int64_t words, std::uint32_t* ids) {
+template <std::int64_t kAtOnce>
+std::int64_t compact_by(const Word* bits, std::int64_t words, std::uint32_t* ids) {
   std::int64_t total = 0;
   for (std::int64_t w = 0; w < words; ++w) {
     Word word = bits[w];
@@ -93,14 +94,22 @@ inline std::int64_t compact(const Word* bits, std::int64_t words, std::uint32_t*
     // Writing a fixed number, wanted or not, is cheaper than a branch that nobody can predict.
     do {
 #pragma GCC unroll 8
-      for (std::int64_t k = 0; k < kCompactSlack; ++k) {
+      for (std::int64_t k = 0; k < kAtOnce; ++k) {
         out[k] = static_cast<std::uint32_t>(w * kWordBits + __builtin_ctzll(word | Word{1} << 63));
         word &= word - 1;
       }
-      out += kCompactSlack;
+      out += kAtOnce;
     } while (word != 0);
   }
   return total;
+}
+
+inline std::int64_t compact(const Word* bits, std::int64_t words, double per_word,
+                            std::uint32_t* ids) {
+  if (per_word < 0.15) return compact_by<1>(bits, words, ids);
+  if (per_word < 0.8) return compact_by<2>(bits, words, ids);
+  return per_word < 2 ? compact_by<4>(bits, words, ids)
+                      : compact_by<kCompactSlack>(bits, words, ids);
 }
 
 }  // namespace spiketrace::HWY_NAMESPACE

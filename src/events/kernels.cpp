@@ -5,14 +5,18 @@
 #include "hwy/foreach_target.h"
 
 #include "events/bits-inl.h"
+#include "events/draws-inl.h"
 #include "events/products-inl.h"
 
 namespace spiketrace::HWY_NAMESPACE {
 
 template <class T>
-constexpr RealKernels<T> kReal{pack<T>, unpack<T>, survey<T>, event_product<T>, dense_product<T>};
+constexpr RealKernels<T> kReal{pack<T>,    unpack<T>,        survey<T>,
+                               add_row<T>, event_product<T>, dense_product<T>};
 constexpr BitKernels kBits{pack<std::uint8_t>, is_binary, count, compact};
+constexpr DrawKernels kDrawing{draw_gaps, draw_uniform, draw_normal};
 
+const DrawKernels* for_draws() { return &kDrawing; }
 const BitKernels* for_bits() { return &kBits; }
 const RealKernels<float>* for_float() { return &kReal<float>; }
 const RealKernels<double>* for_double() { return &kReal<double>; }
@@ -23,10 +27,12 @@ const RealKernels<double>* for_double() { return &kReal<double>; }
 namespace spiketrace {
 
 HWY_EXPORT(for_bits);
+HWY_EXPORT(for_draws);
 HWY_EXPORT(for_float);
 HWY_EXPORT(for_double);
 
 const BitKernels& bit_kernels() { return *HWY_DYNAMIC_DISPATCH(for_bits)(); }
+const DrawKernels& draw_kernels() { return *HWY_DYNAMIC_DISPATCH(for_draws)(); }
 
 template <>
 const RealKernels<float>& real_kernels() {

@@ -21,7 +21,21 @@ struct BitKernels {
   bool (*is_binary)(const std::uint8_t* x, std::int64_t size);
   std::int64_t (*count)(const Word* bits, std::int64_t words);
   /// Lists the positions of the set bits in rising order, and returns how many there are.
-  std::int64_t (*compact)(const Word* bits, std::int64_t words, std::uint32_t* ids);
+  /// `per_word` is about how many a word has, and affects only speed.
+  std::int64_t (*compact)(const Word* bits, std::int64_t words, double per_word,
+                          std::uint32_t* ids);
+};
+
+/// How many numbers one call draws: those for the counters from `first` on.
+inline constexpr std::uint32_t kDraws = 64;
+
+/// Every instruction set gives the same bits.
+struct DrawKernels {
+  /// floor(scale * an exponential draw), at most 2^31.
+  void (*gaps)(std::uint64_t key, std::uint32_t first, float scale, std::uint32_t* gaps);
+  /// On [0, 1).
+  void (*uniform)(std::uint64_t key, std::uint32_t first, float* out);
+  void (*normal)(std::uint64_t key, std::uint32_t first, float* out);
 };
 
 /// The width of a panel's row, which is narrow enough to be summed in registers.
@@ -76,12 +90,15 @@ struct RealKernels {
   void (*pack)(const T* x, std::int64_t size, Word* bits);
   void (*unpack)(const Word* bits, std::int64_t size, T* x);
   Contents (*survey)(const T* x, std::int64_t size);
+  /// to += x
+  void (*add)(const T* x, std::int64_t size, T* to);
   void (*event_product)(const EventRows<T>& x, const Panels<T>& matrix, const ProductRows<T>& out);
   void (*dense_product)(const DenseRows<T>& x, const Panels<T>& matrix, const ProductRows<T>& out);
 };
 
 /// For the widest instruction set that this processor has.
 const BitKernels& bit_kernels();
+const DrawKernels& draw_kernels();
 template <class T>
 const RealKernels<T>& real_kernels();
 

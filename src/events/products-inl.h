@@ -10,6 +10,16 @@ namespace spiketrace::HWY_NAMESPACE {
 
 namespace hn = hwy::HWY_NAMESPACE;
 
+template <class T>
+void add_row(const T* x, std::int64_t size, T* to) {
+  const hn::ScalableTag<T> d;
+  constexpr std::int64_t kLanes = hn::MaxLanes(d);
+  std::int64_t i = 0;
+  for (; i + kLanes <= size; i += kLanes)
+    hn::StoreU(hn::Add(hn::LoadU(d, to + i), hn::LoadU(d, x + i)), d, to + i);
+  for (; i < size; ++i) to[i] += x[i];
+}
+
 /// Some adjacent columns of one panel, which are summed in registers.
 template <class T>
 struct Strip {

@@ -96,6 +96,27 @@ Value clip(const Operand& x, const Operand& low, const Operand& high) {
   return minimum(high, maximum(low, x));
 }
 
+Value binarize(const Operand& x) {
+  const Composite composite;
+  if (Trace::active().unwrap(x)->domain == Domain::binary) return x;
+  return apply("binarize", Opcode::spike, {detach(abs(x)) + (x - detach(x)), Operand(1)});
+}
+
+Value random_uniform(const Dims& dims) {
+  const std::int64_t width = element_count(dims);
+  if (width < 1 || width > kMaxNeurons) {
+    fail("random_uniform: the shape is {}; give one of 1 to {} entries", to_string(dims),
+         kMaxNeurons);
+  }
+  Trace& trace = Trace::active();
+  const Expr key = port(trace.graph(), ports::kNoise, Rate::step, kNoiseKeyWidth);
+  std::int64_t stream = 0;
+  for (NodeId id = 0; id < trace.graph().size(); ++id) {
+    if (trace.graph()[id].op == Op::noise) stream = std::max(stream, trace.graph()[id].index + 1);
+  }
+  return trace.wrap(rebuild({.op = Op::noise, .width = width, .index = stream}, {key}), dims, true);
+}
+
 Value record(const std::string& name, const Operand& x) {
   Trace& trace = Trace::active();
   Step& step = trace.step();

@@ -8,7 +8,7 @@ namespace {
 bool is_open(const Graph& graph, NodeId id, std::size_t k, const EdgeFilter& passes) {
   const NodeId operand = graph[id].operands[k];
   const Op source = graph[operand].op;
-  return source != Op::literal && source != Op::constant && is_differentiable(graph[id], k) &&
+  return source != Op::literal && source != Op::constant && is_differentiable(graph, id, k) &&
          passes(id, operand);
 }
 

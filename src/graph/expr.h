@@ -36,8 +36,10 @@ Expr view(Expr x, const Strided& layout);
 /// A value of width 1, `width` times.
 Expr repeat(Expr x, std::int64_t width);
 Expr fold(Opcode opcode, Expr x, const Strided& layout, std::int64_t width);
-Expr product(Expr x, Expr matrix, std::int64_t inner);
-Expr outer(Expr x, Expr g, std::int64_t inner);
+/// A dense matrix is shared. One with a connection is its weights, or the literal 1 if it has none.
+Expr product(Expr x, Expr matrix, std::int64_t inner, const Connection& connection = {});
+/// The gradient of the matrix of the product `site`, for the input x and the cotangent g.
+Expr outer(Expr x, Expr g, Expr site);
 Expr total(Expr x);
 
 /// `node` on other operands, which may be in another graph. It must not be a leaf.
@@ -62,5 +64,10 @@ inline void accumulate(Expr& sum, Expr term) {
 
 /// The operands of a tree of additions, from left to right.
 std::vector<Expr> terms_of(Expr sum);
+
+/// Whether x is another value with zeros before and after it, as a term of a concatenation is.
+inline bool is_placed_part(Expr x) {
+  return x->op == Op::fold && x->opcode == Opcode::add && x->layout.strides == Dims{1};
+}
 
 }  // namespace spiketrace

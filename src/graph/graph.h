@@ -7,6 +7,7 @@
 
 #include "base/opcode.h"
 #include "base/strided.h"
+#include "events/wiring.h"
 #include "spiketrace/base/source_location.h"
 
 namespace spiketrace {
@@ -33,14 +34,20 @@ enum class Op : std::uint8_t {
   expand,       ///< a shared value, in every row
   view,         ///< out[i] = in[layout(i)]
   fold,         ///< out[layout(i)] = opcode(out[layout(i)], in[i]), for add or maximum
-  product,      ///< (x, w): each run of `inner` numbers in x, times the shared matrix w
+  product,      ///< (x, w): each run of `inner` numbers in x, times the matrix w
   outer,        ///< (x, g): the sum, over rows and runs of `inner`, of x's outer product with g
   total,        ///< the sum over rows
+  plastic,      ///< (w, spikes, trace, low, high): w, with the trace added to the spikes' synapses
+  noise,        ///< (key): uniform draws on [0, 1), from the stream `index`
   trace,        ///< a per-synapse eligibility trace; see compiler/synapse_trace.h
   bits,         ///< which entries are non-zero, packed by runs of `inner`
+  splice,       ///< bits from pieces of others; `layout.dims` has (from, to, count) for each
   unpack,       ///< zeros and ones from bits
   panels,       ///< a matrix of `inner` rows, laid out for the device's products
 };
+
+/// The numbers in one sample-step's key for Op::noise.
+inline constexpr std::int64_t kNoiseKeyWidth = 2;
 
 /// An operation. Its value is a flat row of `width` numbers: shapes matter only to the tracer.
 struct Node {
@@ -55,6 +62,8 @@ struct Node {
   std::int64_t inner = 0;
   Strided layout;
   std::string name;
+  /// The synapses of a product that is not dense.
+  Connection connection;
 
   bool is(Opcode wanted) const { return op == Op::elementwise && opcode == wanted; }
   bool is_literal(double wanted) const { return op == Op::literal && number == wanted; }

@@ -31,6 +31,10 @@ Param::Param(const TensorView& initial, SourceLocation where) {
 State::State(const Dims& dims, StateOptions options, SourceLocation where) {
   // Passing through the state's own type refuses a fraction where integers are meant.
   const Tensor given(options.initial, is_float(options.dtype) ? DType::float64 : options.dtype);
+  for (const double value : options.packed ? given.to_doubles() : std::vector<double>()) {
+    if (value != 0 && value != 1)
+      fail("the packed State at {} starts as {}; give 0 or 1", where.str(), value);
+  }
   const std::optional<Strided> layout = broadcast_layout(given.dims(), dims);
   if (!layout) {
     fail("the State at {} has shape {}, which its initial value of shape {} does not broadcast to",

@@ -8,6 +8,15 @@
 namespace spiketrace {
 namespace {
 
+/// Whether `later` is placed after all of `earlier`, so that their sum is a concatenation.
+bool is_appended(Expr earlier, Expr later) {
+  if (!is_placed_part(later) || earlier->domain != Domain::binary) return false;
+  return std::ranges::all_of(terms_of(earlier), [&](Expr part) {
+    return is_placed_part(part) &&
+           part->layout.offset + part->layout.dims[0] <= later->layout.offset;
+  });
+}
+
 Domain result_domain(Opcode opcode, const std::vector<Expr>& x) {
   Domain widest = Domain::binary;
   for (std::size_t k = opcode == Opcode::select ? 1 : 0; k < x.size(); ++k) {
@@ -18,8 +27,8 @@ Domain result_domain(Opcode opcode, const std::vector<Expr>& x) {
   switch (opcode) {
     case Opcode::floor: return std::min(widest, Domain::integer);
     case Opcode::subtract: return x[0]->is_literal(1) ? widest : std::max(widest, Domain::integer);
+    case Opcode::add: return is_appended(x[0], x[1]) ? widest : std::max(widest, Domain::integer);
     case Opcode::negate:
-    case Opcode::add:
     case Opcode::multiply_add:
     case Opcode::subtract_product: return std::max(widest, Domain::integer);
     default: return widest;
@@ -121,8 +130,10 @@ Expr scale_by_slope(Expr result, std::size_t k, Expr seed) {
 
 constinit const Operation kElementwise{"elementwise", build, scale_by_slope, scale_by_slope, true};
 
-bool is_differentiable(const Node& node, std::size_t k) {
-  if (node.op != Op::elementwise) return true;
+bool is_differentiable(const Graph& graph, NodeId id, std::size_t k) {
+  const Node& node = graph[id];
+  if (node.op == Op::product) return k == 0 || graph[node.operands[1]].rate == Rate::shared;
+  if (node.op != Op::elementwise) return operation(node.op).pull_back != nullptr;
   if (node.opcode == Opcode::spike) return k == 0;
   if (node.opcode == Opcode::select) return k != 0;
   const bool compares = node.opcode >= Opcode::greater && node.opcode <= Opcode::not_equal;

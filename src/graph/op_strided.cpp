@@ -72,7 +72,8 @@ Expr fold(Opcode opcode, Expr x, const Strided& layout, std::int64_t width) {
   const Strided merged = layout.merged();
   if (merged == Strided::row_major({width})) return x;
   if (x->is_literal(0)) return literal(*x.graph, 0, width);
-  const Domain least = opcode == Opcode::add ? Domain::integer : Domain::binary;
+  const bool only_places = merged.strides == Dims{1};
+  const Domain least = opcode == Opcode::add && !only_places ? Domain::integer : Domain::binary;
   return {x.graph, x.graph->add({.op = Op::fold,
                                  .opcode = opcode,
                                  .rate = x->rate,

@@ -34,10 +34,13 @@ const Operation& operation(Op op) {
                                                             kView,
                                                             kFold,
                                                             kProduct,
-                                                            kOuter,
+                                                            {"outer"},
                                                             kTotal,
+                                                            kPlastic,
+                                                            kNoise,
                                                             {"trace"},
                                                             {"bits"},
+                                                            {"splice"},
                                                             {"unpack"},
                                                             {"panels"}});
   return kOperations.at(static_cast<std::size_t>(op));

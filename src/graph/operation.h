@@ -22,9 +22,9 @@ struct Operation {
 
 const Operation& operation(Op op);
 
-/// Whether a derivative passes from operand k of `node` to its result.
-bool is_differentiable(const Node& node, std::size_t k);
+/// Whether a derivative passes from operand k of a node to its result.
+bool is_differentiable(const Graph& graph, NodeId id, std::size_t k);
 
-extern const Operation kElementwise, kExpand, kTotal, kView, kFold, kProduct, kOuter;
+extern const Operation kElementwise, kExpand, kTotal, kView, kFold, kProduct, kPlastic, kNoise;
 
 }  // namespace spiketrace

@@ -8,6 +8,7 @@
 
 #include "base/fail.h"
 #include "graph/operation.h"
+#include "graph/saved_wirings.h"
 
 namespace spiketrace {
 
@@ -37,7 +38,7 @@ Json save_node(const Graph& graph, NodeId id, const std::vector<NodeId>& saved_i
   if (node.op == Op::elementwise || node.op == Op::fold) saved["opcode"] = to_string(node.opcode);
   // As text, since JSON has no infinity.
   if (node.op == Op::literal) saved["number"] = fmt::format("{}", node.number);
-  if (node.op == Op::carried) saved["index"] = node.index;
+  if (node.op == Op::carried || node.op == Op::noise) saved["index"] = node.index;
   if (node.op == Op::port) saved["name"] = node.name;
   if (node.op == Op::product) saved["inner"] = node.inner;
   if (!node.layout.dims.empty()) saved["layout"] = node.layout;
@@ -67,7 +68,8 @@ void require(bool holds, std::string_view what) {
 /// declarations, so a node cannot give one another size.
 class Loader {
  public:
-  Loader(const Json& saved, const SavedArrays& arrays) : saved_(saved), arrays_(arrays) {}
+  Loader(const Json& saved, const SavedArrays& arrays)
+      : saved_(saved), arrays_(arrays), wirings_(saved.at("wirings"), arrays) {}
 
   Step load() {
     declare_sizes();
@@ -114,6 +116,7 @@ class Loader {
   void declare_members() {
     saved_.at("input_dims").get_to(step_.input.dims);
     step_.input.node = declare_port(ports::kInput, Rate::step, step_.input.dims).id;
+    declare_port(ports::kNoise, Rate::step, {kNoiseKeyWidth});
     if (saved_.contains("loss")) {
       step_.loss = saved_.at("loss").get<StepLoss>();
       declare_port(ports::kTarget, Rate::step, step_.loss->target_dims);
@@ -129,6 +132,9 @@ class Loader {
     for (const Json& saved : saved_.at("states")) {
       StepState state{saved.at("path"), array(initial_name(saved.at("path"))), saved.at("domain"),
                       saved.at("trace"), saved.at("location")};
+      state.packed = saved.at("packed");
+      require(!state.packed || (state.domain == Domain::binary && !state.trace),
+              "a packed state holds numbers");
       require(paths.insert(state.path).second, "a name is used twice");
       state.previous =
           carried(step_.graph, std::ssize(step_.states), state.initial.size(), state.domain).id;
@@ -161,15 +167,20 @@ class Loader {
     for (const std::size_t id : saved.at("operands")) operands.push_back(nodes_.at(id));
     const std::optional<Opcode> opcode = find_opcode(saved.value("opcode", "copy"));
     require(opcode && *opcode <= Opcode::select, "an opcode is unknown");
-    for (const Op op : {Op::elementwise, Op::expand, Op::view, Op::fold, Op::product}) {
+    for (const Op op :
+         {Op::elementwise, Op::expand, Op::view, Op::fold, Op::product, Op::plastic, Op::noise}) {
       if (!is(op)) continue;
-      return rebuild({.op = op,
-                      .opcode = *opcode,
-                      .rate = Rate::step,
-                      .width = saved.at("width"),
-                      .inner = saved.value("inner", std::int64_t{0}),
-                      .layout = saved.value("layout", Strided{})},
-                     operands);
+      return rebuild(
+          {.op = op,
+           .opcode = *opcode,
+           .rate = Rate::step,
+           .width = saved.at("width"),
+           .index = saved.value("index", std::int64_t{0}),
+           .inner = saved.value("inner", std::int64_t{0}),
+           .layout = saved.value("layout", Strided{}),
+           .connection =
+               saved.contains("connection") ? wirings_.resolve(saved["connection"]) : Connection{}},
+          operands);
     }
     fail("the operation '{}' is unknown", name);
   }
@@ -182,6 +193,7 @@ class Loader {
 
   const Json& saved_;
   const SavedArrays& arrays_;
+  SavedWirings wirings_;
   Step step_;
   std::map<std::string, Expr> ports_;
   std::vector<Expr> nodes_;
@@ -197,9 +209,12 @@ std::string save_step(const Step& step, SavedArrays& arrays) {
 
   std::vector<NodeId> saved_id(step.graph.size());
   std::int64_t constants = 0;
+  SavedWirings wirings;
   for (const NodeId id : saving_order(step)) {
     saved_id[id] = static_cast<NodeId>(saved["nodes"].size());
     saved["nodes"].push_back(save_node(step.graph, id, saved_id));
+    if (step.graph[id].connection)
+      saved["nodes"].back()["connection"] = wirings.refer_to(step.graph[id].connection);
     if (step.graph[id].op != Op::constant) continue;
     saved["nodes"].back()["index"] = constants;
     arrays[constant_name(constants++)] = step.graph.constants()[step.graph[id].index];
@@ -212,10 +227,12 @@ std::string save_step(const Step& step, SavedArrays& arrays) {
     saved["states"].push_back({{"path", state.path},
                                {"domain", state.domain},
                                {"trace", state.trace},
+                               {"packed", state.packed},
                                {"location", state.location},
                                {"next", saved_id[state.next]}});
     arrays[initial_name(state.path)] = state.initial;
   }
+  saved["wirings"] = wirings.save(arrays);
   saved["output"] = ShapedNode{saved_id[step.output.node], step.output.dims};
   for (const auto& [name, value] : step.recorded) {
     saved["recorded"][name] = ShapedNode{saved_id[value.node], value.dims};

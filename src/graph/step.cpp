@@ -20,6 +20,8 @@ std::string describe(const Graph& graph, NodeId id) {
     arguments.push_back(std::to_string(node.index));
   }
   if (node.op == Op::fold) arguments.emplace_back(to_string(node.opcode));
+  if (node.connection)
+    arguments.emplace_back(node.connection.wiring->generator() ? "generated" : "sparse");
   if (node.inner > 0) arguments.push_back(fmt::format("inner={}", node.inner));
   if (!node.layout.dims.empty()) {
     arguments.push_back(fmt::format("dims={}, strides={}, offset={}", to_string(node.layout.dims),

@@ -16,6 +16,8 @@ inline const std::string kInput = "input";
 inline const std::string kTarget = "target";
 /// The weight of each sample-step's loss.
 inline const std::string kWeight = "weight";
+/// The key of each sample-step's random numbers.
+inline const std::string kNoise = "noise";
 inline std::string parameter(const std::string& path) { return "parameter:" + path; }
 }  // namespace ports
 
@@ -38,6 +40,8 @@ struct StepState {
   NodeId previous = -1;
   NodeId next = -1;
   std::optional<State> handle;
+  /// Spikes, held as bits. Unlike other states of zeros and ones, they pass a gradient.
+  bool packed = false;
 };
 
 struct ShapedNode {

@@ -54,12 +54,12 @@ class Declarations {
   void declare(const std::string& path, const State& state) {
     const StateOptions& options = state.options();
     Domain domain = is_float(options.dtype) ? Domain::real : Domain::integer;
-    if (options.dtype == DType::boolean) domain = Domain::binary;
+    if (options.dtype == DType::boolean || options.packed) domain = Domain::binary;
     step_.graph.set_location(state.location());
     const Expr node =
         carried(step_.graph, std::ssize(step_.states), options.initial.size(), domain);
     step_.states.push_back({path, options.initial, domain, options.trace && domain == Domain::real,
-                            state.location(), node.id, node.id, state});
+                            state.location(), node.id, node.id, state, options.packed});
   }
 
   Step& step_;
@@ -217,6 +217,12 @@ void Trace::write(const State& state, const Value& value) {
     fail("the state '{}' has shape {}, but was set to an array of shape {}; make them agree",
          target.path, current.shape().str(), value.shape().str());
   }
+  if (target.packed && (*fitted)->domain != Domain::binary) {
+    fail<TypeError>(
+        "'{}' holds spikes as bits, but was given a value that may be other than 0 or 1; apply "
+        "binarize, or have it hold numbers",
+        target.path);
+  }
   if ((*fitted)->domain > target.domain) {
     fail<TypeError>(
         "the state '{}' holds {}, but was set to a value that may be something else; "
@@ -224,8 +230,9 @@ void Trace::write(const State& state, const Value& value) {
         target.path, target.domain == Domain::binary ? "booleans" : "integers",
         target.domain == Domain::binary ? "use a comparison" : "apply floor");
   }
-  const bool is_real = target.domain == Domain::real;
-  target.next = expand(is_real ? *fitted : elementwise(Opcode::detach, {*fitted}), Rate::step).id;
+  const bool passes_gradient = target.domain == Domain::real || target.packed;
+  target.next =
+      expand(passes_gradient ? *fitted : elementwise(Opcode::detach, {*fitted}), Rate::step).id;
 }
 
 void Trace::note(const SourceLocation& where) {

@@ -8,7 +8,9 @@ namespace {
 /// Deep enough for a few products, a bias, a gain and a gate.
 constexpr int kSearchDepth = 6;
 
-bool is_vector_product(Expr x) { return x->op == Op::product && x.operand(0)->width == x->inner; }
+bool is_vector_product(Expr x) {
+  return x->op == Op::product && !x->connection && x.operand(0)->width == x->inner;
+}
 
 bool is_made_of_products(Expr x, int depth) {
   if (is_vector_product(x) || x->op == Op::expand || x->op == Op::literal) return true;
@@ -16,10 +18,6 @@ bool is_made_of_products(Expr x, int depth) {
          std::ranges::all_of(x->operands, [&](NodeId operand) {
            return is_made_of_products({x.graph, operand}, depth - 1);
          });
-}
-
-bool is_placed_part(Expr x) {
-  return x->op == Op::fold && x->opcode == Opcode::add && x->layout.strides == Dims{1};
 }
 
 }  // namespace

@@ -62,6 +62,7 @@ void read(SettingsReader& reader, nn::LifOptions& options) {
   std::string reset = "subtract";
   reader.read("reset", reset, {"subtract", "zero"});
   options.reset = reset == "zero" ? nn::Reset::zero : nn::Reset::subtract;
+  reader.read("refractory", options.refractory, kNotNegative);
   reader.read("detach_reset", options.detach_reset);
   reader.read("recurrent", options.recurrent);
   reader.read("recurrent_scale", options.recurrent_scale, kNotNegative);

@@ -87,16 +87,19 @@ void Engine::bind_batch(const Step& step, std::int64_t samples) {
   bound_ = {&step, samples};
 }
 
-std::int64_t Engine::block_steps(std::int64_t samples, std::int64_t steps) const {
+std::int64_t Engine::block_steps(std::int64_t samples, std::int64_t steps,
+                                 bool differentiates) const {
   constexpr std::int64_t kTapeBytes = 256 << 20;
   const MemoryNeed& need = traced_->memory;
-  if (need.block == 0) return steps;
-  if (options_.block) return need.block;
+  if (need.block == 0 && differentiates) return steps;
+  const std::int64_t longest =
+      need.block == 0 ? options_.block.value_or(kDefaultBlock) : need.block;
+  if (options_.block) return longest;
   // A tape may always be as large as the traces, since a shorter block passes over them more often.
   const std::int64_t affordable =
       std::max(kTapeBytes / samples, need.traces_per_sample) / need.tape_per_sample_step;
   const std::int64_t window = options_.rule.window.value_or(1);
-  return std::clamp(affordable / window * window, window, need.block);
+  return std::clamp(affordable / window * window, window, longest);
 }
 
 std::map<std::string, std::int64_t> Engine::trace_widths() const {
@@ -137,8 +140,11 @@ const Program& Engine::run(const Step& step, const BlockTask& task, std::int64_t
                       .poll = poll ? &poll : nullptr};
   compiled.loaded.run(launch, [&](const Buffer& port) -> Array& {
     if (port.storage == Storage::sample) return stream.port(port);
-    if (port.storage == Storage::block)
-      return block_ports_.obtain(port.port, port.format, launch.samples, steps);
+    if (port.storage == Storage::block) {
+      Array& rows = block_ports_.obtain(port.port, port.format, launch.samples, steps);
+      if (port.port == ports::kNoise) noise_.stage(rows, launch.samples, steps);
+      return rows;
+    }
     return port.port.starts_with(ports::kGradientPrefix) ? gradients.at(port.port)
                                                          : shared_ports_.at(port.port);
   });

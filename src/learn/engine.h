@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "compiler/block_task.h"
+#include "learn/noise_feed.h"
 #include "learn/stream.h"
 
 namespace spiketrace {
@@ -18,6 +19,7 @@ class Engine {
   const std::shared_ptr<const TraceGraph>& traced() const { return traced_; }
   const Step& model() const { return traced_->step; }
   Device& device() { return *device_; }
+  NoiseFeed& noise() { return noise_; }
 
   /// The ports that have steps: what is fed in, and what comes out.
   PortSet& block_ports() { return block_ports_; }
@@ -32,7 +34,7 @@ class Engine {
   /// Verifies what tracing assumed about the batch size, and sets the sizes used as numbers.
   void bind_batch(const Step& step, std::int64_t samples);
   /// The most steps that one block of this batch may have.
-  std::int64_t block_steps(std::int64_t samples, std::int64_t steps) const;
+  std::int64_t block_steps(std::int64_t samples, std::int64_t steps, bool differentiates) const;
   /// The widths of the rule's traces, by port.
   std::map<std::string, std::int64_t> trace_widths() const;
 
@@ -57,6 +59,7 @@ class Engine {
   std::shared_ptr<const TraceGraph> traced_;
   std::unique_ptr<Device> device_;
   PortSet shared_ports_, block_ports_;
+  NoiseFeed noise_;
   std::uint64_t shared_version_ = 1;
   std::pair<const Step*, std::int64_t> bound_{};
   std::map<std::pair<const Step*, BlockTask>, Compiled> programs_;

@@ -147,6 +147,7 @@ Learner::Learner(const Snapshot& snapshot, const DeviceOptions& device,
     values[parameter.path] = saved(snapshot.tensors, kSavedParameters + parameter.path);
   }
   set_parameters(values);
+  impl_->engine.noise().restore(snapshot.tensors);
   impl_->stream.restore(snapshot.tensors, rule ? std::map<std::string, std::int64_t>{}
                                                : impl_->engine.trace_widths());
   if (snapshot.text.contains("optimizer")) {
@@ -169,6 +170,7 @@ Snapshot Learner::snapshot() const {
           "the parameter '{}' has overflowed, so it was not saved; lower the learning rate", path);
     snapshot.tensors[kSavedParameters + path] = values;
   }
+  impl_->engine.noise().save(snapshot.tensors);
   impl_->stream.save(snapshot.tensors);
   if (impl_->updater) {
     snapshot.text["optimizer"] = save_optimizer(impl_->updater->settings());
@@ -264,6 +266,7 @@ NamedTensors Learner::state() const { return impl_->stream.states(); }
 void Learner::set_state(const NamedTensors& values) { impl_->stream.set_states(values); }
 void Learner::reset() { impl_->stream.end(); }
 void Learner::reset(const std::vector<std::int64_t>& samples) { impl_->stream.restart(samples); }
+void Learner::reseed(std::uint64_t seed) { impl_->engine.noise().reseed(seed); }
 const CompileOptions& Learner::options() const { return impl_->engine.options(); }
 const Dims& Learner::input_dims() const { return impl_->engine.model().input.dims; }
 const Dims& Learner::output_dims() const { return impl_->engine.model().output.dims; }

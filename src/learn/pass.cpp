@@ -1,4 +1,5 @@
 #include "learn/pass.h"
+#include "events/kernels.h"
 
 #include <algorithm>
 #include <cstring>
@@ -19,6 +20,26 @@ void copy_out(const Array& port, StepRange range, Tensor& sequence) {
   });
 }
 
+void append_spikes(const Array& port, StepRange range, std::int64_t samples, SpikeRecord& record) {
+  const BitKernels& kernels = bit_kernels();
+  const std::int64_t words = words_for(port.shape().format.width);
+  port.read([&](const HostRows& rows) {
+    for (std::int64_t t = 0; t < range.count; ++t) {
+      for (std::int64_t b = 0; b < samples; ++b) {
+        const Word* bits = rows.row<Word>(b, t);
+        const std::int64_t before = std::ssize(record.neurons), count = kernels.count(bits, words);
+        if (count == 0) continue;
+        record.neurons.resize(before + count + kCompactSlack);
+        kernels.compact(bits, words, static_cast<double>(count) / words,
+                        reinterpret_cast<std::uint32_t*>(&record.neurons[before]));
+        record.neurons.resize(before + count);
+        record.steps.resize(before + count, range.first + t);
+        record.samples.resize(before + count, static_cast<std::int32_t>(b));
+      }
+    }
+  });
+}
+
 class PassRunner {
  public:
   PassRunner(const Pass& pass, const CallOptions& options, Engine& engine, Stream& stream,
@@ -33,7 +54,8 @@ class PassRunner {
 
   Result run() {
     allocate_results();
-    const std::int64_t block = engine_.block_steps(stream_.samples(), steps_);
+    const std::int64_t block = engine_.block_steps(stream_.samples(), steps_,
+                                                   pass_.goal >= BlockTask::Goal::loss_gradient);
     const std::int64_t every =
         pass_.updater != nullptr ? pass_.updater->settings().update_every.value_or(0) : 0;
     // What lasts must not be left half done by a bad entry in a later block.
@@ -64,6 +86,12 @@ class PassRunner {
     const Dims leading{steps_, stream_.samples()};
     if (options_.keep_outputs)
       result_.outputs = {ports_.dtype(), prepend(leading, pass_.step->output.dims)};
+    for (const std::string& name : options_.record_spikes) {
+      const std::int64_t width = element_count(pass_.step->find_value(name).dims);
+      if (width > kMaxNeurons)
+        fail("'{}' has {} entries, too many for 32-bit ids; record a part", name, width);
+      result_.spikes[name] = {};
+    }
     for (const std::string& name : options_.record) {
       result_.recorded[name] = {ports_.dtype(),
                                 prepend(leading, pass_.step->find_value(name).dims)};
@@ -82,7 +110,9 @@ class PassRunner {
         .goal = pass_.goal,
         .binary_input = pass_.inputs->stage(range, ports_),
         .reads_traces = has_traces && stream_.has_traces(),
-        .writes_traces = has_traces && (options_.carry || range.first + range.count < steps_)};
+        .writes_traces = has_traces && (options_.carry || range.first + range.count < steps_),
+        .gives_outputs = options_.keep_outputs || options_.on_outputs};
+    for (const auto& [name, record] : result_.spikes) task.record_spikes.push_back(name);
     for (const auto& [name, values] : result_.recorded) task.record.push_back(name);
     double weight = 0;
     // An updater divides by the mask's sum itself, for it may gather over several calls.
@@ -108,14 +138,15 @@ class PassRunner {
   }
 
   void deliver(StepRange range) {
-    const Array& output = ports_.at(ports::kOutput);
-    if (options_.keep_outputs) copy_out(output, range, result_.outputs);
+    for (auto& [name, record] : result_.spikes)
+      append_spikes(ports_.at(ports::spikes(name)), range, stream_.samples(), record);
+    if (options_.keep_outputs) copy_out(ports_.at(ports::kOutput), range, result_.outputs);
     for (auto& [name, values] : result_.recorded)
       copy_out(ports_.at(ports::recorded(name)), range, values);
     if (!options_.on_outputs) return;
     Tensor block(ports_.dtype(),
                  prepend({range.count, stream_.samples()}, pass_.step->output.dims));
-    copy_out(output, {0, range.count}, block);
+    copy_out(ports_.at(ports::kOutput), {0, range.count}, block);
     options_.on_outputs(range.first, block);
   }
 

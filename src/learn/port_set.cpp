@@ -30,6 +30,16 @@ void PortSet::upload(const std::string& name, const TensorView& values, std::int
   });
 }
 
+void PortSet::upload_bits(const std::string& name, const TensorView& values, std::int64_t samples) {
+  const Tensor spikes(values, DType::boolean);
+  const std::int64_t width = spikes.size() / samples;
+  const auto* const bytes = reinterpret_cast<const std::uint8_t*>(spikes.bytes().data());
+  obtain(name, {RowFormat::Kind::bits, width, width}, samples).write([&](const HostRows& rows) {
+    for (std::int64_t b = 0; b < samples; ++b)
+      bit_kernels().pack(bytes + b * width, width, rows.row<Word>(b));
+  });
+}
+
 void PortSet::set_number(const std::string& name, double value) {
   obtain_reals(name, 1).write([&](const HostRows& rows) {
     with_real_type(dtype_, [&]<class T>(T) { *rows.row<T>() = static_cast<T>(value); });
@@ -41,9 +51,18 @@ Tensor PortSet::download(const std::string& name, const Dims& dims, std::int64_t
   const std::size_t row = values.bytes().size() / samples;
   ensure(values.size() == samples * at(name).shape().format.width,
          "a download has the array's width");
+  const RowFormat& format = at(name).shape().format;
   at(name).read([&](const HostRows& rows) {
-    for (std::int64_t b = 0; b < samples; ++b)
-      std::memcpy(&values.bytes()[b * row], rows.row<std::byte>(b), row);
+    for (std::int64_t b = 0; b < samples; ++b) {
+      if (format.kind == RowFormat::Kind::reals) {
+        std::memcpy(&values.bytes()[b * row], rows.row<std::byte>(b), row);
+        continue;
+      }
+      with_real_type(dtype_, [&]<class T>(T) {
+        real_kernels<T>().unpack(rows.row<Word>(b), format.width,
+                                 &values.values<T>()[b * format.width]);
+      });
+    }
   });
   return values;
 }

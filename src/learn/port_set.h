@@ -32,6 +32,8 @@ class PortSet {
 
   /// Writes `values`, which are `samples` rows, converting them.
   void upload(const std::string& name, const TensorView& values, std::int64_t samples = 1);
+  /// The same for zeros and ones, which the array then holds as bits.
+  void upload_bits(const std::string& name, const TensorView& values, std::int64_t samples);
   void set_number(const std::string& name, double value);
   /// The first `samples` rows, as an array of shape `dims`.
   Tensor download(const std::string& name, const Dims& dims, std::int64_t samples = 1) const;

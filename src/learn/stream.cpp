@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "compiler/block_task.h"
 #include "learn/sequence_view.h"
+#include "spiketrace/events/binary.h"
 
 namespace spiketrace {
 namespace {
@@ -31,11 +32,16 @@ void check_values(const StepState& state, const Tensor& values, std::int64_t sam
 
 }  // namespace
 
+void Stream::upload(const StepState& state, const TensorView& values, std::int64_t samples) {
+  if (state.packed) return ports_.upload_bits(port_of(state), values, samples);
+  ports_.upload(port_of(state), values, samples);
+}
+
 void Stream::begin(std::int64_t samples) {
   samples_ = 0;
   has_traces_ = false;
   for (const StepState& state : step_.states)
-    ports_.upload(port_of(state), repeated(state.initial, samples), samples);
+    upload(state, repeated(state.initial, samples), samples);
   samples_ = samples;
 }
 
@@ -58,7 +64,9 @@ void Stream::restart(const std::vector<std::int64_t>& samples) {
     });
   };
   for (const StepState& state : step_.states)
-    overwrite(ports_.at(port_of(state)), {state.initial, ports_.dtype()});
+    overwrite(ports_.at(port_of(state)),
+              state.packed ? bitpack(state.initial.reshaped({state.initial.size()}))
+                           : Tensor(state.initial, ports_.dtype()));
   for (const auto& [name, array] : ports_.arrays()) {
     if (name.starts_with(ports::kTracePrefix))
       overwrite(*array, {ports_.dtype(), {array->shape().format.width}});
@@ -115,8 +123,9 @@ void Stream::set_states(const NamedTensors& values) {
     check_values(*state, value, samples);
   }
   if (samples != samples_) begin(samples);
-  for (const auto& [path, value] : values)
-    ports_.upload(ports::kStatePrefix + path, value, samples_);
+  for (const StepState& state : step_.states) {
+    if (values.contains(state.path)) upload(state, values.at(state.path), samples_);
+  }
 }
 
 void Stream::save(NamedTensors& arrays) const {

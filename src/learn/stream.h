@@ -37,6 +37,7 @@ class Stream {
   void restore(const NamedTensors& arrays, const std::map<std::string, std::int64_t>& traces);
 
  private:
+  void upload(const StepState& state, const TensorView& values, std::int64_t samples);
   void require_exact_counts(const StepState& state) const;
 
   const Step& step_;

@@ -30,7 +30,8 @@ void fill(PortSet& ports, const std::string& name, const Dims& dims, Function&& 
 
 }  // namespace
 
-TargetFeed::TargetFeed(const StepLoss& loss, TensorView targets, std::optional<TensorView> mask, const std::function<void()>& poll)
+TargetFeed::TargetFeed(const StepLoss& loss, TensorView targets, std::optional<TensorView> mask,
+                       const std::function<void()>& poll)
     : targets_(std::move(targets)),
       mask_(std::move(mask)),
       samples_(targets_.dims[1]),

@@ -1,1 +1,4 @@
-spiketrace_module(nn SOURCES layers.cpp leak.cpp losses.cpp neurons.cpp USES graph)
+spiketrace_module(
+  nn
+  SOURCES layers.cpp leak.cpp losses.cpp neurons.cpp synapses.cpp
+  USES graph)

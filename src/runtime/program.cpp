@@ -1,6 +1,7 @@
 #include "runtime/program.h"
 
 #include <fmt/core.h>
+#include <algorithm>
 
 #include "base/text.h"
 #include "events/kernels.h"
@@ -63,6 +64,22 @@ std::string show(const kernel::SynapseTrace& k) {
   return fmt::format("{} += synapse_trace({}, {})", show(k.sum), show(k.traces), show(k.x));
 }
 
+std::string show(const kernel::Plasticity& k) {
+  return fmt::format("{} = plastic({}, {}, {})", show(k.out), show(k.in), show(k.spikes),
+                     show(k.trace));
+}
+
+std::string show(const kernel::Splice& k) {
+  std::vector<std::string> pieces(k.pieces.size());
+  std::ranges::transform(k.pieces, pieces.begin(),
+                         [](const auto& piece) { return show(piece.in); });
+  return fmt::format("{} = splice({})", show(k.out), join(pieces));
+}
+
+std::string show(const kernel::Noise& k) {
+  return fmt::format("{} = noise({})", show(k.out), show(k.key));
+}
+
 std::string show(const std::vector<Kernel>& kernels) {
   std::string text;
   for (const Kernel& kernel : kernels) {
@@ -72,6 +89,27 @@ std::string show(const std::vector<Kernel>& kernels) {
 }
 
 }  // namespace
+
+void for_each_ref(Kernel& kernel, const std::function<void(Ref&, bool)>& visit) {
+  const auto use = [&](Ref& ref, bool written = false) {
+    if (ref) visit(ref, written);
+  };
+  std::visit(
+      [&](auto& k) {
+        if constexpr (requires { k.terms; }) {
+          for (auto& term : k.terms) use(term.source), use(term.destination, true);
+        }
+        if constexpr (requires { k.pieces; }) {
+          for (auto& piece : k.pieces) use(piece.in);
+        }
+        if constexpr (requires { k.matrix; }) use(k.x.bits), use(k.x.values), use(k.matrix);
+        if constexpr (requires { k.spikes; }) use(k.spikes), use(k.trace);
+        if constexpr (requires { k.key; }) use(k.key);
+        if constexpr (requires { k.in; }) use(k.in);
+        if constexpr (requires { k.out; }) use(k.out, true);
+      },
+      kernel);
+}
 
 std::int64_t row_bytes(const RowFormat& format, DType dtype) {
   if (format.kind != RowFormat::Kind::bits) return format.width * size_of(dtype);

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <string>
 #include <variant>
@@ -9,6 +10,7 @@
 
 #include "base/opcode.h"
 #include "base/strided.h"
+#include "events/wiring.h"
 
 // What a device runs. It speaks of buffers and a few kinds of kernel, never of models or rules.
 namespace spiketrace {
@@ -33,7 +35,7 @@ enum class Storage : std::uint8_t {
   sample,   ///< one for each sample
   block,    ///< one for each sample and step, kept to the end of the launch
   tape,     ///< the same, kept only to the end of that sample's sweeps
-  scratch,  ///< one for each sample, kept only within one step of one sweep
+  scratch,  ///< one for each sample, kept only within one sweep
   rolling,  ///< two for each sample: a recurrence's value before and after the step
 };
 
@@ -52,6 +54,7 @@ struct Ref {
   std::int32_t shift = 0;
 
   explicit operator bool() const { return buffer >= 0; }
+  auto operator<=>(const Ref&) const = default;
 };
 
 /// The left operand of a product: which entries are non-zero, and their values unless all are 1.
@@ -101,7 +104,9 @@ struct Repack {
 /// out = x matrix, for each run of x. The device chooses between events and dense arithmetic.
 struct Product {
   Events x;
+  /// In panels; or with a connection, its weights if it has any.
   Ref matrix, out;
+  Connection connection;
 };
 
 /// sum += the outer product of x and g, over every run of every row.
@@ -110,6 +115,8 @@ struct Outer {
   Ref g, sum;
   /// Whether the rows are shared, per sample, or per sample and step.
   Storage rows = Storage::block;
+  /// If set, the sum has only its synapses.
+  Connection connection;
 };
 
 /// sum += in, over every row.
@@ -131,12 +138,42 @@ struct SynapseTrace {
   std::vector<Ref> signals, decays, injections;
   std::int64_t inputs = 0;
   std::int64_t outputs = 0;
+  /// If set, (i, j) runs only over its synapses.
+  Connection connection;
+};
+
+/// out = in, with trace[j] added to each synapse (i, j) of an active i, within the bounds. The two
+/// may be one row.
+struct Plasticity {
+  Ref in, spikes, trace, out;
+  Connection connection;
+  double low = 0, high = 0;
+};
+
+/// Makes a row of bits from pieces of others. What no piece covers is 0.
+struct Splice {
+  struct Piece {
+    Ref in;
+    std::int64_t from = 0, to = 0, count = 0;
+  };
+  std::vector<Piece> pieces;
+  Ref out;
+};
+
+/// Uniform draws on [0, 1), which depend on a row's key and on `stream`.
+struct Noise {
+  Ref key, out;
+  std::int64_t stream = 0;
 };
 
 }  // namespace kernel
 
 using Kernel = std::variant<kernel::Map, kernel::Gather, kernel::Reduce, kernel::Repack,
-                            kernel::Product, kernel::Outer, kernel::Total, kernel::SynapseTrace>;
+                            kernel::Product, kernel::Outer, kernel::Total, kernel::SynapseTrace,
+                            kernel::Plasticity, kernel::Splice, kernel::Noise>;
+
+/// Calls `visit(ref, written)` for each row that a kernel of a sweep uses.
+void for_each_ref(Kernel& kernel, const std::function<void(Ref&, bool)>& visit);
 
 /// Kernels that run on each sample by itself.
 struct Sweep {

@@ -51,7 +51,8 @@ TYPED_TEST(Kernels, PackCompactAndUnpackAgreeWithALoop) {
 
         std::vector<std::uint32_t> ids(bit_kernels().count(bits.data(), std::ssize(bits)) +
                                        kCompactSlack);
-        ids.resize(bit_kernels().compact(bits.data(), std::ssize(bits), ids.data()));
+        ids.resize(bit_kernels().compact(bits.data(), std::ssize(bits),
+                                         random.uniform() * random.uniform() * 4, ids.data()));
         EXPECT_EQ(ids, expected_ids);
         std::vector<T> unpacked(size, -1);
         real_kernels<T>().unpack(bits.data(), size, unpacked.data());

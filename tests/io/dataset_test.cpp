@@ -105,7 +105,8 @@ TEST_F(Reading, NamesWhatIsWrongWithAFile) {
   std::string renamed = whole;
   renamed.replace(renamed.find("units"), 5, "unitz");
   EXPECT_THAT(reading(write("a.h5", renamed)), Refuses<FileError>("no 'spikes/units'"));
-  EXPECT_THAT(reading(test::io_sample("padded.h5")), Refuses<FileError>("spikes/times", "variable-length"));
+  EXPECT_THAT(reading(test::io_sample("padded.h5")),
+              Refuses<FileError>("spikes/times", "variable-length"));
   EXPECT_THAT(reading(test::io_sample("half.h5"), {}), Refuses<ValueError>("--dt"));
   EXPECT_THAT(reading(write("empty", "")), Refuses<FileError>("empty"));
   EXPECT_THAT(reading(write("a.npz", "PK\3\4")), Refuses<FileError>("unpack"));

@@ -19,7 +19,9 @@ inline fs::path source_path(const std::string& name) {
   return fs::path(SPIKETRACE_SOURCE_DIR) / name;
 }
 
-inline fs::path io_sample(const std::string& name) { return source_path("tests/io/samples/" + name); }
+inline fs::path io_sample(const std::string& name) {
+  return source_path("tests/io/samples/" + name);
+}
 
 inline std::string read_bytes(const fs::path& path) {
   std::ostringstream bytes;

@@ -55,6 +55,10 @@ Value where(const Operand& condition, const Operand& a, const Operand& b);
 
 /// The same value, through which no gradient passes.
 Value detach(const Operand& x);
+/// 1 where x is not 0. Its gradient passes unchanged, as that of a product with spikes does.
+Value binarize(const Operand& x);
+/// Fresh draws on [0, 1) for each sample and step. `dims` is one sample's shape.
+Value random_uniform(const Dims& dims);
 /// Names a value, so that a call can ask for it at every step. Returns it.
 Value record(const std::string& name, const Operand& x);
 

@@ -38,6 +38,8 @@ struct StateOptions {
   DType dtype = DType::float32;
   /// False keeps the state out of every hidden group, and so without eligibility traces.
   bool trace = true;
+  /// Holds spikes, as one bit each. It has no traces, but passes a gradient within a window.
+  bool packed = false;
 };
 
 /// An array that each sample carries from one step to the next. Copies are the same state.

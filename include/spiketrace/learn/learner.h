@@ -48,11 +48,21 @@ struct CallOptions {
   bool keep_outputs = true;
   /// Paths of states, and names given to `record`, whose values to return for every step.
   std::vector<std::string> record;
+  /// The same names, for Result::spikes.
+  std::vector<std::string> record_spikes;
   /// Sees each block's outputs, [steps, batch, ...] in the learner's dtype, as they are made.
   std::function<void(std::int64_t first_step, const TensorView& outputs)> on_outputs;
   /// Called often, on the calling thread. It may throw to stop the call, which leaves the learner
   /// as it was after the last whole block.
   std::function<void()> poll;
+};
+
+/// Where a value was not zero: one entry for each spike, in order of step, sample and neuron.
+struct SpikeRecord {
+  std::vector<std::int64_t> steps;
+  std::vector<std::int32_t> samples;
+  /// Flat indices.
+  std::vector<std::int32_t> neurons;
 };
 
 struct Result {
@@ -63,6 +73,7 @@ struct Result {
   Tensor outputs;
   NamedTensors grads;
   NamedTensors recorded;
+  std::map<std::string, SpikeRecord> spikes;
 };
 
 /// All that a learner holds, as text and arrays. Entries that it did not write are ignored.
@@ -120,6 +131,9 @@ class Learner {
   void reset();
   /// Returns these samples to their initial state, with no traces.
   void reset(const std::vector<std::int64_t>& samples);
+
+  /// Starts the model's random numbers again. They go on from call to call, and begin with seed 0.
+  void reseed(std::uint64_t seed);
 
   Snapshot snapshot() const;
 

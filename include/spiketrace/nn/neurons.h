@@ -14,6 +14,36 @@ namespace spiketrace::nn {
 
 enum class Reset { subtract, zero };
 
+/// Takes the last step's spikes, and gives 0 for `steps` steps from each, and otherwise 1.
+class Refractory : public Module {
+ public:
+  Refractory(std::int64_t size, std::int64_t steps,
+             SourceLocation where = std::source_location::current());
+
+  /// Inside a step: what it last gave.
+  Value ready() const;
+
+ private:
+  Value step(const Value& last_spikes) override;
+
+  std::int64_t steps_;
+  State left_;
+};
+
+/// Spikes at random, with a probability for each step that broadcasts to [size]. It ignores its
+/// input.
+class Poisson : public Module {
+ public:
+  Poisson(std::int64_t size, const TensorView& probability,
+          SourceLocation where = std::source_location::current());
+
+ private:
+  Value step(const Value& x) override;
+
+  std::int64_t size_;
+  Tensor probability_;
+};
+
 struct LifOptions {
   TimeConstant tau{20};
   double threshold = 1;
@@ -24,6 +54,8 @@ struct LifOptions {
   bool recurrent = false;
   /// Recurrent weights start normal, with standard deviation recurrent_scale / sqrt(size).
   double recurrent_scale = 0.25;
+  /// For this many steps after a spike, v stays as the reset left it and the neuron is silent.
+  std::int64_t refractory = 0;
 };
 
 /// Leaky integrate-and-fire:  v = leak v' + x - threshold z'     z = spike(v - threshold)
@@ -38,6 +70,7 @@ class Lif : public Module {
   Value step(const Value& x) override;
   /// The spikes of the states as they stand.
   virtual Value fire() const;
+  Value spike_if_ready(const Value& u) const;
   Value with_recurrence(const Value& x, const Value& last_spikes) const;
   void integrate(const Value& current, const Value& last_spikes) const;
 
@@ -46,6 +79,7 @@ class Lif : public Module {
 
  private:
   std::shared_ptr<Leak> leak_;
+  std::shared_ptr<Refractory> refractory_;
   std::optional<Param> recurrent_weight_;
 };
 

@@ -32,9 +32,13 @@ class Assembler {
   }
 
  private:
-  bool overwrites_an_input(Ref destination) const {
-    return std::ranges::any_of(terms_, [&](const Term& term) {
-      return term.source.buffer == destination.buffer && term.source.shift == destination.shift;
+  /// Whether a term's result replaces an input that a later term still reads.
+  bool overwrites_an_input(int index) const {
+    return std::any_of(terms_.begin() + index + 1, terms_.end(), [&](const Term& later) {
+      const std::span operands(later.operands.data(),
+                               later.kind == Kind::compute ? arity(later.opcode) : 0);
+      return std::ranges::any_of(
+          operands, [&](int k) { return terms_[k].source == terms_[index].destination; });
     });
   }
 
@@ -45,7 +49,7 @@ class Assembler {
         ++uses_left_[term.operands[k]];
       if (term.kind != Kind::load && !term.destination) continue;
       code_.streams.push_back(term.destination ? term.destination : term.source);
-      if (term.destination && overwrites_an_input(term.destination)) {
+      if (term.destination && overwrites_an_input(i)) {
         late_stores_.emplace_back(i, fixed_slots_++);
         ++uses_left_[i];
       } else {

@@ -2,9 +2,9 @@
 
 #include <cstring>
 
-#include "backends/cpu/flush_subnormals.h"
 #include "backends/cpu/routine.h"
 #include "base/fail.h"
+#include "base/flush_subnormals.h"
 #include "base/strided.h"
 
 namespace spiketrace::cpu {
@@ -31,7 +31,8 @@ class CpuExecutable final : public Executable {
       sweeps_.push_back(prepare_all(sweep.kernels));
       for (const Kernel& kernel : sweep.kernels) {
         const auto* product = std::get_if<kernel::Product>(&kernel);
-        if (product != nullptr && product->x.values && sweep.order != Sweep::Order::any)
+        if (product != nullptr && product->x.values && !product->connection &&
+            sweep.order != Sweep::Order::any)
           steps_densely_ = true;
       }
     }
@@ -148,6 +149,7 @@ class CpuExecutable final : public Executable {
     worker.samples = launch.samples;
     worker.steps = launch.steps;
     worker.places = places_;
+    worker.helpers = nullptr;
   }
 
   void run_shared(const Routines& routines, const Launch& launch) {
@@ -164,6 +166,7 @@ class CpuExecutable final : public Executable {
 
   void run_tile(Worker& worker, const Launch& launch, std::int64_t first) {
     brief(worker, launch);
+    if (tile_ >= launch.samples) worker.helpers = &team_.pool;
     std::byte* tile = worker.tile.reserve(tile_bytes_);
     for (std::size_t i = 0; i < places_.size(); ++i) {
       Place& place = worker.places[i];

@@ -18,6 +18,7 @@ std::int64_t LeftOperand<T>::choose_form(Worker& worker, std::span<const EventRo
   for (const EventRow<T>& row : rows) {
     events += bits_.count(row.bits + columns.first / kWordBits, words_for(columns.count));
   }
+  per_word_ = static_cast<double>(events) / rows.size() / words_for(columns.count);
   // A lone row has nobody to share with, and the event kernel keeps more sums in flight.
   is_dense_ = rows.size() > 2 && events > kDenseAbove * rows.size() * columns.count;
   (is_dense_ ? worker.counts.dense_rows : worker.counts.event_rows) += std::ssize(rows);
@@ -58,7 +59,8 @@ void LeftOperand<T>::assign(Worker& worker, std::span<const EventRow<T>> rows,
   T* const values = weighted ? worker.values.reserve<T>(room) : nullptr;
   bounds[0] = 0;
   for (std::size_t r = 0; r < rows.size(); ++r) {
-    bounds[r + 1] = bounds[r] + bits_.compact(rows[r].bits, words_for(columns), ids + bounds[r]);
+    bounds[r + 1] =
+        bounds[r] + bits_.compact(rows[r].bits, words_for(columns), per_word_, ids + bounds[r]);
     for (std::uint32_t e = bounds[r]; weighted && e < bounds[r + 1]; ++e)
       values[e] = rows[r].values[ids[e]];
   }
@@ -86,8 +88,8 @@ void LeftOperand<T>::assign_transposed(Worker& worker, std::span<const EventRow<
   for (std::int64_t i = 0; i < columns.count; ++i)
     begin[i] = end[i] = static_cast<std::uint32_t>(i * room);
   for (std::uint32_t r = 0; r < rows.size(); ++r) {
-    const std::int64_t count =
-        bits_.compact(rows[r].bits + columns.first / kWordBits, words_for(columns.count), active);
+    const std::int64_t count = bits_.compact(rows[r].bits + columns.first / kWordBits,
+                                             words_for(columns.count), per_word_, active);
     for (std::int64_t k = 0; k < count; ++k) {
       const std::uint32_t at = end[active[k]]++;
       ids[at] = r;

@@ -39,6 +39,7 @@ class LeftOperand {
   const BitKernels& bits_ = bit_kernels();
   const RealKernels<T>& reals_ = real_kernels<T>();
   bool is_dense_ = false;
+  double per_word_ = 0;
   EventRows<T> events_;
   DenseRows<T> dense_;
 };

@@ -10,8 +10,7 @@
 namespace spiketrace::cpu::HWY_NAMESPACE {
 
 template <class T>
-constexpr MachineKernels<T> kKernels{run_machine<T>, sum_row<T>, row_maximum<T>, add_row<T>,
-                                     multiply_row<T>};
+constexpr MachineKernels<T> kKernels{run_machine<T>, sum_row<T>, row_maximum<T>, multiply_row<T>};
 
 const MachineKernels<float>* for_float() { return &kKernels<float>; }
 const MachineKernels<double>* for_double() { return &kKernels<double>; }

@@ -65,8 +65,6 @@ struct MachineKernels {
   void (*run)(const MachineRun<T>& run);
   T (*sum)(const T* x, std::int64_t size);
   T (*maximum)(const T* x, std::int64_t size);
-  /// to += x
-  void (*add)(const T* x, std::int64_t size, T* to);
   /// to = a x, or to += a x, entry by entry
   void (*multiply)(const T* a, const T* x, std::int64_t size, T* to, bool accumulate);
 };

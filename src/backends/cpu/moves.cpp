@@ -89,7 +89,7 @@ class ReduceRoutine final : public Routine {
       if (stride == 0) {
         combine(out[address], (adds ? kernels_.sum : kernels_.maximum)(in + index, length));
       } else if (stride == 1 && adds) {
-        kernels_.add(in + index, length, out + address);
+        add_(in + index, length, out + address);
       } else {
         for (std::int64_t i = 0; i < length; ++i) combine(out[address + i * stride], in[index + i]);
       }
@@ -97,6 +97,7 @@ class ReduceRoutine final : public Routine {
   }
 
   const MachineKernels<T>& kernels_ = machine_kernels<T>();
+  decltype(RealKernels<T>::add) add_ = real_kernels<T>().add;
   const kernel::Reduce& kernel_;
   std::int64_t width_;
 };
@@ -180,7 +181,7 @@ class TotalRoutine final : public Routine {
     return kernel_.rows == Storage::shared ? 1 : launch.samples;
   }
 
-  const MachineKernels<T>& kernels_ = machine_kernels<T>();
+  const RealKernels<T>& kernels_ = real_kernels<T>();
   const kernel::Total& kernel_;
   std::int64_t width_;
 };

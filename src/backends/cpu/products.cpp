@@ -252,14 +252,17 @@ class TraceRoutine final : public Routine {
 }  // namespace
 
 RoutinePtr prepare(const kernel::Product& kernel, const Setting& setting) {
+  if (kernel.connection) return prepare_sparse(kernel, setting);
   return make_routine<ProductRoutine>(kernel, setting);
 }
 
 RoutinePtr prepare(const kernel::Outer& kernel, const Setting& setting) {
+  if (kernel.connection) return prepare_sparse(kernel, setting);
   return make_routine<OuterRoutine>(kernel, setting);
 }
 
 RoutinePtr prepare(const kernel::SynapseTrace& kernel, const Setting& setting) {
+  if (kernel.connection) return prepare_sparse(kernel, setting);
   return make_routine<TraceRoutine>(kernel, setting);
 }
 

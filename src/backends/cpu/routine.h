@@ -42,6 +42,14 @@ RoutinePtr prepare(const kernel::Total& kernel, const Setting& setting);
 RoutinePtr prepare(const kernel::Product& kernel, const Setting& setting);
 RoutinePtr prepare(const kernel::Outer& kernel, const Setting& setting);
 RoutinePtr prepare(const kernel::SynapseTrace& kernel, const Setting& setting);
+RoutinePtr prepare(const kernel::Plasticity& kernel, const Setting& setting);
+RoutinePtr prepare(const kernel::Splice& kernel, const Setting& setting);
+RoutinePtr prepare(const kernel::Noise& kernel, const Setting& setting);
+
+/// For those with a connection.
+RoutinePtr prepare_sparse(const kernel::Product& kernel, const Setting& setting);
+RoutinePtr prepare_sparse(const kernel::Outer& kernel, const Setting& setting);
+RoutinePtr prepare_sparse(const kernel::SynapseTrace& kernel, const Setting& setting);
 
 /// Instantiates a routine for the program's real type.
 template <template <class> class Kind, class KernelKind>

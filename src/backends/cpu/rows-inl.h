@@ -48,16 +48,6 @@ T row_maximum(const T* x, std::int64_t size) {
 }
 
 template <class T>
-void add_row(const T* x, std::int64_t size, T* to) {
-  const hn::ScalableTag<T> d;
-  constexpr std::int64_t kLanes = hn::MaxLanes(d);
-  std::int64_t i = 0;
-  for (; i + kLanes <= size; i += kLanes)
-    hn::StoreU(hn::Add(hn::LoadU(d, to + i), hn::LoadU(d, x + i)), d, to + i);
-  for (; i < size; ++i) to[i] += x[i];
-}
-
-template <class T>
 void multiply_row(const T* a, const T* x, std::int64_t size, T* to, bool accumulate) {
   const hn::ScalableTag<T> d;
   constexpr std::int64_t kLanes = hn::MaxLanes(d);

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "backends/cpu/memory.h"
+#include "base/thread_pool.h"
 #include "runtime/device.h"
 
 namespace spiketrace::cpu {
@@ -18,6 +19,10 @@ struct Place {
 
 /// Evenly spaced rows: `count` steps of one sample, or one step of `count` samples.
 struct Run {
+  Run single(std::int64_t row) const {
+    return {along_steps ? sample : sample + row, along_steps ? step + row : step};
+  }
+
   std::int64_t sample = 0;
   std::int64_t step = 0;
   std::int64_t count = 1;
@@ -77,6 +82,8 @@ struct alignas(kLine) Worker {
   std::int64_t steps = 1;
   /// By buffer. In a sweep, sample 0 is the first of this thread's tile.
   std::vector<Place> places;
+  /// Set while the other threads are idle, and so free to share one kernel.
+  ThreadPool* helpers = nullptr;
   ExecutionTrace counts;
   /// The buffers that live no longer than a tile's sweeps.
   Memory tile;

@@ -6,7 +6,7 @@
 #include <xmmintrin.h>
 #endif
 
-namespace spiketrace::cpu {
+namespace spiketrace {
 
 /// Makes this thread treat subnormal numbers as zero while it lives. Traces decay into them, and
 /// processors take a hundred times longer over each.
@@ -39,4 +39,4 @@ class FlushSubnormals {
   std::uint64_t saved_;
 };
 
-}  // namespace spiketrace::cpu
+}  // namespace spiketrace

@@ -1,0 +1,67 @@
+"""What the engine's layers share."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from .. import _checks
+from .._module import Module, Param, State
+from .._native import core
+from .._value import Operand, Value, apply
+
+
+@dataclass(frozen=True)
+class TimeConstant:
+    """A time constant in steps, whose leak is exp(-1 / steps). A plain number also serves.
+
+    Attributes:
+        spread: Above 1, each neuron draws its own, log-uniformly, within this factor of `steps`.
+        learn: Trains one for each neuron, as the parameter ``log_tau``.
+    """
+
+    steps: float
+    spread: float = 1
+    learn: bool = False
+
+
+class BuiltIn(Module):
+    """A layer of the engine's. Its parameters, states and parts are its attributes."""
+
+    def __init__(self, native: core.Module) -> None:
+        self._native = native
+        for name, member in native.members():
+            if isinstance(member, core.Module):
+                vars(self)[name] = BuiltIn(member)
+            else:
+                kind: Any = Param if isinstance(member, core.Param) else State
+                vars(self)[name] = kind.__new__(kind)
+                vars(self)[name]._native = member
+
+    def step(self, x: Operand) -> Value:
+        """Advances the layer by one step."""
+        return apply(self._native.step, x)
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if isinstance(vars(self).get(name), Param | State | BuiltIn):
+            raise TypeError(f"a built-in layer keeps its '{name}'; use Learner.set_parameters")
+        super().__setattr__(name, value)
+
+    if TYPE_CHECKING:
+
+        def __getattr__(self, name: str) -> Any: ...
+
+
+def native_seed(seed: int | None) -> int:
+    return int(np.random.randint(2**31)) if seed is None else _checks.integer("seed", seed) % 2**64
+
+
+def native_tau(given: float | TimeConstant) -> core.TimeConstant:
+    tau = given if isinstance(given, TimeConstant) else TimeConstant(given)
+    return core.TimeConstant(
+        _checks.real("a time constant", tau.steps),
+        _checks.real("spread", tau.spread),
+        _checks.flag("learn", tau.learn),
+    )
