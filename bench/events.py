@@ -41,7 +41,8 @@ def main() -> None:
         print(f"{case:15} spiketrace {seconds * 1e3:9.3f} ms, total {total:.5g}")
         for name, peer in peers.items():
             print(
-                f"{name:>26} {peer['seconds'] * 1e3:9.3f} ms, total {peer['total']:.5g}: {peer['seconds'] / seconds:.1f}x",
+                f"{name:>26} {peer['seconds'] * 1e3:9.3f} ms, total {peer['total']:.5g}: "
+                f"{peer['seconds'] / seconds:.1f}x",
                 flush=True,
             )
             if not abs(peer["total"] / total - 1) < TOLERANCE:

@@ -180,9 +180,7 @@ class Connectivity(Holder):
             core.update_weights(native, _activity(spikes), as_array(trace, "the trace"), bounds)
             return result
         if inplace and not isinstance(self._traced_data, State):
-            raise TypeError(
-                "only a State changes within a step; give the matrix one as its weights"
-            )
+            raise TypeError("only a State changes within a step; make the weights one")
         native = self._native.transposed() if on_post else self._native
         updated = Value(
             core.plastic(native, self._traced_weights(), unwrap(spikes), unwrap(trace), bounds)
@@ -221,9 +219,7 @@ class Connectivity(Holder):
         if isinstance(other, Connectivity):
             ends = zip(self._native.synapses(), other._native.synapses(), strict=True)
             if self.shape != other.shape or not all(np.array_equal(a, b) for a, b in ends):
-                raise ValueError(
-                    "the two matrices list different synapses; combine them with scipy"
-                )
+                raise ValueError("the matrices list different synapses; combine them in SciPy")
             other = (
                 other.data
                 if other._traced_data is not None
@@ -239,9 +235,7 @@ class Connectivity(Holder):
 
     def _numeric(self) -> core.Connectivity:
         if self._traced_data is not None:
-            raise TypeError(
-                "this matrix's weights live in a learner; outside a step, give it theirs with with_data"
-            )
+            raise TypeError("the weights live in a learner; pass its values to with_data first")
         return self._native
 
     def _parts(self) -> dict[str, Any]:

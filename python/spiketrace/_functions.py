@@ -303,7 +303,7 @@ def record(name: str, x: Operand) -> Value:
 
 
 def binarize(x: Operand) -> Value:
-    """1 where `x` is not 0. Its gradient passes unchanged, as that of a product with spikes does."""
+    """1 where `x` is not 0. Its gradient passes unchanged."""
     return apply(core.binarize, x)
 
 

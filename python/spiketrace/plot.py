@@ -34,7 +34,8 @@ def _spikes_of(spikes: ArrayLike | SpikeRecord, sample: int) -> tuple[Array, ...
     array = as_array(spikes, "spikes")
     if array.ndim < 2 or (array.ndim > 2 and not 0 <= sample < array.shape[1]):
         raise ValueError(
-            f"spikes has shape {array.shape}; give [time, neurons], or [time, batch, ...] with a sample {sample}"
+            f"spikes has shape {array.shape}; give [time, neurons], "
+            f"or [time, batch, ...] with a sample {sample}"
         )
     return np.nonzero(array if array.ndim == 2 else array[:, sample].reshape(len(array), -1))
 

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "base/fail.h"
+#include "base/huge_pages.h"
 #include "base/strided.h"
 
 namespace spiketrace {
@@ -44,7 +45,10 @@ Tensor::Tensor(DType dtype, Dims dims)
     : dtype_(dtype),
       dims_(std::move(dims)),
       size_(element_count(dims_)),
-      data_(new std::byte[size_ * size_of(dtype)]()) {}
+      data_(new std::byte[size_ * size_of(dtype)]) {
+  prefer_huge_pages(data_.get(), bytes().size());
+  std::memset(data_.get(), 0, bytes().size());
+}
 
 Tensor::Tensor(const TensorView& source, DType dtype) : Tensor(dtype, source.dims) {
   if (dtype == source.dtype && dtype != DType::boolean && size_ > 0 &&

@@ -15,9 +15,8 @@ Activity::Activity(const Dims& shape) : shape_(shape) {
 
 void Activity::list(const Tensor& packed) {
   const std::int64_t rows = shape_.size() == 2 ? shape_[0] : 1, words = packed.dims().back();
-  std::vector<Word> spare;
   for (std::int64_t row = 0; row < rows; ++row) {
-    append_set_bits(packed.values<std::uint32_t>().subspan(row * words, words), spare, ids_);
+    append_set_bits(packed.values<std::uint32_t>().subspan(row * words, words), ids_);
     offsets_.push_back(std::ssize(ids_));
   }
 }

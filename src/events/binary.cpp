@@ -5,7 +5,9 @@
 
 #include "base/dispatch.h"
 #include "base/strided.h"
+#include "events/borrowed_pool.h"
 #include "events/kernels.h"
+#include "events/packed_rows.h"
 
 namespace spiketrace {
 namespace {
@@ -23,6 +25,17 @@ void pack_row(const T* x, std::int64_t size, std::int64_t stride, Word* bits) {
   std::fill_n(bits, words_for(size), 0);
   for (std::int64_t i = 0; i < size; ++i)
     bits[i / kWordBits] |= Word{x[i * stride] != 0} << i % kWordBits;
+}
+
+/// A long row comes from memory faster through several cores.
+template <class T>
+void pack_long_row(const T* x, std::int64_t size, std::int64_t stride, Word* bits) {
+  if (size <= 2 * kPieceBits) return pack_row(x, size, stride, bits);
+  BorrowedPool().run((size + kPieceBits - 1) / kPieceBits, [&](std::int64_t piece) {
+    const std::int64_t first = piece * kPieceBits;
+    pack_row(x + first * stride, std::min(kPieceBits, size - first), stride,
+             bits + first / kWordBits);
+  });
 }
 
 /// Moves an axis to the end.
@@ -56,7 +69,8 @@ Tensor bitpack(const TensorView& x, std::int64_t axis) {
   std::uint32_t* const words = packed.values<std::uint32_t>().data();
   with_element_type(x.dtype, [&]<class T>(T) {
     from.for_each_run([&](std::int64_t index, std::int64_t address) {
-      pack_row(static_cast<const T*>(x.data) + address, size, from.strides.back(), bits.data());
+      pack_long_row(static_cast<const T*>(x.data) + address, size, from.strides.back(),
+                    bits.data());
       std::uint32_t* const row = words + row_starts[index / size];
       if (to.back() == 1) {
         std::memcpy(row, bits.data(), dims[axis] * sizeof *row);

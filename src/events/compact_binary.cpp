@@ -13,10 +13,7 @@ namespace spiketrace {
 struct CompactBinary::Data {
   void list_active_rows() {
     const std::span<const std::uint32_t> words = packed.values<std::uint32_t>();
-    if (value.dims.size() == 1) {
-      std::vector<Word> spare;
-      return append_set_bits(words, spare, ids);
-    }
+    if (value.dims.size() == 1) return append_set_bits(words, ids);
     const std::int64_t per_row = packed.dims()[1];
     for (std::int64_t row = 0; per_row > 0 && row < value.dims[0]; ++row) {
       if (std::ranges::any_of(words.subspan(row * per_row, per_row), std::identity()))

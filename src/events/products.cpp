@@ -1,39 +1,24 @@
 #include "spiketrace/events/products.h"
 
 #include <algorithm>
-#include <mutex>
 #include <numeric>
 
 #include "base/dispatch.h"
 #include "base/flush_subnormals.h"
 #include "base/strided.h"
 #include "events/activity.h"
+#include "events/borrowed_pool.h"
 #include "events/kernels.h"
 
 namespace spiketrace {
 namespace {
 
-/// Lends the process's pool to one product at a time. Any other runs on its own thread.
-class BorrowedPool {
- public:
-  ThreadPool* get() const {
-    // Never destroyed, since a product may be running on another thread as the process exits.
-    static auto* const kPool = new ThreadPool(std::min(available_cores(), ThreadPool::kMaxThreads));
-    return turn_.owns_lock() ? kPool : nullptr;
-  }
-
- private:
-  static inline std::mutex mutex_;
-  std::unique_lock<std::mutex> turn_{mutex_, std::try_to_lock};
-};
-
 /// Calls `work(row, helpers)` for each row. Threads share the rows if there are several.
 void for_each_row(std::int64_t rows, double synapses, const auto& work) {
   constexpr double kWorthSharing = 1 << 17;
   const BorrowedPool pool;
-  if (rows > 1 && synapses > kWorthSharing && pool.get() != nullptr) {
-    return pool.get()->run(rows, [&](std::int64_t row, int) { work(row, nullptr); });
-  }
+  if (rows > 1 && synapses > kWorthSharing)
+    return pool.run(rows, [&](std::int64_t row) { work(row, nullptr); });
   for (std::int64_t row = 0; row < rows; ++row) work(row, pool.get());
 }
 
@@ -98,11 +83,13 @@ Tensor sparse_matmul(const Activity& x, const Connection& connection, const Tens
     for_each_row(rows.count(), synapses, [&](std::int64_t r, ThreadPool* helpers) {
       std::vector<T> values;
       const ActiveRow<T> row = rows.row(r, values);
-      const auto spare = std::make_unique_for_overwrite<T[]>(
-          SparseKernels<T>::spare_for(connection, std::ssize(row.ids)));
-      SparseKernels<T>::product(connection, row, weights.values<T>().data(),
-                                result.values<T>().data() + r * connection.outputs(), spare.get(),
-                                helpers);
+      // Kept, since freeing it with the result would make the allocator return both to the system.
+      thread_local std::vector<T> spare;
+      spare.resize(std::max<std::size_t>(
+          spare.size(), SparseKernels<T>::spare_for(connection, std::ssize(row.ids))));
+      SparseKernels<T>::product(
+          connection, row, weights.values<T>().data(), {0, connection.outputs()},
+          result.values<T>().data() + r * connection.outputs(), spare.data(), helpers);
     });
   });
   return result;

@@ -19,14 +19,19 @@ struct ActiveRow {
   const T* values = nullptr;
 };
 
+struct OutputRange {
+  std::int64_t first = 0;
+  std::int64_t count = 0;
+};
+
 template <class T>
 struct SparseKernels {
   /// The entries of `spare` that `product` needs for this many events.
   static std::int64_t spare_for(const Connection& connection, std::int64_t events);
 
-  /// out = x matrix. `helpers`, if given, share a large product.
-  static void product(const Connection& connection, ActiveRow<T> x, const T* weights, T* out,
-                      T* spare, ThreadPool* helpers);
+  /// out = x matrix, within the range. `helpers`, if given, share a large product.
+  static void product(const Connection& connection, ActiveRow<T> x, const T* weights,
+                      OutputRange range, T* out, T* spare, ThreadPool* helpers);
   /// sum[synapse (i, j)] += x[i] g[j]
   static void outer(const Connection& connection, ActiveRow<T> x, const T* g, T* sum);
   /// weights[synapse (i, j)] += trace[j] for each active i, kept within the bounds.

@@ -5,10 +5,19 @@
 #include <utility>
 
 #include "base/dispatch.h"
+#include "base/huge_pages.h"
 #include "base/strided.h"
 
 namespace spiketrace {
 namespace {
+
+std::vector<std::uint32_t> zeroed_list(std::size_t count) {
+  std::vector<std::uint32_t> list;
+  list.reserve(count);
+  prefer_huge_pages(list.data(), count * sizeof(std::uint32_t));
+  list.resize(count);
+  return list;
+}
 
 void check_neurons(std::int64_t sources, std::int64_t targets) {
   if (std::min(sources, targets) >= 0 && std::max(sources, targets) <= kMaxNeurons) return;
@@ -43,7 +52,7 @@ std::vector<std::uint32_t> checked_indices(const TensorView& indices, std::int64
   if (count > 0 && (is_float(indices.dtype) || indices.dtype == DType::boolean)) {
     fail<TypeError>("{} holds {}; give integers", name, to_string(indices.dtype));
   }
-  std::vector<std::uint32_t> list(count);
+  std::vector<std::uint32_t> list = zeroed_list(count);
   with_element_type(indices.dtype, [&]<class T>(T) {
     if constexpr (std::is_integral_v<T>) {
       layout_of(indices).for_each([&](std::int64_t at, std::int64_t address) {
@@ -61,7 +70,8 @@ std::vector<std::uint32_t> checked_indices(const TensorView& indices, std::int64
 
 Fanout group_by_row(std::int64_t row_count, const std::vector<std::uint32_t>& rows,
                     const std::vector<std::uint32_t>& ends) {
-  Fanout fanout{std::vector<std::int64_t>(row_count + 1), ends, ends};
+  Fanout fanout{std::vector<std::int64_t>(row_count + 1), zeroed_list(ends.size()),
+                zeroed_list(ends.size())};
   for (const std::uint32_t row : rows) ++fanout.offsets[row];
   std::partial_sum(fanout.offsets.begin(), fanout.offsets.end(), fanout.offsets.begin());
   for (std::int64_t slot = std::ssize(rows) - 1; slot >= 0; --slot) {
@@ -110,7 +120,7 @@ const Fanout& Wiring::by_source() const {
   ensure(!generator_, "only stored synapses are listed");
   std::call_once(sources_listed_, [&] {
     if (!by_source_.offsets.empty()) return;
-    Fanout all{std::vector<std::int64_t>(sources_ + 1), std::vector<std::uint32_t>(stored_)};
+    Fanout all{std::vector<std::int64_t>(sources_ + 1), zeroed_list(stored_)};
     for (std::int64_t i = 0; i < sources_; ++i) {
       all.offsets[i + 1] = (i + 1) * targets_;
       std::iota(all.ends.begin() + all.offsets[i], all.ends.begin() + all.offsets[i + 1], 0);

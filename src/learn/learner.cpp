@@ -266,7 +266,7 @@ NamedTensors Learner::state() const { return impl_->stream.states(); }
 void Learner::set_state(const NamedTensors& values) { impl_->stream.set_states(values); }
 void Learner::reset() { impl_->stream.end(); }
 void Learner::reset(const std::vector<std::int64_t>& samples) { impl_->stream.restart(samples); }
-void Learner::reseed(std::uint64_t seed) { impl_->engine.noise().reseed(seed); }
+void Learner::reseed(std::uint64_t seed) { impl_->engine.noise() = NoiseFeed(seed); }
 const CompileOptions& Learner::options() const { return impl_->engine.options(); }
 const Dims& Learner::input_dims() const { return impl_->engine.model().input.dims; }
 const Dims& Learner::output_dims() const { return impl_->engine.model().output.dims; }

@@ -10,15 +10,18 @@ namespace spiketrace {
 /// have been taken since seeding, and so not on how those are cut into calls or blocks.
 class NoiseFeed {
  public:
-  void reseed(std::uint64_t seed) { *this = {}, seed_ = seed; }
+  explicit NoiseFeed(std::uint64_t seed = 0) : seed_(seed) {}
+
   /// Writes the keys of the next steps.
-  void stage(Array& keys, std::int64_t samples, std::int64_t steps);
+  void stage(Array& keys, std::int64_t samples, std::int64_t steps) const;
+  /// Also after a block that needed no keys.
+  void advance(std::int64_t steps) { steps_ += steps; }
 
   void save(NamedTensors& arrays) const;
   void restore(const NamedTensors& arrays);
 
  private:
-  std::uint64_t seed_ = 0;
+  std::uint64_t seed_;
   std::uint64_t steps_ = 0;
 };
 

@@ -20,7 +20,7 @@ Value Refractory::ready() const { return left_.value() < 1; }
 
 Value Refractory::step(const Value& last_spikes) {
   require_width(*this, last_spikes, left_.dims()[0]);
-  left_.set(detach(where(last_spikes, static_cast<double>(steps_), left_.value() - 1 + ready())));
+  left_.set(detach(where(last_spikes, static_cast<double>(steps_), left_.value() - 1)));
   return ready();
 }
 

@@ -1,9 +1,11 @@
 #include <cctype>
 
 #include "spiketrace/base/error.h"
+#include "spiketrace/graph/sparse.h"
 #include "spiketrace/learn/learner.h"
 #include "support/errors.h"
 #include "support/sketch.h"
+#include "support/sparse.h"
 
 namespace spiketrace::test {
 namespace {
@@ -13,7 +15,14 @@ class SavedStep : public testing::Test {
   SavedStep() {
     const Param w = model.param("w", {3, 4});
     const State v = model.state("v", {4}, {.initial = reals({4}, {0, 1, 2, 3})});
+    const Connectivity stored = Connectivity::fixed_per_target(
+        model.random.normal({4, 2}, 1), random_indices(model.random, {4, 2}, 4), {4, 4});
+    const Connectivity generated =
+        Connectivity::generated(Distribution::normal, reals({2}, {0, 1}), 0.5, 3, {3, 4});
+    const State z = model.state("last", {4}, {.packed = true});
     model.body = [=](const Value& in) {
+      z.set(spike(matmul(z.value(), stored) + matmul(in, generated) + random_uniform({4})));
+      v.set(v.value() + z.value());
       v.set(constant(reals({4}, {0.1, 0.2, 0.3, 0.4})) * roll(v.value(), 1, -1) +
             matmul(in, w) / in.shape()[0]);
       return minimum(record("z", spike(v.value() - 1)) + max(v.value(), {1}, true), INFINITY);

@@ -1,4 +1,5 @@
 #include "learn/evaluator.h"
+#include "events/visit.h"
 
 #include <array>
 #include <cmath>
@@ -47,9 +48,32 @@ Row add_up(const Row& x, const Node& node) {
   return out;
 }
 
+Row to_dense(const Row& weights, const Connection& connection) {
+  Row matrix(connection.inputs() * connection.outputs());
+  for (std::int64_t i = 0; i < connection.wiring->sources(); ++i) {
+    const auto add = [&](std::int64_t j, double weight) {
+      matrix[connection.transposed ? j * connection.outputs() + i : i * connection.outputs() + j] +=
+          weight;
+    };
+    // With no weights, the operand is the literal 1, whose tangent is 0.
+    if (connection.wiring->generator()) {
+      RowGenerator(connection).for_each<double>(i, [&](auto j, double weight) {
+        add(j, weights[0] * weight);
+      });
+    } else {
+      for_each_stored(connection.wiring->by_source(), i, [&](auto j, auto slot) {
+        add(j, connection.weighted ? weights[slot] : weights[0] * connection.base);
+      });
+    }
+  }
+  return matrix;
+}
+
 }  // namespace
 
-Row multiply_matrix(const Row& x, const Row& matrix, std::int64_t inner) {
+Row multiply_matrix(const Row& x, const Row& weights, const Node& product) {
+  const Row matrix = product.connection ? to_dense(weights, product.connection) : weights;
+  const std::int64_t inner = product.inner;
   const std::size_t columns = matrix.size() / inner;
   Row out(x.size() / inner * columns);
   for (std::size_t i = 0; i < x.size(); ++i) {
@@ -77,7 +101,7 @@ Row Evaluator::compute(const Node& node) const {
     case Op::constant: return {graph_.constants()[node.index].values<double>().data(), out.size()};
     case Op::expand: return x(0);
     case Op::view: return gather(x(0), node);
-    case Op::product: return multiply_matrix(x(0), x(1), node.inner);
+    case Op::product: return multiply_matrix(x(0), x(1), node);
     case Op::fold:
       if (node.opcode == Opcode::add) return add_up(x(0), node);
       out = -INFINITY;
@@ -99,8 +123,7 @@ Row Evaluator::differentiate(NodeId id, const std::vector<Row>& tangents) const 
   if (node.op == Op::expand) return da;
   if (node.op == Op::view) return gather(da, node);
   if (node.op == Op::product) {
-    return multiply_matrix(da, b, node.inner) +
-           multiply_matrix(a, tangents[node.operands[1]], node.inner);
+    return multiply_matrix(da, b, node) + multiply_matrix(a, tangents[node.operands[1]], node);
   }
   if (node.op == Op::fold && node.opcode == Opcode::add) return add_up(da, node);
   if (node.op == Op::fold) {

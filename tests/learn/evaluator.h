@@ -11,7 +11,7 @@ namespace spiketrace::test {
 using Row = std::valarray<double>;
 using RowsByNode = std::map<NodeId, Row>;
 
-Row multiply_matrix(const Row& x, const Row& matrix, std::int64_t inner);
+Row multiply_matrix(const Row& x, const Row& weights, const Node& product);
 
 /// One sample's values at one step, and their forward derivatives, by plain loops.
 class Evaluator {

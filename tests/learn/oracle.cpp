@@ -80,7 +80,7 @@ class SampleOracle {
   Row drive(const std::vector<Row>& direct, NodeId site, const Row& input) const {
     const Node& node = step_.graph[site];
     return node.op == Op::expand ? direct[site]
-                                 : multiply_matrix(input, direct[node.operands[1]], node.inner);
+                                 : multiply_matrix(input, direct[node.operands[1]], node);
   }
 
   /// (decay D e + F injected) at every node of the update, and so at the new states.

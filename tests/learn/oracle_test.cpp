@@ -78,7 +78,7 @@ TEST_P(RandomModel, AgreesWithTheOracle) {
   }
 }
 
-INSTANTIATE_TEST_SUITE_P(, RandomModel, testing::Range(0, 40));
+INSTANTIATE_TEST_SUITE_P(, RandomModel, testing::Range(0, 48));
 
 TEST(Oracle, AgreesPastEveryChunkOfTheKernels) {
   // More than a word of inputs, a panel of neurons and a chunk of steps or transposed inputs.

@@ -3,8 +3,11 @@
 #include <array>
 
 #include "spiketrace/graph/control_flow.h"
+#include "spiketrace/graph/sparse.h"
 #include "spiketrace/nn/layers.h"
 #include "spiketrace/nn/neurons.h"
+#include "spiketrace/nn/synapses.h"
+#include "support/sparse.h"
 
 namespace spiketrace::test {
 namespace {
@@ -116,6 +119,27 @@ struct Maker {
     };
   }
 
+  /// Sparse or generated input, and delayed sparse feedback to refractory neurons.
+  Layer sparse() const {
+    Random& random = model.random;
+    const Connectivity input = random_connectivity(random, in, n),
+                       feedback = random_stored(random, n, n);
+    const Param weights = model.add(name + "w", Param(input.weights()));
+    const Tensor delays = random_indices(random, coin() ? Dims{} : feedback.weights().dims(), 4);
+    const auto delayed = model.add(
+        name + "back", std::make_shared<nn::Projection>(
+                           feedback, nn::ProjectionOptions{.delays = delays, .learn = true}));
+    const auto cell = model.add(
+        name + "cell",
+        std::make_shared<nn::AdaptiveLif>(
+            n, random, nn::AdaptiveLifOptions{{.threshold = 0.3, .refractory = random.below(3)}}));
+    const State last = state("last", {.packed = true});
+    return [=](const Value& x) {
+      last.set((*cell)(matmul(x, input, weights) + (*delayed)(last.value())));
+      return last.value();
+    };
+  }
+
   Sketch& model;
   std::string name;
   std::int64_t in, n;
@@ -132,7 +156,9 @@ std::shared_ptr<Sketch> random_model(std::uint64_t seed, std::int64_t inputs,
                               &Maker::lstm,
                               &Maker::tangled,
                               &Maker::shared_over_positions,
-                              &Maker::branching};
+                              &Maker::branching,
+                              &Maker::sparse,
+                              &Maker::sparse};
   constexpr std::array kWidths{1, 3, 5, 9, 13, 19, 35};
   auto model = std::make_shared<Sketch>(seed);
   Random& random = model->random;

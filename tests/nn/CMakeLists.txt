@@ -1,1 +1,4 @@
-spiketrace_test(nn SOURCES layers_test.cpp USES learn nn)
+spiketrace_test(
+  nn
+  SOURCES layers_test.cpp synapses_test.cpp
+  USES learn nn)

@@ -50,6 +50,13 @@ def test_packing_agrees_with_numpy_on_every_axis_and_layout(rng):
         assert (words == st.bitpack(packed.value, axis)).all()
 
 
+@pytest.mark.parametrize("density", [0.001, 0.01, 0.5])
+def test_a_long_vector_is_listed_in_pieces(density, rng):
+    x = rng.random(700_001) < density
+    spikes = st.CompactBinary.from_array(x)
+    assert np.array_equal(spikes.active_ids[: spikes.n_active[0]], np.flatnonzero(x))
+
+
 def test_deferred_compaction_keeps_to_the_bits():
     x = np.array([0, 2**32, 0])
     spikes = st.CompactBinary.from_array_light(x)

@@ -12,6 +12,9 @@ namespace {
 
 using Routines = std::vector<RoutinePtr>;
 
+/// A thread is worth waking, at every step, for this many entries of a row.
+constexpr std::int64_t kLeastShare = 8192;
+
 /// Threads take tiles of samples through all the sweeps, so a sample's tapes stay in one core's
 /// cache. Then they share each of the sums over samples.
 class CpuExecutable final : public Executable {
@@ -35,6 +38,10 @@ class CpuExecutable final : public Executable {
             sweep.order != Sweep::Order::any)
           steps_densely_ = true;
       }
+    }
+    for (const Routines& routines : sweeps_) {
+      for (const RoutinePtr& routine : routines)
+        is_wide_ = is_wide_ || routine->cut().width >= 2 * kLeastShare;
     }
     for (const Kernel& kernel : program.finish) {
       std::visit([&](const auto& kind) { note_sum(kind); }, kernel);
@@ -172,17 +179,58 @@ class CpuExecutable final : public Executable {
       Place& place = worker.places[i];
       place.data = is_tiled(i) ? tile + offsets_[i] : place.data + first * place.sample_stride;
     }
+    for (Worker& helper : team_.workers) {
+      if (!is_wide_ || worker.helpers == nullptr || &helper == &worker) continue;
+      brief(helper, launch);
+      helper.places = worker.places;
+    }
     for (std::size_t s = 0; s < sweeps_.size(); ++s) {
-      if (worker.thread == 0 && launch.poll != nullptr) (*launch.poll)();
-      const FlushSubnormals flush;
-      run_sweep(worker, program_.sweeps[s], sweeps_[s], std::min(tile_, launch.samples - first));
+      if (!is_wide_) poll(worker, launch);
+      run_sweep(worker, launch, s, std::min(tile_, launch.samples - first));
     }
   }
 
-  void run_sweep(Worker& worker, const Sweep& sweep, const Routines& routines,
+  static void poll(const Worker& worker, const Launch& launch) {
+    if (worker.thread == 0 && launch.poll != nullptr) (*launch.poll)();
+  }
+
+  /// Kernels in a row that cut alike share one waking of the threads.
+  void run_wide(Worker& worker, std::span<const RoutinePtr> routines, const Run& rows) const {
+    while (!routines.empty()) {
+      const Cut cut = routines.front()->cut();
+      const auto end = std::ranges::find_if(
+          routines, [&](const RoutinePtr& next) { return next->cut() != cut; });
+      const auto run_part = [&](Worker& self, const Part& part) {
+        const FlushSubnormals flush;
+        for (auto routine = routines.begin(); routine != end; ++routine)
+          (*routine)->run(self, rows, part);
+      };
+      const std::int64_t parts =
+          worker.helpers == nullptr
+              ? 1
+              : std::min<std::int64_t>(cut.width / kLeastShare, team_.pool.size());
+      if (parts > 1) {
+        team_.pool.run(parts, [&](std::int64_t part, int thread) {
+          run_part(team_.workers[thread], {part, parts});
+        });
+      } else {
+        run_part(worker, {});
+      }
+      routines = {end, routines.end()};
+    }
+  }
+
+  void run_sweep(Worker& worker, const Launch& launch, std::size_t index,
                  std::int64_t samples) const {
+    const Sweep& sweep = program_.sweeps[index];
+    std::optional<FlushSubnormals> flush;
+    if (!is_wide_) flush.emplace();
     const auto run_all = [&](const Run& rows) {
-      for (const RoutinePtr& routine : routines) routine->run(worker, rows, {});
+      if (is_wide_) {
+        poll(worker, launch);
+        return run_wide(worker, sweeps_[index], rows);
+      }
+      for (const RoutinePtr& routine : sweeps_[index]) routine->run(worker, rows, {});
     };
     const std::int64_t steps = sweep.order == Sweep::Order::once ? 1 : worker.steps;
     if (sweep.order == Sweep::Order::any && steps >= samples) {
@@ -214,6 +262,8 @@ class CpuExecutable final : public Executable {
   std::vector<std::int32_t> sums_;
   /// Whether a product of reals lies inside a recurrence, where only a wide tile can share weights.
   bool steps_densely_ = false;
+  /// Whether threads could share a single row.
+  bool is_wide_ = false;
 
   /// By buffer.
   std::vector<std::int64_t> row_bytes_;

@@ -19,10 +19,12 @@ class MapRoutine final : public Routine {
     return parts_for(static_cast<double>(width_) * std::ssize(code_.instructions) / 4, threads);
   }
 
+  Cut cut() const override { return {width_}; }
+
   void run(Worker& worker, const Run& rows, const Part& part) override {
     std::optional<Registers>& registers = threads_[worker.thread];
     if (!registers) registers.emplace(code_, memory_);
-    const auto [first, width] = part.of(width_, kSlot);
+    const auto [first, width] = part.of(width_, Cut::kUnit);
     Cursor<T>* cursor = registers->cursors;
     for (const Ref stream : code_.streams) {
       const Rows<T> found = worker.rows<T>(stream, rows);

@@ -2,6 +2,7 @@
 // limited range, so these add the edges. Highway includes this file once for each instruction set.
 
 #include <limits>
+#include <numbers>
 
 #include "base/opcode.h"
 #include "hwy/contrib/math/math-inl.h"
@@ -12,11 +13,37 @@ namespace spiketrace::cpu::HWY_NAMESPACE {
 
 namespace hn = hwy::HWY_NAMESPACE;
 
+/// exp(x) = 2^n exp(r), with n whole and r small. It takes half the operations of Highway's, which
+/// spends them on subnormal results that we would flush.
+template <class D, class V>
+HWY_INLINE V float_exp(D d, V x) {
+  constexpr float kRounder = 0x1.8p23F;  // Adding it leaves a whole number in the lowest bits.
+  constexpr float kCoarseLn2 = 0x1.62e4p-1F, kFineLn2 = std::numbers::ln2 - kCoarseLn2;
+  const hn::RebindToSigned<D> integers;
+  const V low = hn::Set(d, -87.5F), high = hn::Set(d, 89);
+  x = hn::IfThenElse(hn::Gt(x, high), high, hn::IfThenElse(hn::Lt(x, low), low, x));
+  const V rounded = hn::MulAdd(x, hn::Set(d, std::numbers::log2e_v<float>), hn::Set(d, kRounder));
+  const V n = hn::Sub(rounded, hn::Set(d, kRounder));
+  const V r = hn::NegMulAdd(n, hn::Set(d, kFineLn2), hn::NegMulAdd(n, hn::Set(d, kCoarseLn2), x));
+  // Twice Taylor's series, times 2^(n - 1), since 2^128 is no float.
+  V twice = hn::Set(d, 2.F / 720);
+#pragma GCC unroll 6
+  for (const float term : {2.F / 120, 2.F / 24, 2.F / 6, 1.F, 2.F, 2.F})
+    twice = hn::MulAdd(twice, r, hn::Set(d, term));
+  const auto exponent =
+      hn::ShiftLeft<23>(hn::Add(hn::BitCast(integers, rounded), hn::Set(integers, 126)));
+  return hn::Mul(twice, hn::BitCast(d, exponent));
+}
+
 template <class D, class V>
 HWY_INLINE V full_exp(D d, V x) {
-  constexpr double kOverflows = sizeof(hn::TFromD<D>) == sizeof(float) ? 89 : 710;
-  const V bounded = hn::Max(hn::Min(x, hn::Set(d, kOverflows)), hn::Set(d, -2 * kOverflows));
-  return hn::IfThenElse(hn::IsNaN(x), x, hn::Exp(d, bounded));
+  if constexpr (std::is_same_v<hn::TFromD<D>, float>) {
+    return float_exp(d, x);
+  } else {
+    constexpr double kOverflows = 710;
+    const V bounded = hn::Max(hn::Min(x, hn::Set(d, kOverflows)), hn::Set(d, -2 * kOverflows));
+    return hn::IfThenElse(hn::IsNaN(x), x, hn::Exp(d, bounded));
+  }
 }
 
 template <class D, class V>

@@ -1,19 +1,17 @@
 #include "backends/cpu/memory.h"
 
-#include <sys/mman.h>
 #include <unistd.h>
 
 #include <cstdlib>
 #include <cstring>
 
 #include "base/fail.h"
+#include "base/huge_pages.h"
 #include "base/text.h"
 #include "events/kernels.h"
 
 namespace spiketrace::cpu {
 namespace {
-
-constexpr std::int64_t kHugePage = 2 << 20;
 
 std::int64_t machine_bytes() {
   static const std::int64_t kBytes = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
@@ -54,14 +52,11 @@ void Memory::grow(std::int64_t bytes) {
   const std::int64_t total = use->current + bytes;
   if (total > machine_bytes()) refuse(static_cast<double>(total));
 
-  // Spikes pick rows at random, which on small pages would miss the address cache.
   const std::int64_t alignment = bytes >= kHugePage ? kHugePage : kLine;
   const std::int64_t padded = round_up(bytes + kReadSlack, alignment);
   void* data = std::aligned_alloc(alignment, padded);
   if (data == nullptr) refuse(static_cast<double>(total));
-#ifdef MADV_HUGEPAGE
-  if (alignment == kHugePage) madvise(data, padded, MADV_HUGEPAGE);
-#endif
+  prefer_huge_pages(data, padded);
   std::memset(data, 0, bytes + kReadSlack);
   data_ = {static_cast<std::byte*>(data), {use, bytes}};
   const std::int64_t now = use->current += bytes;

@@ -112,16 +112,17 @@ class BitsRoutine final : public Routine {
         inner_(setting.format(bits_).inner),
         runs_(setting.format(bits_).width / inner_) {}
 
-  void run(Worker& worker, const Run& rows, const Part&) override {
+  Cut cut() const override { return {runs_ == 1 ? inner_ : 0}; }
+
+  void run(Worker& worker, const Run& rows, const Part& part) override {
     const Rows<Word> bits = worker.rows<Word>(bits_, rows);
     const Rows<T> reals = worker.rows<T>(reals_, rows);
+    const auto [first, count] = part.of(inner_, Cut::kUnit);
     for (std::int64_t r = 0; r < rows.count; ++r) {
       for (std::int64_t p = 0; p < runs_; ++p) {
-        if (packs_) {
-          kernels_.pack(reals[r] + p * inner_, inner_, bits[r] + p * words_for(inner_));
-        } else {
-          kernels_.unpack(bits[r] + p * words_for(inner_), inner_, reals[r] + p * inner_);
-        }
+        Word* const words = bits[r] + p * words_for(inner_) + first / kWordBits;
+        T* const numbers = reals[r] + p * inner_ + first;
+        packs_ ? kernels_.pack(numbers, count, words) : kernels_.unpack(words, count, numbers);
       }
     }
   }

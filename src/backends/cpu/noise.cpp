@@ -11,12 +11,15 @@ class NoiseRoutine final : public Routine {
   NoiseRoutine(const kernel::Noise& kernel, const Setting& setting)
       : kernel_(kernel), width_(setting.format(kernel.out).width) {}
 
-  void run(Worker& worker, const Run& rows, const Part&) override {
+  Cut cut() const override { return {width_}; }
+
+  void run(Worker& worker, const Run& rows, const Part& part) override {
+    const auto [start, count] = part.of(width_, Cut::kUnit);
     const Rows<T> keys = worker.rows<T>(kernel_.key, rows), out = worker.rows<T>(kernel_.out, rows);
     for (std::int64_t r = 0; r < rows.count; ++r) {
       const auto half = [&](int which) { return static_cast<std::uint64_t>(keys[r][which]); };
       const std::uint64_t key = Random(half(0) << 32 | half(1)).fork(kernel_.stream).bits();
-      for (std::int64_t first = 0; first < width_; first += kDraws) {
+      for (std::int64_t first = start; first < start + count; first += kDraws) {
         float draws[kDraws];
         kernels_.uniform(key, first, draws);
         std::copy_n(draws, std::min<std::int64_t>(kDraws, width_ - first), out[r] + first);

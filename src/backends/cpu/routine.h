@@ -6,12 +6,26 @@
 
 namespace spiketrace::cpu {
 
+/// How threads can share one row of a kernel's result, each taking some of its entries.
+struct Cut {
+  /// Every kernel cuts at multiples of this, so a thread's entries are the same in all.
+  static constexpr std::int64_t kUnit = 128;
+
+  /// 0 if they cannot.
+  std::int64_t width = 0;
+  /// Whether a part also reads entries that are not its own.
+  bool reads_all = false;
+
+  bool operator==(const Cut&) const = default;
+};
+
 /// A kernel, made ready to run.
 class Routine {
  public:
   virtual ~Routine() = default;
   /// Outside sweeps, threads share one kernel. This says how many parts are worth having.
   virtual std::int64_t parts(const Worker& /*launch*/, int /*threads*/) const { return 1; }
+  virtual Cut cut() const { return {}; }
   /// Sums over rows take them all, and ignore `rows`.
   virtual void run(Worker& worker, const Run& rows, const Part& part) = 0;
 };

@@ -53,10 +53,28 @@ class SparseProductRoutine final : public Routine {
   SparseProductRoutine(const kernel::Product& kernel, const Setting& setting)
       : kernel_(kernel),
         lister_(kernel.x, kernel.connection),
-        runs_(setting.format(kernel.out).width / kernel.connection.outputs()) {}
+        runs_(setting.format(kernel.out).width / kernel.connection.outputs()),
+        has_shared_weights_(!kernel.matrix ||
+                            setting.program.buffers[kernel.matrix.buffer].storage ==
+                                Storage::shared) {}
 
-  void run(Worker& worker, const Run& rows, const Part&) override {
+  Cut cut() const override {
+    // Each part passes over every synapse of the events, which pays only where those are few.
+    constexpr double kMostFanIn = 200;
     const Connection& connection = kernel_.connection;
+    const bool is_light = !connection.wiring->generator() &&
+                          connection.wiring->size() < kMostFanIn * connection.outputs();
+    // Values or plastic weights might be overwritten by another part.
+    return {is_light && runs_ == 1 && !kernel_.x.values && has_shared_weights_
+                ? connection.outputs()
+                : 0,
+            true};
+  }
+
+  void run(Worker& worker, const Run& rows, const Part& part) override {
+    const Connection& connection = kernel_.connection;
+    const auto [first, count] = part.of(connection.outputs(), Cut::kUnit);
+    const ExecutionTrace before = worker.counts;
     const Rows<const T> weights = worker.rows<const T>(kernel_.matrix, rows);
     const Rows<T> out = worker.rows<T>(kernel_.out, rows);
     for (std::int64_t r = 0; r < rows.count; ++r) {
@@ -64,16 +82,19 @@ class SparseProductRoutine final : public Routine {
         const ActiveRow<T> x = lister_.list(worker, rows.single(r), run);
         T* const spare =
             worker.panels.reserve<T>(SparseKernels<T>::spare_for(connection, std::ssize(x.ids)));
-        SparseKernels<T>::product(connection, x, weights[r], out[r] + run * connection.outputs(),
-                                  spare, worker.helpers);
+        SparseKernels<T>::product(connection, x, weights[r], {first, count},
+                                  out[r] + run * connection.outputs(), spare,
+                                  part.count == 1 ? worker.helpers : nullptr);
       }
     }
+    if (part.index > 0) worker.counts = before;
   }
 
  private:
   const kernel::Product& kernel_;
   EventLister<T> lister_;
   std::int64_t runs_;
+  bool has_shared_weights_;
 };
 
 /// Each part owns some inputs, and so their synapses.

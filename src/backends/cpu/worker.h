@@ -37,6 +37,7 @@ struct Part {
 
   /// This part's share of `size` items, cut at multiples of `unit`.
   Range of(std::int64_t size, std::int64_t unit) const {
+    if (count == 1) return {0, size};
     const auto edge = [&](std::int64_t part) {
       return std::min(size, divide_up(size, unit) * part / count * unit);
     };
