@@ -110,10 +110,7 @@ Value random_uniform(const Dims& dims) {
   }
   Trace& trace = Trace::active();
   const Expr key = port(trace.graph(), ports::kNoise, Rate::step, kNoiseKeyWidth);
-  std::int64_t stream = 0;
-  for (NodeId id = 0; id < trace.graph().size(); ++id) {
-    if (trace.graph()[id].op == Op::noise) stream = std::max(stream, trace.graph()[id].index + 1);
-  }
+  const std::int64_t stream = trace.step().noise_streams++;
   return trace.wrap(rebuild({.op = Op::noise, .width = width, .index = stream}, {key}), dims, true);
 }
 

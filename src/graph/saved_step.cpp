@@ -72,6 +72,7 @@ class Loader {
       : saved_(saved), arrays_(arrays), wirings_(saved.at("wirings"), arrays) {}
 
   Step load() {
+    step_.noise_streams = saved_.at("noise_streams").get<std::int32_t>();
     declare_sizes();
     declare_members();
     for (const Json& node : saved_.at("nodes")) {
@@ -232,6 +233,7 @@ std::string save_step(const Step& step, SavedArrays& arrays) {
                                {"next", saved_id[state.next]}});
     arrays[initial_name(state.path)] = state.initial;
   }
+  saved["noise_streams"] = step.noise_streams;
   saved["wirings"] = wirings.save(arrays);
   saved["output"] = ShapedNode{saved_id[step.output.node], step.output.dims};
   for (const auto& [name, value] : step.recorded) {

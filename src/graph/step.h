@@ -67,6 +67,9 @@ struct Step {
   std::map<std::string, ShapedNode> recorded;
   std::optional<StepLoss> loss;
 
+  /// How many arrays of random numbers it draws.
+  std::int64_t noise_streams = 0;
+
   /// A symbol, or a number where the model was compiled for one batch size.
   TracingInt batch = 1;
   /// What tracing assumed. Each is verified when the batch size is known.

@@ -148,7 +148,7 @@ const Program& Engine::run(const Step& step, const BlockTask& task, std::int64_t
     return port.port.starts_with(ports::kGradientPrefix) ? gradients.at(port.port)
                                                          : shared_ports_.at(port.port);
   });
-  noise_.advance(steps);
+  if (step.noise_streams > 0) noise_.advance(steps);
   compiled.shared_version = shared_version_;
   return compiled.loaded.program();
 }

@@ -28,8 +28,8 @@ TEST(Generated, IsTheSameMatrixInEveryRelease) {
     for (std::size_t i = 0; i < weights.size(); ++i) sum += weights[i] * static_cast<double>(i + 1);
     return sum;
   };
-  EXPECT_DOUBLE_EQ(checksum(generated(Distribution::uniform)), 1.0);
-  EXPECT_DOUBLE_EQ(checksum(generated(Distribution::normal)), 2.0);
+  EXPECT_DOUBLE_EQ(checksum(generated(Distribution::uniform)), 977653.73404955864);
+  EXPECT_DOUBLE_EQ(checksum(generated(Distribution::normal)), -1798530.1197112203);
 }
 
 }  // namespace
