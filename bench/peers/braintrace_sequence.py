@@ -7,7 +7,7 @@ import braintrace
 import jax
 import jax.numpy as jnp
 
-from peers.jax_ops import cross_entropy
+from peers.jax_ops import cross_entropy, masked_cross_entropy
 
 Grads = dict[tuple[str, ...], jax.Array]
 
@@ -31,15 +31,20 @@ def loss_and_grads(
     """The mean loss and its online gradient, from fresh state: etrace_grad, but with `unroll`."""
     calls = spikes.reshape(-1, window, *spikes.shape[1:]) if window else spikes
 
-    def call_loss(x: jax.Array) -> jax.Array:
-        x = x.astype(jnp.float32)
-        return cross_entropy(learner(braintrace.MultiStepData(x) if window else x), labels)
+    per_step = labels.ndim == 2
 
-    def accumulate(total: Grads, x: jax.Array) -> tuple[Grads, jax.Array]:
-        grads, loss = brainstate.transform.grad(call_loss, params, return_value=True)(x)
+    def call_loss(x: jax.Array, y: jax.Array) -> jax.Array:
+        x = x.astype(jnp.float32)
+        logits = learner(braintrace.MultiStepData(x) if window else x)
+        return masked_cross_entropy(logits, y) if per_step else cross_entropy(logits, labels)
+
+    def accumulate(total: Grads, call: tuple[jax.Array, Any]) -> tuple[Grads, jax.Array]:
+        grads, loss = brainstate.transform.grad(call_loss, params, return_value=True)(*call)
         return jax.tree.map(jnp.add, total, grads), loss
 
     reset(learner)
     zeros = {path: jnp.zeros_like(param.value) for path, param in params.items()}
-    total, losses = brainstate.transform.scan(accumulate, zeros, calls, unroll=unroll)
+    total, losses = brainstate.transform.scan(
+        accumulate, zeros, (calls, labels if per_step else None), unroll=unroll
+    )
     return losses.mean(), {path: grad / len(calls) for path, grad in total.items()}

@@ -20,3 +20,8 @@ def cross_entropy(logits: jax.Array, labels: jax.Array) -> jax.Array:
     """The mean over samples, and over steps if the logits have a leading time axis."""
     labels = jnp.broadcast_to(labels, logits.shape[:-1])
     return optax.softmax_cross_entropy_with_integer_labels(logits, labels).mean()
+
+
+def masked_cross_entropy(logits: jax.Array, labels: jax.Array) -> jax.Array:
+    """A label of -1 adds nothing."""
+    return -(jax.nn.one_hot(labels, logits.shape[-1]) * jax.nn.log_softmax(logits)).sum(-1).mean()

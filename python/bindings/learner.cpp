@@ -1,5 +1,6 @@
 #include "bindings/arrays.h"
 #include "bindings/shared_learner.h"
+#include "compiler/axes.h"
 #include "spiketrace/spiketrace.h"
 
 namespace spiketrace::python {
@@ -67,18 +68,33 @@ void bind_settings(nb::module_& module) {
   nb::class_<CallOptions>(module, "CallOptions")
       .def(nb::init<Reduction, bool, bool, std::vector<std::string>, std::vector<std::string>>());
   nb::class_<Rule>(module, "Rule")
-      .def(nb::init<std::string, OptionalInt, std::optional<double>>(), nb::arg(), none, none);
+      .def(nb::init<std::string>())
+      .def_ro("name", &Rule::name)
+      .def_rw("window", &Rule::window)
+      .def_rw("decay", &Rule::decay)
+      .def_rw("factorization", &Rule::factorization)
+      .def_rw("recursion", &Rule::recursion)
+      .def_rw("scope", &Rule::scope)
+      .def_rw("signal", &Rule::signal)
+      .def_rw("kappa", &Rule::kappa)
+      .def_rw("order", &Rule::order)
+      .def_rw("input_decay", &Rule::input_decay)
+      .def_rw("feedback_seed", &Rule::feedback_seed)
+      .def("to_str", [](const Rule& self) { return to_string(self); })
+      .def("is_modulated",
+           [](const Rule& self) { return RuleAxes(self).signal == RuleAxes::Signal::modulatory; });
   nb::class_<DeviceOptions>(module, "DeviceOptions")
       .def(nb::init<std::string, std::optional<int>>(), nb::arg(), none);
   nb::class_<Schedule>(module, "Schedule")
       .def(nb::init<std::string, double, double, double, std::int64_t>());
   nb::class_<Optimizer>(module, "Optimizer")
       .def(nb::init<std::string, double, double, double, double, double, double,
-                    std::optional<double>, OptionalInt>(),
-           nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg(), none, none)
+                    std::optional<double>, OptionalInt, double>(),
+           nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg(), none, none,
+           nb::arg())
       .def("fields", [](const Optimizer& o) {
         return nb::make_tuple(o.name, o.learning_rate, o.momentum, o.beta1, o.beta2, o.epsilon,
-                              o.weight_decay, o.clip_norm, o.update_every);
+                              o.weight_decay, o.clip_norm, o.update_every, o.gradient_leak);
       });
 }
 
@@ -154,6 +170,28 @@ void bind_fit(nb::class_<SharedLearner>& type) {
   });
 }
 
+void bind_gradient_check(nb::module_& module, nb::class_<SharedLearner>& type) {
+  nb::class_<Agreement>(module, "Agreement")
+      .def_ro("cosine", &Agreement::cosine)
+      .def_ro("relative_error", &Agreement::relative_error);
+  nb::class_<RuleCheck>(module, "RuleCheck")
+      .def_ro("rule", &RuleCheck::rule)
+      .def_ro("skipped", &RuleCheck::skipped)
+      .def_ro("overall", &RuleCheck::overall)
+      .def_ro("parameters", &RuleCheck::parameters)
+      .def_ro("seconds", &RuleCheck::seconds)
+      .def_ro("peak_bytes", &RuleCheck::peak_bytes);
+  module.def("describe_checks",
+             [](const std::vector<RuleCheck>& checks) { return to_string(checks); });
+  type.def("check",
+           [](SharedLearner& self, const nb::tuple& parts, const std::vector<Rule>& rules) {
+             const BorrowedBatch batch(parts);
+             return self.use([&](Learner& learner) {
+               return check_gradients(learner, batch.get(), rules, SharedLearner::signal_check());
+             });
+           });
+}
+
 void bind_contents(nb::class_<SharedLearner>& type) {
   const auto def_getter = [&](const char* name, NamedTensors (Learner::*get)() const) {
     type.def(name, [get](SharedLearner& self) { return to_numpy(self.use(std::mem_fn(get))); });
@@ -184,6 +222,9 @@ void bind_contents(nb::class_<SharedLearner>& type) {
                           const Loss& loss) { self.use([&](Learner& l) { l.set_loss(loss); }); })
       .def("reseed", [](SharedLearner& self,
                         std::uint64_t seed) { self.use([&](Learner& l) { l.reseed(seed); }); })
+      .def(
+          "rule",
+          [](SharedLearner& self) { return self.use([](Learner& l) { return l.options().rule; }); })
       .def("input_dims",
            [](SharedLearner& self) { return self.use(std::mem_fn(&Learner::input_dims)); })
       .def("report", [](SharedLearner& self) { return self.use(std::mem_fn(&Learner::report)); })
@@ -202,6 +243,7 @@ void bind_learner(nb::module_& module) {
   nb::class_<SharedLearner> type(module, "Learner");
   bind_calls(type);
   bind_fit(type);
+  bind_gradient_check(module, type);
   bind_contents(type);
   module.def(
       "compile",
@@ -210,6 +252,10 @@ void bind_learner(nb::module_& module) {
         return SharedLearner(Learner(model, inputs, {}, {rule, parse_dtype(dtype), block, device}));
       },
       nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg().none(), nb::arg());
+  module.def("augment", [](nb::handle x, std::int64_t shift, double stretch, double jitter,
+                           std::uint64_t seed) {
+    return to_numpy(augment(BorrowedArray(x, "x").view(), {shift, stretch, jitter}, Random(seed)));
+  });
   module.def("load", [](const std::filesystem::path& path, const DeviceOptions& device) {
     const nb::gil_scoped_release release;
     return SharedLearner(load(path, device));

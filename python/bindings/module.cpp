@@ -7,7 +7,7 @@ namespace spiketrace::python {
 namespace {
 
 /// A message may quote a file's bytes, which need not be UTF-8.
-void raise(nb::handle type, std::string_view message) {
+void raise(nb::handle type, const std::string& message) {
   const nb::object text =
       nb::steal(PyUnicode_DecodeUTF8(message.data(), std::ssize(message), "replace"));
   PyErr_SetObject(type.ptr(), text.ptr());

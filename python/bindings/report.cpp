@@ -14,6 +14,9 @@ void bind_report(nb::module_& module) {
   nb::class_<ExcludedWeight>(module, "ExcludedWeight")
       .def_ro("path", &ExcludedWeight::path)
       .def_ro("reason", &ExcludedWeight::reason);
+  nb::class_<GradientPaths>(module, "GradientPaths")
+      .def_ro("path", &GradientPaths::path)
+      .def_ro("dropped", &GradientPaths::dropped);
   nb::class_<Diagnostic>(module, "Diagnostic")
       .def_prop_ro("level", [](const Diagnostic& self) { return to_string(self.level); })
       .def_ro("kind", &Diagnostic::kind)
@@ -36,6 +39,7 @@ void bind_report(nb::module_& module) {
       .def("hidden_groups", &CompilationReport::hidden_groups)
       .def("etrace_weights", &CompilationReport::etrace_weights)
       .def("excluded_weights", &CompilationReport::excluded_weights)
+      .def("gradients", &CompilationReport::gradients)
       .def("dynamic_states", &CompilationReport::dynamic_states)
       .def("diagnostics", &CompilationReport::diagnostics, nb::rv_policy::copy)
       .def("counts", &CompilationReport::counts)

@@ -89,6 +89,17 @@ void bind_array_functions(nb::module_& module) {
   def_traced(module, "stack", stack);
   def_traced(module, "roll", roll);
   def_traced(module, "spike", spike);
+  nb::class_<ConvOptions>(module, "ConvOptions").def(nb::init<Dims, Dims, Dims, std::int64_t>());
+  def_traced(module, "conv", conv);
+  def_traced(module, "average_pool", average_pool);
+  def_traced(module, "max_pool", max_pool);
+  def_traced(module, "einsum", einsum);
+  def_traced(module, "embedding", embedding);
+  def_traced(module, "training", training);
+  module.def("add_loss", [](const Value& x) {
+    const Attribution attribution(user_line());
+    add_loss(x);
+  });
   def_traced(module, "random_uniform", random_uniform);
   def_traced(
       module, "sparse_matmul",

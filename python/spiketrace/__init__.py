@@ -1,12 +1,14 @@
 """Online learning for spiking and recurrent networks, on event-driven kernels."""
 
 from . import losses, nn, plot
+from ._augment import augment
 from ._binary import BinaryArray, BitPackedBinary, CompactBinary, bitpack
 from ._connectivity import Connectivity
 from ._control_flow import check, cond, fori_loop, while_loop
 from ._errors import DivergenceError, FileError
 from ._functions import (
     abs,
+    add_loss,
     binarize,
     broadcast_to,
     clip,
@@ -51,6 +53,7 @@ from ._functions import (
     stack,
     sum,
     tanh,
+    training,
     transpose,
     where,
     zeros,
@@ -64,11 +67,14 @@ from ._generated import (
     JITCUniformC,
     JITCUniformR,
 )
+from ._gradient_check import GradientCheck, RuleCheck, check_gradients
 from ._learner import Learner, compile, list_devices, load
 from ._module import Module, Param, State
 from ._native import core as _engine
+from ._operators import average_pool, conv, einsum, embedding, max_pool
 from ._report import CompilationReport, Diagnostic, HiddenGroup, MemoryNeed, TraceGraph
 from ._results import Epoch, ExecutionTrace, Result, Score, SpikeRecord
+from ._rule import Rule
 from ._settings import Optimizer, Schedule
 from ._shapes import (
     TracingBool,
@@ -100,6 +106,7 @@ __all__ = [
     "FileError",
     "FixedNumPerPost",
     "FixedNumPerPre",
+    "GradientCheck",
     "HiddenGroup",
     "JITCNormalC",
     "JITCNormalR",
@@ -113,6 +120,8 @@ __all__ = [
     "Optimizer",
     "Param",
     "Result",
+    "Rule",
+    "RuleCheck",
     "Schedule",
     "Score",
     "SpikeRecord",
@@ -124,17 +133,24 @@ __all__ = [
     "TracingShape",
     "Value",
     "abs",
+    "add_loss",
+    "augment",
+    "average_pool",
     "binarize",
     "bitpack",
     "broadcast_to",
     "check",
+    "check_gradients",
     "clear_conditions",
     "clip",
     "compile",
     "concatenate",
     "cond",
+    "conv",
     "cos",
     "detach",
+    "einsum",
+    "embedding",
     "exp",
     "expand_dims",
     "expm1",
@@ -153,6 +169,7 @@ __all__ = [
     "losses",
     "matmul",
     "max",
+    "max_pool",
     "maximum",
     "mean",
     "min",
@@ -182,6 +199,7 @@ __all__ = [
     "sum",
     "surrogate",
     "tanh",
+    "training",
     "transpose",
     "where",
     "while_loop",

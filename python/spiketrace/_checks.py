@@ -30,6 +30,10 @@ def integers(name: str, values: Any) -> list[int]:
     return [integer(name, value) for value in (values if several else [values])]
 
 
+def seed(value: int | None) -> int:
+    return int(np.random.randint(2**31)) if value is None else integer("seed", value) % 2**64
+
+
 def real(name: str, value: object) -> float:
     if not isinstance(value, numbers.Real):
         refuse(name, value, "a number")

@@ -191,7 +191,7 @@ class Connectivity(Holder):
         return self
 
     def dt2t(self, y: ArrayLike, w: ArrayLike) -> Array:
-        """Scales each synapse's entry of `w` by its source's entry of `y`. Both may have a batch."""
+        """Scales each synapse's entry of `w` by its source's entry of `y`, batched or not."""
         per_neuron, per_synapse = as_array(y, "y"), as_array(w, "w")
         sources = self._shaped(self._native.synapses()[0])
         if per_neuron.shape[-1:] != self.shape[:1]:

@@ -310,3 +310,13 @@ def binarize(x: Operand) -> Value:
 def random_uniform(shape: int | Iterable[int]) -> Value:
     """Fresh draws on [0, 1) for each sample and step. `shape` is that of one sample."""
     return Value(core.random_uniform(_checks.integers("a size", shape)))
+
+
+def training() -> Value:
+    """1 in a call that takes a gradient or advances traces, and otherwise 0."""
+    return Value(core.training())
+
+
+def add_loss(x: Operand) -> None:
+    """Inside a model's step: adds the sum of `x`, for each sample, to that step's loss."""
+    core.add_loss(unwrap(x))

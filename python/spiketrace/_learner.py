@@ -18,6 +18,7 @@ from ._module import Module, native_model
 from ._native import core
 from ._report import CompilationReport, TraceGraph
 from ._results import Epoch, ExecutionTrace, Result, Score, copy_fields
+from ._rule import Rule, as_rule, from_native
 from ._settings import Optimizer, Schedule
 from ._shapes import ShapeLike, sizes_of
 from ._value import Operand, Value, unwrap
@@ -67,7 +68,7 @@ class Learner:
             keep_outputs: False leaves `Result.outputs` empty, so that memory stays constant.
         """
         options = _options(carry, record, record_spikes, keep_outputs, reduction)
-        return Result(self._native.grad(_batch(x, targets, mask, per_step), options))
+        return Result(self._native.grad(native_batch(x, targets, mask, per_step), options))
 
     def evaluate(
         self,
@@ -84,7 +85,7 @@ class Learner:
     ) -> Result:
         """As `grad`, without the gradient. With `carry` it clears the traces, as `run` does."""
         options = _options(carry, record, record_spikes, keep_outputs, reduction)
-        return Result(self._native.evaluate(_batch(x, targets, mask, per_step), options))
+        return Result(self._native.evaluate(native_batch(x, targets, mask, per_step), options))
 
     def train(
         self,
@@ -101,7 +102,7 @@ class Learner:
     ) -> Result:
         """As `grad`, but the optimiser applies the gradient."""
         options = _options(carry, record, record_spikes, keep_outputs, reduction)
-        return Result(self._native.train(_batch(x, targets, mask, per_step), options))
+        return Result(self._native.train(native_batch(x, targets, mask, per_step), options))
 
     def run(
         self,
@@ -114,7 +115,7 @@ class Learner:
     ) -> Result:
         """Only simulates. With `carry` it clears the traces, since they would miss these steps."""
         return Result(
-            self._native.run(_batch(x), _options(carry, record, record_spikes, keep_outputs))
+            self._native.run(native_batch(x), _options(carry, record, record_spikes, keep_outputs))
         )
 
     def simulate(
@@ -143,7 +144,7 @@ class Learner:
         record: Iterable[str] = (),
     ) -> Result:
         """The gradient of a loss computed elsewhere, from dLoss/dOutput, [time, batch, ...]."""
-        batch = _batch(x, as_array(output_grads, "output_grads"))
+        batch = native_batch(x, as_array(output_grads, "output_grads"))
         return Result(self._native.backward(batch, _options(carry, record, (), True)))
 
     def step(self, x: ArrayLike, target: ArrayLike | None = None) -> Result:
@@ -231,7 +232,7 @@ class Learner:
         self._native.apply(_named("grads", grads))
 
     def set_loss(self, loss: Loss) -> None:
-        """Replaces the loss: a traced function (output, target) that gives one value a sample."""
+        """Replaces the loss, or under three_factor the modulator. See `compile`."""
         _checks.function("loss", loss)
 
         def traced(output: core.Value, target: core.Value) -> core.Value:
@@ -278,6 +279,11 @@ class Learner:
         self._native.save(_path(path))
 
     @property
+    def rule(self) -> Rule:
+        """With its defaults filled in."""
+        return from_native(self._native.rule())
+
+    @property
     def graph(self) -> TraceGraph:
         """The traced step, with its hidden groups."""
         return self._graph
@@ -301,10 +307,11 @@ class Learner:
 
 def compile(
     model: Module,
-    rule: str = "d_rtrl",
+    rule: str | Rule = "d_rtrl",
     *,
     inputs: ShapeLike,
     loss: Loss | None = None,
+    modulator: Loss | None = None,
     window: int | None = None,
     block: int | None = None,
     decay: float | None = None,
@@ -316,9 +323,11 @@ def compile(
     """Traces the model's step once, and compiles it into a learner.
 
     Args:
-        rule: "d_rtrl", "pp_prop" or "bptt".
+        rule: A `Rule`, or the name of one.
         inputs: One step's shape, such as ``("batch", 700)``.
         loss: A traced function (output, target) that gives one value a sample.
+        modulator: In place of the loss under three_factor: a traced function (output, target)
+            that stands in for the loss's derivative at every hidden state.
         window: Backpropagates exactly inside each run of this many steps, and uses traces across
             them. None is the plain rule.
         block: Steps swept at once. It changes speed, memory and rounding, and is best left unset.
@@ -328,11 +337,12 @@ def compile(
         threads: Every core by default. It never changes a result.
         optimizer: For `Learner.train`, `Learner.step` and `Learner.fit`.
     """
-    native_rule = core.Rule(
-        _checks.text("rule", rule),
-        _checks.optional(_checks.integer, "window", window),
-        _checks.optional(_checks.real, "decay", decay),
-    )
+    moved = {k: v for k, v in {"window": window, "decay": decay}.items() if v is not None}
+    native_rule = dataclasses.replace(as_rule(rule), **moved)._native()  # type: ignore[arg-type]
+    if native_rule.is_modulated() and (modulator is None or loss is not None):
+        raise ValueError(f"{rule} learns from a modulator; give modulator=, and no loss")
+    if modulator is not None and not native_rule.is_modulated():
+        raise ValueError(f"{rule} takes no modulator; give a loss, or choose three_factor")
     learner = Learner(
         core.compile(
             native_model(model),
@@ -343,8 +353,8 @@ def compile(
             _device(device, threads),
         )
     )
-    if loss is not None:
-        learner.set_loss(loss)
+    if (objective := modulator if loss is None else loss) is not None:
+        learner.set_loss(objective)
     if optimizer is not None:
         learner.optimizer = optimizer
     return learner
@@ -374,7 +384,9 @@ def _path(path: str | os.PathLike[str]) -> str:
     return name
 
 
-def _batch(x: Any, targets: Any = None, mask: Any = None, per_step: Any = None) -> tuple[Any, ...]:
+def native_batch(
+    x: Any, targets: Any = None, mask: Any = None, per_step: Any = None
+) -> tuple[Any, ...]:
     return x, targets, mask, _checks.optional(_checks.flag, "per_step", per_step)
 
 

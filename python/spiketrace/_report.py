@@ -52,6 +52,18 @@ class ExcludedWeight(NamedTuple):
     reason: str
 
 
+class GradientPaths(NamedTuple):
+    """A parameter, and in words what its gradient leaves out of bptt's, beyond any window."""
+
+    path: Path
+    dropped: tuple[str, ...]
+
+    @property
+    def exact(self) -> bool:
+        """Whether it equals bptt's."""
+        return not self.dropped
+
+
 @dataclass(frozen=True)
 class Diagnostic:
     """One finding: its `level` is "info", "warning" or "error", and `location` is "file:line"."""
@@ -106,6 +118,12 @@ class CompilationReport:
         return [ExcludedWeight(tuple(weight.path), weight.reason) for weight in weights]
 
     @property
+    def gradients(self) -> list[GradientPaths]:
+        """For each parameter, whether the rule's gradient is exact."""
+        found = self._graph._native.gradients()
+        return [GradientPaths(tuple(g.path), tuple(g.dropped)) for g in found]
+
+    @property
     def dynamic_states(self) -> list[Path]:
         """The states that belong to no hidden group."""
         return list(_paths(self._graph._native.dynamic_states()))
@@ -131,7 +149,7 @@ class CompilationReport:
         return copy_fields(MemoryNeed, self._graph._native.memory())
 
     def to_str(self, level: int = 1) -> str:
-        """Level 0 is a summary, 1 adds groups, weights and memory, and 2 warnings and errors."""
+        """Level 0 is a summary, 1 adds weights, gradients and memory, and 2 warnings and errors."""
         return self._graph._native.to_str(_checks.integer("level", level, bits=32))
 
     def show(self, level: int = 1, file: TextIO | None = None) -> None:

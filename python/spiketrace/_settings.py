@@ -15,6 +15,7 @@ class Optimizer:
         weight_decay: Added to the gradient by sgd and adam; applied to the weights by adamw.
         clip_norm: Scales the whole gradient down to this norm where it is larger.
         update_every: Updates after every so many steps, and otherwise after each call that trains.
+        gradient_leak: Above 0, each update applies G = gradient_leak G + gradient.
     """
 
     name: str = "adam"
@@ -27,6 +28,7 @@ class Optimizer:
     weight_decay: float = 0
     clip_norm: float | None = None
     update_every: int | None = None
+    gradient_leak: float = 0
 
     def _native(self) -> core.Optimizer:
         return core.Optimizer(
@@ -39,6 +41,7 @@ class Optimizer:
             _checks.real("weight_decay", self.weight_decay),
             _checks.optional(_checks.real, "clip_norm", self.clip_norm),
             _checks.optional(_checks.integer, "update_every", self.update_every),
+            _checks.real("gradient_leak", self.gradient_leak),
         )
 
 

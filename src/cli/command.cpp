@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "cli/console.h"
 #include "cli/subcommands.h"
+#include "compiler/axes.h"
 #include "io/file.h"
 
 namespace spiketrace::cli {
@@ -58,15 +59,18 @@ class Flags {
     return command_.add_option_function<std::string>(flag, keep, help)->type_name(type);
   }
 
+  void config() { path("--config", arguments_.config, "The model and recipe, as TOML"); }
+
   void rule() {
-    setting("--rule", "rule.name", "NAME", "The learning rule: d_rtrl, pp_prop or bptt");
+    setting("--rule", "rule.name", "NAME", "The learning rule")
+        ->description("One of " + join(rule_names(), ", "));
+    setting("--window", "rule.window", "N", "Steps to backpropagate through exactly, or none");
   }
 
-  /// What `train` and `eval` share.
+  /// What the subcommands that run a model share.
   CLI::Option* data_and_device() {
     CLI::Option* data = path("DATA", arguments_.data.inputs, "SHD-layout HDF5, or .npy inputs");
     path("--labels", arguments_.data.labels, "The labels or targets of DATA, as .npy")->needs(data);
-    path("--config", arguments_.config, "The model and recipe, as TOML");
     setting("--dt", "binning.dt", "SECONDS", "The length of a step")->check(seconds());
     DeviceOptions& device = arguments_.device;
     command_.add_option("--device", device.name, "See `spiketrace devices`")->type_name("NAME");
@@ -84,6 +88,7 @@ class Flags {
 
 void declare_train(Flags flags, Arguments& arguments) {
   CLI::Option* data = flags.data_and_device();
+  flags.config();
   CLI::Option* test = flags.path("--test", arguments.test.inputs, "Data to score at the end");
   test->needs(data);
   flags.path("--test-labels", arguments.test.labels, "The labels of --test")->needs(test);
@@ -105,6 +110,13 @@ void declare_train(Flags flags, Arguments& arguments) {
 void declare_eval(Flags flags, Arguments& arguments) {
   flags.path("MODEL", arguments.model, "A saved model, or a run's folder")->required();
   flags.data_and_device()->required();
+  flags.config();
+}
+
+void declare_check(Flags flags, Arguments& arguments) {
+  flags.path("MODEL_OR_CONFIG", arguments.model, "A saved model, or a TOML config")->required();
+  flags.data_and_device();
+  flags.rule();
 }
 
 void declare_report(Flags flags, Arguments& arguments) {
@@ -147,6 +159,8 @@ int parse_and_run(int argc, char** argv) {
                 arguments);
   declare_eval({app, arguments, "eval", "Score a saved model"}, arguments);
   declare_report({app, arguments, "report", "Show what the compiler finds in a model"}, arguments);
+  declare_check({app, arguments, "check", "Compare each rule's gradient with that of bptt"},
+                arguments);
   const Flags device_flags(app, arguments, "devices", "List the devices");
   try {
     app.parse(argc, argv);
@@ -156,6 +170,7 @@ int parse_and_run(int argc, char** argv) {
   if (app.got_subcommand("train")) train(arguments);
   if (app.got_subcommand("eval")) eval(arguments);
   if (app.got_subcommand("report")) report(arguments);
+  if (app.got_subcommand("check")) check(arguments);
   if (app.got_subcommand("devices")) devices(arguments);
   if (std::fflush(stdout) != 0) io::fail_with_errno("write to", "standard output");
   return kDone;

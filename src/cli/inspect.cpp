@@ -5,6 +5,7 @@
 #include "cli/run_folder.h"
 #include "cli/setup.h"
 #include "io/cue_task.h"
+#include "io/noise_task.h"
 #include "io/safetensors.h"
 
 // The subcommands that change nothing.
@@ -23,7 +24,7 @@ Learner compile_config(const std::filesystem::path& path, Arguments arguments) {
   arguments.config = path.string();
   const io::Recipe recipe = read_recipe({}, arguments);
   const io::Dataset task = io::make_cue_task(64, random_for(Draw::task, recipe));
-  const auto is_sized = [](const io::Layer& layer) { return layer.size || !layer.has_weights; };
+  const auto is_sized = [](const io::Layer& layer) { return layer.size || !layer.has_size; };
   if (!recipe.inputs || recipe.layers.empty() || !std::ranges::all_of(recipe.layers, is_sized)) {
     say("{} leaves model.inputs or a size to the data; here it is that of the built-in task",
         path.string());
@@ -33,7 +34,65 @@ Learner compile_config(const std::filesystem::path& path, Arguments arguments) {
   return build_learner(complete, task, 0, arguments.device);
 }
 
+bool is_saved_model(const std::filesystem::path& path) {
+  return path.extension() == ".safetensors" || io::is_safetensors(io::InputFile(path));
+}
+
+struct Subject {
+  Learner learner;
+  io::Recipe recipe;
+  std::optional<io::Dataset> data;
+};
+
+Subject saved_subject(const std::filesystem::path& path, const Arguments& arguments) {
+  const io::Checkpoint saved = io::read_checkpoint(path);
+  Subject subject{compile_saved(path, arguments),
+                  read_recipe(io::without(saved.recipe, "model."), arguments)};
+  if (arguments.data.inputs)
+    subject.data = read_data(arguments.data, subject.recipe, subject.recipe.target_kind());
+  return subject;
+}
+
+Subject configured_subject(const std::filesystem::path& path, Arguments arguments) {
+  arguments.config = path.string();
+  io::Recipe recipe = read_recipe({}, arguments);
+  if (!arguments.data.inputs) return {compile_config(path, arguments), recipe};
+  io::Dataset data = read_data(arguments.data, with_default_dt(recipe), recipe.target_kind());
+  recipe = fit_to_data(recipe, data);
+  return {build_learner(recipe, data, 0, arguments.device), recipe, std::move(data)};
+}
+
 }  // namespace
+
+void check(const Arguments& arguments) {
+  const std::filesystem::path path = model_file(*arguments.model);
+  auto [learner, recipe, data] =
+      is_saved_model(path) ? saved_subject(path, arguments) : configured_subject(path, arguments);
+  const bool is_made_up = !data;
+  if (is_made_up) {
+    say("no data given, so the input is random spikes; the agreement on real data may differ");
+    const io::TargetKind usual = learner.output_dims().size() == 1 && learner.output_dims()[0] > 1
+                                     ? io::TargetKind::labels
+                                     : io::TargetKind::values;
+    data = io::make_noise_task(recipe.batch_size, element_count(learner.input_dims()),
+                               learner.output_dims(), recipe.target_kind().value_or(usual),
+                               random_for(Draw::task, recipe));
+  }
+  data->require_model(learner.input_dims(), learner.output_dims());
+  if (is_made_up || recipe.loss || !learner.has_loss())
+    learner.set_loss(io::loss_for(data->targets.kind));
+  io::Batches batches(
+      *data, io::split_samples(data->inputs.size(), 0, random_for(Draw::split, recipe)).training,
+      learner.input_dims(), learner.output_dims(),
+      {.size = recipe.batch_size, .shuffle = random_for(Draw::order, recipe), .last = recipe.last});
+  batches.start(0);
+  const bool has_rule =
+      arguments.overrides.contains("rule.name") || arguments.overrides.contains("rule.window");
+  print_checks(
+      check_gradients(learner, *batches.next(),
+                      has_rule ? std::vector{learner.options().rule} : std::vector<Rule>{}),
+      arguments.json);
+}
 
 void eval(const Arguments& arguments) {
   const Stopwatch clock;
@@ -49,8 +108,8 @@ void eval(const Arguments& arguments) {
 
 void report(const Arguments& arguments) {
   const std::filesystem::path path = model_file(*arguments.model);
-  const bool saved = path.extension() == ".safetensors" || io::is_safetensors(io::InputFile(path));
-  const Learner learner = saved ? compile_saved(path, arguments) : compile_config(path, arguments);
+  const Learner learner =
+      is_saved_model(path) ? compile_saved(path, arguments) : compile_config(path, arguments);
   print_report(learner, arguments.level, arguments.json);
 }
 

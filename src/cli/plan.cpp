@@ -7,13 +7,13 @@
 #include "cli/resume.h"
 #include "cli/run_folder.h"
 #include "cli/setup.h"
+#include "compiler/axes.h"
 #include "io/cue_task.h"
 #include "io/fingerprint.h"
 
 namespace spiketrace::cli {
 namespace {
 
-constexpr const char* kDefaultDt = "0.01";
 constexpr std::int64_t kTaskSamples = 1024;
 constexpr std::int64_t kTaskTestSamples = 256;
 
@@ -36,8 +36,7 @@ Data read_training_data(const Arguments& arguments, io::Recipe& recipe, bool may
     return {io::make_cue_task(kTaskSamples, random_for(Draw::task, recipe)),
             io::make_cue_task(kTaskTestSamples, random_for(Draw::task_test, recipe))};
   }
-  const io::Recipe with_dt =
-      may_choose_dt && !recipe.binning.dt ? with_setting(recipe, "binning.dt", kDefaultDt) : recipe;
+  const io::Recipe with_dt = may_choose_dt ? with_default_dt(recipe) : recipe;
   Data data{read_data(arguments.data, with_dt, recipe.target_kind())};
   if (data.training.inputs.binned) recipe = with_dt;
   if (arguments.test.inputs) {
@@ -54,6 +53,7 @@ std::optional<io::Checkpoint> find_run(const Arguments& arguments) {
 }
 
 Plan assemble(io::Recipe recipe, Data data, Learner learner, std::string initial_model = "") {
+  learner.reseed(random_for(Draw::noise, recipe).bits());
   io::RunIdentity identity{.inputs = io::fingerprint(data.training.inputs),
                            .targets = io::fingerprint(data.training.targets),
                            .initial_model = std::move(initial_model)};
@@ -128,6 +128,13 @@ Plan plan_training(const Arguments& arguments) {
     plan.learner = run->restore(arguments.device);
     plan.state = *run->run;
     plan.resumed = true;
+  }
+  if (RuleAxes(plan.learner.options().rule).signal == RuleAxes::Signal::modulatory &&
+      !(arguments.model && !plan.recipe.loss)) {
+    fail(
+        "{} learns from a modulator, which a recipe cannot express; write one in Python or C++, "
+        "and pass the saved model to --init",
+        to_string(plan.learner.options().rule));
   }
   plan.learner.set_optimizer(plan.recipe.optimizer);
   plan.data.require_model(plan.learner.input_dims(), plan.learner.output_dims());

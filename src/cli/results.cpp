@@ -5,6 +5,7 @@
 #include <nlohmann/json.hpp>
 
 #include "cli/console.h"
+#include "compiler/axes.h"
 
 namespace spiketrace::cli {
 namespace {
@@ -65,8 +66,33 @@ json from_memory(const MemoryNeed& memory) {
           {"block", memory.block}};
 }
 
+json from_gradient(const GradientPaths& gradient) {
+  return {{"path", to_string(gradient.path)},
+          {"exact", gradient.exact()},
+          {"dropped", gradient.dropped}};
+}
+
 json from_rule(const Rule& rule) {
-  return {{"name", rule.name}, {"window", or_null(rule.window)}, {"decay", or_null(rule.decay)}};
+  json fields = {{"name", rule.name}};
+  for_each_option(rule,
+                  [&](const char* name, const auto& option) { fields[name] = or_null(option); });
+  return fields;
+}
+
+json from_agreement(const Agreement& agreement) {
+  return {{"cosine", agreement.cosine}, {"relative_error", agreement.relative_error}};
+}
+
+json from_check(const RuleCheck& check) {
+  if (!check.skipped.empty()) return {{"rule", from_rule(check.rule)}, {"skipped", check.skipped}};
+  json fields = from_agreement(check.overall);
+  fields.update({{"rule", from_rule(check.rule)},
+                 {"seconds", check.seconds},
+                 {"peak_bytes", check.peak_bytes},
+                 {"parameters", json::object()}});
+  for (const auto& [path, agreement] : check.parameters)
+    fields["parameters"][path] = from_agreement(agreement);
+  return fields;
 }
 
 json from_device(const DeviceInfo& device) {
@@ -104,9 +130,15 @@ void print_report(const Learner& learner, int level, bool as_json) {
          {"hidden_groups", list_of(report.hidden_groups(), from_group)},
          {"etrace_weights", list_of(report.etrace_weights(), from_traced)},
          {"excluded_weights", list_of(report.excluded_weights(), from_excluded)},
+         {"gradients", list_of(report.gradients(), from_gradient)},
          {"dynamic_states", dotted(report.dynamic_states())},
          {"diagnostics", list_of(report.diagnostics(), from_diagnostic)},
          {"memory", from_memory(report.memory())}});
+}
+
+void print_checks(const std::vector<RuleCheck>& checks, bool as_json) {
+  if (as_json) return print({{"rules", list_of(checks, from_check)}});
+  fmt::print("{}", to_string(checks));
 }
 
 void print_devices(const std::vector<DeviceInfo>& devices, bool as_json) {

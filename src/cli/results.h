@@ -7,6 +7,7 @@
 
 #include "spiketrace/learn/devices.h"
 #include "spiketrace/learn/fit.h"
+#include "spiketrace/learn/gradient_check.h"
 
 // What goes to standard output: text for people, or one line of JSON.
 namespace spiketrace::cli {
@@ -22,6 +23,7 @@ struct TrainingResult {
 void print_training(const TrainingResult& result, bool as_json);
 void print_evaluation(const Score& score, std::int64_t samples, double seconds, bool as_json);
 void print_report(const Learner& learner, int level, bool as_json);
+void print_checks(const std::vector<RuleCheck>& checks, bool as_json);
 void print_devices(const std::vector<DeviceInfo>& devices, bool as_json);
 
 }  // namespace spiketrace::cli

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "base/fail.h"
 #include "cli/console.h"
 #include "io/config.h"
 #include "io/read_dataset.h"
@@ -55,11 +56,24 @@ io::Recipe read_recipe(const io::Settings& inherited, const Arguments& arguments
   if (arguments.overrides.contains("rule.name")) {
     // The config's options for its own rule are checked, and then lapse if the new one lacks them.
     io::Recipe::from(settings);
+    if (settings["rule.name"].text != arguments.overrides.at("rule.name").text) {
+      for (const char* axis : {"factorization", "recursion", "scope", "signal"})
+        settings.erase(std::string("rule.") + axis);
+    }
     for (auto& [key, setting] : settings) {
       if (key.starts_with("rule.")) setting.where.line = 0;
     }
   }
-  return io::Recipe::from(io::overlay(settings, arguments.overrides));
+  io::Recipe recipe = io::Recipe::from(io::overlay(settings, arguments.overrides));
+  if (arguments.overrides.contains("rule.window") && !recipe.settings.contains("rule.window"))
+    fail("{} takes no window; leave --window out", to_string(recipe.compile.rule));
+  return recipe;
+}
+
+io::Recipe with_default_dt(const io::Recipe& recipe) {
+  return recipe.binning.dt
+             ? recipe
+             : io::Recipe::from(io::overlay(recipe.settings, {{"binning.dt", {"0.01"}}}));
 }
 
 io::Dataset read_data(const DataFiles& files, const io::Recipe& recipe,
@@ -78,13 +92,13 @@ io::Recipe fit_to_data(const io::Recipe& recipe, const io::Dataset& data) {
 
 Learner build_learner(const io::Recipe& recipe, const io::Dataset& data, std::int64_t least_inputs,
                       const DeviceOptions& device) {
-  const std::int64_t inputs = recipe.inputs.value_or(std::max(data.inputs.channels, least_inputs));
+  const Dims inputs = recipe.inputs.value_or(Dims{std::max(data.inputs.channels, least_inputs)});
   const auto outputs = [&] { return data.targets.outputs_needed(); };
   const auto model =
       io::build_model(recipe.layers, inputs, outputs, random_for(Draw::weights, recipe));
   CompileOptions options = recipe.compile;
   options.device = device;
-  return {*model, {"batch", inputs}, io::loss_for(*recipe.target_kind()), options};
+  return {*model, io::batched_shape("batch", inputs), io::loss_for(*recipe.target_kind()), options};
 }
 
 Score score_samples(Learner& learner, const io::Recipe& recipe, const io::Dataset& data,

@@ -11,12 +11,22 @@
 namespace spiketrace::cli {
 
 /// What a run's seed is used for. Stored runs rely on these numbers.
-enum class Draw : std::uint64_t { weights = 0, split = 1, order = 2, task = 3, task_test = 4 };
+enum class Draw : std::uint64_t {
+  weights = 0,
+  split = 1,
+  order = 2,
+  task = 3,
+  task_test = 4,
+  noise = 5
+};
 
 Random random_for(Draw draw, const io::Recipe& recipe);
 
 /// The recipe that `inherited`, the config and the flags give, each overriding those before.
 io::Recipe read_recipe(const io::Settings& inherited, const Arguments& arguments);
+
+/// `recipe`, with steps of 10 ms unless it has a dt.
+io::Recipe with_default_dt(const io::Recipe& recipe);
 
 /// Reads a data set, and says what it holds.
 io::Dataset read_data(const DataFiles& files, const io::Recipe& recipe,

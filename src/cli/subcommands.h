@@ -15,7 +15,7 @@ struct DataFiles {
 
 /// What the command line gave. Each subcommand has flags for only some of it.
 struct Arguments {
-  /// A saved model: the subject of `eval` and `report`, and the start of `train --init`.
+  /// A saved model: the subject of `eval`, `report` and `check`, and the start of `train --init`.
   std::optional<std::string> model;
   DataFiles data;
   DataFiles test;
@@ -33,6 +33,7 @@ struct Arguments {
 void train(const Arguments& arguments);
 void eval(const Arguments& arguments);
 void report(const Arguments& arguments);
+void check(const Arguments& arguments);
 void devices(const Arguments& arguments);
 
 }  // namespace spiketrace::cli

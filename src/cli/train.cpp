@@ -13,9 +13,7 @@ namespace {
 void describe_model(const Plan& plan) {
   std::int64_t parameters = 0;
   for (const auto& [name, tensor] : plan.learner.parameters()) parameters += tensor.size();
-  const Rule& rule = plan.learner.options().rule;
-  say("{} parameters, trained by {}{}", parameters, rule.name,
-      rule.window ? fmt::format(" with a window of {}", *rule.window) : "");
+  say("{} parameters, trained by {}", parameters, to_string(plan.learner.options().rule));
   const CompilationReport report = plan.learner.report();
   for (const Diagnostic& diagnostic : report.diagnostics()) {
     if (diagnostic.level == Level::info) continue;
@@ -39,7 +37,8 @@ class Trainer {
                  {.size = recipe_.batch_size,
                   .shuffle = random_for(Draw::order, recipe_),
                   .bucket = recipe_.bucket,
-                  .last = recipe_.last}),
+                  .last = recipe_.last,
+                  .augmentation = recipe_.augmentation}),
         bar_(recipe_.epochs, *batches_.size()),
         saved_(plan.resumed) {}
 

@@ -37,11 +37,14 @@ BlockGraph build_block(const TraceGraph& traced, const Step& step, const BlockTa
   } else if (task.goal == Goal::given_gradient) {
     const std::int64_t width = graph[step.output.node].width;
     seeds.add(step.output.node, port(graph, ports::kOutputGradient, Rate::step, width));
+    if (step.penalty >= 0) seeds.add(step.penalty, literal(graph, 1, 1));
   }
   if (task.goal >= Goal::loss_gradient || task.writes_traces) {
-    Credit credit(block, step, traced.rule, task, seeds);
-    add_trace_credit(credit, traced.groups);
-    if (task.goal >= Goal::loss_gradient) credit.finish();
+    Credit credit(block, traced, step, task, seeds);
+    add_trace_credit(credit);
+    if (task.goal < Goal::loss_gradient) return block;
+    credit.finish();
+    if (traced.axes.signal == RuleAxes::Signal::bootstrapped) add_synthetic_gradients(credit);
   }
   return block;
 }

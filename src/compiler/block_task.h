@@ -17,6 +17,9 @@ inline const std::string kOutputGradient = "output_gradient";
 inline const std::string kLoss = "loss";
 /// 1 at the first step of each window.
 inline const std::string kWindowStart = "window_start";
+/// 1 at the last step of each window that something follows, and of the one that nothing does.
+inline const std::string kWindowEnd = "window_end";
+inline const std::string kSequenceEnd = "sequence_end";
 inline const std::string kGradientPrefix = "gradient:";
 inline const std::string kStatePrefix = "state:";
 inline const std::string kTracePrefix = "trace:";
@@ -42,6 +45,7 @@ struct BlockTask {
   bool reads_traces = false;
   /// False where nothing follows the block.
   bool writes_traces = false;
+  bool ends_sequence = false;
   bool gives_outputs = true;
   std::vector<std::string> record, record_spikes;
 

@@ -19,7 +19,7 @@ Storage lasting_storage(Rate rate) {
 
 }  // namespace
 
-BufferPlan::BufferPlan(const BlockGraph& block, const Schedule& schedule,
+BufferPlan::BufferPlan(const BlockGraph& block, const Timetable& schedule,
                        std::vector<Buffer>& buffers)
     : block_(block), schedule_(schedule), buffers_(buffers), refs_(block.graph.size()) {
   for (const Output& output : block.outputs) {

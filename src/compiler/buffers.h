@@ -11,7 +11,7 @@ namespace spiketrace {
 /// serves all its readers.
 class BufferPlan {
  public:
-  BufferPlan(const BlockGraph& block, const Schedule& schedule, std::vector<Buffer>& buffers);
+  BufferPlan(const BlockGraph& block, const Timetable& schedule, std::vector<Buffer>& buffers);
 
   /// Where a kernel in `stage` finds the node.
   Ref read(NodeId id, int stage);
@@ -30,7 +30,7 @@ class BufferPlan {
   Ref allocate(NodeId id);
 
   const BlockGraph& block_;
-  const Schedule& schedule_;
+  const Timetable& schedule_;
   std::vector<Buffer>& buffers_;
   std::vector<Ref> refs_;
   /// By buffer, the stage that writes it.

@@ -8,32 +8,31 @@
 #include "base/text.h"
 #include "compiler/flow.h"
 #include "compiler/groups.h"
+#include "compiler/recurrence.h"
 
 namespace spiketrace {
 namespace {
 
-bool any_of(const NodeSet& set, const std::vector<NodeId>& nodes) {
-  return std::ranges::any_of(nodes, [&](NodeId id) { return set[id]; });
-}
-
 class Diagnoser {
  public:
   explicit Diagnoser(TraceGraph& traced)
-      : traced_(traced),
-        step_(traced.step),
-        graph_(step_.graph),
-        live_(graph_.needed_by(step_.results())) {}
+      : traced_(traced), step_(traced.step), graph_(step_.graph) {}
 
   void run() {
     for (const StepState& state : step_.states) check_state(state);
     for (const Group& group : traced_.groups) check_group(group);
+    if (step_.penalty >= 0 && traced_.axes.signal == RuleAxes::Signal::modulatory) {
+      add(Level::warning, "added_loss_ignored", graph_.location(step_.penalty),
+          "the model adds to the loss, but this rule follows only its modulator. Put the term into "
+          "the modulator");
+    }
     traced_.exclusions.resize(step_.parameters.size());
     for (std::size_t p = 0; p < step_.parameters.size(); ++p) check_parameter(p);
   }
 
  private:
   /// Something that traces miss is no loss under a rule that has none.
-  Level trace_level() const { return traced_.rule.name == "bptt" ? Level::info : Level::warning; }
+  Level trace_level() const { return traced_.axes.is_bptt ? Level::info : Level::warning; }
 
   Diagnostic& add(Level level, std::string kind, const SourceLocation& where, std::string message) {
     return traced_.diagnostics.emplace_back(level, std::move(kind), std::move(message), where);
@@ -61,12 +60,30 @@ class Diagnoser {
         .states = {split(state.path, '.')};
   }
 
+  void check_pattern(const Group& group) {
+    const std::vector<NodeId> mixers = mixers_of(step_, group);
+    if (mixers.empty()) {
+      add(Level::info, "snap_pattern_degenerate", step_.states[group.states[0]].location,
+          fmt::format("no neuron of {} depends on another, so the order has no effect",
+                      names(group)))
+          .states = paths(group);
+    } else if (mixers.size() > 1 || !is_recurrent_matrix(step_, group, mixers[0])) {
+      add(Level::warning, "snap_pattern_conservative", graph_.location(mixers.back()),
+          fmt::format("the neurons of {} are mixed by more than one square matrix, so every trace "
+                      "spans them all. Use one sparse recurrent matrix to save memory",
+                      names(group)))
+          .states = paths(group);
+    }
+  }
+
   void check_group(const Group& group) {
     if (group.states.size() > 1) {
       add(Level::info, "hidden_group_merged", step_.states[group.states[0]].location,
           fmt::format("{} depend on one another neuron by neuron, and share traces", names(group)))
           .states = paths(group);
     }
+    if (traced_.axes.scope == RuleAxes::Scope::sparse_n) return check_pattern(group);
+    if (traced_.axes.factorization == RuleAxes::Factorization::random_projection) return;
     const auto avoids_products = [&](NodeId node, NodeId) {
       return graph_[node].op != Op::product;
     };
@@ -86,17 +103,6 @@ class Diagnoser {
     }
   }
 
-  /// The nodes with rows that a parameter enters through.
-  std::vector<NodeId> uses_of(const StepParameter& parameter) const {
-    const NodeSet derived = downstream(graph_, {parameter.node}, within_shared(graph_));
-    std::vector<NodeId> uses;
-    for (NodeId id = 0; id < graph_.size(); ++id) {
-      const NodeId weight = weight_of(graph_, id);
-      if (live_[id] && weight >= 0 && derived[weight]) uses.push_back(id);
-    }
-    return uses;
-  }
-
   std::vector<NodeId> hidden_nodes() const {
     std::vector<NodeId> nodes;
     for (const StepState& state : step_.states) {
@@ -107,7 +113,7 @@ class Diagnoser {
 
   void check_parameter(std::size_t index) {
     const StepParameter& parameter = step_.parameters[index];
-    const std::vector<NodeId> uses = uses_of(parameter);
+    const std::vector<NodeId> uses = uses_of(step_, parameter);
     const std::size_t first_new = traced_.diagnostics.size();
     if (traced_.traced_in[index].empty()) {
       explain_exclusion(parameter, uses);
@@ -147,7 +153,7 @@ class Diagnoser {
     const NodeSet reached = downstream(graph_, uses, within_samples(graph_));
     const bool reaches_state = std::ranges::any_of(
         step_.states, [&](const StepState& state) { return reached[state.next]; });
-    if (!reaches_state && !reached[step_.output.node]) {
+    if (!reaches_state && !any_of(reached, step_.scored())) {
       add(Level::warning, "weight_unused", parameter.location,
           fmt::format("no gradient reaches '{}' from the output: it is unused, detached or only "
                       "compared. Use it through spike or arithmetic, or make it a constant",
@@ -191,7 +197,6 @@ class Diagnoser {
   TraceGraph& traced_;
   const Step& step_;
   const Graph& graph_;
-  NodeSet live_;
 };
 
 }  // namespace

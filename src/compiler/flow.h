@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <vector>
 
 #include "graph/derivatives.h"
@@ -8,6 +9,10 @@
 namespace spiketrace {
 
 using NodeSet = std::vector<bool>;
+
+inline bool any_of(const NodeSet& set, const std::vector<NodeId>& nodes) {
+  return std::ranges::any_of(nodes, [&](NodeId id) { return set[id]; });
+}
 
 /// Passes every edge.
 EdgeFilter everywhere();

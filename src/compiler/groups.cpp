@@ -70,6 +70,23 @@ std::vector<NodeId> state_nodes(const Step& step, const Group& group, NodeId Ste
 
 }  // namespace
 
+NodeSet trainable_nodes(const Step& step) {
+  std::vector<NodeId> parameters(step.parameters.size());
+  std::ranges::transform(step.parameters, parameters.begin(), &StepParameter::node);
+  return downstream(step.graph, parameters, within_shared(step.graph));
+}
+
+std::vector<NodeId> uses_of(const Step& step, const StepParameter& parameter) {
+  const NodeSet live = step.graph.needed_by(step.results());
+  const NodeSet derived = downstream(step.graph, {parameter.node}, within_shared(step.graph));
+  std::vector<NodeId> uses;
+  for (NodeId id = 0; id < step.graph.size(); ++id) {
+    const NodeId weight = weight_of(step.graph, id);
+    if (live[id] && weight >= 0 && derived[weight]) uses.push_back(id);
+  }
+  return uses;
+}
+
 bool in_separate_layers(const std::string& a, const std::string& b) {
   const std::vector<std::string> first = split(a, '.');
   const std::vector<std::string> second = split(b, '.');
@@ -92,10 +109,7 @@ std::vector<Group> find_groups(const Step& step) {
   for (int i = 0; i < std::ssize(label); ++i) {
     if (step.states[i].trace) by_first_state[label[i]].states.push_back(i);
   }
-  std::vector<NodeId> parameters(step.parameters.size());
-  std::ranges::transform(step.parameters, parameters.begin(), &StepParameter::node);
-  const NodeSet trainable = downstream(step.graph, parameters, within_shared(step.graph));
-
+  const NodeSet trainable = trainable_nodes(step);
   std::vector<Group> groups;
   for (auto& [first, group] : by_first_state) {
     group.update = find_update(step, group);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "compiler/flow.h"
 #include "compiler/trace_graph.h"
 
 namespace spiketrace {
@@ -10,6 +11,12 @@ std::vector<Group> find_groups(const Step& step);
 /// For each parameter, the groups that have a site which it feeds.
 std::vector<std::vector<int>> find_traced_weights(const Step& step,
                                                   const std::vector<Group>& groups);
+
+/// The parameters, and the shared values computed from them.
+NodeSet trainable_nodes(const Step& step);
+
+/// The live nodes with rows that a parameter enters through.
+std::vector<NodeId> uses_of(const Step& step, const StepParameter& parameter);
 
 /// Whether the first name at which two paths differ is an index into a list of layers.
 bool in_separate_layers(const std::string& a, const std::string& b);

@@ -173,7 +173,7 @@ class Lowering {
   }
 
   const Graph& graph_;
-  Schedule schedule_;
+  Timetable schedule_;
   BufferPlan buffers_;
   Program& program_;
   int stage_ = Slot::kSetup;

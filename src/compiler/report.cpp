@@ -23,13 +23,6 @@ Lines texts(const std::vector<Path>& paths) {
   return result;
 }
 
-std::string describe(const Rule& rule) {
-  std::string text = rule.name;
-  if (rule.window) text += fmt::format(", window {}", *rule.window);
-  if (rule.decay) text += fmt::format(", decay {}", *rule.decay);
-  return text;
-}
-
 Lines describe(const MemoryNeed& need) {
   const std::string tape = format_bytes(need.tape_per_sample_step);
   return {
@@ -87,6 +80,13 @@ std::vector<ExcludedWeight> CompilationReport::excluded_weights() const {
   return result;
 }
 
+std::vector<GradientPaths> CompilationReport::gradients() const {
+  std::vector<GradientPaths> result(graph_->dropped.size());
+  for (std::size_t p = 0; p < result.size(); ++p)
+    result[p] = {split(graph_->step.parameters[p].path, '.'), graph_->dropped[p]};
+  return result;
+}
+
 std::vector<Path> CompilationReport::dynamic_states() const {
   std::vector<Path> result;
   for (const StepState& state : graph_->step.states) {
@@ -114,11 +114,16 @@ std::string CompilationReport::to_str(int level) const {
   auto count = counts();
   std::string text = fmt::format(
       "Rule {}. Hidden groups: {}. Traced weights: {}. Excluded weights: {}. Warnings: {}.\n",
-      describe(graph_->rule), count["hidden_groups"], count["etrace_weights"],
+      to_string(graph_->rule), count["hidden_groups"], count["etrace_weights"],
       count["excluded_weights"], count["warnings"]);
   if (level == 0) return text;
 
-  Lines groups, traced, excluded, problems;
+  Lines groups, traced, excluded, exactness, problems;
+  for (const GradientPaths& gradient : gradients()) {
+    exactness.push_back(
+        to_string(gradient.path) +
+        (gradient.exact() ? ": exact" : ": leaves out " + join(gradient.dropped, "; ")));
+  }
   for (const auto& [states, dims] : hidden_groups()) {
     groups.push_back(fmt::format("{}: {} {}", groups.size(), join(texts(states)), to_string(dims)));
   }
@@ -136,8 +141,8 @@ std::string CompilationReport::to_str(int level) const {
   }
   return text + section("Hidden groups", groups) +
          section("Dynamic states", texts(dynamic_states())) + section("Traced weights", traced) +
-         section("Excluded weights", excluded) + section("Memory", describe(memory())) +
-         section("Diagnostics", problems);
+         section("Excluded weights", excluded) + section("Gradients", exactness) +
+         section("Memory", describe(memory())) + section("Diagnostics", problems);
 }
 
 void CompilationReport::show(int level) const { show(level, std::cout); }

@@ -11,6 +11,7 @@
 
 #include "compiler/groups.h"
 #include "compiler/rules.h"
+#include "compiler/transition.h"
 
 namespace spiketrace {
 namespace {
@@ -21,7 +22,9 @@ class Factorizer {
       : credit_(credit),
         block_(credit.block),
         group_(group),
-        decay_(*credit.rule.decay),
+        transition_(credit, group, 1),
+        decay_(credit.rule.decay),
+        input_decay_(credit.rule.input_decay),
         previous_(previous_nodes(credit.step, group)),
         next_(next_nodes(credit.step, group)) {
     if (!credit.windowed()) {
@@ -52,20 +55,13 @@ class Factorizer {
     Expr recurrence;
   };
 
-  /// A forward recurrence that starts from the named trace and is kept under that name.
-  Expr open_trace(const std::string& name, std::int64_t width) {
-    const Expr trace = block_.open(Direction::forward, credit_.entry_trace(name, width));
-    credit_.keep_trace(name, block_.last(trace));
-    return trace;
-  }
-
   /// Returns ex_0.
   Expr filter_input(const NamedSite& site) {
     const Expr x = credit_.node(site.node).operand(0);
     Expr& entry = input_traces_[x.id];
     if (entry) return entry;
-    const Expr trace = open_trace(site.name + ".input", x->width);
-    block_.close(trace, decay_ * trace + x);
+    const Expr trace = credit_.open_trace(site.name + ".input", x->width);
+    block_.close(trace, input_decay_ * trace + x);
     return entry = credit_.node(block_.recurrences[trace->index].initial);
   }
 
@@ -73,7 +69,7 @@ class Factorizer {
   /// each sample's own steps.
   Expr correction(const NamedSite& site) {
     if (correction_) return correction_;
-    const Expr before = open_trace(site.name + ".correction", 1);
+    const Expr before = credit_.open_trace(site.name + ".correction", 1);
     const Expr after = (1 - decay_) + decay_ * before;
     block_.close(before, after);
     const Expr c = credit_.windowed() ? before : after;
@@ -89,23 +85,20 @@ class Factorizer {
     std::vector<NodeId> key;
     for (const NodeId next : next_) key.push_back(f[next].id);
     std::vector<Expr>& ef = output_traces_[key];
+    std::vector<Expr> decayed;
     const bool is_new = ef.empty();
     for (std::size_t a = 0; a < previous_.size(); ++a) {
       if (is_new)
         ef.push_back(
-            open_trace(fmt::format("{}.{}", site.name, a), credit_.node(site.node)->width));
-      seeds.add(previous_[a], decay_ * ef[a]);
+            credit_.open_trace(fmt::format("{}.{}", site.name, a), credit_.node(site.node)->width));
+      decayed.push_back(decay_ * ef[a]);
     }
-    const Derivatives advanced = credit_.push_forward_locally(seeds);
+    const Derivatives advanced = transition_.push_forward(decayed, seeds);
     for (std::size_t a = 0; is_new && a < ef.size(); ++a) block_.close(ef[a], advanced[next_[a]]);
 
-    Expr q;
-    const auto add_product = [&](Expr signal, Expr trace) {
-      if (signal && trace) accumulate(q, signal * trace);
-    };
-    for (const NodeId id : group_.update) add_product(signal_[id], advanced[id]);
+    Expr q = contract(signal_, advanced, group_.update);
     for (std::size_t a = 0; credit_.windowed() && a < ef.size(); ++a) {
-      add_product(credit_.window_signal(previous_[a]), ef[a]);
+      if (const Expr signal = credit_.window_signal(previous_[a])) accumulate(q, signal * ef[a]);
     }
     const Expr scale = correction(site);
     return q ? q * scale : q;
@@ -116,14 +109,15 @@ class Factorizer {
     if (filtered.value) return filtered;
     const Expr later = block_.open(Direction::backward, q.like(0));
     const Expr value = credit_.windowed() ? later : q + later;
-    block_.close(later, credit_.windowed() ? q + decay_ * later : decay_ * value);
+    block_.close(later, credit_.windowed() ? q + input_decay_ * later : input_decay_ * value);
     return filtered = {value, later};
   }
 
   Credit& credit_;
   BlockGraph& block_;
   const Group& group_;
-  double decay_;
+  Transition transition_;
+  double decay_, input_decay_;
   std::vector<NodeId> previous_, next_;
   Derivatives signal_, traced_paths_;
   Expr correction_;
@@ -134,7 +128,7 @@ class Factorizer {
 
 }  // namespace
 
-void trace_factorized(Credit& credit, const Group& group, const std::vector<NamedSite>& sites) {
+void trace_factorized(Credit& credit, const Group& group, const Sites& sites) {
   Factorizer factorizer(credit, group);
   for (const NamedSite& site : sites) factorizer.add(site);
 }

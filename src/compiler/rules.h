@@ -12,16 +12,27 @@ struct NamedSite {
   std::string name;
 };
 
-/// Checks a rule's settings, and fills in its defaults.
-Rule checked(Rule rule);
+using Sites = std::vector<NamedSite>;
 
 /// Adds the credit that the rule's traces carry.
-void add_trace_credit(Credit& credit, const std::vector<Group>& groups);
+void add_trace_credit(Credit& credit);
 
-/// D-RTRL: one trace for each weight, neuron and state.
-void trace_per_parameter(Credit& credit, const Group& group, const std::vector<NamedSite>& sites);
+/// D-RTRL and e-prop: one trace for each weight, neuron and state.
+void trace_per_parameter(Credit& credit, const Group& group, const Sites& sites);
 
 /// pp_prop: one trace for each input of a product, and one for each neuron and state.
-void trace_factorized(Credit& credit, const Group& group, const std::vector<NamedSite>& sites);
+void trace_factorized(Credit& credit, const Group& group, const Sites& sites);
+
+/// SnAp: one trace for each weight, each neuron near the one that it drives, and each state.
+void trace_neighbourhoods(Credit& credit, const Group& group, const Sites& sites);
+
+/// UORO: one random direction in the states, and one trace for each weight.
+void trace_projected(Credit& credit, const Group& group, const Sites& sites);
+
+/// DNI: adds a synthesiser for each group to the step's parameters.
+void declare_synthesizers(Step& step, const std::vector<Group>& groups);
+/// Adds their estimates to the gradients of the untraced parameters, and the gradients that fit
+/// them.
+void add_synthetic_gradients(Credit& credit);
 
 }  // namespace spiketrace

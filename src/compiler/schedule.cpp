@@ -21,7 +21,7 @@ int first_stage(const Node& node) {
 
 class Scheduler {
  public:
-  Scheduler(const BlockGraph& block, Schedule& schedule)
+  Scheduler(const BlockGraph& block, Timetable& schedule)
       : block_(block), graph_(block.graph), schedule_(schedule), slots_(schedule.slots) {}
 
   void run() {
@@ -174,7 +174,7 @@ class Scheduler {
 
   const BlockGraph& block_;
   const Graph& graph_;
-  Schedule& schedule_;
+  Timetable& schedule_;
   std::vector<Slot>& slots_;
   std::vector<std::vector<NodeId>> needs_;
   std::vector<bool> live_, pinned_, is_next_;
@@ -196,6 +196,6 @@ Source source_of(const Graph& graph, NodeId consumer, std::size_t k) {
   return {id};
 }
 
-Schedule::Schedule(const BlockGraph& block) { Scheduler(block, *this).run(); }
+Timetable::Timetable(const BlockGraph& block) { Scheduler(block, *this).run(); }
 
 }  // namespace spiketrace

@@ -35,8 +35,8 @@ Source source_of(const Graph& graph, NodeId consumer, std::size_t k);
 
 /// Only what lies on a recurrence's cycle is stepped through time. All else is hoisted into sweeps
 /// that take many steps at once, or sunk into the kernel that uses it.
-struct Schedule {
-  explicit Schedule(const BlockGraph& block);
+struct Timetable {
+  explicit Timetable(const BlockGraph& block);
 
   /// By node. A recurrence runs in the stage of its next value.
   std::vector<Slot> slots;

@@ -3,9 +3,9 @@
 #include <memory>
 #include <vector>
 
+#include "compiler/axes.h"
 #include "graph/step.h"
 #include "spiketrace/compiler/report.h"
-#include "spiketrace/compiler/rule.h"
 
 namespace spiketrace {
 
@@ -26,11 +26,14 @@ struct Group {
 struct TraceGraph {
   Step step;
   Rule rule;
+  RuleAxes axes;
   std::vector<Group> groups;
   /// For each parameter, the groups that hold a trace of it.
   std::vector<std::vector<int>> traced_in;
   /// For each parameter with no trace, the kind of the diagnostic that says why.
   std::vector<std::string> exclusions;
+  /// For each parameter, what its gradient leaves out.
+  std::vector<std::vector<std::string>> dropped;
   std::vector<Diagnostic> diagnostics;
   MemoryNeed memory;
 };

@@ -53,6 +53,7 @@ class RowGenerator {
         visit(target, weight(k));
       }
     };
+    // NOLINTNEXTLINE(bugprone-infinite-loop): `walk` moves the target on.
     for (std::uint32_t first = 0; target < targets; first += kDraws) {
       kernels_.gaps(gap_key, first, scale_, gaps);
       if (spread == 0) {

@@ -114,6 +114,22 @@ Value random_uniform(const Dims& dims) {
   return trace.wrap(rebuild({.op = Op::noise, .width = width, .index = stream}, {key}), dims, true);
 }
 
+Value training() {
+  Trace& trace = Trace::active();
+  return trace.wrap(port(trace.graph(), ports::kTraining, Rate::shared, 1, Domain::binary), {},
+                    false);
+}
+
+void add_loss(const Operand& x) {
+  Trace& trace = Trace::active();
+  Step& step = trace.step();
+  if (step.output.node >= 0) fail("add_loss was called in a loss; add the term to what it returns");
+  const Expr terms = trace.unwrap_rows(x);
+  Expr sum = fold(Opcode::add, terms, {{terms->width}, {0}}, 1);
+  if (step.penalty >= 0) sum = sum + Expr{&step.graph, step.penalty};
+  step.penalty = expand(sum, Rate::step).id;
+}
+
 Value record(const std::string& name, const Operand& x) {
   Trace& trace = Trace::active();
   Step& step = trace.step();

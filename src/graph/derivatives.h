@@ -20,6 +20,12 @@ class Derivatives {
   void add(const Derivatives& others) {
     for (const auto& [id, term] : others.known_) add(id, term);
   }
+  /// By node.
+  std::vector<Expr> up_to(NodeId end) const {
+    std::vector<Expr> all(end);
+    for (NodeId id = 0; id < end; ++id) all[id] = (*this)[id];
+    return all;
+  }
 
  private:
   std::map<NodeId, Expr> known_;
@@ -28,10 +34,17 @@ class Derivatives {
 /// Says whether a derivative may pass between a node and one of its operands.
 using EdgeFilter = std::function<bool(NodeId node, NodeId operand)>;
 
+/// Carries a derivative across the edge between `result` and its operand k.
+using Propagation = std::function<Expr(Expr result, std::size_t k, Expr derivative)>;
+Expr forward_derivative(Expr result, std::size_t k, Expr tangent);
+Expr reverse_derivative(Expr result, std::size_t k, Expr cotangent);
+
 /// Forward mode over the nodes below `end`: each one's tangent, given those of the seeds.
-Derivatives push_forward(Graph& graph, NodeId end, Derivatives seeds, const EdgeFilter& passes);
+Derivatives push_forward(Graph& graph, NodeId end, Derivatives seeds, const EdgeFilter& passes,
+                         const Propagation& through = forward_derivative);
 
 /// Reverse mode over the nodes below `end`: each one's cotangent, given those of the seeds.
-Derivatives pull_back(Graph& graph, NodeId end, Derivatives seeds, const EdgeFilter& passes);
+Derivatives pull_back(Graph& graph, NodeId end, Derivatives seeds, const EdgeFilter& passes,
+                      const Propagation& through = reverse_derivative);
 
 }  // namespace spiketrace

@@ -21,6 +21,16 @@ bool stays_within(const Strided& layout, std::int64_t width) {
   return layout.size() > 0 && lowest >= 0 && highest < static_cast<double>(width);
 }
 
+/// Whether it is sure that no two entries share an address.
+bool is_one_to_one(const Strided& layout) {
+  std::int64_t span = 1;
+  for (std::size_t axis = layout.dims.size(); axis-- > 0;) {
+    if (layout.strides[axis] < span) return false;
+    span += (layout.dims[axis] - 1) * layout.strides[axis];
+  }
+  return true;
+}
+
 Expr fold_like(Expr result, Expr x) {
   return fold(Opcode::add, x, Strided(result->layout), result->width);
 }
@@ -72,8 +82,8 @@ Expr fold(Opcode opcode, Expr x, const Strided& layout, std::int64_t width) {
   const Strided merged = layout.merged();
   if (merged == Strided::row_major({width})) return x;
   if (x->is_literal(0)) return literal(*x.graph, 0, width);
-  const bool only_places = merged.strides == Dims{1};
-  const Domain least = opcode == Opcode::add && !only_places ? Domain::integer : Domain::binary;
+  const Domain least =
+      opcode == Opcode::add && !is_one_to_one(merged) ? Domain::integer : Domain::binary;
   return {x.graph, x.graph->add({.op = Op::fold,
                                  .opcode = opcode,
                                  .rate = x->rate,

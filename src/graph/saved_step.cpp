@@ -20,7 +20,7 @@ NLOHMANN_JSON_SERIALIZE_ENUM(Domain, {{Domain::real, "real"},
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(SourceLocation, file, line)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Strided, dims, strides, offset)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ShapedNode, node, dims)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(StepLoss, value, target_dims, classes)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(StepLoss, value, target_dims, classes, modulator)
 
 namespace {
 
@@ -73,6 +73,7 @@ class Loader {
 
   Step load() {
     step_.noise_streams = saved_.at("noise_streams").get<std::int32_t>();
+    step_.input_entries = saved_.at("input_entries").get<std::int32_t>();
     declare_sizes();
     declare_members();
     for (const Json& node : saved_.at("nodes")) {
@@ -89,6 +90,9 @@ class Loader {
       step_.recorded[name] = result(value);
     }
     if (step_.loss) step_.loss->value = result({step_.loss->value, {}}).node;
+    if (step_.loss && step_.loss->modulator.node >= 0)
+      step_.loss->modulator = result(step_.loss->modulator);
+    if (saved_.contains("penalty")) step_.penalty = result({saved_.at("penalty"), {}}).node;
     return std::move(step_);
   }
 
@@ -118,6 +122,7 @@ class Loader {
     saved_.at("input_dims").get_to(step_.input.dims);
     step_.input.node = declare_port(ports::kInput, Rate::step, step_.input.dims).id;
     declare_port(ports::kNoise, Rate::step, {kNoiseKeyWidth});
+    declare_port(ports::kTraining, Rate::shared, {}, Domain::binary);
     if (saved_.contains("loss")) {
       step_.loss = saved_.at("loss").get<StepLoss>();
       declare_port(ports::kTarget, Rate::step, step_.loss->target_dims);
@@ -221,6 +226,7 @@ std::string save_step(const Step& step, SavedArrays& arrays) {
     arrays[constant_name(constants++)] = step.graph.constants()[step.graph[id].index];
   }
   for (const StepParameter& parameter : step.parameters) {
+    if (parameter.of_rule) continue;
     saved["parameters"].push_back(
         {{"path", parameter.path}, {"dims", parameter.dims}, {"location", parameter.location}});
   }
@@ -234,14 +240,18 @@ std::string save_step(const Step& step, SavedArrays& arrays) {
     arrays[initial_name(state.path)] = state.initial;
   }
   saved["noise_streams"] = step.noise_streams;
+  saved["input_entries"] = step.input_entries;
   saved["wirings"] = wirings.save(arrays);
   saved["output"] = ShapedNode{saved_id[step.output.node], step.output.dims};
   for (const auto& [name, value] : step.recorded) {
     saved["recorded"][name] = ShapedNode{saved_id[value.node], value.dims};
   }
+  if (step.penalty >= 0) saved["penalty"] = saved_id[step.penalty];
   if (step.loss) {
-    saved["loss"] =
-        StepLoss{saved_id[step.loss->value], step.loss->target_dims, step.loss->classes};
+    StepLoss loss = *step.loss;
+    loss.value = saved_id[loss.value];
+    if (loss.modulator.node >= 0) loss.modulator.node = saved_id[loss.modulator.node];
+    saved["loss"] = loss;
   }
   for (const TracingBool& condition : step.conditions)
     saved["conditions"].push_back(condition.str());

@@ -34,10 +34,11 @@ std::string describe(const Graph& graph, NodeId id) {
 }  // namespace
 
 std::vector<NodeId> Step::results() const {
-  std::vector<NodeId> nodes{output.node};
+  std::vector<NodeId> nodes = scored();
   for (const StepState& state : states) nodes.push_back(state.next);
   for (const auto& [name, value] : recorded) nodes.push_back(value.node);
   if (loss) nodes.push_back(loss->value);
+  if (loss && loss->modulator.node >= 0) nodes.push_back(loss->modulator.node);
   return nodes;
 }
 

@@ -18,6 +18,8 @@ inline const std::string kTarget = "target";
 inline const std::string kWeight = "weight";
 /// The key of each sample-step's random numbers.
 inline const std::string kNoise = "noise";
+/// Shared: 1 in a call that learns, and otherwise 0.
+inline const std::string kTraining = "training";
 inline std::string parameter(const std::string& path) { return "parameter:" + path; }
 }  // namespace ports
 
@@ -28,6 +30,8 @@ struct StepParameter {
   NodeId node = -1;
   /// What the model calls it, so that a loss traced later can use it too. Not saved.
   std::optional<Param> handle;
+  /// The rule's and not the model's. It starts at zero, and is not saved with the step.
+  bool of_rule = false;
 };
 
 struct StepState {
@@ -55,6 +59,8 @@ struct StepLoss {
   Dims target_dims;
   /// Not 0 where targets are class labels, which must lie below it.
   std::int64_t classes = 0;
+  /// Where the loss is a modulator: that, of which `value` is the mean.
+  ShapedNode modulator;
 };
 
 /// One time step of a model, and perhaps of its loss.
@@ -65,8 +71,12 @@ struct Step {
   ShapedNode input;
   ShapedNode output;
   std::map<std::string, ShapedNode> recorded;
+  /// What the model adds to each sample's loss, if anything.
+  NodeId penalty = -1;
   std::optional<StepLoss> loss;
 
+  /// Not 0 where the input indexes a table of this many entries.
+  std::int64_t input_entries = 0;
   /// How many arrays of random numbers it draws.
   std::int64_t noise_streams = 0;
 
@@ -78,7 +88,11 @@ struct Step {
   std::map<std::string, TracingInt> size_ports;
   std::map<std::string, TracingBool> condition_ports;
 
-  /// The output, the next states, the recorded values and the loss.
+  /// What a loss is made from: the output and any penalty.
+  std::vector<NodeId> scored() const {
+    return penalty < 0 ? std::vector{output.node} : std::vector{output.node, penalty};
+  }
+  /// Those, the next states, the recorded values and the loss.
   std::vector<NodeId> results() const;
   /// A state's next value, or a recorded one. Refuses an unknown name.
   ShapedNode find_value(const std::string& name) const;

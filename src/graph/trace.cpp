@@ -68,7 +68,7 @@ class Declarations {
 };
 
 Dims sample_dims(const TracingShape& inputs) {
-  if (inputs.size() == 0 || (inputs.size() == 1 && inputs[0].is_static())) {
+  if (inputs.dims().empty() || (inputs.size() == 1 && inputs[0].is_static())) {
     fail("inputs is {}, which has no batch axis; give one step's shape, such as (\"batch\", 700)",
          inputs.str());
   }
@@ -122,7 +122,7 @@ Step trace_step(Module& model, const TracingShape& inputs) {
   return step;
 }
 
-Step trace_loss(Step step, const Loss& loss, const Dims& target_dims) {
+Step trace_loss(Step step, const Loss& loss, const Dims& target_dims, bool is_modulator) {
   if (element_count(target_dims) == 0) {
     fail("one sample's target has the empty shape {}; give it entries", to_string(target_dims));
   }
@@ -140,7 +140,7 @@ Step trace_loss(Step step, const Loss& loss, const Dims& target_dims) {
   const Expr target = port(graph, ports::kTarget, Rate::step, element_count(target_dims));
   const Value value =
       loss(trace.wrap(scored, step.output.dims, true), trace.wrap(target, target_dims, true));
-  if (!value.batched() || element_count(value.dims()) != 1) {
+  if (!is_modulator && (!value.batched() || element_count(value.dims()) != 1)) {
     fail("the loss has shape {}, but must give one value per sample; sum it over its other axes",
          value.shape().str());
   }
@@ -148,7 +148,11 @@ Step trace_loss(Step step, const Loss& loss, const Dims& target_dims) {
     if (step.states[i].next == states[i].next) continue;
     fail("the loss sets the state '{}'; set states in the model's step", states[i].path);
   }
-  step.loss = {trace.unwrap_rows(value).id, target_dims, trace.target_classes};
+  const Expr given = trace.unwrap_rows(value);
+  Expr total = 1.0 / given->width * fold(Opcode::add, given, {{given->width}, {0}}, 1);
+  if (step.penalty >= 0 && !is_modulator) total = total + Expr{&graph, step.penalty};
+  step.loss = {expand(total, Rate::step).id, target_dims, trace.target_classes,
+               is_modulator ? ShapedNode{given.id, value.dims()} : ShapedNode{}};
   keep_conditions(step, scope);
   return step;
 }

@@ -14,7 +14,7 @@ namespace spiketrace {
 Step trace_step(Module& model, const TracingShape& inputs);
 
 /// `step` with `loss` applied to its output, for targets of one sample's shape `target_dims`.
-Step trace_loss(Step step, const Loss& loss, const Dims& target_dims);
+Step trace_loss(Step step, const Loss& loss, const Dims& target_dims, bool is_modulator = false);
 
 /// The recording that array functions add to. It is this thread's active one while it lives.
 class Trace {

@@ -1,4 +1,5 @@
 #include "io/batches.h"
+#include "base/fail.h"
 
 #include <algorithm>
 #include <cmath>
@@ -42,7 +43,18 @@ Batches::Batches(const Dataset& data, Samples samples, Dims input_dims, Dims out
       samples_(std::move(samples)),
       input_dims_(std::move(input_dims)),
       output_dims_(std::move(output_dims)),
-      options_(options) {}
+      options_(options) {
+  if (options.augmentation == Augmentation{}) return;
+  if (data.inputs.dense)
+    fail("{} is a dense array, and [augmentation] moves events; leave that table out",
+         data.inputs.file);
+  if (options.augmentation.moves_in_time() && data.targets.per_step)
+    fail("{} has a target for each step, which shift and stretch would leave behind; set both to 0",
+         data.targets.file);
+  if (options.augmentation.jitter > 0 && input_dims_.size() > 1)
+    fail("jitter moves events along one axis of channels, but model.inputs is {}; set it to 0",
+         to_string(input_dims_));
+}
 
 std::optional<std::int64_t> Batches::size() const {
   return (std::ssize(samples_) + options_.size - 1) / options_.size;
@@ -64,6 +76,7 @@ void Batches::start(std::int64_t epoch) {
     return;
   }
   Random random = options_.shuffle->fork(epoch);
+  moves_ = random.fork(0);
   order_ = random.permutation(count);
   for (std::int64_t& index : order_) index = samples_[index];
   if (options_.bucket > 1) sort_runs(options_.bucket * options_.size);
@@ -91,8 +104,16 @@ Input Batches::gather_inputs(Members members, std::int64_t steps) {
     return inputs_.view();
   }
   EventInput events{.steps = steps};
-  for (const std::int64_t sample : members)
-    events.samples.emplace_back(data_.inputs.events[sample]);
+  augmented_.clear();
+  for (const std::int64_t sample : members) {
+    std::span<const Event> own = data_.inputs.events[sample];
+    if (options_.augmentation != Augmentation{}) {
+      own = augmented_.emplace_back(augment(own, data_.inputs.lengths[sample],
+                                            element_count(input_dims_), options_.augmentation,
+                                            moves_.fork(sample)));
+    }
+    events.samples.push_back(own);
+  }
   return events;
 }
 

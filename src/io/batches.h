@@ -7,6 +7,7 @@
 
 #include "io/dataset.h"
 #include "spiketrace/base/random.h"
+#include "spiketrace/learn/augment.h"
 #include "spiketrace/learn/fit.h"
 
 namespace spiketrace::io {
@@ -30,6 +31,8 @@ struct BatchOptions {
   std::int64_t bucket = 1;
   /// Scores only the last so many steps of each sample.
   std::optional<std::int64_t> last;
+  /// Drawn from `shuffle`, for each epoch and sample.
+  Augmentation augmentation;
 };
 
 /// Some samples of a data set, shaped for a model. A batch is as long as its longest sample, and
@@ -61,6 +64,8 @@ class Batches : public BatchSource {
   std::vector<std::int64_t> pending_;
   /// What the current batch views.
   Tensor inputs_, targets_, mask_;
+  std::vector<std::vector<Event>> augmented_;
+  Random moves_;
 };
 
 }  // namespace spiketrace::io

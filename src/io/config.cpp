@@ -27,7 +27,11 @@ std::string text_of(const toml::node& node) {
   if (const auto* number = node.as_floating_point()) return fmt::format("{}", number->get());
   if (const auto* flag = node.as_boolean()) return flag->get() ? "true" : "false";
   if (node.is_table()) return "";
-  return node.is_array() ? "a list" : "a date or time";
+  if (!node.is_array()) return "a date or time";
+  if (!node.is_homogeneous(toml::node_type::integer)) return "a list";
+  std::vector<std::string> entries;
+  for (const toml::node& entry : *node.as_array()) entries.push_back(text_of(entry));
+  return "[" + join(entries, ",") + "]";
 }
 
 class Flattener {

@@ -15,23 +15,34 @@ namespace spiketrace::io {
 
 /// One of a recipe's layers, whose inputs are not known yet.
 struct Layer {
-  using Build =
-      std::function<std::shared_ptr<Module>(std::int64_t inputs, std::int64_t size, Random random)>;
+  /// What is known once the layers before it are built.
+  struct Site {
+    Dims inputs;
+    std::int64_t size;
+    Random random;
+    SourceLocation where;
+  };
+  using Build = std::function<std::shared_ptr<Module>(const Site&)>;
 
   std::string type;
-  /// A layer without weights is as large as its input.
-  bool has_weights = true;
-  /// The last layer with weights can leave it to the targets.
+  /// It takes its input with all axes joined.
+  bool flattens = false;
+  bool has_size = true;
+  /// The last layer that has one can leave it to the targets.
   std::optional<std::int64_t> size;
   SourceLocation where;
   Build build;
 };
 
+TracingShape batched_shape(const TracingInt& batch, const Dims& dims);
+/// Of one sample.
+Dims output_dims(Module& layer, const Dims& inputs);
+
 /// Reads the tables "model.layers.0", "model.layers.1", ...
 std::vector<Layer> read_layers(SettingsReader& reader);
 
 /// Chains the layers. `outputs` is called only if the last one has no size.
-std::shared_ptr<Module> build_model(const std::vector<Layer>& layers, std::int64_t inputs,
+std::shared_ptr<Module> build_model(const std::vector<Layer>& layers, Dims inputs,
                                     const std::function<std::int64_t()>& outputs, Random random);
 
 }  // namespace spiketrace::io

@@ -1,13 +1,15 @@
 #include "io/recipe.h"
 
+#include <utility>
 #include "base/fail.h"
-#include "compiler/rules.h"
+#include "compiler/axes.h"
 #include "spiketrace/nn/losses.h"
 
 namespace spiketrace::io {
 namespace {
 
 constexpr Range kWindow{1, 1 << 30, "from 1 to 1073741824"};
+constexpr Range kDistance{0, 1 << 24, "from 0 to 16777216"};
 constexpr Range kUpToOne{0, 1, "from 0 to 1"};
 constexpr Range kFactor{kJustAboveZero, 1, "above 0 and at most 1"};
 
@@ -18,17 +20,44 @@ void read(SettingsReader& reader, Binning& binning) {
   reader.read("binary", binning.binary);
 }
 
+void read(SettingsReader& reader, Augmentation& augmentation) {
+  reader.enter("augmentation");
+  reader.read("shift", augmentation.shift, kDistance);
+  reader.read("stretch", augmentation.stretch, kBelowOne);
+  reader.read("jitter", augmentation.jitter, kDistance);
+}
+
+/// A key is read only where the rule so far gives it a meaning.
 void read(SettingsReader& reader, Rule& rule) {
   reader.enter("rule");
-  reader.read("name", rule.name, {});
-  if (rule.name == "bptt") rule.window.reset();
-  try {
-    rule = checked(rule);  // This gives it a decay if it takes one.
-  } catch (const ValueError& error) {
-    reader.refuse("name", error.what());
-  }
-  if (rule.name != "bptt") reader.read("window", rule.window, kWindow);
-  if (rule.decay) reader.read("decay", *rule.decay, kBelowOne);
+  reader.read("name", rule.name, rule_names());
+  const std::optional<std::int64_t> window = std::exchange(rule.window, {});
+  const auto axes = [&] {
+    try {
+      return RuleAxes(rule);
+    } catch (const ValueError& error) {
+      reader.refuse("name", error.what());
+    }
+  };
+  if (rule.name == "bptt") return;
+  const std::vector<std::string> any_word;
+  reader.read("factorization", rule.factorization, any_word);
+  // Its value "none" is a recursion, and not the lack of one.
+  std::string recursion = rule.recursion.value_or("jacobian");
+  reader.read("recursion", recursion, any_word);
+  if (recursion != "jacobian") rule.recursion = recursion;
+  reader.read("scope", rule.scope, any_word);
+  reader.read("signal", rule.signal, any_word);
+  if (rule.name == "e_prop") reader.read("kappa", rule.kappa, kBelowOne);
+  const RuleAxes so_far = axes();
+  if (so_far.takes_window()) reader.read("window", rule.window = window, kWindow);
+  rule = with_defaults(rule);
+  if (so_far.takes_decay()) reader.read("decay", *rule.decay, kBelowOne);
+  if (so_far.factorization == RuleAxes::Factorization::io_factorized)
+    reader.read("input_decay", rule.input_decay, kBelowOne);
+  if (rule.name == "snap" || rule.scope == "sparse_n") reader.read("order", rule.order, kCount);
+  if (so_far.signal == RuleAxes::Signal::random_feedback)
+    reader.read("feedback_seed", rule.feedback_seed, kNotNegative);
 }
 
 void read(SettingsReader& reader, Optimizer& optimizer) {
@@ -44,6 +73,7 @@ void read(SettingsReader& reader, Optimizer& optimizer) {
   }
   reader.read("weight_decay", optimizer.weight_decay, kNotNegative);
   reader.read("clip_norm", optimizer.clip_norm, kPositive);
+  reader.read("gradient_leak", optimizer.gradient_leak, kBelowOne);
   reader.read("update_every", optimizer.update_every, kCount);
 }
 
@@ -89,6 +119,7 @@ Recipe Recipe::from(const Settings& settings) {
   SettingsReader reader(settings);
   Recipe recipe;
   read(reader, recipe.binning);
+  read(reader, recipe.augmentation);
   read_model(reader, recipe);
   read(reader, recipe.compile.rule);
   read(reader, recipe.optimizer);

@@ -9,6 +9,7 @@
 #include "io/model.h"
 #include "io/settings.h"
 #include "io/targets.h"
+#include "spiketrace/learn/augment.h"
 #include "spiketrace/learn/learner.h"
 #include "spiketrace/learn/schedule.h"
 
@@ -23,7 +24,8 @@ struct Recipe {
   std::optional<TargetKind> target_kind() const;
 
   Binning binning;
-  std::optional<std::int64_t> inputs;
+  Augmentation augmentation;
+  std::optional<Dims> inputs;
   std::vector<Layer> layers;
   CompileOptions compile{.rule = {.name = "d_rtrl", .window = 1}};
   std::optional<std::string> loss;

@@ -91,6 +91,25 @@ void SettingsReader::read(const std::string& key, std::int64_t& field, const Ran
   keep(key, std::to_string(field));
 }
 
+void SettingsReader::read(const std::string& key, Dims& field, const Range& range) {
+  constexpr std::size_t kMaxAxes = 8;
+  if (const Setting* setting = find(key)) {
+    const std::string& text = setting->text;
+    field.clear();
+    for (const std::string& entry :
+         split(text.starts_with('[') ? text.substr(1, text.size() - 2) : text, ',')) {
+      const std::optional<std::int64_t> number = parse_integer(entry);
+      if (!number || !within(*number, range) || field.size() == kMaxAxes)
+        refuse_value(
+            key, fmt::format("a whole number {}, or a list of up to {}", range.wording, kMaxAxes));
+      field.push_back(*number);
+    }
+  }
+  std::string text = to_string(field);
+  std::erase(text, ' ');
+  keep(key, field.size() == 1 ? std::to_string(field[0]) : text);
+}
+
 void SettingsReader::read(const std::string& key, std::string& field,
                           const std::vector<std::string>& choices) {
   if (const Setting* setting = find(key)) field = setting->text;

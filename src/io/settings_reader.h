@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "io/settings.h"
+#include "spiketrace/base/tensor.h"
 
 namespace spiketrace::io {
 
@@ -45,6 +46,8 @@ class SettingsReader {
   void read(const std::string& key, bool& field);
   void read(const std::string& key, double& field, const Range& range);
   void read(const std::string& key, std::int64_t& field, const Range& range);
+  /// One number, or a list of them.
+  void read(const std::string& key, Dims& field, const Range& range);
   /// With no `choices`, any word will do.
   void read(const std::string& key, std::string& field, const std::vector<std::string>& choices);
 

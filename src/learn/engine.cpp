@@ -113,16 +113,30 @@ std::map<std::string, std::int64_t> Engine::trace_widths() const {
   return widths;
 }
 
-void Engine::mark_window_starts(std::int64_t samples, std::int64_t steps) {
+void Engine::set_training(bool training) {
+  if (std::exchange(training_, training) == training) return;
+  shared_ports_.set_number(ports::kTraining, training ? 1 : 0);
+  parameters_changed();
+}
+
+void Engine::supply(const std::string& port, Array& rows, const BlockTask& task,
+                    const Launch& launch) const {
+  if (port == ports::kNoise) return noise_.stage(rows, launch.samples, launch.steps);
+  const bool starts = port == ports::kWindowStart, ends = port == ports::kWindowEnd;
+  if (!starts && !ends && port != ports::kSequenceEnd) return;
   const std::int64_t window = *options_.rule.window;
-  block_ports_.obtain_reals(ports::kWindowStart, 1, samples, steps)
-      .write([&](const HostRows& rows) {
-        with_real_type(options_.dtype, [&]<class T>(T) {
-          for (std::int64_t t = 0; t < steps; t += window) {
-            for (std::int64_t b = 0; b < samples; ++b) *rows.row<T>(b, t) = 1;
-          }
-        });
-      });
+  const auto is_marked = [&](std::int64_t t) {
+    if (starts) return t % window == 0;
+    return t + 1 == launch.steps ? ends != task.ends_sequence : ends && (t + 1) % window == 0;
+  };
+  rows.write([&](const HostRows& marks) {
+    with_real_type(options_.dtype, [&]<class T>(T) {
+      for (std::int64_t t = 0; t < launch.steps; ++t) {
+        const T mark = is_marked(t) ? 1 : 0;
+        for (std::int64_t b = 0; b < launch.samples; ++b) *marks.row<T>(b, t) = mark;
+      }
+    });
+  });
 }
 
 const Program& Engine::run(const Step& step, const BlockTask& task, std::int64_t steps,
@@ -133,7 +147,6 @@ const Program& Engine::run(const Step& step, const BlockTask& task, std::int64_t
     found = programs_.try_emplace({&step, task}, std::move(program), *device_).first;
   }
   Compiled& compiled = found->second;
-  if (options_.rule.window > 1) mark_window_starts(stream.samples(), steps);
   const Launch launch{.samples = stream.samples(),
                       .steps = steps,
                       .shared_changed = compiled.shared_version != shared_version_,
@@ -142,13 +155,15 @@ const Program& Engine::run(const Step& step, const BlockTask& task, std::int64_t
     if (port.storage == Storage::sample) return stream.port(port);
     if (port.storage == Storage::block) {
       Array& rows = block_ports_.obtain(port.port, port.format, launch.samples, steps);
-      if (port.port == ports::kNoise) noise_.stage(rows, launch.samples, steps);
+      supply(port.port, rows, task, launch);
       return rows;
     }
     return port.port.starts_with(ports::kGradientPrefix) ? gradients.at(port.port)
                                                          : shared_ports_.at(port.port);
   });
-  if (step.noise_streams > 0) noise_.advance(steps);
+  if (step.noise_streams > 0 ||
+      traced_->axes.factorization == RuleAxes::Factorization::random_projection)
+    noise_.advance(steps);
   compiled.shared_version = shared_version_;
   return compiled.loaded.program();
 }

@@ -33,6 +33,8 @@ class Engine {
 
   /// Verifies what tracing assumed about the batch size, and sets the sizes used as numbers.
   void bind_batch(const Step& step, std::int64_t samples);
+  /// Says whether the next blocks learn.
+  void set_training(bool training);
   /// The most steps that one block of this batch may have.
   std::int64_t block_steps(std::int64_t samples, std::int64_t steps, bool differentiates) const;
   /// The widths of the rule's traces, by port.
@@ -53,13 +55,16 @@ class Engine {
     std::uint64_t shared_version = 0;
   };
 
-  void mark_window_starts(std::int64_t samples, std::int64_t steps);
+  /// Fills a port that the caller does not feed. It leaves any other alone.
+  void supply(const std::string& port, Array& rows, const BlockTask& task,
+              const Launch& launch) const;
 
   CompileOptions options_;
   std::shared_ptr<const TraceGraph> traced_;
   std::unique_ptr<Device> device_;
   PortSet shared_ports_, block_ports_;
   NoiseFeed noise_;
+  std::optional<bool> training_;
   std::uint64_t shared_version_ = 1;
   std::pair<const Step*, std::int64_t> bound_{};
   std::map<std::pair<const Step*, BlockTask>, Compiled> programs_;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 
 #include "base/dispatch.h"
 #include "compiler/block_task.h"
@@ -172,6 +173,23 @@ void InputFeed::check(DType dtype, const std::function<void()>& poll) const {
       return true;
     });
   });
+}
+
+void InputFeed::require_indices(std::int64_t entries) const {
+  const auto require = [&](double index) {
+    if (index >= 0 && index < static_cast<double>(entries) && index == std::floor(index)) return;
+    fail("the input holds {}, but indexes an embedding; give whole numbers from 0 to {}", index,
+         entries - 1);
+  };
+  if (const auto* array = std::get_if<TensorView>(&input_)) {
+    std::ranges::for_each(Tensor(*array).to_doubles(), require);
+    return;
+  }
+  for (const std::span<const Event> sample : std::get<EventInput>(input_).samples) {
+    std::map<std::pair<std::int32_t, std::int32_t>, double> sums;
+    for (const Event& event : sample) sums[{event.step, event.channel}] += event.value;
+    for (const auto& [place, sum] : sums) require(sum);
+  }
 }
 
 }  // namespace spiketrace

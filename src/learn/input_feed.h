@@ -21,6 +21,9 @@ class InputFeed {
   /// Refuses now what `stage` would refuse later.
   void check(DType dtype, const std::function<void()>& poll) const;
 
+  /// Refuses an entry that is not one of 0, 1, ..., entries - 1.
+  void require_indices(std::int64_t entries) const;
+
  private:
   const Input& input_;
   std::int64_t width_;

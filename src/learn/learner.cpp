@@ -3,6 +3,7 @@
 #include <cmath>
 #include <utility>
 
+#include "base/dispatch.h"
 #include "graph/saved_step.h"
 #include "graph/trace.h"
 #include "learn/objective.h"
@@ -30,7 +31,7 @@ class Learner::Impl {
  public:
   Impl(Step step, Loss loss, const CompileOptions& options)
       : engine(std::move(step), options),
-        objective(engine.model(), std::move(loss)),
+        objective(*engine.traced(), std::move(loss)),
         stream(engine.model(), engine.device(), options.dtype),
         fresh_(engine.model(), engine.device(), options.dtype),
         gradients_(engine.device(), options.dtype) {}
@@ -76,12 +77,13 @@ class Learner::Impl {
  private:
   Result run(const Pass& pass, const CallOptions& options) {
     engine.bind_batch(*pass.step, pass.inputs->samples());
+    if (pass.step->input_entries > 0) pass.inputs->require_indices(pass.step->input_entries);
     Stream& used = begin_stream(options.carry, pass.inputs->samples());
     const bool returns_gradient = pass.goal >= Goal::loss_gradient && pass.updater == nullptr;
     engine.device().take_trace();
     if (returns_gradient) clear_gradients();
     Result result = run_pass(pass, options, engine, used, gradients_);
-    if (returns_gradient) result.grads = download_gradients();
+    if (returns_gradient) result.grads = download_gradients(late_scale(pass, options, engine));
     last_trace = engine.device().take_trace();
     return result;
   }
@@ -106,11 +108,15 @@ class Learner::Impl {
     }
   }
 
-  NamedTensors download_gradients() const {
+  NamedTensors download_gradients(double scale) const {
     NamedTensors grads;
     for (const StepParameter& parameter : engine.model().parameters) {
       grads[parameter.path] =
           gradients_.download(ports::kGradientPrefix + parameter.path, parameter.dims);
+      with_real_type(gradients_.dtype(), [&]<class T>(T) {
+        if (scale == 1) return;
+        for (T& value : grads[parameter.path].values<T>()) value *= scale;
+      });
       if (is_finite(grads[parameter.path])) continue;
       fail<DivergenceError>(
           "the gradient of '{}' is NaN or infinite. Scale the inputs or weights down, or "
@@ -130,7 +136,8 @@ Learner::Learner(Module& model, const TracingShape& inputs, Loss loss,
     : impl_(std::make_unique<Impl>(trace_step(model, inputs), std::move(loss), options)) {
   NamedTensors initial;
   for (const StepParameter& parameter : impl_->engine.model().parameters)
-    initial[parameter.path] = parameter.handle->initial();
+    initial[parameter.path] =
+        parameter.of_rule ? Tensor(DType::float64, parameter.dims) : parameter.handle->initial();
   set_parameters(initial);
 }
 
@@ -144,7 +151,10 @@ Learner::Learner(const Snapshot& snapshot, const DeviceOptions& device,
 
   NamedTensors values;
   for (const StepParameter& parameter : impl_->engine.model().parameters) {
-    values[parameter.path] = saved(snapshot.tensors, kSavedParameters + parameter.path);
+    const std::string name = kSavedParameters + parameter.path;
+    const bool is_new = parameter.of_rule && !snapshot.tensors.contains(name);
+    values[parameter.path] =
+        is_new ? Tensor(DType::float64, parameter.dims) : saved(snapshot.tensors, name);
   }
   set_parameters(values);
   impl_->engine.noise().restore(snapshot.tensors);
@@ -152,7 +162,9 @@ Learner::Learner(const Snapshot& snapshot, const DeviceOptions& device,
                                                : impl_->engine.trace_widths());
   if (snapshot.text.contains("optimizer")) {
     set_optimizer(load_optimizer(snapshot.text.at("optimizer")));
-    impl_->updater->restore(snapshot.tensors);
+    // Another rule may bring parameters of its own, which have no moments yet.
+    rule ? impl_->updater->restore_known(snapshot.tensors)
+         : impl_->updater->restore(snapshot.tensors);
   }
 }
 
@@ -256,7 +268,12 @@ void Learner::apply(const NamedTensors& grads) {
 
 void Learner::set_loss(Loss loss) {
   impl_->engine.forget_programs();
-  impl_->objective = Objective(impl_->engine.model(), std::move(loss));
+  impl_->objective = Objective(*impl_->engine.traced(), std::move(loss));
+}
+
+void Learner::trace_loss(const Batch& batch) {
+  const InputFeed inputs(batch.inputs, input_dims());
+  impl_->objective.read(batch, inputs.steps(), inputs.samples());
 }
 
 bool Learner::has_loss() const { return impl_->objective.exists(); }

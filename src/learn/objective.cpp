@@ -7,14 +7,18 @@
 
 namespace spiketrace {
 
-Objective::Objective(const Step& model, Loss loss)
-    : model_(&model), loss_(std::move(loss)), latest_(!loss_ && model.loss ? &model : nullptr) {}
+Objective::Objective(const TraceGraph& traced, Loss loss)
+    : model_(&traced.step),
+      is_modulator_(traced.axes.signal == RuleAxes::Signal::modulatory),
+      loss_(std::move(loss)),
+      latest_(!loss_ && model_->loss ? model_ : nullptr) {}
 
 const Step& Objective::traced_for(const Dims& target_dims) {
   if (loss_) {
     auto found = traced_.find(target_dims);
     if (found == traced_.end())
-      found = traced_.emplace(target_dims, trace_loss(*model_, loss_, target_dims)).first;
+      found = traced_.emplace(target_dims, trace_loss(*model_, loss_, target_dims, is_modulator_))
+                  .first;
     latest_ = &found->second;
   } else if (latest_->loss->target_dims != target_dims) {
     fail(
@@ -36,6 +40,8 @@ bool Objective::accepts(const Dims& target_dims) {
 }
 
 Objective::Reading Objective::read(const Batch& batch, std::int64_t steps, std::int64_t samples) {
+  if (!exists() && is_modulator_)
+    fail("the learner has no modulator, which this rule needs; compile it with one");
   if (!exists()) fail("the learner has no loss; compile it with one, such as losses.cross_entropy");
   if (!batch.targets)
     fail("there are no targets; give some, or use run to simulate without a loss");

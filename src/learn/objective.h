@@ -2,7 +2,7 @@
 
 #include <map>
 
-#include "graph/step.h"
+#include "compiler/trace_graph.h"
 #include "spiketrace/graph/loss.h"
 #include "spiketrace/learn/batch.h"
 
@@ -12,8 +12,8 @@ namespace spiketrace {
 /// once for each shape.
 class Objective {
  public:
-  /// With no `loss`, it keeps the one that `model` was saved with, if any.
-  Objective(const Step& model, Loss loss);
+  /// With no `loss`, it keeps the one that the step was saved with, if any.
+  Objective(const TraceGraph& traced, Loss loss);
 
   bool exists() const { return loss_ || latest_ != nullptr; }
 
@@ -34,6 +34,7 @@ class Objective {
   bool accepts(const Dims& target_dims);
 
   const Step* model_;
+  bool is_modulator_;
   Loss loss_;
   std::map<Dims, Step> traced_;
   const Step* latest_ = nullptr;

@@ -40,6 +40,11 @@ void append_spikes(const Array& port, StepRange range, std::int64_t samples, Spi
   });
 }
 
+double mean_scale(const Pass& pass, const CallOptions& options) {
+  const bool averages = pass.targets != nullptr && options.reduction == Reduction::mean;
+  return averages ? 1 / std::max(pass.targets->total_weight(), 1.0) : 1;
+}
+
 class PassRunner {
  public:
   PassRunner(const Pass& pass, const CallOptions& options, Engine& engine, Stream& stream,
@@ -54,6 +59,7 @@ class PassRunner {
 
   Result run() {
     allocate_results();
+    engine_.set_training(pass_.traces);
     const std::int64_t block = engine_.block_steps(stream_.samples(), steps_,
                                                    pass_.goal >= BlockTask::Goal::loss_gradient);
     const std::int64_t every =
@@ -72,16 +78,11 @@ class PassRunner {
     }
     // A stream that goes on keeps its rhythm of updates, however it is cut into calls.
     if (pass_.updater != nullptr && (every == 0 || !options_.carry)) update();
-    result_.loss *= mean_scale();
+    result_.loss *= mean_scale(pass_, options_);
     return std::move(result_);
   }
 
  private:
-  double mean_scale() const {
-    const bool averages = pass_.targets != nullptr && options_.reduction == Reduction::mean;
-    return averages ? 1 / std::max(pass_.targets->total_weight(), 1.0) : 1;
-  }
-
   void allocate_results() {
     const Dims leading{steps_, stream_.samples()};
     if (options_.keep_outputs)
@@ -106,18 +107,24 @@ class PassRunner {
   void run_block(StepRange range) {
     if (options_.poll) options_.poll();
     const bool has_traces = pass_.traces && engine_.traced()->memory.traces_per_sample > 0;
-    BlockTask task{
-        .goal = pass_.goal,
-        .binary_input = pass_.inputs->stage(range, ports_),
-        .reads_traces = has_traces && stream_.has_traces(),
-        .writes_traces = has_traces && (options_.carry || range.first + range.count < steps_),
-        .gives_outputs = options_.keep_outputs || options_.on_outputs};
+    const bool is_last = !options_.carry && range.first + range.count == steps_;
+    BlockTask task{.goal = pass_.goal,
+                   .binary_input = pass_.inputs->stage(range, ports_),
+                   .reads_traces = has_traces && stream_.has_traces(),
+                   .writes_traces = has_traces && !is_last,
+                   .ends_sequence = is_last && pass_.traces,
+                   .gives_outputs = options_.keep_outputs || options_.on_outputs};
     for (const auto& [name, record] : result_.spikes) task.record_spikes.push_back(name);
     for (const auto& [name, values] : result_.recorded) task.record.push_back(name);
     double weight = 0;
     // An updater divides by the mask's sum itself, for it may gather over several calls.
     if (pass_.targets != nullptr)
-      weight = pass_.targets->stage(range, pass_.updater != nullptr ? 1 : mean_scale(), ports_);
+      weight = pass_.targets->stage(
+          range,
+          pass_.updater != nullptr
+              ? 1
+              : mean_scale(pass_, options_) / late_scale(pass_, options_, engine_),
+          ports_);
     if (pass_.output_gradient != nullptr)
       stage_output_gradient(*pass_.output_gradient, range, ports_);
 
@@ -161,6 +168,11 @@ class PassRunner {
 };
 
 }  // namespace
+
+double late_scale(const Pass& pass, const CallOptions& options, const Engine& engine) {
+  return engine.traced()->axes.signal == RuleAxes::Signal::bootstrapped ? mean_scale(pass, options)
+                                                                        : 1;
+}
 
 Result run_pass(const Pass& pass, const CallOptions& options, Engine& engine, Stream& stream,
                 PortSet& gradients) {

@@ -22,6 +22,10 @@ struct Pass {
   double rate_scale = 1;
 };
 
+/// What is left to multiply a pass's gradient by. A mean is usually taken by scaling the mask, but
+/// a synthesiser must always see its targets at one scale.
+double late_scale(const Pass& pass, const CallOptions& options, const Engine& engine);
+
 /// Runs the pass on `stream`, which has begun. Without an updater, the gradient is added to
 /// `gradients`. The result has no gradient in it.
 Result run_pass(const Pass& pass, const CallOptions& options, Engine& engine, Stream& stream,

@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "base/fail.h"
+#include "compiler/axes.h"
 
 namespace spiketrace {
 namespace {
@@ -37,8 +38,7 @@ struct Reader {
 
 void option_fields(auto& options, auto& dtype, auto&& field) {
   field("name", options.rule.name);
-  field("window", options.rule.window);
-  field("decay", options.rule.decay);
+  for_each_option(options.rule, field);
   field("dtype", dtype);
   field("block", options.block);
 }
@@ -52,6 +52,7 @@ void optimizer_fields(auto& optimizer, auto&& field) {
   field("epsilon", optimizer.epsilon);
   field("weight_decay", optimizer.weight_decay);
   field("clip_norm", optimizer.clip_norm);
+  field("gradient_leak", optimizer.gradient_leak);
   field("update_every", optimizer.update_every);
 }
 

@@ -31,6 +31,7 @@ const Optimizer& checked(const Optimizer& settings) {
       fail("the optimizer's {} is {}; give {}", name, value, wanted);
   };
   for (const auto& [name, value] : {std::pair{"momentum", settings.momentum},
+                                    {"gradient_leak", settings.gradient_leak},
                                     {"beta1", settings.beta1},
                                     {"beta2", settings.beta2}}) {
     require(value >= 0 && value < 1, name, value, "a number from 0 up to, but not including, 1");
@@ -83,8 +84,12 @@ BlockGraph update_graph(const Step& step, const Optimizer& settings) {
     const Expr mean = array(kMomentPrefix + "1:" + parameter.path);
     const Expr square = array(kMomentPrefix + "2:" + parameter.path);
     const bool decoupled = settings.name == "adamw";
-    const Expr g =
-        number(kGradientScale) * gathered + (decoupled ? 0 : settings.weight_decay) * weight;
+    Expr g = number(kGradientScale) * gathered;
+    if (settings.gradient_leak > 0) {
+      const Expr accumulated = array(kMomentPrefix + "0:" + parameter.path);
+      g = assign(accumulated, settings.gradient_leak * accumulated + g);
+    }
+    g = g + (decoupled ? 0 : settings.weight_decay) * weight;
 
     Expr change = g;
     if (settings.name != "sgd") {
@@ -122,11 +127,15 @@ Updater::Updater(const Optimizer& settings, const Step& step, PortSet& parameter
 void Updater::continue_from(const Updater& earlier) {
   NamedTensors saved;
   earlier.save(saved);
-  // Momentum may have been switched on, and then starts from zero.
-  for (const auto& [name, array] : moments_.arrays()) {
-    saved.try_emplace(kSavedOptimizer + name, moments_.dtype(), Dims{array->shape().format.width});
+  restore_known(saved);
+}
+
+void Updater::restore_known(NamedTensors arrays) {
+  for (const PortSet* set : {&moments_, &gradients_}) {
+    for (const auto& [name, array] : set->arrays())
+      arrays.try_emplace(kSavedOptimizer + name, set->dtype(), Dims{array->shape().format.width});
   }
-  restore(saved);
+  restore(arrays);
 }
 
 void Updater::gather(std::int64_t steps, double weight) {

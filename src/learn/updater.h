@@ -30,6 +30,8 @@ class Updater {
   /// Under names that begin with "optimizer".
   void save(NamedTensors& arrays) const;
   void restore(const NamedTensors& arrays);
+  /// The same, with zeros for what `arrays` lacks.
+  void restore_known(NamedTensors arrays);
 
  private:
   double gradient_norm();

@@ -1,4 +1,5 @@
 spiketrace_module(
   nn
-  SOURCES layers.cpp leak.cpp losses.cpp neurons.cpp synapses.cpp
+  SOURCES cells.cpp layers.cpp leak.cpp linear.cpp losses.cpp neurons.cpp regularizers.cpp
+          synapses.cpp
   USES graph)

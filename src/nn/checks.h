@@ -4,6 +4,7 @@
 #include <string_view>
 
 #include "base/fail.h"
+#include "spiketrace/graph/array.h"
 #include "spiketrace/graph/module.h"
 
 namespace spiketrace::nn {
@@ -27,6 +28,18 @@ inline void require_width(const Module& layer, const Value& x, std::int64_t size
       "the layer at {} has {} units, but its input has shape {}; put a Linear with {} outputs "
       "before it",
       layer.origin().str(), size, x.shape().str(), size);
+}
+
+/// x as [batch, size], whatever shape its units have.
+inline Value as_units(const Module& layer, const Value& x, std::int64_t size) {
+  if (x.batched() && element_count(x.dims()) == size) return reshape(x, {x.shape()[0], size});
+  require_width(layer, x, size);
+  return x;
+}
+
+/// The inverse of as_units.
+inline Value shaped_like(const Value& units, const Value& x) {
+  return x.batched() ? reshape(units, x.shape()) : units;
 }
 
 }  // namespace spiketrace::nn

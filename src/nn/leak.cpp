@@ -20,10 +20,11 @@ Leak::Leak(std::int64_t size, const TimeConstant& tau, Random random, const Sour
   if (tau.learn) learned_ = add("log_tau", Param(log_tau_, where));
 }
 
-Value Leak::factor() const {
-  const Value log_tau = learned_ ? Operand(*learned_) : Operand(constant(log_tau_));
-  return exp(-exp(-log_tau));
+Value Leak::rate() const {
+  return exp(-(learned_ ? Operand(*learned_) : Operand(constant(log_tau_))));
 }
+
+Value Leak::factor() const { return exp(-rate()); }
 
 Value Leak::step(const Value& x) { return factor() * x; }
 

@@ -1,12 +1,27 @@
 #include "spiketrace/nn/neurons.h"
 
 #include <cmath>
+#include <numbers>
 #include <utility>
 
 #include "nn/checks.h"
 #include "spiketrace/graph/array.h"
 
 namespace spiketrace::nn {
+namespace {
+
+LifOptions without_tau(LifOptions options) {
+  options.tau = {};
+  return options;
+}
+
+Tensor spread_about(double mean, std::int64_t size, Random random) {
+  Tensor values(DType::float64, {size});
+  for (double& value : values.values<double>()) value = 2 * mean * random.uniform();
+  return values;
+}
+
+}  // namespace
 
 Refractory::Refractory(std::int64_t size, std::int64_t steps, SourceLocation where)
     : steps_(steps), left_(add("left", State({positive("size", size)}, {.trace = false}, where))) {
@@ -61,26 +76,24 @@ Value Lif::spike_if_ready(const Value& u) const {
 
 Value Lif::fire() const { return spike_if_ready(v_.value() - options_.threshold); }
 
-Value Lif::with_recurrence(const Value& x, const Value& last_spikes) const {
-  require_width(*this, x, v_.dims()[0]);
-  return recurrent_weight_ ? x + matmul(last_spikes, *recurrent_weight_) : x;
-}
+Value Lif::decayed() const { return (*leak_)(v_.value()); }
 
-void Lif::integrate(const Value& current, const Value& last_spikes) const {
+void Lif::advance(const Value& current, const Value& last_spikes) const {
   const Value fired = options_.detach_reset ? detach(last_spikes) : last_spikes;
   const auto after_reset = [&](const Value& v, const Operand& added) {
     return options_.reset == Reset::zero ? v * (1 - fired) + added
                                          : v + added - options_.threshold * fired;
   };
-  const Value moved = after_reset((*leak_)(v_.value()), current);
+  const Value moved = after_reset(decayed(), current);
   v_.set(refractory_ ? where((*refractory_)(last_spikes), moved, after_reset(v_.value(), 0))
                      : moved);
 }
 
 Value Lif::step(const Value& x) {
-  const Value last_spikes = fire();
-  integrate(with_recurrence(x, last_spikes), last_spikes);
-  return fire();
+  const Value current = as_units(*this, x, v_.dims()[0]), last_spikes = fire();
+  advance(recurrent_weight_ ? current + matmul(last_spikes, *recurrent_weight_) : current,
+          last_spikes);
+  return shaped_like(fire(), x);
 }
 
 AdaptiveLif::AdaptiveLif(std::int64_t size, Random random, const AdaptiveLifOptions& options,
@@ -95,11 +108,9 @@ Value AdaptiveLif::fire() const {
   return spike_if_ready(v_.value() - options_.threshold - adaptation_ * a_.value());
 }
 
-Value AdaptiveLif::step(const Value& x) {
-  const Value last_spikes = fire();
-  integrate(with_recurrence(x, last_spikes), last_spikes);
+void AdaptiveLif::advance(const Value& current, const Value& last_spikes) const {
+  Lif::advance(current, last_spikes);
   a_.set((*adaptation_leak_)(a_.value()) + last_spikes);
-  return fire();
 }
 
 CurrentLif::CurrentLif(std::int64_t size, Random random, const CurrentLifOptions& options,
@@ -109,12 +120,74 @@ CurrentLif::CurrentLif(std::int64_t size, Random random, const CurrentLifOptions
                         std::make_shared<Leak>(size, options.tau_synapse, random.fork(2), where))),
       i_(add("i", State({size}, {}, where))) {}
 
-Value CurrentLif::step(const Value& x) {
-  const Value last_spikes = fire();
+void CurrentLif::advance(const Value& current, const Value& last_spikes) const {
   const Value leak = synapse_leak_->factor();
-  i_.set(leak * i_.value() + (1 - leak) * with_recurrence(x, last_spikes));
-  integrate(i_.value(), last_spikes);
-  return fire();
+  i_.set(leak * i_.value() + (1 - leak) * current);
+  Lif::advance(i_.value(), last_spikes);
+}
+
+IntegrateAndFire::IntegrateAndFire(std::int64_t size, Random random, const LifOptions& options,
+                                   const SourceLocation& where)
+    : Lif(size, random, without_tau(options), where) {}
+
+Value IntegrateAndFire::decayed() const { return v_.value(); }
+
+Resonator::Resonator(std::int64_t size, Random random, const ResonatorOptions& options,
+                     const SourceLocation& where)
+    : Lif(size, random, options.lif, where),
+      period_(add("period", std::make_shared<Leak>(size, options.period, random.fork(2), where))),
+      w_(add("w", State({size}, {}, where))) {}
+
+Value Resonator::angle() const { return 2 * std::numbers::pi * period_->rate(); }
+
+Value Resonator::decayed() const {
+  return (*leak_)(v_.value() * cos(angle()) - w_.value() * sin(angle()));
+}
+
+void Resonator::advance(const Value& current, const Value& last_spikes) const {
+  const Value w = (*leak_)(v_.value() * sin(angle()) + w_.value() * cos(angle()));
+  Lif::advance(current, last_spikes);
+  w_.set(w);
+}
+
+SecondOrderLif::SecondOrderLif(std::int64_t size, Random random,
+                               const SecondOrderLifOptions& options, const SourceLocation& where)
+    : Lif(size, random, options.lif, where),
+      adaptation_leak_(add("adaptation_leak", std::make_shared<Leak>(size, options.tau_adaptation,
+                                                                     random.fork(2), where))),
+      coupling_(add("coupling", Param(spread_about(at_least("coupling", options.coupling, 0), size,
+                                                   random.fork(3)),
+                                      where))),
+      jump_(add("jump", Param(spread_about(at_least("jump", options.jump, 0), size, random.fork(4)),
+                              where))),
+      w_(add("w", State({size}, {}, where))) {}
+
+void SecondOrderLif::advance(const Value& current, const Value& last_spikes) const {
+  Lif::advance(current - (1 - leak_->factor()) * w_.value(), last_spikes);
+  const Value leak = adaptation_leak_->factor();
+  w_.set(leak * w_.value() + (1 - leak) * (abs(coupling_) * v_.value() + abs(jump_) * last_spikes));
+}
+
+Izhikevich::Izhikevich(std::int64_t size, IzhikevichOptions options, SourceLocation where)
+    : options_(std::move(options)),
+      v_(add("v", State({positive("size", size)}, {Tensor::full({}, options_.c)}, where))),
+      u_(add("u", State({size}, {Tensor::full({}, options_.b * options_.c)}, where))) {
+  if (!std::isfinite(options_.a + options_.d + options_.dt) || options_.dt <= 0) {
+    fail("a is {}, d is {} and dt is {}; give finite numbers, and a positive dt", options_.a,
+         options_.d, options_.dt);
+  }
+  set_origin(std::move(where));
+}
+
+Value Izhikevich::fire() const { return spike((v_.value() - 30) / 100, options_.surrogate); }
+
+Value Izhikevich::step(const Value& x) {
+  const auto& [a, b, c, d, dt, surrogate] = options_;
+  const Value fired = detach(fire());
+  const Value v = where(fired, c, v_.value()), u = u_.value() + d * fired;
+  v_.set(v + dt * (0.04 * square(v) + 5 * v + 140 - u + as_units(*this, x, v_.dims()[0])));
+  u_.set(u + dt * a * (b * v - u));
+  return shaped_like(fire(), x);
 }
 
 }  // namespace spiketrace::nn

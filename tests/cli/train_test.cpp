@@ -27,6 +27,54 @@ TEST_F(Command, TrainsAndEvalGivesTheSameScore) {
   EXPECT_EQ(scored.number("loss"), trained.number("test_loss"));
 }
 
+TEST_F(Command, CheckComparesTheRulesOnDataOrWithout) {
+  const Outcome checked = run("check a.toml x.npy --labels y.npy --json");
+  ASSERT_THAT(checked, Exits(0));
+  EXPECT_EQ(checked.number("rules/0/relative_error"), 0);
+  EXPECT_EQ(checked.number("rules/1/rule/window"), 1);
+  EXPECT_LT(checked.number("rules/1/parameters/1.linear.weight/relative_error").value(), 1e-5);
+  EXPECT_GT(checked.number("rules/1/parameters/0.input.weight/relative_error"), 1e-3);
+  EXPECT_LT(run("check a.toml x.npy --labels y.npy --window 12 --json")
+                .number("rules/1/relative_error")
+                .value(),
+            1e-5);
+  ASSERT_THAT(run(training("--epochs 1")), Exits(0));
+  const Outcome saved = run("check run --rule e_prop");
+  EXPECT_THAT(saved, Exits(0, "random spikes"));
+  EXPECT_THAT(saved.out, testing::AllOf(HasSubstr("e_prop"), Not(HasSubstr("d_rtrl"))));
+  EXPECT_THAT(run("check run --rule e_prop --window 2"), Exits(1, "takes no window"));
+}
+
+TEST_F(Command, EveryRuleThatFollowsALossTrains) {
+  for (const char* rule : {"e_prop", "ostl_recurrent", "ostl_feedforward", "snap", "uoro", "dni"}) {
+    configure("optimizer.learning_rate = 0.05");
+    const Outcome trained =
+        run(training(fmt::format("--rule {} --test x.npy --test-labels y.npy --json", rule)));
+    EXPECT_GT(trained.number("test_accuracy"), 0.8) << rule << trained;
+  }
+  EXPECT_THAT(run(training("--rule three_factor")), Exits(1, "modulator"));
+}
+
+TEST_F(Command, AugmentationAndDropoutFollowTheSeed) {
+  const auto loss = [](const std::string& keys, const char* flags) {
+    write("a.toml",
+          "model.layers = [{type = 'dropout', probability = " + keys + "}, {type = 'readout'}]\n");
+    return run(fmt::format("train --config a.toml --epochs 1 --json {}", flags))
+        .number("test_loss")
+        .value();
+  };
+  EXPECT_NE(loss("0.5", ""), loss("0", ""));
+  EXPECT_EQ(loss("0.5", "--threads 1"), loss("0.5", "--threads 2"));
+  write("a.toml",
+        "augmentation.jitter = 2\nmodel.layers = [{type = 'dropout', probability = 0}, {type = "
+        "'readout'}]");
+  const std::optional<double> jittered =
+      run("train --config a.toml --epochs 1 --json").number("test_loss");
+  EXPECT_NE(jittered.value(), loss("0", ""));
+  write("a.toml", "augmentation.shift = 2");
+  EXPECT_THAT(run("train --config a.toml"), Exits(1, "a target for each step"));
+}
+
 TEST_F(Command, TheSeedDecidesEveryBitAndTheThreadsNone) {
   for (const char* rule : {"d_rtrl", "pp_prop", "bptt"}) {
     const auto model = [&](const std::string& flags) {
@@ -77,7 +125,7 @@ TEST_F(Command, ScoresAndTrainsAModelThatAProgramSaved) {
     save(Learner(model, {"batch", kChannels}, loss, {.rule = {.name = "pp_prop"}}), "saved");
     const double before = run("eval saved x.npy --labels y.npy --json").number("loss").value();
     ASSERT_THAT(run(training("--init saved")),
-                Exits(0, "pp_prop\n", "[model] in a.toml is not used"));
+                Exits(0, "pp_prop, decay 0.9\n", "[model] in a.toml is not used"));
     EXPECT_LT(run("eval run x.npy --labels y.npy --json").number("loss").value(), before);
   }
   EXPECT_THAT(run("eval saved spikes.h5"), Exits(1, "no binning", "--dt"));

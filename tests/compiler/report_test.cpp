@@ -57,14 +57,15 @@ TEST_F(Report, SaysWhyAWeightHasNoTrace) {
     const std::vector<ExcludedWeight> excluded = compile().excluded_weights();
     return excluded.size() == 1 && excluded[0].path == Path{"other"} ? excluded[0].reason : "";
   };
-  EXPECT_EQ(reason([&](auto x) { return matmul(integrate(matmul(x, w)), other); }),
+  EXPECT_EQ(reason([&](const auto& x) { return matmul(integrate(matmul(x, w)), other); }),
             "relation_excluded_non_temporal");
-  EXPECT_EQ(reason([&](auto x) { return integrate(matmul(matmul(x, other), w)); }),
+  EXPECT_EQ(reason([&](const auto& x) { return integrate(matmul(matmul(x, other), w)); }),
             "relation_excluded_weight_to_weight");
-  EXPECT_EQ(
-      reason([&](auto x) { return integrate(matmul(x, w) + max(matmul(x, other), {1}, true)); }),
-      "relation_excluded_shape_mismatch");
-  EXPECT_EQ(reason([&](auto x) { return integrate(matmul(x, w * detach(other))); }),
+  EXPECT_EQ(reason([&](const auto& x) {
+              return integrate(matmul(x, w) + max(matmul(x, other), {1}, true));
+            }),
+            "relation_excluded_shape_mismatch");
+  EXPECT_EQ(reason([&](const auto& x) { return integrate(matmul(x, w * detach(other))); }),
             "weight_unused");
 }
 
@@ -81,7 +82,7 @@ TEST_F(Report, ListsUntracedAndIntegerStatesAsDynamic) {
 
 TEST_F(Report, GivesTheMemoryOfEachRule) {
   model.body = [&](const Value& x) { return integrate(matmul(x, w)); };
-  EXPECT_EQ(compile({"d_rtrl"}).memory().traces_per_sample, 4 * 4 * sizeof(float));
+  EXPECT_EQ(compile({"d_rtrl"}).memory().traces_per_sample, sizeof(float) * 4 * 4);
   EXPECT_EQ(compile({"pp_prop"}).memory().traces_per_sample, (4 + 4 + 1) * sizeof(float));
   EXPECT_EQ(compile({"bptt"}).memory().traces_per_sample, 0);
   EXPECT_THAT(compile({"bptt"}).to_str(), HasSubstr("grows with the sequence"));

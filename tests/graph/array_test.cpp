@@ -22,36 +22,39 @@ auto tracing(const Function& function) {
 }
 
 TEST(Array, RearrangesAsNumPyDoes) {
-  EXPECT_THAT(applied([](auto x) { return transpose(x, {0, 2, 1}); }),
+  EXPECT_THAT(applied([](const auto& x) { return transpose(x, {0, 2, 1}); }),
               ElementsAre(1, 4, 2, 5, 3, 6));
-  EXPECT_THAT(applied([](auto x) { return slice(x, -1, {}, {}, -2); }), ElementsAre(3, 1, 6, 4));
-  EXPECT_THAT(applied([](auto x) { return slice(x, 1, -1, 99); }), ElementsAre(4, 5, 6));
-  EXPECT_THAT(applied([](auto x) { return roll(x, 1, -1); }), ElementsAre(3, 1, 2, 6, 4, 5));
-  EXPECT_THAT(applied([](auto x) { return concatenate({slice(x, 2, 2, 3), x}, 2); }),
+  EXPECT_THAT(applied([](const auto& x) { return slice(x, -1, {}, {}, -2); }),
+              ElementsAre(3, 1, 6, 4));
+  EXPECT_THAT(applied([](const auto& x) { return slice(x, 1, -1, 99); }), ElementsAre(4, 5, 6));
+  EXPECT_THAT(applied([](const auto& x) { return roll(x, 1, -1); }), ElementsAre(3, 1, 2, 6, 4, 5));
+  EXPECT_THAT(applied([](const auto& x) { return concatenate({slice(x, 2, 2, 3), x}, 2); }),
               ElementsAre(3, 1, 2, 3, 6, 4, 5, 6));
-  EXPECT_THAT(applied([](auto x) { return stack({sum(x, {2}), max(x, {2})}, -1); }),
+  EXPECT_THAT(applied([](const auto& x) { return stack({sum(x, {2}), max(x, {2})}, -1); }),
               ElementsAre(6, 3, 15, 6));
-  EXPECT_THAT(applied([](auto x) { return min(reshape(x, {-1, 3, 2}), {1}); }), ElementsAre(1, 2));
-  EXPECT_THAT(applied([](auto x) { return x - mean(x, {-1}, true); }),
+  EXPECT_THAT(applied([](const auto& x) { return min(reshape(x, {-1, 3, 2}), {1}); }),
+              ElementsAre(1, 2));
+  EXPECT_THAT(applied([](const auto& x) { return x - mean(x, {-1}, true); }),
               ElementsAre(-1, 0, 1, -1, 0, 1));
 }
 
 TEST(Array, MultipliesByVectorsMatricesAndBatches) {
   const Tensor vector = reals({3}, {1, 0, 2});
-  EXPECT_THAT(applied([&](auto x) { return matmul(x, constant(vector)); }), ElementsAre(7, 16));
-  EXPECT_THAT(applied([](auto x) { return matmul(x, transpose(x, {0, 2, 1})); }),
+  EXPECT_THAT(applied([&](const auto& x) { return matmul(x, constant(vector)); }),
+              ElementsAre(7, 16));
+  EXPECT_THAT(applied([](const auto& x) { return matmul(x, transpose(x, {0, 2, 1})); }),
               ElementsAre(14, 32, 32, 77));
 }
 
 TEST(Array, ReverseDerivativesMatchFiniteDifferences) {
   const std::vector<Function> functions{
-      [](auto u) { return exp(u) + expm1(u) * log(1 + u * u) - log1p(abs(u)); },
-      [](auto u) { return tanh(u) * sigmoid(u) / (2 + sin(u) * cos(u)); },
-      [](auto u) { return power(1 + square(u), u) + sqrt(softplus(u)) + power(u, 3); },
-      [](auto u) { return where(u > 0, clip(u, 0.1, 0.4), minimum(u, -0.3) * relu(1 + u)); },
-      [](auto u) { return softmax(u, 1) * log_softmax(u) + logsumexp(u, {1, 2}, true); },
-      [](auto u) { return roll(u, 2, -1) * max(u, {1}, true) - min(u, {2}, true); },
-      [](auto u) { return matmul(matmul(u, transpose(u, {0, 2, 1})), u); }};
+      [](const auto& u) { return exp(u) + expm1(u) * log(1 + u * u) - log1p(abs(u)); },
+      [](const auto& u) { return tanh(u) * sigmoid(u) / (2 + sin(u) * cos(u)); },
+      [](const auto& u) { return power(1 + square(u), u) + sqrt(softplus(u)) + power(u, 3); },
+      [](const auto& u) { return where(u > 0, clip(u, 0.1, 0.4), minimum(u, -0.3) * relu(1 + u)); },
+      [](const auto& u) { return softmax(u, 1) * log_softmax(u) + logsumexp(u, {1, 2}, true); },
+      [](const auto& u) { return roll(u, 2, -1) * max(u, {1}, true) - min(u, {2}, true); },
+      [](const auto& u) { return matmul(matmul(u, transpose(u, {0, 2, 1})), u); }};
   for (const Function& function : functions) {
     Sketch model;
     const Param w = model.param("w", {2, 3});
@@ -91,25 +94,28 @@ TEST(Spike, HasItsSurrogatesSlopeAndDetachHasNone) {
                                                    {"sigmoid", std::pow(std::cosh(0.25), -2)}};
   for (const auto& [name, slope] : at_a_quarter) {
     const Surrogate chosen = surrogate(name, 2);
-    EXPECT_NEAR(slope_at(-0.25, [&](auto u) { return spike(u, chosen); }), slope, 1e-12) << name;
+    EXPECT_NEAR(slope_at(-0.25, [&](const auto& u) { return spike(u, chosen); }), slope, 1e-12)
+        << name;
   }
-  EXPECT_EQ(slope_at(3, [](auto u) { return spike(u, [](auto v) { return 2 * v; }); }), 6);
-  EXPECT_EQ(slope_at(3, [](auto u) { return u * detach(u); }), 3);
-  EXPECT_THAT(applied([](auto x) { return spike(x - 3); }), ElementsAre(0, 0, 0, 1, 1, 1));
+  EXPECT_EQ(
+      slope_at(3, [](const auto& u) { return spike(u, [](const auto& v) { return 2 * v; }); }), 6);
+  EXPECT_EQ(slope_at(3, [](const auto& u) { return u * detach(u); }), 3);
+  EXPECT_THAT(applied([](const auto& x) { return spike(x - 3); }), ElementsAre(0, 0, 0, 1, 1, 1));
   EXPECT_THAT([] { surrogate("triangel"); }, Refuses<ValueError>("did you mean 'triangle'"));
 }
 
 TEST(Array, AShapeErrorShowsTheShapes) {
   const Tensor matrix = Tensor::full({4, 5}, 1);
-  EXPECT_THAT(tracing([&](auto x) { return x + constant(matrix); }),
+  EXPECT_THAT(tracing([&](const auto& x) { return x + constant(matrix); }),
               Refuses<ValueError>("add", "[batch, 2, 3] and [4, 5]"));
-  EXPECT_THAT(tracing([&](auto x) { return matmul(x, constant(matrix)); }),
+  EXPECT_THAT(tracing([&](const auto& x) { return matmul(x, constant(matrix)); }),
               Refuses<ValueError>("[batch, 2, 3] @ [4, 5]"));
-  EXPECT_THAT(tracing([](auto x) { return reshape(x, {"batch", 4}); }),
+  EXPECT_THAT(tracing([](const auto& x) { return reshape(x, {"batch", 4}); }),
               Refuses<ValueError>("cannot become [batch, 4]"));
-  EXPECT_THAT(tracing([](auto x) { return sum(x, {0}); }), Refuses<ValueError>("is the batch"));
-  EXPECT_THAT(tracing([](auto x) { return sum(x, {3}); }), Refuses<ValueError>("no axis 3"));
-  EXPECT_THAT(tracing([](auto x) { return slice(x, 1, 5, 9); }),
+  EXPECT_THAT(tracing([](const auto& x) { return sum(x, {0}); }),
+              Refuses<ValueError>("is the batch"));
+  EXPECT_THAT(tracing([](const auto& x) { return sum(x, {3}); }), Refuses<ValueError>("no axis 3"));
+  EXPECT_THAT(tracing([](const auto& x) { return slice(x, 1, 5, 9); }),
               Refuses<ValueError>("takes nothing"));
 }
 
@@ -117,9 +123,10 @@ TEST(Array, BelongsToOneTrace) {
   std::optional<Value> kept;
   applied([&](const Value& x) { return *(kept = x); });
   EXPECT_THAT([&] { *kept + 1; }, Refuses<ValueError>("only inside a step"));
-  EXPECT_THAT(tracing([&](auto x) { return x + *kept; }), Refuses<ValueError>("another trace"));
+  EXPECT_THAT(tracing([&](const auto& x) { return x + *kept; }),
+              Refuses<ValueError>("another trace"));
   const Param stray(Tensor::full({}, 1));
-  EXPECT_THAT(tracing([&](auto x) { return x * stray; }),
+  EXPECT_THAT(tracing([&](const auto& x) { return x * stray; }),
               Refuses<ValueError>("array_test.cpp", "not part of the model"));
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "io/config.h"
+#include "io/layer_types.h"
 #include "spiketrace/base/error.h"
 #include "support/errors.h"
 #include "support/files.h"
@@ -20,10 +21,10 @@ class Config : public InFolder {
   static auto reading(const std::string& toml) {
     return [=] { recipe_of(toml); };
   }
-  static Learner learner_of(const std::string& toml) {
+  static Learner learner_of(const std::string& toml, const Dims& inputs = {3}) {
     const Recipe recipe = recipe_of(toml);
-    const auto model = build_model(recipe.layers, 3, [] { return 2; }, Random(0));
-    return {*model, {"batch", 3}, loss_for(TargetKind::labels), recipe.compile};
+    const auto model = build_model(recipe.layers, inputs, [] { return 2; }, Random(0));
+    return {*model, batched_shape("batch", inputs), loss_for(TargetKind::labels), recipe.compile};
   }
   static std::map<std::string, std::string> texts(const Recipe& recipe) {
     std::map<std::string, std::string> result;
@@ -35,7 +36,8 @@ class Config : public InFolder {
 TEST_F(Config, EveryTableReachesTheRecipeAndSurvivesStorage) {
   const Recipe recipe = recipe_of(R"(
     binning = {dt = 0.004, steps = 1e6, binary = true}
-    model = {inputs = 7, dtype = "float64", block = 9}
+    model = {inputs = [7, 2], dtype = "float64", block = 9}
+    augmentation = {shift = 2, stretch = 0.25, jitter = 1.5}
     loss = {name = "squared_error", last = 3}
     rule = {name = "pp_prop", window = "none", decay = 0.5}
     optimizer = {name = "sgd", learning_rate = 2, momentum = 0.25, weight_decay = 0.125, clip_norm = "none", update_every = 5}
@@ -45,7 +47,8 @@ TEST_F(Config, EveryTableReachesTheRecipeAndSurvivesStorage) {
   for (const Recipe& read : {recipe, Recipe::from(recipe.settings)}) {
     EXPECT_EQ(read.binning, (Binning{0.004, 1000000, true}));
     EXPECT_EQ(std::tie(read.inputs, read.compile.dtype, read.compile.block, read.last),
-              std::tuple(7, DType::float64, 9, 3));
+              std::tuple(Dims{7, 2}, DType::float64, 9, 3));
+    EXPECT_EQ(read.augmentation, (Augmentation{2, 0.25, 1.5}));
     EXPECT_EQ(read.target_kind(), TargetKind::values);
     const Rule& rule = read.compile.rule;
     EXPECT_EQ(std::tie(rule.name, rule.window, rule.decay),
@@ -105,7 +108,8 @@ TEST_F(Config, ABadValueGetsItsLineAndWhatIsAllowed) {
               Refuses<ValueError>("a.toml:2", "'2.5'", "whole"));
   EXPECT_THAT(reading("training.validation = 1"), Refuses<ValueError>("not including, 1"));
   EXPECT_THAT(reading("optimizer.learning_rate = nan"), Refuses<ValueError>("'nan'", "finite"));
-  EXPECT_THAT(reading("binning.dt = [1]"), Refuses<ValueError>("a list"));
+  EXPECT_THAT(reading("binning.dt = [1.5]"), Refuses<ValueError>("a list"));
+  EXPECT_THAT(reading("model.inputs = [3, 0]"), Refuses<ValueError>("'[3,0]'", "or a list"));
   EXPECT_THAT(reading("binning.binary = 1"), Refuses<ValueError>("true or false"));
   EXPECT_THAT(reading("loss.last = 1\nloss.Last = 2"), Refuses<ValueError>("also set on line"));
 }
@@ -118,6 +122,38 @@ TEST_F(Config, WhatIsNotTomlIsRefused) {
   std::string deep;
   for (int level = 0; level < 100000; ++level) deep += "a.";
   EXPECT_THAT(reading(deep + "a = 1"), Refuses<FileError>("dots"));
+}
+
+TEST_F(Config, ARuleTakesTheKeysThatItsAxesGiveAMeaning) {
+  const auto rule = [](const std::string& keys) {
+    return to_string(Recipe::from(recipe_of("rule = {" + keys + "}").settings).compile.rule);
+  };
+  EXPECT_EQ(rule("name = 'e_prop', signal = 'random_feedback', feedback_seed = 4, kappa = 0.5"),
+            "e_prop, signal random_feedback, kappa 0.5, feedback_seed 4");
+  EXPECT_EQ(rule("name = 'snap', order = 3"), "snap, window 1, order 3");
+  EXPECT_EQ(rule("recursion = 'scalar_leak', window = 'none'"),
+            "d_rtrl, decay 0.9, recursion scalar_leak");
+  EXPECT_EQ(rule("recursion = 'none'"), "d_rtrl, window 1, recursion none");
+  EXPECT_THAT(reading("rule = {name = 'e_prop', window = 2}"),
+              Refuses<ValueError>("'window'", "e_prop"));
+  EXPECT_THAT(reading("rule = {name = 'uoro', scope = 'diagonal'}"),
+              Refuses<ValueError>("a.toml:1", "no meaning"));
+}
+
+TEST_F(Config, EveryLayerTypeCanFollowAConvolution) {
+  for (const std::string& type : layer_type_names()) {
+    const bool has_size = !type.ends_with("pool") && type != "average" && type != "dropout" &&
+                          type != "layer_norm" && type != "rate_penalty";
+    const std::string toml = fmt::format(
+        "model.layers = [{{type = 'lif', size = 3, kernel = [3, 2], stride = 2, padding = 1}}, "
+        "{{type = '{}'{}}}, {{type = 'readout'}}]",
+        type, has_size ? ", size = 4" : "");
+    const Learner learner = learner_of(toml, {7, 6, 2});
+    EXPECT_EQ(learner.parameters().at("0.input.weight").dims(), (Dims{3, 2, 2, 3})) << type;
+    EXPECT_EQ(learner.output_dims(), Dims{2}) << type;
+  }
+  EXPECT_THAT([] { learner_of("model.layers = [{type = 'linear', kernel = 3}]"); },
+              Refuses<ValueError>("a.toml:1", "model.inputs as a list"));
 }
 
 TEST_F(Config, BuildsEveryLayerWithTheSizesThatFollow) {

@@ -1,9 +1,10 @@
 #include "learn/evaluator.h"
-#include "events/visit.h"
 
 #include <array>
 #include <cmath>
 #include <stdexcept>
+
+#include "events/visit.h"
 
 namespace spiketrace::test {
 namespace {
@@ -115,7 +116,8 @@ Row Evaluator::compute(const Node& node) const {
   }
 }
 
-Row Evaluator::differentiate(NodeId id, const std::vector<Row>& tangents) const {
+Row Evaluator::differentiate(NodeId id, const std::vector<Row>& tangents,
+                             const RowsByNode& matrices) const {
   const Node& node = graph_[id];
   const Row& a = values_[node.operands.front()];
   const Row& b = values_[node.operands[node.operands.size() > 1 ? 1 : 0]];
@@ -123,7 +125,8 @@ Row Evaluator::differentiate(NodeId id, const std::vector<Row>& tangents) const 
   if (node.op == Op::expand) return da;
   if (node.op == Op::view) return gather(da, node);
   if (node.op == Op::product) {
-    return multiply_matrix(da, b, node) + multiply_matrix(a, tangents[node.operands[1]], node);
+    return multiply_matrix(da, matrices.contains(id) ? matrices.at(id) : b, node) +
+           multiply_matrix(a, tangents[node.operands[1]], node);
   }
   if (node.op == Op::fold && node.opcode == Opcode::add) return add_up(da, node);
   if (node.op == Op::fold) {
@@ -142,7 +145,8 @@ Row Evaluator::differentiate(NodeId id, const std::vector<Row>& tangents) const 
   return out;
 }
 
-std::vector<Row> Evaluator::tangents(const RowsByNode& given, bool neuronwise) const {
+std::vector<Row> Evaluator::tangents(const RowsByNode& given, bool neuronwise,
+                                     const RowsByNode& matrices) const {
   std::vector<Row> result(values_.size());
   std::vector<bool> moves(values_.size());
   for (NodeId id = 0; id < graph_.size(); ++id) {
@@ -153,7 +157,7 @@ std::vector<Row> Evaluator::tangents(const RowsByNode& given, bool neuronwise) c
     } else if (needed_[id]) {
       for (const NodeId operand : node.operands) moves[id] = moves[id] || moves[operand];
       moves[id] = moves[id] && (!neuronwise || node.op == Op::elementwise);
-      result[id] = moves[id] ? differentiate(id, result) : Row(node.width);
+      result[id] = moves[id] ? differentiate(id, result, matrices) : Row(node.width);
     }
   }
   return result;

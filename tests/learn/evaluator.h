@@ -22,12 +22,14 @@ class Evaluator {
   const Row& operator[](NodeId id) const { return values_[id]; }
 
   /// Every node's tangent, with those in `given` held at their values. With `neuronwise`, every
-  /// operation that mixes positions is held constant.
-  std::vector<Row> tangents(const RowsByNode& given, bool neuronwise = false) const;
+  /// operation that mixes positions is held constant. A product in `matrices` passes its input's
+  /// tangent through that matrix, and not its own.
+  std::vector<Row> tangents(const RowsByNode& given, bool neuronwise = false,
+                            const RowsByNode& matrices = {}) const;
 
  private:
   Row compute(const Node& node) const;
-  Row differentiate(NodeId id, const std::vector<Row>& tangents) const;
+  Row differentiate(NodeId id, const std::vector<Row>& tangents, const RowsByNode& matrices) const;
 
   const Graph& graph_;
   const std::vector<bool>& needed_;

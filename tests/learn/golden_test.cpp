@@ -26,12 +26,15 @@ std::vector<Case> cases_of(const Golden& golden, const std::string& name) {
   if (name == "cuba_lif_chained") return cases;
   NamedTensors d_rtrl = grads.at("d_rtrl");
   NamedTensors pp_prop = grads.at("pp_prop");
+  NamedTensors ostl =
+      grads.contains("ostl_recurrent") ? grads.at("ostl_recurrent") : NamedTensors();
   for (auto& [path, gradient] : pp_prop) {
     if (golden.excluded.contains(path))
-      d_rtrl[path] = gradient = grads.at("d_rtrl_window_1").at(path);
+      ostl[path] = d_rtrl[path] = gradient = grads.at("d_rtrl_window_1").at(path);
     if (gradient.dims().size() == 1) gradient = d_rtrl[path];
   }
   cases.push_back({{"d_rtrl"}, d_rtrl});
+  if (grads.contains("ostl_recurrent")) cases.push_back({{"ostl_recurrent"}, ostl});
   cases.push_back({{"pp_prop", {}, 0.9}, pp_prop});
   return cases;
 }

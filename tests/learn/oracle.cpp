@@ -2,6 +2,8 @@
 
 #include <cmath>
 
+#include "compiler/feedback.h"
+#include "compiler/recurrence.h"
 #include "learn/evaluator.h"
 
 namespace spiketrace::test {
@@ -17,8 +19,9 @@ class SampleOracle {
  public:
   SampleOracle(const TraceGraph& traced, const Step& step, RowsByNode parameters,
                RowsByNode direction)
-      : step_(step),
-        rule_(traced.rule),
+      : traced_(traced),
+        step_(step),
+        rule_(traced.axes),
         leaves_(std::move(parameters)),
         direction_(std::move(direction)) {
     std::vector<NodeId> roots = step.results();
@@ -27,19 +30,19 @@ class SampleOracle {
       roots.push_back(state.previous);
     }
     needed_ = step.graph.needed_by(roots);
+    if (rule_.signal == RuleAxes::Signal::random_feedback) {
+      for (const auto& [id, matrix] : random_feedback(step, rule_.feedback_seed))
+        feedback_[id] = to_row(matrix);
+    }
     for (const Group& group : traced.groups) {
       for (const NodeId site : group.sites) {
-        if (!step.graph.needed_by({step.graph[site].operands.back()})[direction_.begin()->first])
-          continue;
-        const bool factorized = rule_.name == "pp_prop" && step.graph[site].op == Op::product;
-        const Row zeros(step.graph[site].width);
-        traces_.push_back({&group, site, factorized, std::vector(group.states.size(), zeros),
-                           Row(step.graph[step.graph[site].operands[0]].width)});
+        if (step.graph.needed_by({step.graph[site].operands.back()})[direction_.begin()->first])
+          add_traces(group, site);
       }
     }
   }
 
-  OracleResult advance(const Row& input, const Row& target, double weight) {
+  OracleResult advance(const Row& input, const Row& target, double weight, bool is_last) {
     for (NodeId id = 0; id < step_.graph.size(); ++id) {
       const std::string& port = step_.graph[id].name;
       if (port == ports::kInput) leaves_[id] = input;
@@ -48,16 +51,17 @@ class SampleOracle {
     }
     const Evaluator now(step_.graph, needed_, leaves_);
     const std::vector<Row> direct = now.tangents(direction_);
-    const bool windowed = rule_.window || rule_.name == "bptt";
-    double slope = windowed ? window_slope(now, direct) : direct[step_.loss->value][0];
+    const bool windowed = rule_.window || rule_.is_bptt;
+    double slope = windowed         ? window_slope(now, direct)
+                   : is_modulated() ? 0
+                                    : loss_slope(now, direction_);
     ++steps_;
     for (Trace& trace : traces_) {
-      const double added =
-          trace.factorized ? step_pp_prop(now, direct, trace) : step_d_rtrl(now, direct, trace);
+      const double added = step_trace(now, direct, trace);
       if (!windowed) slope += added;
     }
     for (const StepState& state : step_.states) leaves_[state.previous] = now[state.next];
-    return {weight * now[step_.loss->value][0], weight * slope};
+    return {weight * now[step_.loss->value][0], weight * slope + (is_last ? 0 : synthetic_slope())};
   }
 
  private:
@@ -65,16 +69,56 @@ class SampleOracle {
     const Group* group;
     NodeId site;
     bool factorized;
+    /// 1 at the neurons whose synapses it is for, and at those that it is kept at.
+    Row driven, kept;
     /// e, or under pp_prop ef.
     std::vector<Row> states;
     /// ex
     Row inputs;
+    /// Under e-prop, for each spike.
+    RowsByNode filtered;
   };
+
+  /// UORO's mean is the trace that is kept everywhere.
+  void add_traces(const Group& group, NodeId site) {
+    const Node& node = step_.graph[site];
+    const Row zeros(node.width), ones(1.0, node.width);
+    Trace trace{
+        &group,
+        site,
+        rule_.factorization == RuleAxes::Factorization::io_factorized && node.op == Op::product,
+        ones,
+        ones,
+        std::vector(group.states.size(), zeros),
+        Row(step_.graph[node.operands[0]].width)};
+    for (const NodeId spike : spikes_of(step_, group)) trace.filtered[spike] = zeros;
+    const bool is_coupled = rule_.scope == RuleAxes::Scope::coupled &&
+                            rule_.factorization != RuleAxes::Factorization::random_projection;
+    const std::optional<NodeId> sparse =
+        rule_.scope == RuleAxes::Scope::sparse_n ? sparse_recurrence(step_, group) : std::nullopt;
+    if (!is_coupled && !sparse) return traces_.push_back(trace);
+    for (std::int64_t j = 0; j < node.width; ++j) {
+      trace.driven = zeros;
+      trace.driven[j] = 1;
+      trace.kept = trace.driven;
+      for (std::int64_t hop = 1; sparse && hop < rule_.order; ++hop) {
+        const Node& recurrence = step_.graph[*sparse];
+        const Row reached = multiply_matrix(
+            trace.kept, Row(1.0, step_.graph[recurrence.operands[1]].width), recurrence);
+        trace.kept[reached != 0.0] = 1;
+      }
+      traces_.push_back(trace);
+    }
+  }
 
   const StepState& state(const Trace& trace, std::size_t a) const {
     return step_.states[trace.group->states[a]];
   }
-  double correction() const { return std::max(1 - std::pow(*rule_.decay, steps_), 1e-8); }
+  double correction() const { return std::max(1 - std::pow(rule_.decay, steps_), 1e-8); }
+  bool is_modulated() const { return rule_.signal == RuleAxes::Signal::modulatory; }
+  double loss_slope(const Evaluator& now, const RowsByNode& given) const {
+    return now.tangents(given, false, feedback_)[step_.loss->value][0];
+  }
 
   /// What the direction does to the site's output, for this input.
   Row drive(const std::vector<Row>& direct, NodeId site, const Row& input) const {
@@ -83,13 +127,27 @@ class SampleOracle {
                                  : multiply_matrix(input, direct[node.operands[1]], node);
   }
 
-  /// (decay D e + F injected) at every node of the update, and so at the new states.
+  /// F injected, at every node of the update and so at the new states.
+  static std::vector<Row> inject(const Evaluator& now, const Trace& trace, const Row& injected) {
+    return now.tangents({{trace.site, injected * trace.driven}}, true);
+  }
+
+  /// decay D e + F injected, likewise.
   std::vector<Row> propagate(const Evaluator& now, const Trace& trace, double decay,
                              const Row& injected) const {
-    RowsByNode given{{trace.site, injected}};
-    for (std::size_t a = 0; a < trace.states.size(); ++a)
-      given[state(trace, a).previous] = decay * trace.states[a];
-    return now.tangents(given, true);
+    std::vector<Row> change = inject(now, trace, injected);
+    RowsByNode old;
+    for (std::size_t a = 0; a < trace.states.size(); ++a) {
+      old[state(trace, a).previous] = decay * trace.states[a];
+      if (rule_.recursion == RuleAxes::Recursion::scalar_leak)
+        change[state(trace, a).next] += rule_.decay * trace.states[a];
+    }
+    if (rule_.recursion != RuleAxes::Recursion::jacobian) return change;
+    const std::vector<Row> carried = now.tangents(old, rule_.scope == RuleAxes::Scope::diagonal);
+    for (NodeId id = 0; id < step_.graph.size(); ++id) {
+      if (carried[id].size() == trace.kept.size()) change[id] += carried[id] * trace.kept;
+    }
+    return change;
   }
 
   /// L times a change in the group, times `factor`.
@@ -97,34 +155,42 @@ class SampleOracle {
                   const Row& factor) const {
     RowsByNode given;
     for (const NodeId id : trace.group->update) given[id] = change[id] * factor;
-    return now.tangents(given)[step_.loss->value][0];
+    if (!is_modulated()) return loss_slope(now, given);
+    double sum = 0;
+    for (std::size_t a = 0; a < trace.states.size(); ++a) sum += given[state(trace, a).next].sum();
+    return now[step_.loss->value][0] * sum;
   }
 
-  /// Advances the trace. Returns its contraction with L, less this step's own part, which the
-  /// same-step gradient has counted already.
-  double step_trace(const Evaluator& now, Trace& trace, double decay, const Row& injected,
-                    const Row& factor, const Row& own) {
-    const std::vector<Row> change = propagate(now, trace, decay, injected);
-    const Row ones(1.0, own.size());
-    const double added = contract(now, trace, change, factor) -
-                         contract(now, trace, propagate(now, trace, 0, own), ones);
-    for (std::size_t a = 0; a < trace.states.size(); ++a)
-      trace.states[a] = change[state(trace, a).next];
+  /// Advances e-prop's filters, and returns what their past adds.
+  double filter(const Evaluator& now, Trace& trace, const std::vector<Row>& change) const {
+    double added = 0;
+    for (auto& [spike, filtered] : trace.filtered) {
+      RowsByNode given;
+      for (const NodeId id : trace.group->update) given[id] = Row(filtered.size());
+      given[spike] = *rule_.kappa * filtered;
+      added += loss_slope(now, given);
+      filtered = given[spike] + change[spike];
+    }
     return added;
   }
 
-  double step_d_rtrl(const Evaluator& now, const std::vector<Row>& direct, Trace& trace) {
-    const Row own = drive(direct, trace.site, now[step_.graph[trace.site].operands[0]]);
-    return step_trace(now, trace, 1, own, Row(1.0, own.size()), own);
-  }
-
-  double step_pp_prop(const Evaluator& now, const std::vector<Row>& direct, Trace& trace) {
-    const double decay = *rule_.decay;
+  /// Advances the trace. Returns its contraction with L, less this step's own part where the
+  /// same-step gradient has counted that already.
+  double step_trace(const Evaluator& now, const std::vector<Row>& direct, Trace& trace) const {
     const Row& x = now[step_.graph[trace.site].operands[0]];
-    trace.inputs = decay * trace.inputs + x;
-    const Row own = drive(direct, trace.site, x);
-    return step_trace(now, trace, decay, Row(1 - decay, own.size()),
-                      drive(direct, trace.site, trace.inputs) / correction(), own);
+    const Row own = drive(direct, trace.site, x), ones(1.0, own.size());
+    trace.inputs = rule_.input_decay * trace.inputs + x;
+    const std::vector<Row> change =
+        trace.factorized ? propagate(now, trace, rule_.decay, (1 - rule_.decay) * ones)
+                         : propagate(now, trace, 1, own);
+    double added = contract(
+        now, trace, change,
+        trace.factorized ? Row(drive(direct, trace.site, trace.inputs) / correction()) : ones);
+    if (!is_modulated()) added -= contract(now, trace, inject(now, trace, own), ones);
+    if (rule_.filters) added += filter(now, trace, change);
+    for (std::size_t a = 0; a < trace.states.size(); ++a)
+      trace.states[a] = change[state(trace, a).next];
+    return added;
   }
 
   /// Exact differentiation through the window, from the traces as they stood at its start.
@@ -140,14 +206,42 @@ class SampleOracle {
         }
       }
     }
-    const std::vector<Row> change = now.tangents(in_window_);
+    const std::vector<Row> change = now.tangents(in_window_, false, feedback_);
     for (const StepState& s : step_.states) in_window_[s.previous] = change[s.next];
     return change[step_.loss->value][0];
   }
 
+  /// Under DNI, at a window's end: M(h) times what an untraced parameter did to h in the window.
+  double synthetic_slope() const {
+    if (rule_.signal != RuleAxes::Signal::bootstrapped || !traces_.empty() ||
+        steps_ % *rule_.window != 0)
+      return 0;
+    const auto parameter = [&](const std::string& path) {
+      return leaves_.at(
+          std::ranges::find(step_.parameters, "synthesizer." + path, &StepParameter::path)->node);
+    };
+    double slope = 0;
+    for (const Group& group : traced_.groups) {
+      for (const int to : group.states) {
+        const Row& change = in_window_.at(step_.states[to].previous);
+        const Row bias = parameter(step_.states[to].path + ".bias");
+        for (std::size_t j = 0; j < change.size(); ++j) slope += bias[j % bias.size()] * change[j];
+        for (const int from : group.states) {
+          const Row matrix = parameter(step_.states[to].path + ".from." + step_.states[from].path);
+          const Node product{.inner = static_cast<std::int64_t>(bias.size())};
+          slope +=
+              (multiply_matrix(leaves_.at(step_.states[from].previous), matrix, product) * change)
+                  .sum();
+        }
+      }
+    }
+    return slope;
+  }
+
+  const TraceGraph& traced_;
   const Step& step_;
-  const Rule& rule_;
-  RowsByNode leaves_, direction_, in_window_;
+  const RuleAxes& rule_;
+  RowsByNode leaves_, direction_, in_window_, feedback_;
   std::vector<bool> needed_;
   std::vector<Trace> traces_;
   std::int64_t steps_ = 0;
@@ -175,7 +269,8 @@ OracleResult oracle(const TraceGraph& traced, const Step& step, const Problem& p
         const std::size_t width = all.size() / (steps * samples);
         return all[std::slice(row * width, width, 1)];
       };
-      const OracleResult one = sample.advance(of(inputs), of(targets), mask[row]);
+      const OracleResult one =
+          sample.advance(of(inputs), of(targets), mask[row], row / samples + 1 == steps);
       total.loss += one.loss;
       total.slope += one.slope;
     }

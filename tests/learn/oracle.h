@@ -4,8 +4,8 @@
 #include "spiketrace/learn/learner.h"
 
 // The learning rules in float64, one sample and one step at a time, with explicit traces and
-// forward derivatives only. It shares the step graph and its groups with the product, and none of
-// the differentiation, block sweeps, lowering or kernels.
+// forward derivatives only. It shares the step graph, its groups and the feedback matrices with the
+// product, and none of the differentiation, block sweeps, lowering or kernels.
 namespace spiketrace::test {
 
 struct Problem {

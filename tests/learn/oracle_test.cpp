@@ -2,7 +2,10 @@
 
 #include <gtest/gtest.h>
 
+#include <valarray>
+
 #include "graph/trace.h"
+#include "learn/operator_models.h"
 #include "learn/random_models.h"
 #include "spiketrace/nn/layers.h"
 #include "spiketrace/nn/losses.h"
@@ -11,22 +14,78 @@
 namespace spiketrace::test {
 namespace {
 
+bool is_synthesizer(const std::string& path) { return path.starts_with("synthesizer."); }
+
+void randomize_synthesizers(Learner& learner) {
+  Random random;
+  for (const auto& [path, values] : learner.parameters()) {
+    if (is_synthesizer(path)) learner.set_parameters({{path, random.normal(values.dims(), 0.1)}});
+  }
+}
+
+/// Every rule but uoro, and some points between them. The first five matter most.
+std::vector<Rule> deterministic_rules(std::int64_t window) {
+  return {{"d_rtrl"},
+          {"pp_prop", {}, 0.7},
+          {"d_rtrl", window},
+          {"pp_prop", window, 0.8},
+          {"bptt"},
+          {.name = "e_prop", .kappa = 0.6},
+          {.name = "e_prop", .signal = "random_feedback", .kappa = 0.6, .feedback_seed = 3},
+          {"ostl_recurrent"},
+          {"ostl_recurrent", window},
+          {"ostl_feedforward"},
+          {"snap"},
+          {.name = "snap", .window = window, .order = 3},
+          {"three_factor"},
+          {"dni", window},
+          {.name = "d_rtrl", .window = window, .signal = "random_feedback"},
+          {.name = "d_rtrl", .decay = 0.6, .recursion = "scalar_leak"},
+          {.name = "d_rtrl", .window = window, .recursion = "none"},
+          {.name = "pp_prop", .recursion = "scalar_leak", .input_decay = 0.5},
+          {.name = "pp_prop", .scope = "coupled"},
+          {.name = "pp_prop", .signal = "modulatory"},
+          {.name = "snap", .signal = "modulatory"}};
+}
+
+/// Whatever the report calls exact must be.
+void expect_honest_report(Module& model, const Loss& loss, const Problem& problem,
+                          const CompilationReport& report, const NamedTensors& grads) {
+  Learner exact(model, {"batch", problem.inputs.dims()[2]}, loss, {{"bptt"}, DType::float64});
+  const NamedTensors expected =
+      exact
+          .grad({problem.inputs.view(), problem.targets, problem.mask, true},
+                {.reduction = Reduction::sum})
+          .grads;
+  for (const GradientPaths& claim : report.gradients()) {
+    const std::string path = to_string(claim.path);
+    if (!claim.exact() || dot(expected.at(path), expected.at(path)) < 1e-20) continue;
+    EXPECT_LT(relative_error(grads.at(path), expected.at(path)), 1e-9)
+        << path << " is called exact";
+  }
+}
+
 /// Checks every parameter's gradient along a random direction, for blocks of 1, 7 and all steps.
 void expect_agreement(Module& model, const Rule& rule, const Loss& loss, Problem problem,
                       Random& random) {
+  SCOPED_TRACE(to_string(rule));
   const Dims& dims = problem.inputs.dims();
   std::vector<Result> results;
   std::shared_ptr<const TraceGraph> traced;
   for (const std::int64_t block : {std::int64_t{1}, std::int64_t{7}, dims[0]}) {
     Learner learner(model, {"batch", dims[2]}, loss, {rule, DType::float64, block});
+    if (rule.name == "dni") randomize_synthesizers(learner);
     results.push_back(learner.grad({problem.inputs.view(), problem.targets, problem.mask, true},
                                    {.reduction = Reduction::sum}));
     problem.parameters = learner.parameters();
     traced = learner.graph();
   }
+  expect_honest_report(model, loss, problem, CompilationReport(traced), results[0].grads);
   const Step step = trace_loss(traced->step, loss,
-                               {problem.targets.dims().begin() + 2, problem.targets.dims().end()});
+                               {problem.targets.dims().begin() + 2, problem.targets.dims().end()},
+                               traced->axes.signal == RuleAxes::Signal::modulatory);
   for (const auto& [path, values] : problem.parameters) {
+    if (is_synthesizer(path)) continue;
     const Tensor direction = random.normal(values.dims(), 1);
     const OracleResult expected = oracle(*traced, step, problem, path, direction);
     for (const Result& result : results) {
@@ -34,8 +93,7 @@ void expect_agreement(Module& model, const Rule& rule, const Loss& loss, Problem
       EXPECT_NEAR(result.loss, expected.loss, 1e-10 * expected.loss);
       EXPECT_NEAR(dot(gradient, direction), expected.slope,
                   1e-12 + 1e-9 * std::sqrt(dot(gradient, gradient)))
-          << path << " under " << rule.name << ", window " << rule.window.value_or(0) << ", run "
-          << &result - results.data();
+          << path << ", run " << &result - results.data();
     }
   }
 }
@@ -68,17 +126,73 @@ TEST_P(RandomModel, AgreesWithTheOracle) {
     for (std::int64_t& label : problem.targets.values<std::int64_t>())
       label = random.below(kOutputs);
   }
-  const std::int64_t window = 1 + random.below(4);
-  for (const Rule& rule : {Rule{"d_rtrl"},
-                           {"pp_prop", {}, 0.7},
-                           {"d_rtrl", window},
-                           {"pp_prop", window, 0.8},
-                           {"bptt"}}) {
-    expect_agreement(*model, rule, loss, problem, random);
+  const std::vector<Rule> rules = deterministic_rules(1 + random.below(4));
+  for (std::size_t k = 0; k < rules.size(); ++k) {
+    if (k < 5 || random.below(6) == 0) expect_agreement(*model, rules[k], loss, problem, random);
   }
 }
 
 INSTANTIATE_TEST_SUITE_P(, RandomModel, testing::Range(0, 48));
+
+class Operator : public testing::TestWithParam<std::string> {
+ protected:
+  Problem problem(std::int64_t steps, std::int64_t samples) {
+    return {.inputs = random_spikes(random, {steps, samples, kOperatorInputs}, 0.4),
+            .targets = random.normal({steps, samples, kOperatorOutputs}, 1),
+            .mask = random_mask(random, {steps, samples})};
+  }
+
+  Random random;
+  const std::shared_ptr<Sketch> model = operator_model(GetParam());
+};
+
+TEST_P(Operator, IsTracedAndAgreesWithTheOracleUnderEveryRule) {
+  const Learner learner(*model, {"batch", kOperatorInputs}, {});
+  EXPECT_TRUE(learner.report().excluded_weights().empty());
+  const Problem sequences = problem(9, 2);
+  for (const Rule& rule : deterministic_rules(2))
+    expect_agreement(*model, rule, losses::squared_error, sequences, random);
+}
+
+TEST_P(Operator, UorosMeanAgreesWithTheOracle) {
+  constexpr std::int64_t kCopies = 100, kCalls = 20;
+  Problem one = problem(5, 1);
+  const auto copies = [](const Tensor& array) {
+    TensorView view = array;
+    view.dims[1] = kCopies;
+    view.strides[1] = 0;
+    return view;
+  };
+  for (const Rule& rule : {Rule{"uoro"}, Rule{"uoro", 2}}) {
+    Learner learner(*model, {"batch", kOperatorInputs}, losses::squared_error,
+                    {rule, DType::float64, 2});
+    one.parameters = learner.parameters();
+    std::vector<NamedTensors> draws(kCalls);
+    for (NamedTensors& grads : draws)
+      grads = learner
+                  .grad({copies(one.inputs), copies(one.targets), copies(one.mask), true},
+                        {.reduction = Reduction::sum})
+                  .grads;
+    const Step step = trace_loss(learner.graph()->step, losses::squared_error, {kOperatorOutputs});
+    for (const auto& [path, values] : one.parameters) {
+      // Along a gradient, so that the slope stands well above the noise.
+      const Tensor& direction = draws.back().at(path);
+      std::valarray<double> slopes(kCalls - 1);
+      for (std::size_t k = 0; k < slopes.size(); ++k)
+        slopes[k] = dot(draws[k].at(path), direction) / kCopies;
+      const double mean = slopes.sum() / slopes.size();
+      const double standard_error =
+          std::sqrt(((slopes - mean) * (slopes - mean)).sum()) / slopes.size();
+      EXPECT_NEAR(mean, oracle(*learner.graph(), step, one, path, direction).slope,
+                  5 * standard_error + 1e-9)
+          << path;
+      EXPECT_LT(standard_error, 0.1 * std::abs(mean)) << path;
+    }
+  }
+}
+
+INSTANTIATE_TEST_SUITE_P(, Operator, testing::ValuesIn(operator_names()),
+                         [](const auto& test) { return test.param; });
 
 TEST(Oracle, AgreesPastEveryChunkOfTheKernels) {
   // More than a word of inputs, a panel of neurons and a chunk of steps or transposed inputs.

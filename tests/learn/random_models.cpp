@@ -4,6 +4,7 @@
 
 #include "spiketrace/graph/control_flow.h"
 #include "spiketrace/graph/sparse.h"
+#include "spiketrace/nn/cells.h"
 #include "spiketrace/nn/layers.h"
 #include "spiketrace/nn/neurons.h"
 #include "spiketrace/nn/synapses.h"
@@ -32,12 +33,18 @@ struct Maker {
                              coin(),
                              surrogate(coin() ? "gaussian" : "arctan"),
                              coin()};
-    const std::array<std::shared_ptr<Module>, 4> choices{
+    const std::vector<std::shared_ptr<Module>> choices{
         std::make_shared<nn::Lif>(n, random, lif),
         std::make_shared<nn::AdaptiveLif>(n, random, nn::AdaptiveLifOptions{lif, {9, 1, coin()}}),
         std::make_shared<nn::CurrentLif>(n, random, nn::CurrentLifOptions{lif, {2, 1, coin()}}),
-        std::make_shared<nn::Gru>(n, n, random)};
-    const auto cell = model.add(name + "cell", choices[model.random.below(4)]);
+        std::make_shared<nn::Resonator>(n, random, nn::ResonatorOptions{lif, {9, 2, coin()}}),
+        std::make_shared<nn::SecondOrderLif>(n, random, nn::SecondOrderLifOptions{lif}),
+        std::make_shared<nn::Gru>(n, n, random),
+        std::make_shared<nn::Mgu>(n, n, random),
+        std::make_shared<nn::UrLstm>(n, n, random),
+        std::make_shared<nn::MinLstm>(n, n, random),
+        std::make_shared<nn::Lru>(n, n, random)};
+    const auto cell = model.add(name + "cell", choices[model.random.below(std::ssize(choices))]);
     const auto linear = model.add(
         name + "in",
         std::make_shared<nn::Linear>(in, n, random.fork(9), nn::LinearOptions{coin(), 2}));

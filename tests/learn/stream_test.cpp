@@ -81,7 +81,7 @@ TEST_F(Streaming, PeakMemoryDoesNotGrowWithTheSteps) {
 #endif
   const Tensor one_step = random_spikes(random, {kSamples, 100}, 0.05);
   for (const char* rule : {"d_rtrl", "pp_prop"}) {
-    Learner learner = compile({{rule}}, 100, 64);
+    Learner learner = compile({.rule = {rule}, .device = {.threads = 1}}, 100, 64);
     learner.set_optimizer({.learning_rate = 1e-6, .update_every = 500});
     const auto peaks_after = [&](std::int64_t count) {
       const TensorView stream{

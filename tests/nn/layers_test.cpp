@@ -2,6 +2,7 @@
 
 #include "spiketrace/base/error.h"
 #include "spiketrace/learn/learner.h"
+#include "spiketrace/nn/cells.h"
 #include "spiketrace/nn/losses.h"
 #include "spiketrace/nn/neurons.h"
 #include "support/errors.h"

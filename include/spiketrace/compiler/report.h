@@ -59,6 +59,15 @@ struct ExcludedWeight {
   std::string reason;
 };
 
+/// How a parameter's gradient under the rule compares with that of bptt.
+struct GradientPaths {
+  bool exact() const { return dropped.empty(); }
+
+  Path path;
+  /// What it leaves out beyond any window, in words.
+  std::vector<std::string> dropped;
+};
+
 /// What the chosen rule holds, in bytes.
 struct MemoryNeed {
   /// The parameters and their gradients.
@@ -80,6 +89,7 @@ class CompilationReport {
   std::vector<HiddenGroup> hidden_groups() const;
   std::vector<TracedWeight> etrace_weights() const;
   std::vector<ExcludedWeight> excluded_weights() const;
+  std::vector<GradientPaths> gradients() const;
   /// States that belong to no hidden group.
   std::vector<Path> dynamic_states() const;
   const std::vector<Diagnostic>& diagnostics() const;
@@ -87,7 +97,8 @@ class CompilationReport {
   std::map<std::string, std::int64_t> counts() const;
   MemoryNeed memory() const;
 
-  /// Level 0 is a summary, 1 adds the groups, weights and memory, and 2 adds warnings and errors.
+  /// Level 0 is a summary, 1 adds groups, weights, gradients and memory, and 2 adds warnings and
+  /// errors.
   std::string to_str(int level = 1) const;
   /// Prints `to_str(level)` to standard output.
   void show(int level = 1) const;

@@ -59,6 +59,8 @@ Value detach(const Operand& x);
 Value binarize(const Operand& x);
 /// Fresh draws on [0, 1) for each sample and step. `dims` is one sample's shape.
 Value random_uniform(const Dims& dims);
+/// 1 in a call that takes a gradient or advances traces, and otherwise 0.
+Value training();
 /// Names a value, so that a call can ask for it at every step. Returns it.
 Value record(const std::string& name, const Operand& x);
 

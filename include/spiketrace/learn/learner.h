@@ -118,6 +118,9 @@ class Learner {
   void apply(const NamedTensors& grads);
   void set_loss(Loss loss);
   bool has_loss() const;
+  /// Traces the loss for targets like these, as any call with them would. A snapshot holds the
+  /// loss as it was last traced.
+  void trace_loss(const Batch& batch);
 
   NamedTensors parameters() const;
   /// Replaces those named. If one is refused, none changes.

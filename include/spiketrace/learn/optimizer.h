@@ -22,6 +22,8 @@ struct Optimizer {
   std::optional<double> clip_norm;
   /// Updates after every so many steps. Otherwise, after each call that trains.
   std::optional<std::int64_t> update_every;
+  /// Above 0, each update applies G = gradient_leak G + gradient, after any clipping.
+  double gradient_leak = 0;
 
   bool operator==(const Optimizer&) const = default;
 };

@@ -2,33 +2,14 @@
 
 #include <cstdint>
 #include <memory>
-#include <optional>
 #include <vector>
 
 #include "spiketrace/base/random.h"
 #include "spiketrace/graph/module.h"
 #include "spiketrace/nn/leak.h"
+#include "spiketrace/nn/linear.h"
 
 namespace spiketrace::nn {
-
-struct LinearOptions {
-  bool bias = true;
-  /// Weights start normal, with standard deviation weight_scale / sqrt(inputs). Biases start at 0.
-  double weight_scale = 1;
-};
-
-/// y = x weight + bias
-class Linear : public Module {
- public:
-  Linear(std::int64_t inputs, std::int64_t outputs, Random random,
-         const LinearOptions& options = {}, SourceLocation where = std::source_location::current());
-
- private:
-  Value step(const Value& x) override;
-
-  Param weight_;
-  std::optional<Param> bias_;
-};
 
 struct ReadoutOptions {
   LinearOptions linear;
@@ -50,18 +31,23 @@ class LeakyReadout : public Module {
   State y_;
 };
 
-/// g = sigmoid(update([x, h']))     r = sigmoid(reset([x, h']))
-/// h = (1 - g) h' + g tanh(candidate([x, r h']))
-class Gru : public Module {
+/// average_pool or max_pool.
+class Pool : public Module {
  public:
-  Gru(std::int64_t inputs, std::int64_t size, Random random, const LinearOptions& options = {},
-      SourceLocation where = std::source_location::current());
+  enum class Kind { average, max };
+  Pool(Kind kind, Dims window, Dims stride = {},
+       SourceLocation where = std::source_location::current());
 
  private:
   Value step(const Value& x) override;
 
-  std::shared_ptr<Linear> update_, reset_, candidate_;
-  State h_;
+  Kind kind_;
+  Dims window_, stride_;
+};
+
+/// Joins all axes but the batch.
+class Flatten : public Module {
+  Value step(const Value& x) override;
 };
 
 /// The mean of its input over the steps so far. Scored at the last step alone, it gives a loss on

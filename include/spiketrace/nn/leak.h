@@ -23,7 +23,8 @@ class Leak : public Module {
   Leak(std::int64_t size, const TimeConstant& tau, Random random,
        const SourceLocation& where = std::source_location::current());
 
-  /// Inside a step: exp(-1 / tau).
+  /// Inside a step: 1 / tau, and exp(-1 / tau).
+  Value rate() const;
   Value factor() const;
 
  private:

@@ -10,6 +10,8 @@
 #include "spiketrace/nn/leak.h"
 
 // Each neuron takes an input current x and returns its spikes z. A prime marks the previous step.
+// x may have any shape with `size` entries, such as that of a convolution's output, and z has the
+// same.
 namespace spiketrace::nn {
 
 enum class Reset { subtract, zero };
@@ -67,18 +69,21 @@ class Lif : public Module {
       SourceLocation where = std::source_location::current());
 
  protected:
-  Value step(const Value& x) override;
+  /// Moves the states one step on.
+  virtual void advance(const Value& current, const Value& last_spikes) const;
   /// The spikes of the states as they stand.
   virtual Value fire() const;
+  /// What is left of v' after one step with no input.
+  virtual Value decayed() const;
   Value spike_if_ready(const Value& u) const;
-  Value with_recurrence(const Value& x, const Value& last_spikes) const;
-  void integrate(const Value& current, const Value& last_spikes) const;
 
   LifOptions options_;
   State v_;
+  std::shared_ptr<Leak> leak_;
 
  private:
-  std::shared_ptr<Leak> leak_;
+  Value step(const Value& x) final;
+
   std::shared_ptr<Refractory> refractory_;
   std::optional<Param> recurrent_weight_;
 };
@@ -98,7 +103,7 @@ class AdaptiveLif : public Lif {
               const SourceLocation& where = std::source_location::current());
 
  private:
-  Value step(const Value& x) override;
+  void advance(const Value& current, const Value& last_spikes) const override;
   Value fire() const override;
 
   double adaptation_;
@@ -119,10 +124,91 @@ class CurrentLif : public Lif {
              const SourceLocation& where = std::source_location::current());
 
  private:
-  Value step(const Value& x) override;
+  void advance(const Value& current, const Value& last_spikes) const override;
 
   std::shared_ptr<Leak> synapse_leak_;
   State i_;
+};
+
+/// A Lif with no leak, which takes no notice of `tau`:  v = v' + x - threshold z'
+class IntegrateAndFire : public Lif {
+ public:
+  IntegrateAndFire(std::int64_t size, Random random, const LifOptions& options = {},
+                   const SourceLocation& where = std::source_location::current());
+
+ private:
+  Value decayed() const override;
+};
+
+struct ResonatorOptions {
+  LifOptions lif;
+  /// Of the oscillation.
+  TimeConstant period{20, 3};
+};
+
+/// Resonate-and-fire (Izhikevich 2001). With the angle a = 2 pi / period, and then as in Lif:
+/// v = leak (v' cos a - w' sin a) + x - threshold z'     w = leak (v' sin a + w' cos a)
+class Resonator : public Lif {
+ public:
+  Resonator(std::int64_t size, Random random, const ResonatorOptions& options = {},
+            const SourceLocation& where = std::source_location::current());
+
+ private:
+  void advance(const Value& current, const Value& last_spikes) const override;
+  Value decayed() const override;
+  Value angle() const;
+
+  std::shared_ptr<Leak> period_;
+  State w_;
+};
+
+struct SecondOrderLifOptions {
+  LifOptions lif;
+  TimeConstant tau_adaptation{100};
+  /// The means of the parameters of these names, which start uniform from 0.
+  double coupling = 10;
+  double jump = 10;
+};
+
+/// A Lif with an adaptation current, which makes it oscillate. w takes the new v, which keeps the
+/// oscillation stable (Baronig et al. 2025):
+/// v = leak v' - (1 - leak) w' + x - threshold z'
+/// w = adaptation_leak w' + (1 - adaptation_leak) (|coupling| v + |jump| z')
+class SecondOrderLif : public Lif {
+ public:
+  SecondOrderLif(std::int64_t size, Random random, const SecondOrderLifOptions& options = {},
+                 const SourceLocation& where = std::source_location::current());
+
+ private:
+  void advance(const Value& current, const Value& last_spikes) const override;
+
+  std::shared_ptr<Leak> adaptation_leak_;
+  Param coupling_, jump_;
+  State w_;
+};
+
+/// In mV and ms. The defaults are those of a regular-spiking cell.
+struct IzhikevichOptions {
+  double a = 0.02, b = 0.2, c = -65, d = 8;
+  double dt = 0.5;
+  Surrogate surrogate = spiketrace::surrogate();
+};
+
+/// Izhikevich 2003, by Euler's method, from v = c and u = b c. A spike z' first sets v' to c and
+/// adds d to u', with no gradient through z'. Then
+/// v = v' + dt (0.04 v'^2 + 5 v' + 140 - u' + x)     u = u' + dt a (b v' - u')
+/// z = spike((v - 30) / 100)
+class Izhikevich : public Module {
+ public:
+  explicit Izhikevich(std::int64_t size, IzhikevichOptions options = {},
+                      SourceLocation where = std::source_location::current());
+
+ private:
+  Value step(const Value& x) override;
+  Value fire() const;
+
+  IzhikevichOptions options_;
+  State v_, u_;
 };
 
 }  // namespace spiketrace::nn

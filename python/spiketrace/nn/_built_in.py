@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
-
-import numpy as np
 
 from .. import _checks
 from .._module import Module, Param, State
 from .._native import core
+from .._operators import Sizes
 from .._value import Operand, Value, apply
 
 
@@ -54,8 +54,9 @@ class BuiltIn(Module):
         def __getattr__(self, name: str) -> Any: ...
 
 
-def native_seed(seed: int | None) -> int:
-    return int(np.random.randint(2**31)) if seed is None else _checks.integer("seed", seed) % 2**64
+def unit_count(size: Sizes) -> int:
+    sizes = _checks.integers("size", size)
+    return _checks.integer("size", math.prod(sizes) if min(sizes, default=1) > 0 else min(sizes))
 
 
 def native_tau(given: float | TimeConstant) -> core.TimeConstant:

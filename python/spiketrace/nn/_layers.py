@@ -1,35 +1,23 @@
-"""Layers that do not spike."""
+"""Readouts, and the layers that rearrange or join others."""
 
 from __future__ import annotations
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from .. import _checks
 from .._module import Module
 from .._native import core
-from ._built_in import BuiltIn, TimeConstant, native_seed, native_tau
+from .._operators import Sizes, average_pool, max_pool
+from .._value import Value
+from ._built_in import BuiltIn, TimeConstant, native_tau
+from ._linear import LinearOptions, linear_options, sizes
 
-
-class Linear(BuiltIn):
-    """y = x @ weight + bias
-
-    Weights start normal, with deviation ``weight_scale / sqrt(inputs)``, and biases at 0.
-    """
-
-    def __init__(
-        self,
-        inputs: int,
-        outputs: int,
-        *,
-        bias: bool = True,
-        weight_scale: float = 1,
-        seed: int | None = None,
-    ) -> None:
-        super().__init__(core.linear(*_sizes(inputs, outputs, seed), _linear(bias, weight_scale)))
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
 
 
 class LeakyReadout(BuiltIn):
-    """y = leak y' + (1 - leak) linear(x)"""
+    """y = leak y' + (1 - leak) linear(x), with the options of `Linear`."""
 
     def __init__(
         self,
@@ -37,31 +25,41 @@ class LeakyReadout(BuiltIn):
         outputs: int,
         *,
         tau: float | TimeConstant = 10,
-        bias: bool = True,
-        weight_scale: float = 1,
         seed: int | None = None,
+        **options: Unpack[LinearOptions],
     ) -> None:
-        options = core.ReadoutOptions(_linear(bias, weight_scale), native_tau(tau))
-        super().__init__(core.leaky_readout(*_sizes(inputs, outputs, seed), options))
+        native = core.ReadoutOptions(linear_options(**options), native_tau(tau))
+        super().__init__(core.leaky_readout(*sizes(inputs, outputs, seed), native))
 
 
-class Gru(BuiltIn):
-    """A gated recurrent unit.
+class AveragePool(Module):
+    """`spiketrace.average_pool`, as a layer."""
 
-    g = sigmoid(update([x, h'])), r = sigmoid(reset([x, h'])) and
-    h = (1 - g) h' + g tanh(candidate([x, r h'])).
-    """
+    def __init__(self, window: Sizes, stride: Sizes | None = None) -> None:
+        self.window, self.stride = window, stride
 
-    def __init__(
-        self,
-        inputs: int,
-        size: int,
-        *,
-        bias: bool = True,
-        weight_scale: float = 1,
-        seed: int | None = None,
-    ) -> None:
-        super().__init__(core.gru(*_sizes(inputs, size, seed), _linear(bias, weight_scale)))
+    def step(self, x: Value) -> Value:
+        """Pools [batch, positions..., channels]."""
+        return average_pool(x, self.window, self.stride)
+
+
+class MaxPool(Module):
+    """`spiketrace.max_pool`, as a layer."""
+
+    def __init__(self, window: Sizes, stride: Sizes | None = None) -> None:
+        self.window, self.stride = window, stride
+
+    def step(self, x: Value) -> Value:
+        """Pools [batch, positions..., channels]."""
+        return max_pool(x, self.window, self.stride)
+
+
+class Flatten(Module):
+    """Joins all axes but the batch."""
+
+    def step(self, x: Value) -> Value:
+        """[batch, ...] as [batch, size]."""
+        return x.reshape((x.shape[0], -1))
 
 
 class TimeAverage(BuiltIn):
@@ -87,13 +85,3 @@ class Sequential(Module):
         for position in range(self._count):
             x = self[position](x)
         return x
-
-
-def _sizes(inputs: int, outputs: int, seed: int | None) -> tuple[int, int, int]:
-    return _checks.integer("inputs", inputs), _checks.integer("outputs", outputs), native_seed(seed)
-
-
-def _linear(bias: bool, weight_scale: float) -> core.LinearOptions:
-    return core.LinearOptions(
-        _checks.flag("bias", bias), _checks.real("weight_scale", weight_scale)
-    )

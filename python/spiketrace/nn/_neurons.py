@@ -9,16 +9,18 @@ from numpy.typing import ArrayLike
 from .. import _checks
 from .._arrays import as_array
 from .._native import core
+from .._operators import Sizes
 from .._spike import Surrogate, native_surrogate
 from .._value import Operand, Value
-from ._built_in import BuiltIn, TimeConstant, native_seed, native_tau
+from ._built_in import BuiltIn, TimeConstant, native_tau, unit_count
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
 
+_SPREAD_PERIOD = TimeConstant(20, spread=3)
 
-class _LifOptions(TypedDict, total=False):
-    tau: float | TimeConstant
+
+class _FiringOptions(TypedDict, total=False):
     threshold: float
     reset: Literal["subtract", "zero"]
     detach_reset: bool
@@ -28,11 +30,16 @@ class _LifOptions(TypedDict, total=False):
     refractory: int
 
 
+class _LifOptions(_FiringOptions, total=False):
+    tau: float | TimeConstant
+
+
 class Lif(BuiltIn):
     """Leaky integrate-and-fire: v = leak v' + x - threshold z', then z = spike(v - threshold).
 
     Args:
-        size: The neurons. The input current x has as many entries.
+        size: The neurons, as a number or a shape. The input current x has as many entries, in any
+            shape, and the spikes have its shape.
         tau: 20 by default.
         threshold: 1 by default.
         reset: "subtract", the default, or "zero", for v = leak v' (1 - z') + x.
@@ -45,11 +52,9 @@ class Lif(BuiltIn):
     """
 
     def __init__(
-        self, size: int, *, seed: int | None = None, **options: Unpack[_LifOptions]
+        self, size: Sizes, *, seed: int | None = None, **options: Unpack[_LifOptions]
     ) -> None:
-        super().__init__(
-            core.lif(_checks.integer("size", size), native_seed(seed), _lif(**options))
-        )
+        super().__init__(core.lif(unit_count(size), _checks.seed(seed), _lif(**options)))
 
 
 class AdaptiveLif(BuiltIn):
@@ -60,7 +65,7 @@ class AdaptiveLif(BuiltIn):
 
     def __init__(
         self,
-        size: int,
+        size: Sizes,
         *,
         tau_adaptation: float | TimeConstant = 100,
         adaptation: float = 0.1,
@@ -70,9 +75,7 @@ class AdaptiveLif(BuiltIn):
         native = core.AdaptiveLifOptions(
             _lif(**options), native_tau(tau_adaptation), _checks.real("adaptation", adaptation)
         )
-        super().__init__(
-            core.adaptive_lif(_checks.integer("size", size), native_seed(seed), native)
-        )
+        super().__init__(core.adaptive_lif(unit_count(size), _checks.seed(seed), native))
 
 
 class CurrentLif(BuiltIn):
@@ -80,14 +83,101 @@ class CurrentLif(BuiltIn):
 
     def __init__(
         self,
-        size: int,
+        size: Sizes,
         *,
         tau_synapse: float | TimeConstant = 5,
         seed: int | None = None,
         **options: Unpack[_LifOptions],
     ) -> None:
         native = core.CurrentLifOptions(_lif(**options), native_tau(tau_synapse))
-        super().__init__(core.current_lif(_checks.integer("size", size), native_seed(seed), native))
+        super().__init__(core.current_lif(unit_count(size), _checks.seed(seed), native))
+
+
+class IntegrateAndFire(BuiltIn):
+    """A `Lif` with no leak, and with its other options: v = v' + x - threshold z'."""
+
+    def __init__(
+        self, size: Sizes, *, seed: int | None = None, **options: Unpack[_FiringOptions]
+    ) -> None:
+        if "tau" in options:
+            raise TypeError("IntegrateAndFire has no leak; leave tau out, or use Lif")
+        native = _lif(**options)
+        super().__init__(core.integrate_and_fire(unit_count(size), _checks.seed(seed), native))
+
+
+class Resonator(BuiltIn):
+    """Resonate-and-fire: a `Lif`, with its options, whose (v, w) turns by a = 2 pi / period.
+
+    v = leak (v' cos a - w' sin a) + x - threshold z' and w = leak (v' sin a + w' cos a).
+    """
+
+    def __init__(
+        self,
+        size: Sizes,
+        *,
+        period: float | TimeConstant = _SPREAD_PERIOD,
+        seed: int | None = None,
+        **options: Unpack[_LifOptions],
+    ) -> None:
+        native = core.ResonatorOptions(_lif(**options), native_tau(period))
+        super().__init__(core.resonator(unit_count(size), _checks.seed(seed), native))
+
+
+class SecondOrderLif(BuiltIn):
+    """A `Lif`, with its options, and an adaptation current w that makes it oscillate.
+
+    v = leak v' - (1 - leak) w' + x - threshold z', and then, from the new v,
+    w = adaptation_leak w' + (1 - adaptation_leak) (abs(coupling) v + abs(jump) z').
+    Each neuron trains its own `coupling` and `jump`, which start uniform with these means.
+    """
+
+    def __init__(
+        self,
+        size: Sizes,
+        *,
+        tau_adaptation: float | TimeConstant = 100,
+        coupling: float = 10,
+        jump: float = 10,
+        seed: int | None = None,
+        **options: Unpack[_LifOptions],
+    ) -> None:
+        native = core.SecondOrderLifOptions(
+            _lif(**options),
+            native_tau(tau_adaptation),
+            _checks.real("coupling", coupling),
+            _checks.real("jump", jump),
+        )
+        super().__init__(core.second_order_lif(unit_count(size), _checks.seed(seed), native))
+
+
+class Izhikevich(BuiltIn):
+    """Izhikevich's neuron, in mV and ms, by Euler's method. The defaults spike regularly.
+
+    A spike z' first sets v' to c and adds d to u'. Then
+    v = v' + dt (0.04 v'^2 + 5 v' + 140 - u' + x), u = u' + dt a (b v' - u') and
+    z = spike((v - 30) / 100).
+    """
+
+    def __init__(
+        self,
+        size: Sizes,
+        *,
+        a: float = 0.02,
+        b: float = 0.2,
+        c: float = -65,
+        d: float = 8,
+        dt: float = 0.5,
+        surrogate: Surrogate | str = "fast_sigmoid",
+    ) -> None:
+        options = core.IzhikevichOptions(
+            _checks.real("a", a),
+            _checks.real("b", b),
+            _checks.real("c", c),
+            _checks.real("d", d),
+            _checks.real("dt", dt),
+            native_surrogate(surrogate),
+        )
+        super().__init__(core.izhikevich(unit_count(size), options))
 
 
 class Refractory(BuiltIn):

@@ -11,7 +11,7 @@ from .._arrays import as_array
 from .._connectivity import Connectivity
 from .._native import core
 from .._value import Operand, Value
-from ._built_in import BuiltIn, TimeConstant, native_seed, native_tau
+from ._built_in import BuiltIn, TimeConstant, native_tau
 
 Signal = Literal["spikes", "numbers"]
 
@@ -65,7 +65,7 @@ class ExponentialSynapse(BuiltIn):
     def __init__(self, size: int, tau: float | TimeConstant, *, seed: int | None = None) -> None:
         super().__init__(
             core.exponential_synapse(
-                _checks.integer("size", size), native_tau(tau), native_seed(seed)
+                _checks.integer("size", size), native_tau(tau), _checks.seed(seed)
             )
         )
 

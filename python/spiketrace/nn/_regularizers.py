@@ -1,0 +1,40 @@
+"""Layers that keep activity in a useful range."""
+
+from .. import _checks
+from .._native import core
+from .._operators import Sizes
+from ._built_in import BuiltIn, unit_count
+
+
+class Dropout(BuiltIn):
+    """While learning, zeroes entries at random, afresh at each step, and scales the others up."""
+
+    def __init__(self, probability: float) -> None:
+        super().__init__(core.dropout(_checks.real("probability", probability)))
+
+
+class LayerNorm(BuiltIn):
+    """y = gain (x - mean) / sqrt(variance + 1e-5) + bias, over the last axis."""
+
+    def __init__(self, size: int) -> None:
+        super().__init__(core.layer_norm(_checks.integer("size", size)))
+
+
+class RatePenalty(BuiltIn):
+    """Passes spikes on, and adds ``strength * mean((rate - target) ** 2)`` to each step's loss.
+
+    Each neuron's rate is its spikes for each step, averaged over about `tau` steps. It starts at
+    the target, and the gradient moves this step's spike as it would the rate.
+    """
+
+    def __init__(
+        self, size: Sizes, *, target: float = 0.02, strength: float = 1, tau: float = 100
+    ) -> None:
+        super().__init__(
+            core.rate_penalty(
+                unit_count(size),
+                _checks.real("target", target),
+                _checks.real("strength", strength),
+                _checks.real("tau", tau),
+            )
+        )

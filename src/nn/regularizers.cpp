@@ -1,0 +1,60 @@
+#include "spiketrace/nn/regularizers.h"
+
+#include <cmath>
+#include <utility>
+
+#include "nn/checks.h"
+#include "spiketrace/graph/array.h"
+#include "spiketrace/graph/loss.h"
+
+namespace spiketrace::nn {
+
+Dropout::Dropout(double probability, SourceLocation where) : probability_(probability) {
+  if (at_least("dropout's probability", probability, 0) >= 1)
+    fail("dropout's probability is {}; give one below 1", probability);
+  set_origin(std::move(where));
+}
+
+Value Dropout::step(const Value& x) {
+  if (probability_ == 0) return x;
+  const Value dropped = probability_ * training();
+  return x * (random_uniform(x.dims()) >= dropped) / (1 - dropped);
+}
+
+LayerNorm::LayerNorm(std::int64_t size, SourceLocation where)
+    : gain_(add("gain", Param(Tensor::full({positive("size", size)}, 1), where))),
+      bias_(add("bias", Param(Tensor::full({size}, 0), where))) {
+  set_origin(std::move(where));
+}
+
+Value LayerNorm::step(const Value& x) {
+  constexpr double kEpsilon = 1e-5;
+  if (x.dims().empty() || x.dims().back() != gain_.initial().size()) {
+    fail("the layer at {} normalises {} entries, but its input has shape {}; give its last size",
+         origin().str(), gain_.initial().size(), x.shape().str());
+  }
+  const Value centred = x - mean(x, {-1}, true);
+  return gain_ * centred / sqrt(mean(square(centred), {-1}, true) + kEpsilon) + bias_;
+}
+
+RatePenalty::RatePenalty(std::int64_t size, const RateOptions& options, SourceLocation where)
+    : options_(options),
+      rate_(add("rate", State({positive("size", size)},
+                              {.initial = Tensor::full({}, at_least("target", options.target, 0)),
+                               .trace = false},
+                              where))) {
+  at_least("strength", options.strength, 0);
+  at_least("tau", options.tau, 1);
+  set_origin(std::move(where));
+}
+
+Value RatePenalty::step(const Value& z) {
+  const Value spikes = as_units(*this, z, rate_.dims()[0]);
+  const double leak = std::exp(-1 / options_.tau);
+  rate_.set(detach(leak * rate_.value() + (1 - leak) * spikes));
+  const Value excess = rate_.value() - options_.target + (spikes - detach(spikes));
+  add_loss(options_.strength * mean(square(excess), {-1}));
+  return z;
+}
+
+}  // namespace spiketrace::nn
