@@ -7,9 +7,9 @@ import sys
 from collections.abc import Iterator
 
 import numpy as np
-from contestants import CONTESTANTS
+from contestants import CONTESTANTS, Contestant
 from measure import Measurement, measure
-from workload import make_workload, simulate
+from workload import Workload, make_workload, simulate
 
 # Relative. Wide enough for a spike flipped by float32 rounding, and far below any two rules' gap.
 LOSS_TOLERANCE, GRADIENT_TOLERANCE = 1e-3, 3e-2
@@ -42,15 +42,15 @@ def parse_arguments() -> tuple[list[str], int]:
     return names, args.rounds
 
 
-def print_table(results: Results) -> None:
+def print_table(results: Results, contestants: dict[str, Contestant]) -> None:
     ours = {
-        CONTESTANTS[name].rule: result.seconds
+        contestants[name].rule: result.seconds
         for name, result in results.items()
-        if CONTESTANTS[name].library == "spiketrace"
+        if contestants[name].library == "spiketrace"
     }
     print(f"{'':26}{'median ms':>11}{'compile ms':>12}{'loss':>10}{'/ spiketrace':>14}")
     for name, result in results.items():
-        baseline = ours.get(CONTESTANTS[name].rule)
+        baseline = ours.get(contestants[name].rule)
         ratio = f"{result.seconds / baseline:.1f}x" if baseline else "-"
         print(
             f"{name:26}{result.seconds * 1e3:11.1f}{result.compile_seconds * 1e3:12.0f}"
@@ -58,19 +58,21 @@ def print_table(results: Results) -> None:
         )
 
 
-def differences(results: Results, true_loss: float) -> Iterator[tuple[str, float, float]]:
+def differences(
+    results: Results, contestants: dict[str, Contestant], true_loss: float
+) -> Iterator[tuple[str, float, float]]:
     """Yields what was compared, its relative difference, and the tolerance."""
     for name, result in results.items():
         yield f"loss of {name} and NumPy", abs(result.loss / true_loss - 1), LOSS_TOLERANCE
     for a, b in itertools.combinations(results, 2):
-        if CONTESTANTS[a].rule == CONTESTANTS[b].rule:
+        if contestants[a].rule == contestants[b].rule:
             for weight, expected in results[b].grads.items():
                 gap = np.linalg.norm(results[a].grads[weight] - expected) / np.linalg.norm(expected)
                 yield f"{weight} gradient of {a} and {b}", float(gap), GRADIENT_TOLERANCE
 
 
-def check_agreement(results: Results, true_loss: float) -> None:
-    compared = list(differences(results, true_loss))
+def check_agreement(results: Results, contestants: dict[str, Contestant], true_loss: float) -> None:
+    compared = list(differences(results, contestants, true_loss))
     failures = [
         f"  {what}: {gap:.2g} apart, allowed {tolerance:g}"
         for what, gap, tolerance in compared
@@ -84,19 +86,23 @@ def check_agreement(results: Results, true_loss: float) -> None:
     )
 
 
-def main() -> None:
-    names, rounds = parse_arguments()
-    true_loss, activity = simulate(make_workload())
+def compare(contestants: dict[str, Contestant], workload: Workload, rounds: int) -> None:
+    true_loss, activity = simulate(workload)
     print(f"{activity:.1%} of the hidden neurons spike in a step", flush=True)
     results: Results = {}
     # On a shared machine one process can be a third slower than the next, which would skew a ratio.
-    for name in names * rounds:
+    for name in list(contestants) * rounds:
         print(f"running {name}", file=sys.stderr)
-        result = measure(CONTESTANTS[name])
+        result = measure(contestants[name], workload)
         if name not in results or result.seconds < results[name].seconds:
             results[name] = result
-    print_table(results)
-    check_agreement(results, true_loss)
+    print_table(results, contestants)
+    check_agreement(results, contestants, true_loss)
+
+
+def main() -> None:
+    names, rounds = parse_arguments()
+    compare({name: CONTESTANTS[name] for name in names}, make_workload(), rounds)
 
 
 if __name__ == "__main__":

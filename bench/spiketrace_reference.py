@@ -20,7 +20,7 @@ class Net(st.Module):
         return self.y.value
 
 
-def prepare(workload: Workload, rule: Rule) -> Gradient:
+def prepare(workload: Workload, rule: Rule, device: str = "cpu") -> Gradient:
     learner = st.compile(
         Net(**workload.weights),
         rule=rule.name,
@@ -28,6 +28,8 @@ def prepare(workload: Workload, rule: Rule) -> Gradient:
         decay=rule.decay,
         inputs=("batch", INPUTS),
         loss=st.losses.cross_entropy,
+        device=device,
+        require_device=True,
     )
 
     def gradient() -> tuple[float, Weights]:

@@ -34,19 +34,19 @@ class Workload:
     weights: Weights
 
 
-def make_workload() -> Workload:
+def make_workload(batch: int = BATCH, neurons: int = HIDDEN) -> Workload:
     rng = np.random.default_rng(0)
 
     def normal(rows: int, columns: int, gain: float) -> np.ndarray:
         return rng.normal(0, gain / np.sqrt(rows), (rows, columns)).astype(np.float32)
 
     return Workload(
-        spikes=rng.random((STEPS, BATCH, INPUTS)) < INPUT_RATE,
-        labels=rng.integers(CLASSES, size=BATCH, dtype=np.int32),
+        spikes=rng.random((STEPS, batch, INPUTS)) < INPUT_RATE,
+        labels=rng.integers(CLASSES, size=batch, dtype=np.int32),
         weights={
-            "w_in": normal(INPUTS, HIDDEN, gain=1.5),  # The gain that gives about 3% activity.
-            "w_rec": normal(HIDDEN, HIDDEN, gain=0.5),
-            "w_out": normal(HIDDEN, CLASSES, gain=1.0),
+            "w_in": normal(INPUTS, neurons, gain=1.5),  # The gain that gives about 3% activity.
+            "w_rec": normal(neurons, neurons, gain=0.5),
+            "w_out": normal(neurons, CLASSES, gain=1.0),
         },
     )
 
@@ -54,12 +54,13 @@ def make_workload() -> Workload:
 def simulate(workload: Workload) -> tuple[float, float]:
     """Returns the loss and the fraction of hidden neurons that spike in a step, in float64."""
     w_in, w_rec, w_out = (workload.weights[k].astype(float) for k in ("w_in", "w_rec", "w_out"))
-    v, z, y = np.zeros((BATCH, HIDDEN)), np.zeros((BATCH, HIDDEN)), np.zeros((BATCH, CLASSES))
+    batch, neurons = len(workload.labels), len(w_rec)
+    v, z, y = np.zeros((batch, neurons)), np.zeros((batch, neurons)), np.zeros((batch, CLASSES))
     loss = activity = 0.0
     for x in workload.spikes:
         v = MEMBRANE_LEAK * v + x @ w_in + z @ w_rec - z
         z = (v > 1).astype(float)
         y = READOUT_LEAK * y + z @ w_out
-        loss += np.mean(np.logaddexp.reduce(y, axis=1) - y[np.arange(BATCH), workload.labels])
+        loss += np.mean(np.logaddexp.reduce(y, axis=1) - y[np.arange(batch), workload.labels])
         activity += z.mean()
     return float(loss / STEPS), float(activity / STEPS)

@@ -27,7 +27,7 @@ def trials(rng: np.random.Generator, delay: int, count: int = BATCH) -> tuple[np
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--delay", type=int, default=1000)
-    parser.add_argument("--updates", type=int, default=200)
+    parser.add_argument("--updates", type=int, default=300)
     parser.add_argument("--seed", type=int, default=0)
     args = parser.parse_args()
     np.random.seed(args.seed)
@@ -38,10 +38,9 @@ def main() -> None:
         st.nn.LeakyReadout(NEURONS, 2, tau=20, weight_scale=10),
     )
     learner = st.compile(model, "e_prop", inputs=("batch", 4 * GROUP), loss=st.losses.cross_entropy)
-    learner.fit(
-        (trials(rng, args.delay) for _ in range(args.updates)),
-        optimizer=st.Optimizer("adam", 0.01),
-    )
+    for update in range(args.updates):
+        learner.optimizer = st.Optimizer("adam", 0.02 * (1 - update / args.updates))
+        learner.train(*trials(rng, args.delay))
     print(f"accuracy {learner.score(trials(rng, args.delay) for _ in range(32)).accuracy:.3f}")
     for delay in (args.delay, 10 * args.delay):
         learner.grad(*trials(rng, delay), keep_outputs=False)

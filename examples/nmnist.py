@@ -75,9 +75,7 @@ def main() -> None:
             learner.fit(training, args.epochs, optimizer=optimizer, schedule=st.Schedule("cosine"))
             accuracies.append(learner.score([scored]).accuracy)
         seconds = (time.perf_counter() - start) / args.seeds
-        print(
-            f"{rule}: accuracy {np.mean(accuracies):.3f}, from {accuracies}, in {seconds:.1f} s each"
-        )
+        print(f"{rule}: accuracy {np.mean(accuracies):.3f} of {accuracies}, {seconds:.1f} s each")
 
 
 if __name__ == "__main__":

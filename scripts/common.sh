@@ -4,8 +4,8 @@ set -euo pipefail
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
 
 build_packages=(g++ cmake ninja-build libcli11-dev libfmt-dev libhdf5-dev libhwy-dev
-  libtomlplusplus-dev nlohmann-json3-dev)
-test_packages=(ccache libgmock-dev libgtest-dev python3-dev python3-venv)
+  libtomlplusplus-dev nlohmann-json3-dev opencl-c-headers)
+test_packages=(ccache libgmock-dev libgtest-dev pocl-opencl-icd python3-dev python3-venv)
 
 # Installs those of the named Debian packages that are missing.
 install_packages() {

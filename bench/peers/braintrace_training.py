@@ -1,7 +1,7 @@
 """Trains recurrent adaptive LIF neurons with braintrace's pp_prop, window 1.
 
-Run as `python -m peers.braintrace_training fsdd|ecg FOLDER`. Like `spiketrace train --json`, it ends
-with a line of JSON that holds test_accuracy and seconds.
+Run as `python -m peers.braintrace_training fsdd|ecg FOLDER`. Like `spiketrace train --json`, it
+ends with a line of JSON that holds test_accuracy and seconds.
 """
 
 import json

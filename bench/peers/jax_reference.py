@@ -1,5 +1,7 @@
 """The reference workload in JAX: backpropagation through time under lax.scan."""
 
+import functools
+
 import jax
 import jax.numpy as jnp
 from workload import MEMBRANE_LEAK, READOUT_LEAK, Gradient, Rule, Weights, Workload
@@ -7,7 +9,9 @@ from workload import MEMBRANE_LEAK, READOUT_LEAK, Gradient, Rule, Weights, Workl
 from peers.jax_ops import cross_entropy, spike
 
 
-def _loss(weights: dict[str, jax.Array], spikes: jax.Array, labels: jax.Array) -> jax.Array:
+def _loss(
+    weights: dict[str, jax.Array], spikes: jax.Array, labels: jax.Array, unroll: int
+) -> jax.Array:
     def hidden(v: jax.Array, current: jax.Array) -> tuple[jax.Array, jax.Array]:
         z = spike(v - 1)
         v = MEMBRANE_LEAK * v + current + z @ weights["w_rec"] - jax.lax.stop_gradient(z)
@@ -19,14 +23,16 @@ def _loss(weights: dict[str, jax.Array], spikes: jax.Array, labels: jax.Array) -
 
     # The feed-forward products are faster taken for all steps at once, outside the scans.
     currents = spikes @ weights["w_in"]
-    _, voltages = jax.lax.scan(hidden, jnp.zeros_like(currents[0]), currents)
+    _, voltages = jax.lax.scan(hidden, jnp.zeros_like(currents[0]), currents, unroll=unroll)
     currents = spike(voltages - 1) @ weights["w_out"]
-    _, logits = jax.lax.scan(readout, jnp.zeros_like(currents[0]), currents)
+    _, logits = jax.lax.scan(readout, jnp.zeros_like(currents[0]), currents, unroll=unroll)
     return cross_entropy(logits, labels)
 
 
-def prepare(workload: Workload, _: Rule) -> Gradient:
-    loss_and_grads = jax.jit(jax.value_and_grad(_loss))
+def prepare(workload: Workload, _: Rule, device: str = "cpu") -> Gradient:
+    # On a GPU, each round of a loop costs several launches.
+    loss = functools.partial(_loss, unroll=1 if device == "cpu" else 10)
+    loss_and_grads = jax.jit(jax.value_and_grad(loss))
     inputs = jax.device_put((workload.weights, workload.spikes.astype("float32"), workload.labels))
 
     def gradient() -> tuple[float, Weights]:

@@ -59,15 +59,17 @@ NamedTensors copy_named(const nb::dict& arrays) {
   return tensors;
 }
 
+nb::dlpack::dtype dlpack_dtype(DType dtype) {
+  if (dtype == DType::boolean) return nb::dtype<bool>();
+  return with_element_type(dtype, []<class T>(T) { return nb::dtype<T>(); });
+}
+
 nb::ndarray<nb::numpy> to_numpy(const Tensor& tensor) {
   auto* kept = new Tensor(tensor);
   const nb::capsule owner(kept, [](void* data) noexcept { delete static_cast<Tensor*>(data); });
   const std::vector<std::size_t> shape(tensor.dims().begin(), tensor.dims().end());
-  const nb::dlpack::dtype dtype =
-      tensor.dtype() == DType::boolean
-          ? nb::dtype<bool>()
-          : with_element_type(tensor.dtype(), []<class T>(T) { return nb::dtype<T>(); });
-  return {kept->bytes().data(), shape.size(), shape.data(), owner, nullptr, dtype};
+  return {kept->bytes().data(),        shape.size(), shape.data(), owner, nullptr,
+          dlpack_dtype(tensor.dtype())};
 }
 
 nb::dict to_numpy(const NamedTensors& tensors) {

@@ -41,6 +41,8 @@ class OptionalArray {
 
 NamedTensors copy_named(const nb::dict& arrays);
 
+nb::dlpack::dtype dlpack_dtype(DType dtype);
+
 /// Shares the elements.
 nb::ndarray<nb::numpy> to_numpy(const Tensor& tensor);
 nb::dict to_numpy(const NamedTensors& tensors);

@@ -23,6 +23,7 @@ namespace nb = nanobind;
 SourceLocation user_line();
 
 void bind_shapes(nb::module_& module);
+void bind_gpu_arrays(nb::module_& module);
 void bind_events(nb::module_& module);
 void bind_tracing(nb::module_& module);
 void bind_layers(nb::module_& module);

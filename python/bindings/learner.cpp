@@ -12,16 +12,20 @@ using OptionalInt = std::optional<std::int64_t>;
 class BorrowedBatch {
  public:
   explicit BorrowedBatch(const nb::tuple& parts)
-      : inputs_(parts[0], "the input"),
-        targets_(parts[1], "the targets"),
+      : targets_(parts[1], "the targets"),
         mask_(parts[2], "the mask"),
-        batch_{inputs_.view(), targets_.view(), mask_.view(),
+        batch_{borrow_input(parts[0]), targets_.view(), mask_.view(),
                nb::cast<std::optional<bool>>(parts[3])} {}
 
   const Batch& get() const { return batch_; }
 
  private:
-  BorrowedArray inputs_;
+  Input borrow_input(nb::handle input) {
+    if (nb::isinstance<DeviceTensor>(input)) return nb::cast<DeviceTensor>(input);
+    return inputs_.emplace(input, "the input").view();
+  }
+
+  std::optional<BorrowedArray> inputs_;
   OptionalArray targets_, mask_;
   Batch batch_;
 };
@@ -55,6 +59,20 @@ class PythonBatches : public BatchSource {
   std::optional<BorrowedBatch> current_;
 };
 
+using TraceFields = std::map<std::string, std::int64_t>;
+
+TraceFields fields_of(const ExecutionTrace& trace) {
+  TraceFields fields;
+  for_each_trace_field([&](const char* name, auto field) { fields[name] = trace.*field; });
+  return fields;
+}
+
+ExecutionTrace trace_of(const TraceFields& fields) {
+  ExecutionTrace trace;
+  for_each_trace_field([&](const char* name, auto field) { trace.*field = fields.at(name); });
+  return trace;
+}
+
 CallOptions interruptible(CallOptions options) {
   options.poll = SharedLearner::signal_check();
   return options;
@@ -66,7 +84,8 @@ void bind_settings(nb::module_& module) {
       .value("mean", Reduction::mean)
       .value("sum", Reduction::sum);
   nb::class_<CallOptions>(module, "CallOptions")
-      .def(nb::init<Reduction, bool, bool, std::vector<std::string>, std::vector<std::string>>());
+      .def(nb::init<Reduction, bool, bool, std::vector<std::string>, std::vector<std::string>>())
+      .def_rw("outputs_on_device", &CallOptions::outputs_on_device);
   nb::class_<Rule>(module, "Rule")
       .def(nb::init<std::string>())
       .def_ro("name", &Rule::name)
@@ -84,7 +103,7 @@ void bind_settings(nb::module_& module) {
       .def("is_modulated",
            [](const Rule& self) { return RuleAxes(self).signal == RuleAxes::Signal::modulatory; });
   nb::class_<DeviceOptions>(module, "DeviceOptions")
-      .def(nb::init<std::string, std::optional<int>>(), nb::arg(), none);
+      .def(nb::init<std::string, std::optional<int>, bool>(), nb::arg(), none, nb::arg());
   nb::class_<Schedule>(module, "Schedule")
       .def(nb::init<std::string, double, double, double, std::int64_t>());
   nb::class_<Optimizer>(module, "Optimizer")
@@ -103,6 +122,7 @@ void bind_results(nb::module_& module) {
       .def_ro("loss", &Result::loss)
       .def_ro("weight", &Result::weight)
       .def("outputs", [](const Result& self) { return to_numpy(self.outputs); })
+      .def_ro("device_outputs", &Result::device_outputs)
       .def("grads", [](const Result& self) { return to_numpy(self.grads); })
       .def("spikes",
            [](const Result& self) {
@@ -115,12 +135,9 @@ void bind_results(nb::module_& module) {
            })
       .def("recorded", [](const Result& self) { return to_numpy(self.recorded); });
   nb::class_<Score>(module, "Score").def("loss", &Score::loss).def("accuracy", &Score::accuracy);
-  nb::class_<ExecutionTrace>(module, "ExecutionTrace")
-      .def_ro("launches", &ExecutionTrace::launches)
-      .def_ro("events", &ExecutionTrace::events)
-      .def_ro("event_rows", &ExecutionTrace::event_rows)
-      .def_ro("dense_rows", &ExecutionTrace::dense_rows)
-      .def_ro("peak_bytes", &ExecutionTrace::peak_bytes);
+  module.def("add_traces", [](const TraceFields& a, const TraceFields& b) {
+    return fields_of(trace_of(a) + trace_of(b));
+  });
 }
 
 void bind_calls(nb::class_<SharedLearner>& type) {
@@ -229,7 +246,13 @@ void bind_contents(nb::class_<SharedLearner>& type) {
            [](SharedLearner& self) { return self.use(std::mem_fn(&Learner::input_dims)); })
       .def("report", [](SharedLearner& self) { return self.use(std::mem_fn(&Learner::report)); })
       .def("execution_trace",
-           [](SharedLearner& self) { return self.use(std::mem_fn(&Learner::execution_trace)); })
+           [](SharedLearner& self) {
+             return fields_of(self.use(std::mem_fn(&Learner::execution_trace)));
+           })
+      .def("total_execution_trace",
+           [](SharedLearner& self) {
+             return fields_of(self.use(std::mem_fn(&Learner::total_execution_trace)));
+           })
       .def("save", [](SharedLearner& self, const std::filesystem::path& path) {
         self.use([&](Learner& l) { save(l, path); });
       });

@@ -47,7 +47,9 @@ void bind_program(nb::module_& module) {
   });
   module.def("list_devices", [] {
     std::map<std::string, std::string> devices;
-    for (const auto& [name, description] : list_devices()) devices[name] = description;
+    for (const auto& [name, description, available] : list_devices()) {
+      if (available) devices[name] = description;
+    }
     return devices;
   });
 }
@@ -68,6 +70,7 @@ NB_MODULE(_core, module) {  // NOLINT(performance-unnecessary-value-param): nano
   nb::register_exception_translator(translate);
   bind_program(module);
   bind_shapes(module);
+  bind_gpu_arrays(module);
   bind_events(module);
   bind_tracing(module);
   bind_layers(module);

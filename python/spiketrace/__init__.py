@@ -67,6 +67,7 @@ from ._generated import (
     JITCUniformC,
     JITCUniformR,
 )
+from ._gpu_array import GpuArray
 from ._gradient_check import GradientCheck, RuleCheck, check_gradients
 from ._learner import Learner, compile, list_devices, load
 from ._module import Module, Param, State
@@ -106,6 +107,7 @@ __all__ = [
     "FileError",
     "FixedNumPerPost",
     "FixedNumPerPre",
+    "GpuArray",
     "GradientCheck",
     "HiddenGroup",
     "JITCNormalC",

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import _checks
+from ._gpu_array import on_gpu
 
 Array = NDArray[Any]
 
@@ -42,6 +43,8 @@ def as_array(source: Any, name: str) -> Array:
 
 
 def _to_numpy(source: Any, name: str) -> Array:
+    if (tensor := on_gpu(source)) is not None:
+        return tensor.to_host()
     torch = sys.modules.get("torch")
     if torch is not None and isinstance(source, torch.Tensor):
         source = source.detach().resolve_neg()
@@ -52,4 +55,6 @@ def _to_numpy(source: Any, name: str) -> Array:
             source = source.float() if hasattr(source, "float") else source.astype("float32")
         return np.from_dlpack(source)
     except (BufferError, RuntimeError, ValueError) as error:
-        raise TypeError(f"{name} is not a dense, rectangular array on the CPU: {error}") from error
+        raise TypeError(
+            f"{name} is not a dense, rectangular array on the CPU or CUDA: {error}"
+        ) from error

@@ -6,6 +6,7 @@ from typing import Any
 
 from . import _checks
 from ._arrays import as_array
+from ._gpu_array import native_input
 
 
 class Batches:
@@ -39,7 +40,7 @@ class Batches:
             _checks.refuse("a batch", batch, "(inputs, targets) or (inputs, targets, mask)")
         inputs, targets, mask = (*batch, None)[:3]
         if not self._batch_first:
-            return inputs, targets, mask, self._per_step
+            return native_input(inputs), targets, mask, self._per_step
         inputs, targets = as_array(inputs, "the input"), as_array(targets, "the targets")
         has_steps = targets.shape[:2] == inputs.shape[:2]
         per_step = has_steps if self._per_step is None else self._per_step

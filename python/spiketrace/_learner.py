@@ -14,10 +14,11 @@ from numpy.typing import ArrayLike, DTypeLike
 from . import _checks
 from ._arrays import Array, as_array
 from ._batches import Batches
+from ._gpu_array import native_input
 from ._module import Module, native_model
 from ._native import core
 from ._report import CompilationReport, TraceGraph
-from ._results import Epoch, ExecutionTrace, Result, Score, copy_fields
+from ._results import Epoch, ExecutionTrace, Result, Score
 from ._rule import Rule, as_rule, from_native
 from ._settings import Optimizer, Schedule
 from ._shapes import ShapeLike, sizes_of
@@ -112,11 +113,15 @@ class Learner:
         record: Iterable[str] = (),
         record_spikes: Iterable[str] = (),
         keep_outputs: bool = True,
+        outputs_on_device: bool = False,
     ) -> Result:
-        """Only simulates. With `carry` it clears the traces, since they would miss these steps."""
-        return Result(
-            self._native.run(native_batch(x), _options(carry, record, record_spikes, keep_outputs))
-        )
+        """Only simulates. With `carry` it clears the traces, since they would miss these steps.
+
+        `outputs_on_device` gives a `GpuArray`, as an input that is on the GPU does anyway.
+        """
+        options = _options(carry, record, record_spikes, keep_outputs)
+        options.outputs_on_device = _checks.flag("outputs_on_device", outputs_on_device)
+        return Result(self._native.run(native_batch(x), options))
 
     def simulate(
         self,
@@ -296,7 +301,12 @@ class Learner:
     @property
     def execution_trace(self) -> ExecutionTrace:
         """What the device did during the last call."""
-        return copy_fields(ExecutionTrace, self._native.execution_trace())
+        return ExecutionTrace(**self._native.execution_trace())
+
+    @property
+    def total_execution_trace(self) -> ExecutionTrace:
+        """What it did in all, up to the end of that call."""
+        return ExecutionTrace(**self._native.total_execution_trace())
 
     def __reduce__(self) -> Any:
         raise TypeError("a Learner cannot be pickled or copied; use save and spiketrace.load")
@@ -318,6 +328,7 @@ def compile(
     dtype: DTypeLike = "float32",
     device: str = "cpu",
     threads: int | None = None,
+    require_device: bool = False,
     optimizer: Optimizer | None = None,
 ) -> Learner:
     """Traces the model's step once, and compiles it into a learner.
@@ -333,8 +344,9 @@ def compile(
         block: Steps swept at once. It changes speed, memory and rounding, and is best left unset.
         decay: How slowly the traces of pp_prop forget, in [0, 1). 0.9 by default.
         dtype: "float32" or "float64".
-        device: One of `list_devices`.
-        threads: Every core by default. It never changes a result.
+        device: "cpu", "cuda", "opencl", or one of `list_devices`.
+        threads: Every core by default; on a GPU, a work-group's size. It never changes a result.
+        require_device: Refuses any copy or wait inside a block, and any block on the CPU.
         optimizer: For `Learner.train`, `Learner.step` and `Learner.fit`.
     """
     moved = {k: v for k, v in {"window": window, "decay": decay}.items() if v is not None}
@@ -350,7 +362,7 @@ def compile(
             native_rule,
             _checks.dtype_name(dtype),
             _checks.optional(_checks.integer, "block", block),
-            _device(device, threads),
+            _device(device, threads, require_device),
         )
     )
     if (objective := modulator if loss is None else loss) is not None:
@@ -361,10 +373,14 @@ def compile(
 
 
 def load(
-    path: str | os.PathLike[str], *, device: str = "cpu", threads: int | None = None
+    path: str | os.PathLike[str],
+    *,
+    device: str = "cpu",
+    threads: int | None = None,
+    require_device: bool = False,
 ) -> Learner:
     """Reads what `Learner.save` or ``spiketrace train`` wrote. It runs no code from the file."""
-    return Learner(core.load(_path(path), _device(device, threads)))
+    return Learner(core.load(_path(path), _device(device, threads, require_device)))
 
 
 def list_devices() -> dict[str, str]:
@@ -372,9 +388,11 @@ def list_devices() -> dict[str, str]:
     return core.list_devices()
 
 
-def _device(name: str, threads: int | None) -> core.DeviceOptions:
+def _device(name: str, threads: int | None, required: bool) -> core.DeviceOptions:
     count = None if threads is None else _checks.integer("threads", threads, bits=32)
-    return core.DeviceOptions(_checks.text("device", name), count)
+    return core.DeviceOptions(
+        _checks.text("device", name), count, _checks.flag("require_device", required)
+    )
 
 
 def _path(path: str | os.PathLike[str]) -> str:
@@ -387,7 +405,7 @@ def _path(path: str | os.PathLike[str]) -> str:
 def native_batch(
     x: Any, targets: Any = None, mask: Any = None, per_step: Any = None
 ) -> tuple[Any, ...]:
-    return x, targets, mask, _checks.optional(_checks.flag, "per_step", per_step)
+    return native_input(x), targets, mask, _checks.optional(_checks.flag, "per_step", per_step)
 
 
 def _options(

@@ -1,12 +1,14 @@
 """What a learner's calls return."""
 
-from dataclasses import dataclass, fields
+from dataclasses import asdict, dataclass, fields
 from functools import cached_property
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
+from . import _checks
 from ._arrays import Array
+from ._gpu_array import GpuArray
 from ._native import core
 
 T = TypeVar("T")
@@ -37,9 +39,13 @@ class Result:
         return self._native.weight
 
     @property
-    def outputs(self) -> Array:
-        """[time, batch, ...], or [batch, ...] from `Learner.step`."""
-        return self._native.outputs()
+    def outputs(self) -> Any:
+        """[time, batch, ...], or [batch, ...] from `Learner.step`.
+
+        It is a `GpuArray` where it stayed on the GPU, and otherwise NumPy's.
+        """
+        on_device = self._native.device_outputs
+        return self._native.outputs() if on_device is None else GpuArray(on_device)
 
     @cached_property
     def grads(self) -> dict[str, Array]:
@@ -85,14 +91,21 @@ class Epoch:
 
 @dataclass(frozen=True)
 class ExecutionTrace:
-    """What the device did during one call.
+    """What a device did. Two add up with ``+``, which takes the larger peak and refuses overflow.
 
     Attributes:
-        launches: Programs run: one for each block of steps, and some for each weight update.
+        launches: Kernels on a GPU. On the CPU, programs: one a block, and two a weight update.
         events: Non-zero inputs that products took one at a time.
         event_rows: Rows that products took by the event path.
         dense_rows: Rows that they took by the dense one.
         peak_bytes: The most memory that the device held at once.
+        kernel_nanoseconds: By the device's own clock.
+        uploads: Copies of data to the device, and `downloads` those from it.
+        overlapped_uploads: Those that went beside running kernels.
+        metadata_uploads: The arguments of launches.
+        metadata_downloads: The counters and flags read back.
+        hot_path_copies: Copies in the middle of a block, and `hot_path_waits` such waits.
+        cpu_fallbacks: Blocks that a GPU could not run, and that ran on the CPU.
     """
 
     launches: int = 0
@@ -100,6 +113,26 @@ class ExecutionTrace:
     event_rows: int = 0
     dense_rows: int = 0
     peak_bytes: int = 0
+    kernel_nanoseconds: int = 0
+    uploads: int = 0
+    upload_bytes: int = 0
+    downloads: int = 0
+    download_bytes: int = 0
+    overlapped_uploads: int = 0
+    metadata_uploads: int = 0
+    metadata_upload_bytes: int = 0
+    metadata_downloads: int = 0
+    metadata_download_bytes: int = 0
+    host_waits: int = 0
+    hot_path_copies: int = 0
+    hot_path_waits: int = 0
+    cpu_fallbacks: int = 0
+
+    def __add__(self, other: "ExecutionTrace") -> "ExecutionTrace":
+        if not isinstance(other, ExecutionTrace):
+            return NotImplemented
+        a, b = ({k: _checks.integer(k, v) for k, v in asdict(t).items()} for t in (self, other))
+        return ExecutionTrace(**core.add_traces(a, b))
 
 
 def copy_fields(kind: type[T], native: object) -> T:

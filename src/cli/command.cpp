@@ -59,6 +59,7 @@ class Flags {
     return command_.add_option_function<std::string>(flag, keep, help)->type_name(type);
   }
 
+  void stats() { command_.add_flag("--stats", arguments_.stats, "Show what the device did"); }
   void config() { path("--config", arguments_.config, "The model and recipe, as TOML"); }
 
   void rule() {
@@ -73,7 +74,10 @@ class Flags {
     path("--labels", arguments_.data.labels, "The labels or targets of DATA, as .npy")->needs(data);
     setting("--dt", "binning.dt", "SECONDS", "The length of a step")->check(seconds());
     DeviceOptions& device = arguments_.device;
-    command_.add_option("--device", device.name, "See `spiketrace devices`")->type_name("NAME");
+    command_.add_option("--device", device.name, "cpu, cuda or opencl; see `spiketrace devices`")
+        ->type_name("NAME");
+    command_.add_flag("--require-device", device.require_device,
+                      "Refuse any copy inside a block, and any block on the CPU");
     const auto keep = [&device](int count) { device.threads = count; };
     command_.add_option_function<int>("--threads", keep, "Every core by default")
         ->type_name("N")
@@ -89,6 +93,7 @@ class Flags {
 void declare_train(Flags flags, Arguments& arguments) {
   CLI::Option* data = flags.data_and_device();
   flags.config();
+  flags.stats();
   CLI::Option* test = flags.path("--test", arguments.test.inputs, "Data to score at the end");
   test->needs(data);
   flags.path("--test-labels", arguments.test.labels, "The labels of --test")->needs(test);
@@ -111,6 +116,7 @@ void declare_eval(Flags flags, Arguments& arguments) {
   flags.path("MODEL", arguments.model, "A saved model, or a run's folder")->required();
   flags.data_and_device()->required();
   flags.config();
+  flags.stats();
 }
 
 void declare_check(Flags flags, Arguments& arguments) {

@@ -103,7 +103,9 @@ void eval(const Arguments& arguments) {
   data.require_model(learner.input_dims(), learner.output_dims());
   if (recipe.loss || !learner.has_loss()) learner.set_loss(io::loss_for(data.targets.kind));
   const Score result = score_samples(learner, recipe, data);
-  print_evaluation(result, data.inputs.size(), clock.seconds(), arguments.json);
+  print_evaluation(result, data.inputs.size(), clock.seconds(),
+                   arguments.stats ? std::optional(learner.total_execution_trace()) : std::nullopt,
+                   arguments.json);
 }
 
 void report(const Arguments& arguments) {

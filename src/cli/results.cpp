@@ -37,6 +37,12 @@ void add_score(json& result, const std::string& prefix, const std::optional<Scor
   result[prefix + "loss"] = score ? json(score->loss()) : json();
 }
 
+void add_trace(json& result, const std::optional<ExecutionTrace>& trace) {
+  if (!trace) return;
+  for_each_trace_field(
+      [&](const char* name, auto field) { result["trace"][name] = (*trace).*field; });
+}
+
 json from_group(const HiddenGroup& group) {
   return {{"states", dotted(group.states)}, {"shape", group.dims}};
 }
@@ -96,7 +102,8 @@ json from_check(const RuleCheck& check) {
 }
 
 json from_device(const DeviceInfo& device) {
-  return {{"name", device.name}, {"description", device.description}};
+  return {
+      {"name", device.name}, {"description", device.description}, {"available", device.available}};
 }
 
 }  // namespace
@@ -106,16 +113,20 @@ void print_training(const TrainingResult& result, bool as_json) {
     json line = {{"epochs", result.epochs}, {"seconds", result.seconds}, {"model", result.model}};
     add_score(line, "validation_", result.validation);
     add_score(line, "test_", result.test);
+    add_trace(line, result.trace);
     return print(line);
   }
+  if (result.trace) fmt::print("{}", to_string(*result.trace));
   if (result.test) fmt::print("test {}\n", describe(*result.test));
   fmt::print("saved {} after {:.1f} s\n", result.model, result.seconds);
 }
 
-void print_evaluation(const Score& score, std::int64_t samples, double seconds, bool as_json) {
-  if (!as_json) return fmt::print("{}\n", describe(score));
+void print_evaluation(const Score& score, std::int64_t samples, double seconds,
+                      const std::optional<ExecutionTrace>& trace, bool as_json) {
+  if (!as_json) return fmt::print("{}{}\n", trace ? to_string(*trace) : "", describe(score));
   json line = {{"samples", samples}, {"seconds", seconds}};
   add_score(line, "", score);
+  add_trace(line, trace);
   print(line);
 }
 
@@ -143,7 +154,9 @@ void print_checks(const std::vector<RuleCheck>& checks, bool as_json) {
 
 void print_devices(const std::vector<DeviceInfo>& devices, bool as_json) {
   if (as_json) return print({{"devices", list_of(devices, from_device)}});
-  for (const DeviceInfo& device : devices) fmt::print("{}  {}\n", device.name, device.description);
+  for (const DeviceInfo& device : devices)
+    fmt::print("{:<10}{}{}\n", device.name,
+               device.available ? "" : "missing: ", device.description);
 }
 
 }  // namespace spiketrace::cli

@@ -28,6 +28,7 @@ struct Arguments {
   double checkpoint_seconds = 60;
   int level = 2;
   bool json = false;
+  bool stats = false;
 };
 
 void train(const Arguments& arguments);

@@ -115,7 +115,9 @@ void train(const Arguments& arguments) {
   const Stopwatch clock;
   Plan plan = plan_training(arguments);
   describe_model(plan);
-  print_training(Trainer(plan, arguments, clock).run(), arguments.json);
+  TrainingResult result = Trainer(plan, arguments, clock).run();
+  if (arguments.stats) result.trace = plan.learner.total_execution_trace();
+  print_training(result, arguments.json);
 }
 
 }  // namespace spiketrace::cli

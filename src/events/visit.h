@@ -24,6 +24,11 @@ void for_each_stored(const Fanout& fanout, std::int64_t row, Visit&& visit) {
   }
 }
 
+/// What turns an exponential draw into a gap between generated synapses.
+inline float gap_scale(const Generator& generator) {
+  return static_cast<float>(std::min(-1 / std::log1p(-generator.probability), 1e30));
+}
+
 /// Draws a source's synapses again. The gaps between them are geometric, so each exists by itself.
 class RowGenerator {
  public:
@@ -31,7 +36,7 @@ class RowGenerator {
       : connection_(connection),
         generator_(*connection.wiring->generator()),
         random_(generator_.key),
-        scale_(static_cast<float>(std::min(-1 / std::log1p(-generator_.probability), 1e30))) {}
+        scale_(gap_scale(generator_)) {}
 
   /// Calls `visit(target, weight)`, in rising order of target.
   template <class T, class Visit>

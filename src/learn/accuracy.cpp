@@ -11,7 +11,8 @@ Dims leading_dims(const Input& inputs) {
   if (const auto* events = std::get_if<EventInput>(&inputs)) {
     return {events->steps, std::ssize(events->samples)};
   }
-  Dims dims = std::get<TensorView>(inputs).dims;
+  const auto* array = std::get_if<TensorView>(&inputs);
+  Dims dims = array != nullptr ? array->dims : std::get<DeviceTensor>(inputs).dims;
   dims.resize(std::min<std::size_t>(dims.size(), 2));
   return dims;
 }

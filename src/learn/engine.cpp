@@ -23,8 +23,14 @@ Engine::Engine(Step step, const CompileOptions& options)
       traced_(analyse(std::move(step), options.rule, checked(options.dtype), options.block)),
       device_(open_device(options.device)),
       shared_ports_(*device_, options.dtype),
-      block_ports_(*device_, options.dtype) {
+      block_ports_(*device_, options.dtype),
+      prefetcher_(*device_, options.dtype) {
   options_.rule = traced_->rule;
+}
+
+void Engine::take_trace() {
+  latest_trace_ = device_->take_trace();
+  total_trace_ = total_trace_ + latest_trace_;
 }
 
 NamedTensors Engine::parameters() const {

@@ -6,6 +6,7 @@
 
 #include "compiler/block_task.h"
 #include "learn/noise_feed.h"
+#include "learn/prefetcher.h"
 #include "learn/stream.h"
 
 namespace spiketrace {
@@ -20,6 +21,12 @@ class Engine {
   const Step& model() const { return traced_->step; }
   Device& device() { return *device_; }
   NoiseFeed& noise() { return noise_; }
+  Prefetcher& prefetcher() { return prefetcher_; }
+
+  /// Waits for the device. What it has done since the last time is then the latest trace.
+  void take_trace();
+  const ExecutionTrace& latest_trace() const { return latest_trace_; }
+  const ExecutionTrace& total_trace() const { return total_trace_; }
 
   /// The ports that have steps: what is fed in, and what comes out.
   PortSet& block_ports() { return block_ports_; }
@@ -63,7 +70,9 @@ class Engine {
   std::shared_ptr<const TraceGraph> traced_;
   std::unique_ptr<Device> device_;
   PortSet shared_ports_, block_ports_;
+  Prefetcher prefetcher_;
   NoiseFeed noise_;
+  ExecutionTrace latest_trace_, total_trace_;
   std::optional<bool> training_;
   std::uint64_t shared_version_ = 1;
   std::pair<const Step*, std::int64_t> bound_{};

@@ -5,16 +5,17 @@
 
 #include "base/fail.h"
 #include "learn/accuracy.h"
+#include "learn/lookahead.h"
 
 namespace spiketrace {
 namespace {
 
 /// Puts `batch` through `call`, a method of the learner, and adds how it did to `score`.
 template <class Call>
-void measure(const Learner& learner, const Batch& batch, const std::function<void()>& poll,
-             Score& score, const Call& call) {
+void measure(const Learner& learner, const Batch& batch, const Lookahead& pass,
+             const std::function<void()>& poll, Score& score, const Call& call) {
   AccuracyCounter accuracy(batch, learner.output_dims());
-  CallOptions options{.keep_outputs = false, .poll = poll};
+  CallOptions options{.keep_outputs = false, .poll = poll, .upcoming = pass.upcoming()};
   if (accuracy.has_labels()) {
     options.on_outputs = std::bind_front(&AccuracyCounter::see, &accuracy);
   }
@@ -54,11 +55,12 @@ std::vector<Score> fit(Learner& learner, BatchSource& batches, const FitOptions&
   while (progress.epoch < options.epochs) {
     start_epoch(batches, progress);
     const std::optional<std::int64_t> size = batches.size();
-    while (const std::optional<Batch> batch = batches.next()) {
+    Lookahead pass(batches, learner);
+    while (const Batch* batch = pass.next()) {
       const double scale = options.schedule.scale(epochs_done(progress, size), options.epochs,
                                                   progress.total_batches);
       try {
-        measure(learner, *batch, callbacks.poll, progress.score,
+        measure(learner, *batch, pass, callbacks.poll, progress.score,
                 [&](const CallOptions& call) { return learner.train(*batch, call, scale); });
       } catch (const DivergenceError& error) {
         fail<DivergenceError>("epoch {}, batch {}: {}", progress.epoch + 1, progress.batch + 1,
@@ -83,8 +85,9 @@ std::vector<Score> fit(Learner& learner, BatchSource& batches, const FitOptions&
 Score score(Learner& learner, BatchSource& batches, const std::function<void()>& poll) {
   Score total;
   batches.start(0);
-  while (const std::optional<Batch> batch = batches.next()) {
-    measure(learner, *batch, poll, total,
+  Lookahead pass(batches, learner);
+  while (const Batch* batch = pass.next()) {
+    measure(learner, *batch, pass, poll, total,
             [&](const CallOptions& call) { return learner.evaluate(*batch, call); });
   }
   return total;

@@ -69,6 +69,12 @@ class Checker {
               fmt::format("it moves {} times as many numbers as bptt; name it to run it",
                           tape / reference_tape_)};
     } catch (const ValueError& error) {
+      if (!reference_ && dynamic_cast<const DivergenceError*>(&error) != nullptr) {
+        fail<DivergenceError>(
+            "under bptt, the reference, {}. Exact gradients can explode over many steps, so check "
+            "a shorter sequence",
+            error.what());
+      }
       if (!is_optional) throw;
       return {with_defaults(rule), error.what()};
     }

@@ -7,6 +7,7 @@
 #include "base/dispatch.h"
 #include "compiler/block_task.h"
 #include "events/kernels.h"
+#include "spiketrace/learn/devices.h"
 
 namespace spiketrace {
 namespace {
@@ -131,19 +132,39 @@ InputFeed::InputFeed(const Input& input, const Dims& dims)
     samples_ = std::ssize(events->samples);
     return;
   }
-  const auto& array = std::get<TensorView>(input);
-  require_strides(array, "the input");
-  if (array.dims.size() != dims.size() + 2 ||
-      !std::equal(dims.begin(), dims.end(), array.dims.begin() + 2)) {
-    fail("the input has shape {}, but the model takes [time, batch] followed by {}",
-         to_string(array.dims), to_string(dims));
+  const auto read_shape = [&](const auto& array) {
+    require_strides(array, "the input");
+    if (array.dims.size() != dims.size() + 2 ||
+        !std::equal(dims.begin(), dims.end(), array.dims.begin() + 2)) {
+      fail("the input has shape {}, but the model takes [time, batch] followed by {}",
+           to_string(array.dims), to_string(dims));
+    }
+    element_count(array.dims);
+    steps_ = array.dims[0];
+    samples_ = array.dims[1];
+  };
+  const auto* array = std::get_if<TensorView>(&input);
+  array != nullptr ? read_shape(*array) : read_shape(std::get<DeviceTensor>(input));
+}
+
+bool InputFeed::stage_from_device(const DeviceTensor& tensor, StepRange range,
+                                  PortSet& ports) const {
+  const bool is_binary = tensor.dtype == DType::boolean;
+  Array& rows = is_binary ? ports.obtain(ports::kInputBits, {RowFormat::Kind::bits, width_, width_},
+                                         samples_, range.count)
+                          : ports.obtain_reals(ports::kInput, width_, samples_, range.count);
+  if (!ports.device().exchange()->import_steps(tensor, range.first, range.count, rows)) {
+    fail(
+        "the input is NaN or infinite, as {}, somewhere in steps {} to {}; replace that with a "
+        "finite number",
+        to_string(ports.dtype()), range.first, range.first + range.count - 1);
   }
-  element_count(array.dims);
-  steps_ = array.dims[0];
-  samples_ = array.dims[1];
+  return is_binary;
 }
 
 bool InputFeed::stage(StepRange range, PortSet& ports) const {
+  if (const auto* tensor = std::get_if<DeviceTensor>(&input_))
+    return stage_from_device(*tensor, range, ports);
   return with_real_type(ports.dtype(), [&]<class T>(T) {
     const auto* events = std::get_if<EventInput>(&input_);
     const auto* array = std::get_if<TensorView>(&input_);
@@ -163,7 +184,12 @@ bool InputFeed::stage(StepRange range, PortSet& ports) const {
   });
 }
 
-void InputFeed::check(DType dtype, const std::function<void()>& poll) const {
+void InputFeed::check(PortSet& ports, std::int64_t block, const std::function<void()>& poll) const {
+  const auto* tensor = std::get_if<DeviceTensor>(&input_);
+  for (std::int64_t first = 0; tensor != nullptr && is_float(tensor->dtype) && first < steps_;
+       first += block)
+    stage_from_device(*tensor, {first, std::min(block, steps_ - first)}, ports);
+  const DType dtype = ports.dtype();
   const auto* array = std::get_if<TensorView>(&input_);
   if (array == nullptr || !is_float(array->dtype)) return;
   with_real_type(dtype, [&]<class T>(T) {
@@ -183,6 +209,10 @@ void InputFeed::require_indices(std::int64_t entries) const {
   };
   if (const auto* array = std::get_if<TensorView>(&input_)) {
     std::ranges::for_each(Tensor(*array).to_doubles(), require);
+    return;
+  }
+  if (const auto* tensor = std::get_if<DeviceTensor>(&input_)) {
+    std::ranges::for_each(to_host(*tensor).to_doubles(), require);
     return;
   }
   for (const std::span<const Event> sample : std::get<EventInput>(input_).samples) {

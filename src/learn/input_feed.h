@@ -12,6 +12,7 @@ class InputFeed {
   /// `dims` is the shape of one sample's input at one step.
   InputFeed(const Input& input, const Dims& dims);
 
+  const Input& input() const { return input_; }
   std::int64_t steps() const { return steps_; }
   std::int64_t samples() const { return samples_; }
 
@@ -19,12 +20,14 @@ class InputFeed {
   /// reals. Refuses an entry that is not finite.
   bool stage(StepRange range, PortSet& ports) const;
   /// Refuses now what `stage` would refuse later.
-  void check(DType dtype, const std::function<void()>& poll) const;
+  void check(PortSet& ports, std::int64_t block, const std::function<void()>& poll) const;
 
   /// Refuses an entry that is not one of 0, 1, ..., entries - 1.
   void require_indices(std::int64_t entries) const;
 
  private:
+  bool stage_from_device(const DeviceTensor& tensor, StepRange range, PortSet& ports) const;
+
   const Input& input_;
   std::int64_t width_;
   std::int64_t steps_ = 0;

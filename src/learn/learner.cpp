@@ -72,19 +72,18 @@ class Learner::Impl {
   Objective objective;
   Stream stream;
   std::unique_ptr<Updater> updater;
-  ExecutionTrace last_trace;
 
  private:
   Result run(const Pass& pass, const CallOptions& options) {
+    engine.take_trace();
     engine.bind_batch(*pass.step, pass.inputs->samples());
     if (pass.step->input_entries > 0) pass.inputs->require_indices(pass.step->input_entries);
     Stream& used = begin_stream(options.carry, pass.inputs->samples());
     const bool returns_gradient = pass.goal >= Goal::loss_gradient && pass.updater == nullptr;
-    engine.device().take_trace();
     if (returns_gradient) clear_gradients();
     Result result = run_pass(pass, options, engine, used, gradients_);
     if (returns_gradient) result.grads = download_gradients(late_scale(pass, options, engine));
-    last_trace = engine.device().take_trace();
+    engine.take_trace();
     return result;
   }
 
@@ -288,6 +287,7 @@ const CompileOptions& Learner::options() const { return impl_->engine.options();
 const Dims& Learner::input_dims() const { return impl_->engine.model().input.dims; }
 const Dims& Learner::output_dims() const { return impl_->engine.model().output.dims; }
 std::shared_ptr<const TraceGraph> Learner::graph() const { return impl_->engine.traced(); }
-ExecutionTrace Learner::execution_trace() const { return impl_->last_trace; }
+ExecutionTrace Learner::execution_trace() const { return impl_->engine.latest_trace(); }
+ExecutionTrace Learner::total_execution_trace() const { return impl_->engine.total_trace(); }
 
 }  // namespace spiketrace

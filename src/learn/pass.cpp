@@ -1,8 +1,9 @@
 #include "learn/pass.h"
-#include "events/kernels.h"
 
 #include <algorithm>
 #include <cstring>
+
+#include "events/kernels.h"
 
 namespace spiketrace {
 namespace {
@@ -55,38 +56,77 @@ class PassRunner {
         stream_(stream),
         gradients_(pass.updater != nullptr ? pass.updater->gradients() : gradients),
         ports_(engine.block_ports()),
-        steps_(pass.inputs->steps()) {}
+        steps_(pass.inputs->steps()),
+        every_(pass.updater != nullptr ? pass.updater->settings().update_every.value_or(0) : 0) {}
 
   Result run() {
     allocate_results();
     engine_.set_training(pass_.traces);
-    const std::int64_t block = engine_.block_steps(stream_.samples(), steps_,
-                                                   pass_.goal >= BlockTask::Goal::loss_gradient);
-    const std::int64_t every =
-        pass_.updater != nullptr ? pass_.updater->settings().update_every.value_or(0) : 0;
+    const std::int64_t block = block_for(*pass_.inputs);
     // What lasts must not be left half done by a bad entry in a later block.
-    if ((options_.carry && steps_ > block) || (every > 0 && steps_ > every))
-      pass_.inputs->check(ports_.dtype(), options_.poll);
+    if ((options_.carry && steps_ > block) || (every_ > 0 && steps_ > every_))
+      pass_.inputs->check(ports_, block, options_.poll);
 
-    for (StepRange range; range.first < steps_; range.first += range.count) {
-      range.count = std::min(block, steps_ - range.first);
-      if (every > 0)
-        range.count =
-            std::clamp<std::int64_t>(every - pass_.updater->steps_gathered(), 1, range.count);
+    for (std::int64_t first = 0; first < steps_;) {
+      const StepRange range = range_from(*pass_.inputs, first, gathered());
       run_block(range);
-      if (every > 0 && pass_.updater->steps_gathered() >= every) update();
+      if (every_ > 0 && gathered() >= every_) update();
+      first += range.count;
     }
     // A stream that goes on keeps its rhythm of updates, however it is cut into calls.
-    if (pass_.updater != nullptr && (every == 0 || !options_.carry)) update();
+    if (pass_.updater != nullptr && (every_ == 0 || !options_.carry)) update();
     result_.loss *= mean_scale(pass_, options_);
     return std::move(result_);
   }
 
  private:
+  std::int64_t gathered() const { return every_ > 0 ? pass_.updater->steps_gathered() : 0; }
+
+  std::int64_t block_for(const InputFeed& inputs) const {
+    return engine_.block_steps(inputs.samples(), inputs.steps(),
+                               pass_.goal >= BlockTask::Goal::loss_gradient);
+  }
+
+  /// An update ends a block.
+  StepRange range_from(const InputFeed& inputs, std::int64_t first,
+                       std::int64_t since_update) const {
+    const std::int64_t count = std::min(block_for(inputs), inputs.steps() - first);
+    return {first,
+            every_ > 0 ? std::min(std::max<std::int64_t>(every_ - since_update, 1), count) : count};
+  }
+
+  void prefetch_after(StepRange range) {
+    const std::int64_t end = range.first + range.count;
+    if (engine_.device().exchange() == nullptr) return;
+    if (end < steps_) {
+      const std::int64_t since_update = gathered() + range.count;
+      return engine_.prefetcher().prefetch(
+          *pass_.inputs, range_from(*pass_.inputs, end, since_update < every_ ? since_update : 0));
+    }
+    if (!options_.upcoming) return;
+    try {
+      const InputFeed next(*options_.upcoming, pass_.step->input.dims);
+      if (next.samples() > 0)
+        engine_.prefetcher().prefetch(next, range_from(next, 0, 0), options_.upcoming);
+    } catch (const ValueError&) {
+      return;  // Its own call will refuse it.
+    }
+  }
+
   void allocate_results() {
     const Dims leading{steps_, stream_.samples()};
-    if (options_.keep_outputs)
+    const auto* on_device = std::get_if<DeviceTensor>(&pass_.inputs->input());
+    TensorExchange* const exchange = engine_.device().exchange();
+    if (on_device != nullptr && exchange == nullptr)
+      fail("the input is on {}, and the learner on the cpu; move one of them", on_device->device);
+    if (options_.outputs_on_device && exchange == nullptr)
+      fail("outputs_on_device needs a GPU, and the learner is on the cpu; leave it out");
+    if (options_.keep_outputs && (on_device != nullptr || options_.outputs_on_device)) {
+      result_.device_outputs =
+          exchange->allocate(ports_.dtype(), prepend(leading, pass_.step->output.dims));
+    } else if (options_.keep_outputs) {
       result_.outputs = {ports_.dtype(), prepend(leading, pass_.step->output.dims)};
+    }
     for (const std::string& name : options_.record_spikes) {
       const std::int64_t width = element_count(pass_.step->find_value(name).dims);
       if (width > kMaxNeurons)
@@ -109,7 +149,7 @@ class PassRunner {
     const bool has_traces = pass_.traces && engine_.traced()->memory.traces_per_sample > 0;
     const bool is_last = !options_.carry && range.first + range.count == steps_;
     BlockTask task{.goal = pass_.goal,
-                   .binary_input = pass_.inputs->stage(range, ports_),
+                   .binary_input = engine_.prefetcher().stage(*pass_.inputs, range, ports_),
                    .reads_traces = has_traces && stream_.has_traces(),
                    .writes_traces = has_traces && !is_last,
                    .ends_sequence = is_last && pass_.traces,
@@ -131,6 +171,7 @@ class PassRunner {
     const Program& program =
         engine_.run(*pass_.step, task, range.count, stream_, gradients_, options_.poll);
     try {
+      prefetch_after(range);
       if (pass_.targets != nullptr) result_.loss += pass_.targets->collect(ports_);
       stream_.advance(program, task.writes_traces);
     } catch (...) {
@@ -147,7 +188,12 @@ class PassRunner {
   void deliver(StepRange range) {
     for (auto& [name, record] : result_.spikes)
       append_spikes(ports_.at(ports::spikes(name)), range, stream_.samples(), record);
-    if (options_.keep_outputs) copy_out(ports_.at(ports::kOutput), range, result_.outputs);
+    if (result_.device_outputs) {
+      engine_.device().exchange()->export_steps(ports_.at(ports::kOutput), range.first, range.count,
+                                                *result_.device_outputs);
+    } else if (options_.keep_outputs) {
+      copy_out(ports_.at(ports::kOutput), range, result_.outputs);
+    }
     for (auto& [name, values] : result_.recorded)
       copy_out(ports_.at(ports::recorded(name)), range, values);
     if (!options_.on_outputs) return;
@@ -164,6 +210,8 @@ class PassRunner {
   PortSet& gradients_;
   PortSet& ports_;
   std::int64_t steps_;
+  /// Steps between updates, or 0.
+  std::int64_t every_;
   Result result_;
 };
 
@@ -176,9 +224,11 @@ double late_scale(const Pass& pass, const CallOptions& options, const Engine& en
 
 Result run_pass(const Pass& pass, const CallOptions& options, Engine& engine, Stream& stream,
                 PortSet& gradients) {
+  PassRunner runner(pass, options, engine, stream, gradients);
   try {
-    return PassRunner(pass, options, engine, stream, gradients).run();
+    return runner.run();
   } catch (...) {
+    engine.take_trace();  // Kernels may still be using the caller's memory, or the result's.
     // Half of an abandoned sequence must not leak into the next update.
     if (pass.updater != nullptr && !options.carry) pass.updater->discard();
     throw;

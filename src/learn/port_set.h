@@ -14,6 +14,7 @@ class PortSet {
  public:
   PortSet(Device& device, DType dtype) : device_(&device), dtype_(dtype) {}
 
+  Device& device() const { return *device_; }
   DType dtype() const { return dtype_; }
 
   /// The array of this name. One that is missing or too small is made anew, as zeros.
@@ -27,6 +28,7 @@ class PortSet {
   Array& at(const std::string& name) const { return *arrays_.at(name); }
   bool contains(const std::string& name) const { return arrays_.contains(name); }
   void swap(const std::string& a, const std::string& b) { arrays_[a].swap(arrays_[b]); }
+  void swap(const std::string& name, PortSet& other) { arrays_[name].swap(other.arrays_[name]); }
   void erase_all() { arrays_.clear(); }
   const std::map<std::string, std::unique_ptr<Array>>& arrays() const { return arrays_; }
 

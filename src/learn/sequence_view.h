@@ -11,9 +11,11 @@ namespace spiketrace {
 struct StepRange {
   std::int64_t first = 0;
   std::int64_t count = 0;
+
+  bool operator==(const StepRange&) const = default;
 };
 
-inline void require_strides(const TensorView& view, std::string_view what) {
+inline void require_strides(const auto& view, std::string_view what) {
   if (view.strides.size() == view.dims.size()) return;
   fail("{} has the shape {} but the strides {}; give one stride for each axis", what,
        to_string(view.dims), to_string(view.strides));

@@ -40,8 +40,14 @@ void Stream::upload(const StepState& state, const TensorView& values, std::int64
 void Stream::begin(std::int64_t samples) {
   samples_ = 0;
   has_traces_ = false;
-  for (const StepState& state : step_.states)
-    upload(state, repeated(state.initial, samples), samples);
+  for (const StepState& state : step_.states) {
+    const std::span<const double> initial = state.initial.values<double>();
+    if (state.packed || std::ranges::count(initial, 0) < std::ssize(initial)) {
+      upload(state, repeated(state.initial, samples), samples);
+    } else {
+      ports_.obtain_reals(port_of(state), std::ssize(initial), samples).clear();
+    }
+  }
   samples_ = samples;
 }
 
@@ -59,7 +65,7 @@ void Stream::restart(const std::vector<std::int64_t>& samples) {
          samples_, samples_ - 1);
   }
   const auto overwrite = [&](Array& array, const Tensor& row) {
-    array.write([&](const HostRows& rows) {
+    array.update([&](const HostRows& rows) {
       for (const std::int64_t b : samples) std::ranges::copy(row.bytes(), rows.row<std::byte>(b));
     });
   };

@@ -1,1 +1,4 @@
-spiketrace_module(runtime SOURCES program.cpp USES events)
+spiketrace_module(
+  runtime
+  SOURCES device.cpp execution_trace.cpp program.cpp
+  USES events)

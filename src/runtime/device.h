@@ -6,6 +6,7 @@
 #include <span>
 
 #include "runtime/program.h"
+#include "spiketrace/runtime/device_tensor.h"
 #include "spiketrace/runtime/execution_trace.h"
 
 namespace spiketrace {
@@ -41,8 +42,10 @@ class Array {
 
   const ArrayShape& shape() const { return shape_; }
   virtual void read(const Access& reader) const = 0;
-  /// What `writer` leaves alone keeps its value.
+  /// What `writer` leaves alone is lost.
   virtual void write(const Access& writer) = 0;
+  /// What `writer` leaves alone keeps its value.
+  virtual void update(const Access& writer) { write(writer); }
   virtual void clear() = 0;
 
  private:
@@ -61,10 +64,26 @@ struct Launch {
   const std::function<void()>* poll = nullptr;
 };
 
+/// An internal error unless the launch has the arrays that the program needs.
+void require_ports(const Program& program, const Launch& launch);
+
 class Executable {
  public:
   virtual ~Executable() = default;
   virtual void run(const Launch& launch) = 0;
+};
+
+/// Moves steps between arrays and a caller's tensors [time, batch, ...] on the same GPU.
+class TensorExchange {
+ public:
+  virtual ~TensorExchange() = default;
+  virtual DeviceTensor allocate(DType dtype, const Dims& dims) = 0;
+  /// Returns whether every entry was finite.
+  virtual bool import_steps(const DeviceTensor& from, std::int64_t first, std::int64_t count,
+                            Array& to) = 0;
+  virtual void export_steps(const Array& from, std::int64_t first, std::int64_t count,
+                            const DeviceTensor& to) = 0;
+  virtual Tensor download(const DeviceTensor& tensor) = 0;
 };
 
 /// It must outlive its arrays and executables.
@@ -74,8 +93,10 @@ class Device {
   virtual std::unique_ptr<Array> allocate(const ArrayShape& shape) = 0;
   /// `program` must outlive the result.
   virtual std::unique_ptr<Executable> load(const Program& program) = 0;
-  /// What has happened since the last call of this.
+  /// What has happened since the last call of this. It waits for any kernels.
   virtual ExecutionTrace take_trace() = 0;
+  /// Null for the CPU. Only a device that has one computes while the host goes on.
+  virtual TensorExchange* exchange() { return nullptr; }
 };
 
 }  // namespace spiketrace

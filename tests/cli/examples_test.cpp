@@ -61,16 +61,56 @@ TEST_F(FullSize, TheBuiltInTaskIsLearnedButNotWithoutMemory) {
   EXPECT_LT(run("train --config a.toml --json").number("test_accuracy").value(), 0.35);
 }
 
-TEST_F(FullSize, SpokenDigitsAreLearnedOnline) {
-  const char* chosen = std::getenv("SPIKETRACE_DATA");
-  const fs::path data = (chosen != nullptr ? chosen : source_path("../shared/data")) / "fsdd";
-  if (!fs::exists(data)) {
-    ASSERT_EQ(std::getenv("CI"), nullptr) << data << " is required in CI";
-    GTEST_SKIP() << data << " is absent; set SPIKETRACE_DATA to the folder that holds fsdd";
+/// A folder that also links to the recordings, as "fsdd" and "ecg", and to "examples".
+class Recordings : public FullSize {
+ protected:
+  void SetUp() override {
+    FullSize::SetUp();
+    const char* chosen = std::getenv("SPIKETRACE_DATA");
+    const fs::path data = chosen != nullptr ? chosen : source_path("../shared/data");
+    if (!fs::exists(data / "fsdd")) {
+      ASSERT_EQ(std::getenv("CI"), nullptr) << data << " is required in CI";
+      GTEST_SKIP() << data
+                   << " is absent; set SPIKETRACE_DATA to the folder that holds fsdd and ecg";
+    }
+    for (const char* name : {"fsdd", "ecg"}) fs::create_directory_symlink(data / name, name);
+    fs::create_directory_symlink(source_path("examples"), "examples");
   }
-  fs::create_directory_symlink(data, "fsdd");
-  fs::copy_file(source_path("examples/fsdd.toml"), "fsdd.toml");
-  const Outcome trained = run("train fsdd/train.h5 --test fsdd/test.h5 --config fsdd.toml --json");
+};
+
+TEST_F(Recordings, HeartbeatsAreLearnedOnline) {
+  const Outcome trained =
+      run("train ecg/train_x.npy --labels ecg/train_y.npy --test ecg/test_x.npy --test-labels "
+          "ecg/test_y.npy --config examples/ecg.toml --json");
+  EXPECT_GE(trained.number("test_accuracy"), 0.86) << trained;
+}
+
+TEST_F(Recordings, SpokenDigitsAreLearnedOnOpenclAsOnTheCpu) {
+  if (run("devices").out.find("opencl:0") == std::string::npos) {
+    ASSERT_EQ(std::getenv("CI"), nullptr) << "CI needs an OpenCL device";
+    GTEST_SKIP() << "no OpenCL device; install pocl-opencl-icd";
+  }
+  write(
+      "a.toml",
+      "model.layers = [{type = 'alif', size = 48, recurrent = true, tau = 6}, {type = 'readout', "
+      "tau = 5}]\n"
+      "binning = {dt = 0.02, binary = true}\noptimizer.learning_rate = 0.02\ntraining.epochs = 2");
+  const std::string command =
+      "train fsdd/train.h5 --test fsdd/test.h5 --config a.toml --json --stats --require-device "
+      "--device ";
+  const Outcome on_cpu = run(command + "cpu"), on_opencl = run(command + "opencl");
+  ASSERT_THAT(on_opencl, Exits(0));
+  EXPECT_GT(on_opencl.number("test_accuracy"), 0.7);
+  EXPECT_NEAR(*on_opencl.number("test_accuracy"), *on_cpu.number("test_accuracy"), 0.04);
+  EXPECT_EQ(on_opencl.number("trace/hot_path_copies"), 0);
+  EXPECT_GT(on_opencl.number("trace/overlapped_uploads"), 100);
+  EXPECT_NEAR(*run("eval run fsdd/test.h5 --json").number("accuracy"),
+              *on_opencl.number("test_accuracy"), 0.01);
+}
+
+TEST_F(Recordings, SpokenDigitsAreLearnedOnline) {
+  const Outcome trained =
+      run("train fsdd/train.h5 --test fsdd/test.h5 --config examples/fsdd.toml --json");
   ASSERT_THAT(trained, Exits(0, "2400 samples", "window"));
   EXPECT_GE(trained.number("test_accuracy"), 0.96);
   EXPECT_EQ(run("eval run fsdd/test.h5 --json").number("accuracy"),

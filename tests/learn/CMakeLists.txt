@@ -1,8 +1,12 @@
-spiketrace_test(
-  learn
-  SOURCES evaluator.cpp golden_models.cpp golden_test.cpp input_test.cpp
-          operator_models.cpp optimizer_test.cpp oracle.cpp oracle_test.cpp random_models.cpp
-          stream_test.cpp
+# The oracle and the models that it is tried on, which the GPU tests use too.
+spiketrace_test_library(
+  oracle
+  SOURCES agreement.cpp evaluator.cpp golden_models.cpp operator_models.cpp oracle.cpp random_models.cpp
   USES learn nn
   LINKS nlohmann_json::nlohmann_json)
 set_source_files_properties(evaluator.cpp oracle.cpp PROPERTIES COMPILE_OPTIONS -O2)
+
+spiketrace_test(
+  learn
+  SOURCES golden_test.cpp input_test.cpp optimizer_test.cpp oracle_test.cpp stream_test.cpp
+  LINKS oracle)

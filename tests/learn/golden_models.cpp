@@ -127,4 +127,28 @@ Golden::Golden(const std::string& name) : model(std::make_shared<Sketch>()) {
   model->body = equations;
 }
 
+std::vector<GoldenCase> golden_cases(const Golden& golden, const std::string& name) {
+  const auto& grads = golden.grads;
+  std::vector<GoldenCase> cases{{{"bptt"}, grads.at("bptt")},
+                                {{"d_rtrl", 1}, grads.at("d_rtrl_window_1")},
+                                {{"d_rtrl", 5}, grads.at("d_rtrl_window_k")},
+                                {{"d_rtrl", kRecordedSteps}, grads.at("bptt")},
+                                {{"pp_prop", kRecordedSteps}, grads.at("bptt")}};
+  // Its plain entries count a same-step chain twice. The oracle covers them.
+  if (name == "cuba_lif_chained") return cases;
+  NamedTensors d_rtrl = grads.at("d_rtrl");
+  NamedTensors pp_prop = grads.at("pp_prop");
+  NamedTensors ostl =
+      grads.contains("ostl_recurrent") ? grads.at("ostl_recurrent") : NamedTensors();
+  for (auto& [path, gradient] : pp_prop) {
+    if (golden.excluded.contains(path))
+      ostl[path] = d_rtrl[path] = gradient = grads.at("d_rtrl_window_1").at(path);
+    if (gradient.dims().size() == 1) gradient = d_rtrl[path];
+  }
+  cases.push_back({{"d_rtrl"}, d_rtrl});
+  if (grads.contains("ostl_recurrent")) cases.push_back({{"ostl_recurrent"}, ostl});
+  cases.push_back({{"pp_prop", {}, 0.9}, pp_prop});
+  return cases;
+}
+
 }  // namespace spiketrace::test

@@ -27,4 +27,18 @@ struct Golden {
   std::map<std::string, std::int64_t> counts;
 };
 
+inline constexpr std::int64_t kRecordedSteps = 20;
+
+struct GoldenCase {
+  Rule rule;
+  NamedTensors grads;
+};
+
+/// The recorded gradients, less the departures from braintrace that docs/learning-rules.md lists.
+std::vector<GoldenCase> golden_cases(const Golden& golden, const std::string& name);
+
+inline const std::vector<std::string> kGoldenNames{
+    "ff_lif",   "ff_lif_memoryless", "rec_lif",   "rec_alif",
+    "cuba_lif", "cuba_lif_chained",  "two_layer", "gru"};
+
 }  // namespace spiketrace::test

@@ -7,38 +7,6 @@
 namespace spiketrace::test {
 namespace {
 
-constexpr std::int64_t kRecordedSteps = 20;
-
-struct Case {
-  Rule rule;
-  NamedTensors grads;
-};
-
-/// The recorded gradients, less the departures from braintrace that docs/learning-rules.md lists.
-std::vector<Case> cases_of(const Golden& golden, const std::string& name) {
-  const auto& grads = golden.grads;
-  std::vector<Case> cases{{{"bptt"}, grads.at("bptt")},
-                          {{"d_rtrl", 1}, grads.at("d_rtrl_window_1")},
-                          {{"d_rtrl", 5}, grads.at("d_rtrl_window_k")},
-                          {{"d_rtrl", kRecordedSteps}, grads.at("bptt")},
-                          {{"pp_prop", kRecordedSteps}, grads.at("bptt")}};
-  // Its plain entries count a same-step chain twice. The oracle covers them.
-  if (name == "cuba_lif_chained") return cases;
-  NamedTensors d_rtrl = grads.at("d_rtrl");
-  NamedTensors pp_prop = grads.at("pp_prop");
-  NamedTensors ostl =
-      grads.contains("ostl_recurrent") ? grads.at("ostl_recurrent") : NamedTensors();
-  for (auto& [path, gradient] : pp_prop) {
-    if (golden.excluded.contains(path))
-      ostl[path] = d_rtrl[path] = gradient = grads.at("d_rtrl_window_1").at(path);
-    if (gradient.dims().size() == 1) gradient = d_rtrl[path];
-  }
-  cases.push_back({{"d_rtrl"}, d_rtrl});
-  if (grads.contains("ostl_recurrent")) cases.push_back({{"ostl_recurrent"}, ostl});
-  cases.push_back({{"pp_prop", {}, 0.9}, pp_prop});
-  return cases;
-}
-
 class GoldenTest : public testing::TestWithParam<std::string> {
  protected:
   Learner compile(const CompileOptions& options) const {
@@ -54,7 +22,7 @@ class GoldenTest : public testing::TestWithParam<std::string> {
 };
 
 TEST_P(GoldenTest, GradientsMatchForEveryBlockSize) {
-  for (const auto& [rule, expected] : cases_of(golden, GetParam())) {
+  for (const auto& [rule, expected] : golden_cases(golden, GetParam())) {
     for (const auto& [dtype, tolerance] :
          {std::pair{DType::float64, 1e-9}, {DType::float32, 1e-4}}) {
       for (const std::int64_t block : {std::int64_t{1}, std::int64_t{7}, kRecordedSteps}) {
@@ -74,7 +42,7 @@ TEST_P(GoldenTest, GradientsMatchForEveryBlockSize) {
 
 TEST_P(GoldenTest, OracleMatches) {
   Random random;
-  for (const auto& [rule, expected] : cases_of(golden, GetParam())) {
+  for (const auto& [rule, expected] : golden_cases(golden, GetParam())) {
     const auto traced = compile({rule}).graph();
     const Step step = trace_loss(traced->step, losses::squared_error, {3});
     for (const auto& [path, gradient] : expected) {
@@ -141,9 +109,7 @@ TEST_P(GoldenTest, EveryCarriedTraceMatters) {
   }
 }
 
-INSTANTIATE_TEST_SUITE_P(, GoldenTest,
-                         testing::Values("ff_lif", "ff_lif_memoryless", "rec_lif", "rec_alif",
-                                         "cuba_lif", "cuba_lif_chained", "two_layer", "gru"),
+INSTANTIATE_TEST_SUITE_P(, GoldenTest, testing::ValuesIn(kGoldenNames),
                          [](const auto& test) { return test.param; });
 
 }  // namespace

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "spiketrace/base/tensor.h"
+#include "spiketrace/runtime/device_tensor.h"
 
 namespace spiketrace {
 
@@ -27,8 +28,9 @@ struct EventInput {
   std::vector<std::span<const Event>> samples;
 };
 
-/// An array [time, batch, ...] of any element type, or events.
-using Input = std::variant<TensorView, EventInput>;
+/// An array [time, batch, ...] of any element type, in the host's memory or the learner's GPU's; or
+/// events.
+using Input = std::variant<TensorView, EventInput, DeviceTensor>;
 
 /// Sequences to learn from. It only views its arrays, which must outlive the call.
 struct Batch {

@@ -11,7 +11,7 @@
 
 namespace spiketrace {
 
-/// Batches to pull, in one pass for each epoch.
+/// Batches to pull, in one pass for each epoch. A learner on a GPU pulls each one batch early.
 class BatchSource {
  public:
   virtual ~BatchSource() = default;

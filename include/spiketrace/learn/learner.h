@@ -22,9 +22,13 @@ namespace spiketrace {
 using NamedTensors = std::map<std::string, Tensor>;
 
 struct DeviceOptions {
+  /// "cpu", "cuda" or "opencl"; or one of several, such as "cuda:1".
   std::string name = "cpu";
-  /// Every available core when not given. It never changes a result.
+  /// Every available core when not given. On a GPU, the size of a work-group. It never changes a
+  /// result.
   std::optional<int> threads;
+  /// Makes an error of any copy or wait in the middle of a block, and of any block on the CPU.
+  bool require_device = false;
 };
 
 struct CompileOptions {
@@ -55,6 +59,11 @@ struct CallOptions {
   /// Called often, on the calling thread. It may throw to stop the call, which leaves the learner
   /// as it was after the last whole block.
   std::function<void()> poll;
+  /// Leaves the outputs in a GPU's memory, as they are anyway where the input is a DeviceTensor.
+  bool outputs_on_device = false;
+  /// The very object that the next call will get as its input. A GPU takes in its first block while
+  /// this call computes, so it must not change meanwhile.
+  std::shared_ptr<const Input> upcoming;
 };
 
 /// Where a value was not zero: one entry for each spike, in order of step, sample and neuron.
@@ -71,6 +80,8 @@ struct Result {
   double weight = 0;
   /// [time, batch, ...]
   Tensor outputs;
+  /// In place of `outputs`, where they stay on the device.
+  std::optional<DeviceTensor> device_outputs;
   NamedTensors grads;
   NamedTensors recorded;
   std::map<std::string, SpikeRecord> spikes;
@@ -148,6 +159,8 @@ class Learner {
   CompilationReport report() const { return CompilationReport(graph()); }
   /// Of the last call.
   ExecutionTrace execution_trace() const;
+  /// Of all that the learner has done, up to the end of that call.
+  ExecutionTrace total_execution_trace() const;
 
  private:
   class Impl;

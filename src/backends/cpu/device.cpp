@@ -22,13 +22,7 @@ class CpuDevice final : public Device {
 
   ExecutionTrace take_trace() override {
     ExecutionTrace total{.peak_bytes = team_.memory.peak.exchange(team_.memory.current)};
-    for (Worker& worker : team_.workers) {
-      const ExecutionTrace counts = std::exchange(worker.counts, {});
-      total.launches += counts.launches;
-      total.events += counts.events;
-      total.event_rows += counts.event_rows;
-      total.dense_rows += counts.dense_rows;
-    }
+    for (Worker& worker : team_.workers) total = total + std::exchange(worker.counts, {});
     return total;
   }
 

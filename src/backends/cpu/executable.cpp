@@ -1,5 +1,6 @@
 #include "backends/cpu/executable.h"
 
+#include <chrono>
 #include <cstring>
 
 #include "backends/cpu/routine.h"
@@ -49,6 +50,8 @@ class CpuExecutable final : public Executable {
   }
 
   void run(const Launch& launch) override {
+    const auto start = std::chrono::steady_clock::now();
+    require_ports(program_, launch);
     bind(launch);
     ++team_.workers[0].counts.launches;
     if (launch.shared_changed) run_shared(setup_, launch);
@@ -59,6 +62,8 @@ class CpuExecutable final : public Executable {
     }
     for (const std::int32_t sum : sums_) std::memset(places_[sum].data, 0, row_bytes_[sum]);
     run_shared(finish_, launch);
+    team_.workers[0].counts.kernel_nanoseconds +=
+        std::chrono::nanoseconds(std::chrono::steady_clock::now() - start).count();
   }
 
  private:
@@ -143,11 +148,6 @@ class CpuExecutable final : public Executable {
     const auto& array = static_cast<const CpuArray&>(*launch.ports[index]);
     const bool has_samples = buffer.storage != Storage::shared;
     const bool has_steps = buffer.storage == Storage::block;
-    const ArrayShape& shape = array.shape();
-    ensure(shape.format == buffer.format && shape.dtype == program_.dtype &&
-               (!has_samples || shape.samples >= launch.samples) &&
-               (!has_steps || shape.steps >= launch.steps),
-           "a port's array has the rows that the launch needs");
     const HostRows& rows = array.rows();
     return {rows.data, has_samples ? rows.sample_stride : 0, has_steps ? rows.step_stride : 0};
   }

@@ -1,0 +1,116 @@
+#include "backends/gpu/executable.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "backends/gpu/array.h"
+#include "backends/gpu/fallback.h"
+#include "backends/gpu/plan.h"
+#include "base/fail.h"
+
+namespace spiketrace::gpu {
+namespace {
+
+class GpuExecutable final : public Executable {
+ public:
+  GpuExecutable(const Program& program, Plan plan, Workspace& workspace)
+      : program_(program),
+        plan_(std::move(plan)),
+        workspace_(workspace),
+        queue_(workspace.queue),
+        kernels_(plan_.has_kernels() ? queue_.compile(plan_.source) : nullptr),
+        constants_(queue_, std::ssize(plan_.layout.constants)),
+        own_(queue_, plan_.layout.own_bytes) {
+    if (!plan_.layout.constants.empty())
+      queue_.upload(constants_, std::move(plan_.layout.constants));
+  }
+  GpuExecutable(const GpuExecutable&) = delete;
+  GpuExecutable& operator=(const GpuExecutable&) = delete;
+  ~GpuExecutable() override { queue_.settle(); }
+
+  void run(const Launch& launch) override {
+    require_ports(program_, launch);
+    std::optional<Allocation>& arena = workspace_.arena;
+    const std::int64_t bytes =
+        capped_bytes(plan_.layout.arena_bytes.at(launch.samples, launch.steps));
+    if (!arena || arena->size() < bytes) arena.emplace(queue_, bytes);
+    if (queue_.is_guarded()) queue_.fill(*arena, Queue::kPoison);
+    {
+      const Queue::HotPath hot(queue_);
+      if (launch.shared_changed) issue(plan_.setup, launch, nullptr);
+      issue(plan_.sweeps, launch, launch.poll);
+      issue(plan_.finish, launch, nullptr);
+    }
+    if (queue_.is_guarded()) check_guards(launch);
+  }
+
+ private:
+  static const GpuArray& port(const Launch& launch, std::size_t index) {
+    return static_cast<const GpuArray&>(*launch.ports[index]);
+  }
+
+  void issue(const std::vector<Round>& rounds, const Launch& launch,
+             const std::function<void()>* poll) {
+    for (const auto& [order, kernels] : rounds) {
+      const std::int64_t steps = order == Sweep::Order::once ? 1 : launch.steps;
+      for (std::int64_t done = 0; done < steps; ++done) {
+        if (poll != nullptr) (*poll)();
+        for (const KernelPlan& kernel : kernels)
+          issue(kernel, launch, order == Sweep::Order::backward ? steps - 1 - done : done);
+      }
+    }
+  }
+
+  void issue(const KernelPlan& kernel, const Launch& launch, std::int64_t step) {
+    // Enough to fill any GPU several times. Loops stride, so fewer would give the same result.
+    constexpr std::int64_t kEnoughGroups = 4096;
+    const std::int64_t rows =
+        (kernel.grid == KernelPlan::Grid::one ? 1 : launch.samples) *
+        (kernel.grid == KernelPlan::Grid::samples_and_steps ? launch.steps : 1);
+    double wanted = 1;
+    for (const Extent& size : kernel.sizes)
+      wanted = std::max(wanted, std::ceil(size.at(launch.samples, launch.steps) / kernel.lanes));
+    const auto spread =
+        static_cast<std::int64_t>(std::min<double>(wanted, kEnoughGroups / rows + 1));
+    arguments_.clear();
+    for (const std::int64_t number : {launch.samples, launch.steps, step, spread})
+      arguments_.push_back(number);
+    arguments_.insert(arguments_.end(), {constants_.use(), own_.use(), workspace_.arena->use(),
+                                         workspace_.counters.use()});
+    for (const std::int32_t index : kernel.ports) {
+      arguments_.push_back(port(launch, index).memory().use());
+      if (program_.buffers[index].storage == Storage::block)
+        arguments_.push_back(port(launch, index).shape().steps);
+    }
+    queue_.launch(*kernels_, kernel.name, rows * spread, kernel.lanes, arguments_);
+  }
+
+  void check_guards(const Launch& launch) {
+    for (const Extent& guard : plan_.layout.guards)
+      queue_.check_guard(*workspace_.arena, capped_bytes(guard.at(launch.samples, launch.steps)));
+    queue_.check_guard(own_, own_.size());
+    for (std::size_t i = 0; i < launch.ports.size(); ++i) {
+      if (launch.ports[i] != nullptr)
+        queue_.check_guard(port(launch, i).memory(), port(launch, i).memory().size());
+    }
+  }
+
+  const Program& program_;
+  Plan plan_;
+  Workspace& workspace_;
+  Queue& queue_;
+  std::unique_ptr<Kernels> kernels_;
+  Allocation constants_, own_;
+  std::vector<std::uint64_t> arguments_;
+};
+
+}  // namespace
+
+std::unique_ptr<Executable> make_executable(const Program& program, Workspace& workspace) {
+  Queue& queue = workspace.queue;
+  Plan plan(program, queue.info(), workspace.lanes, queue.is_guarded());
+  if (!plan.obstacle.empty()) return make_fallback(program, queue, plan.obstacle);
+  return std::make_unique<GpuExecutable>(program, std::move(plan), workspace);
+}
+
+}  // namespace spiketrace::gpu

@@ -1,0 +1,182 @@
+#include "backends/gpu/queue.h"
+
+#include <algorithm>
+#include <cstdlib>
+#include <utility>
+
+#include "backends/gpu/kernel_cache.h"
+#include "base/fail.h"
+#include "base/text.h"
+
+namespace spiketrace::gpu {
+
+Allocation::Allocation(Queue& queue, std::int64_t bytes)
+    : queue_(queue), size_(std::max<std::int64_t>(bytes, 1)) {
+  const DriverInfo& info = queue.info();
+  const std::int64_t padded = size_ + (queue.is_guarded() ? Queue::kGuardBytes : 0);
+  const bool may_fit =
+      padded <= info.largest_allocation && queue.held_bytes_ + padded <= info.memory_bytes;
+  const std::optional<Handle> handle = may_fit ? queue.driver_->allocate(padded) : std::nullopt;
+  if (!handle) {
+    fail(
+        "this needs {} on {} in one piece, beside the {} held there, and the device has {} in all, "
+        "in pieces of at most {}. "
+        "Use a smaller batch, block or window, or the rule pp_prop, whose traces are smallest",
+        format_bytes(bytes), info.name, format_bytes(queue.held_bytes_),
+        format_bytes(info.memory_bytes), format_bytes(info.largest_allocation));
+  }
+  handle_ = *handle;
+  if (queue.is_guarded()) queue.driver_->fill(handle_, padded, Queue::kPoison);
+  queue.fill(*this, 0);
+  queue.held_bytes_ += size_;
+  queue.trace_.peak_bytes = std::max(queue.trace_.peak_bytes, queue.held_bytes_);
+}
+
+Allocation::~Allocation() {
+  queue_.held_bytes_ -= size_;
+  if (handle_ == 0) return;
+  if (!is_idle()) queue_.settle();
+  queue_.driver_->release(handle_);
+}
+
+Handle Allocation::use() const {
+  used_after_ = queue_.waits_;
+  return handle_;
+}
+
+bool Allocation::is_idle() const { return used_after_ < queue_.waits_ || !queue_.is_busy_; }
+
+std::shared_ptr<const void> Allocation::give_away() {
+  return {nullptr, [driver = queue_.driver_, handle = std::exchange(handle_, 0)](const void*) {
+            driver->release(handle);
+          }};
+}
+
+Queue::HotPath::HotPath(Queue& queue) : queue_(queue) {
+  // A host that ran far ahead would answer Ctrl-C late, and hold every launch's event.
+  constexpr std::int64_t kMostQueued = 4096;
+  if (queue.launches_queued_ > kMostQueued) queue.wait();
+  queue.is_hot_ = true;
+}
+
+Queue::Queue(std::shared_ptr<Driver> driver, bool require_device)
+    : driver_(std::move(driver)),
+      require_device_(require_device),
+      is_guarded_(std::getenv("SPIKETRACE_GUARD") != nullptr) {}
+
+void Queue::note_stall(std::int64_t& counter, const char* what) {
+  if (!is_hot_) return;
+  ++counter;
+  if (require_device_) {
+    fail(
+        "{} in the middle of a block on {}, which require_device forbids; move it before or after "
+        "the call",
+        what, info().name);
+  }
+}
+
+void Queue::fill(const Allocation& memory, std::uint8_t value) {
+  is_busy_ = true;
+  driver_->fill(memory.use(), memory.size(), value);
+}
+
+void Queue::upload(const Allocation& memory, Bytes bytes) {
+  constexpr std::int64_t kMostInFlight = 64 << 20;
+  note_stall(trace_.hot_path_copies, "a copy from the host was asked for");
+  ++trace_.uploads;
+  trace_.upload_bytes += std::ssize(bytes);
+  const bool overlaps = launches_queued_ > 0 && memory.is_idle();
+  bytes_in_flight_ += std::ssize(bytes);
+  const Bytes& kept = in_flight_.emplace_back(std::move(bytes));
+  if (overlaps) {
+    ++trace_.overlapped_uploads;
+    ++trace_.host_waits;
+    driver_->upload(Driver::Stream::transfer, memory.handle_, kept);
+    driver_->wait(Driver::Stream::transfer);
+  } else {
+    is_busy_ = true;
+    driver_->upload(Driver::Stream::compute, memory.use(), kept);
+  }
+  if (bytes_in_flight_ > kMostInFlight) wait();
+}
+
+Bytes Queue::download(Handle memory, std::int64_t offset, std::int64_t size, Cargo cargo) {
+  note_stall(trace_.hot_path_copies, "a copy to the host was asked for");
+  ++(cargo == Cargo::data ? trace_.downloads : trace_.metadata_downloads);
+  (cargo == Cargo::data ? trace_.download_bytes : trace_.metadata_download_bytes) += size;
+  Bytes bytes(size);
+  is_busy_ = true;
+  driver_->download(memory, offset, bytes);
+  wait();
+  return bytes;
+}
+
+std::unique_ptr<Kernels> Queue::compile(const std::string& source) {
+  const KernelCache cache(KernelCache::usual_folder());
+  const std::string whole = info().prelude + source, key = info().identity + "\n" + whole;
+  if (const std::optional<std::string> binary = cache.find(key)) {
+    if (std::unique_ptr<Kernels> kernels = driver_->load(*binary)) return kernels;
+  }
+  const std::string binary = driver_->compile(whole);
+  std::unique_ptr<Kernels> kernels = driver_->load(binary);
+  if (!kernels)
+    fail<Error>(
+        "{} refuses the kernels compiled for it ({}); its driver may be older than the compiler, "
+        "so update that",
+        info().name, info().identity);
+  cache.store(key, binary);
+  return kernels;
+}
+
+void Queue::launch(Kernels& kernels, const std::string& name, std::int64_t groups,
+                   std::int64_t lanes, std::span<const std::uint64_t> arguments) {
+  constexpr std::int64_t kMostGroups = (std::int64_t{1} << 31) - 1;
+  if (groups > kMostGroups)
+    fail("a block has {} rows, past the limit of {}; use a smaller batch or block", groups,
+         kMostGroups);
+  ++trace_.launches;
+  ++trace_.metadata_uploads;
+  trace_.metadata_upload_bytes += static_cast<std::int64_t>(arguments.size_bytes());
+  ++launches_queued_;
+  is_busy_ = true;
+  kernels.launch(name, groups, lanes, arguments);
+}
+
+void Queue::fall_back(const std::string& reason) {
+  ++trace_.cpu_fallbacks;
+  if (require_device_) {
+    fail(
+        "a block would run on the CPU, which require_device forbids: on {}, {}. Choose another "
+        "device",
+        info().name, reason);
+  }
+}
+
+void Queue::wait() {
+  if (!is_busy_) return;
+  note_stall(trace_.hot_path_waits, "a wait was asked for");
+  ++trace_.host_waits;
+  trace_.kernel_nanoseconds += driver_->wait(Driver::Stream::compute);
+  ++waits_;
+  is_busy_ = false;
+  launches_queued_ = bytes_in_flight_ = 0;
+  in_flight_.clear();
+}
+
+void Queue::settle() noexcept {
+  try {
+    wait();
+  } catch (const Error&) {
+    is_busy_ = true;  // The next wait reports it.
+  }
+}
+
+void Queue::check_guard(const Allocation& memory, std::int64_t offset) {
+  const Bytes band = download(memory.use(), offset, kGuardBytes, Cargo::metadata);
+  ensure(std::ranges::count(band, std::byte{kPoison}) == kGuardBytes,
+         "a kernel writes only within its buffers");
+}
+
+ExecutionTrace Queue::take_trace() { return std::exchange(trace_, {.peak_bytes = held_bytes_}); }
+
+}  // namespace spiketrace::gpu

@@ -1,0 +1,107 @@
+#pragma once
+
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "backends/gpu/driver.h"
+#include "spiketrace/runtime/execution_trace.h"
+
+namespace spiketrace::gpu {
+
+class Queue;
+using Bytes = std::vector<std::byte>;
+
+/// Device memory, which must not outlive its queue.
+class Allocation {
+ public:
+  /// It starts as zeros. Refuses a size that the device cannot hold.
+  Allocation(Queue& queue, std::int64_t bytes);
+  Allocation(const Allocation&) = delete;
+  Allocation& operator=(const Allocation&) = delete;
+  ~Allocation();
+
+  std::int64_t size() const { return size_; }
+  /// For work that is about to be queued.
+  Handle use() const;
+  bool is_idle() const;
+  /// Gives the memory to an owner that may outlive the queue. No work on it may be left by then.
+  std::shared_ptr<const void> give_away();
+
+ private:
+  friend class Queue;
+
+  Queue& queue_;
+  std::int64_t size_;
+  Handle handle_ = 0;
+  /// How many waits there had been when it was last used.
+  mutable std::int64_t used_after_ = 0;
+};
+
+/// The one place that every copy, launch and wait passes through, and is counted in.
+class Queue {
+ public:
+  enum class Cargo : std::uint8_t { data, metadata };
+
+  /// While it lives, a block is being issued, and any copy or wait would stall it.
+  class HotPath {
+   public:
+    explicit HotPath(Queue& queue);
+    HotPath(const HotPath&) = delete;
+    HotPath& operator=(const HotPath&) = delete;
+    ~HotPath() { queue_.is_hot_ = false; }
+
+   private:
+    Queue& queue_;
+  };
+
+  Queue(std::shared_ptr<Driver> driver, bool require_device);
+  Queue(const Queue&) = delete;
+  Queue& operator=(const Queue&) = delete;
+  ~Queue() { settle(); }
+
+  const DriverInfo& info() const { return driver_->info(); }
+  /// Whether memory has guard bands, which SPIKETRACE_GUARD asks for.
+  bool is_guarded() const { return is_guarded_; }
+
+  void fill(const Allocation& memory, std::uint8_t value);
+  void upload(const Allocation& memory, Bytes bytes);
+  Bytes download(Handle memory, std::int64_t offset, std::int64_t size, Cargo cargo = Cargo::data);
+  /// From the disk, if it has been compiled before. `source` comes after the driver's prelude.
+  std::unique_ptr<Kernels> compile(const std::string& source);
+  void launch(Kernels& kernels, const std::string& name, std::int64_t groups, std::int64_t lanes,
+              std::span<const std::uint64_t> arguments);
+  /// Counts a program that runs on the CPU, or refuses to let it.
+  void fall_back(const std::string& reason);
+
+  void wait();
+  /// The same, for destructors.
+  void settle() noexcept;
+  /// Throws if a kernel has written into the band at `offset`.
+  void check_guard(const Allocation& memory, std::int64_t offset);
+
+  /// Since the last call of `take_trace`.
+  const ExecutionTrace& trace() const { return trace_; }
+  ExecutionTrace take_trace();
+
+  static constexpr std::int64_t kGuardBytes = 64;
+  /// As a real of either type, it is NaN.
+  static constexpr std::uint8_t kPoison = 0xff;
+
+ private:
+  friend class Allocation;
+
+  void note_stall(std::int64_t& counter, const char* what);
+
+  std::shared_ptr<Driver> driver_;
+  bool require_device_, is_guarded_;
+  bool is_hot_ = false, is_busy_ = false;
+  ExecutionTrace trace_;
+  std::int64_t held_bytes_ = 0, waits_ = 0, launches_queued_ = 0;
+  /// What uploads that may not have happened yet will read.
+  std::vector<Bytes> in_flight_;
+  std::int64_t bytes_in_flight_ = 0;
+};
+
+}  // namespace spiketrace::gpu

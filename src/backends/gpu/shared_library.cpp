@@ -1,0 +1,26 @@
+#include "backends/gpu/shared_library.h"
+
+#include <dlfcn.h>
+
+#include <utility>
+
+#include "base/fail.h"
+
+namespace spiketrace::gpu {
+
+SharedLibrary::SharedLibrary(const std::vector<std::string>& names, std::string remedy)
+    : remedy_(std::move(remedy)) {
+  for (const std::string& name : names) {
+    handle_ = dlopen(name.c_str(), RTLD_NOW | RTLD_LOCAL);
+    if (handle_ != nullptr) return;
+  }
+  fail("{} cannot be loaded; {}", names.front(), remedy_);
+}
+
+void* SharedLibrary::address_of(const char* symbol) const {
+  void* address = dlsym(handle_, symbol);
+  if (address == nullptr) fail("a library is too old to have {}; {}", symbol, remedy_);
+  return address;
+}
+
+}  // namespace spiketrace::gpu

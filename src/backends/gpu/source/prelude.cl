@@ -1,0 +1,25 @@
+// What the kernels need of OpenCL 1.2.
+
+#pragma OPENCL FP_CONTRACT OFF
+#pragma OPENCL EXTENSION cl_khr_int64_base_atomics : enable
+#ifdef cl_khr_fp64
+#pragma OPENCL EXTENSION cl_khr_fp64 : enable
+#endif
+
+typedef long i64;
+typedef ulong u64;
+typedef uint u32;
+
+#define KERNEL(lanes) __kernel __attribute__((reqd_work_group_size(lanes, 1, 1))) void
+#define FUNCTION static inline
+#define GLOBAL __global
+#define GROUP ((i64)get_group_id(0))
+#define LANE_IN_GROUP ((i64)get_local_id(0))
+#define BARRIER barrier(CLK_GLOBAL_MEM_FENCE)
+
+#define ATOMIC_ADD_U64(at, value) atom_add(at, value)
+#define ATOMIC_MAX_U32(at, value) atomic_max(at, value)
+#define COUNT_BITS(word) popcount(word)
+#define LOWEST_BIT(word) (31 - (int)clz((word) & (0u - (word))))
+#define BITS_OF_FLOAT(x) as_int(x)
+#define FLOAT_OF_BITS(x) as_float(x)

@@ -1,0 +1,36 @@
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[2]
+
+
+def numbers_printed(pattern, script, *arguments):
+    command = [sys.executable, ROOT / "examples" / script, *arguments]
+    output = subprocess.run(command, capture_output=True, text=True, check=True).stdout
+    return [float(number) for number in re.findall(pattern, output)]
+
+
+def test_evidence_is_remembered_for_1000_steps_in_constant_memory():
+    accuracy, short, long = numbers_printed(r"(?:accuracy|holds) ([\d.]+)", "evidence.py")
+    assert accuracy > 0.9
+    assert long == short
+
+
+def test_three_factor_learns_from_reward():
+    at_first, at_last = numbers_printed(r"in ([\d.]+)", "reward.py")
+    assert at_first < 0.3
+    assert at_last > 0.9
+
+
+def test_a_convolutional_network_learns_nmnist_online():
+    folder = Path(os.environ.get("SPIKETRACE_DATA", ROOT.parent / "shared" / "data")) / "nmnist"
+    if not folder.exists():
+        assert "CI" not in os.environ, f"{folder} is required in CI"
+        pytest.skip(f"{folder} is absent; set SPIKETRACE_DATA to the folder that holds it")
+    online, exact = numbers_printed(r"accuracy ([\d.]+)", "nmnist.py", folder, "--seeds=1")
+    assert online > max(0.85, exact - 0.05)
