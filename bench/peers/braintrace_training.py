@@ -43,8 +43,9 @@ def read_digits(folder: Path, part: str) -> Data:
 
 
 def read_heartbeats(folder: Path, part: str) -> Data:
+    """A fifth channel is always on, as a bias: without one the neurons fall silent."""
     x, y = (np.load(folder / f"{part}_{name}.npy").swapaxes(0, 1) for name in "xy")
-    return x.astype(bool), y.astype(np.int32)
+    return np.insert(x.astype(bool), 4, True, axis=2), y.astype(np.int32)
 
 
 @dataclass(frozen=True)
@@ -57,11 +58,13 @@ class Task:
     learning_rate: float
     batch: int
     epochs: int
+    input_gain: float = 1
+    initial_bias: float | None = None
 
 
 TASKS = {
     "fsdd": Task(read_digits, 256, 256, 10, 0.95, 2e-3, batch=32, epochs=10),
-    "ecg": Task(read_heartbeats, 4, 64, 6, 0.98, 1e-2, batch=16, epochs=30),
+    "ecg": Task(read_heartbeats, 5, 64, 6, 0.98, 1e-2, 16, 30, input_gain=4.5, initial_bias=0.1),
 }
 
 
@@ -69,7 +72,9 @@ class Net(brainstate.nn.Module):
     def __init__(self, task: Task, rng: np.random.Generator) -> None:
         super().__init__()
         self.task = task
-        w_in = rng.normal(0, task.channels**-0.5, (task.channels, task.hidden))
+        w_in = rng.normal(0, task.input_gain * task.channels**-0.5, (task.channels, task.hidden))
+        if task.initial_bias is not None:
+            w_in[-1] = task.initial_bias
         w_rec = rng.normal(0, 0.25 * task.hidden**-0.5, (task.hidden, task.hidden))
         w_out = rng.normal(0, task.hidden**-0.5, (task.hidden, task.classes))
         # One matrix for both is faster: the same gradient from fewer, larger traces.
