@@ -38,7 +38,7 @@ def run(command: Sequence[str | Path], folder: Path, **environment: str) -> dict
         command, cwd=folder, stdout=subprocess.PIPE, env=os.environ | environment, check=False
     )
     if done.returncode != 0:
-        sys.exit(f"error: `{shlex.join(map(str, command))}` exited with status {done.returncode}")
+        raise RuntimeError(f"`{shlex.join(map(str, command))}` exited with {done.returncode}")
     return {"wall": time.perf_counter() - start, **json.loads(done.stdout.splitlines()[-1])}
 
 
@@ -73,7 +73,11 @@ def beside_braintrace(ours: Spiketrace) -> None:
 def by_rule(ours: Spiketrace) -> None:
     print(f"{'rule':30}{'validation':>11}{'seconds':>9}{'MiB':>7}")
     for rule in RULES:
-        runs = ours.train(f"--rule {rule}")
+        try:
+            runs = ours.train(f"--rule {rule}")
+        except RuntimeError:
+            print(f"{rule:30} stopped, for the reason above", flush=True)
+            continue
         accuracy, seconds = (mean(r[key] for r in runs) for key in ("validation_accuracy", "wall"))
         memory = ours.peak_bytes(f"--rule {rule}") / 2**20
         print(f"{rule:30}{accuracy:11.1%}{seconds:9.1f}{memory:7.1f}", flush=True)

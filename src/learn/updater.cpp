@@ -54,11 +54,11 @@ Expr gradient_of(Graph& graph, const StepParameter& parameter) {
               element_count(parameter.dims));
 }
 
-BlockGraph norm_graph(const Step& step) {
+BlockGraph norm_graph(const Step& step, double scale) {
   BlockGraph block;
   Expr sum = literal(block.graph, 0, 1);
   for (const StepParameter& parameter : step.parameters) {
-    const Expr g = gradient_of(block.graph, parameter);
+    const Expr g = scale * gradient_of(block.graph, parameter);
     sum = sum + fold(Opcode::add, g * g, {{g->width}, {0}}, 1);
   }
   block.outputs.push_back({kSquaredNorm, sum.id});
@@ -115,7 +115,8 @@ Updater::Updater(const Optimizer& settings, const Step& step, PortSet& parameter
       gradients_(device, parameters.dtype()),
       moments_(device, parameters.dtype()),
       numbers_(device, parameters.dtype()),
-      norm_(lower(norm_graph(step), parameters.dtype()), device),
+      step_(step),
+      norm_(lower(norm_graph(step, 1), parameters.dtype()), device),
       update_(lower(update_graph(step, settings), parameters.dtype()), device) {
   for (const Buffer& buffer : update_.program().buffers) {
     if (buffer.port.starts_with(ports::kGradientPrefix))
@@ -150,11 +151,19 @@ void Updater::discard() {
 }
 
 double Updater::gradient_norm() {
-  norm_.run({}, [&](const Buffer& port) -> Array& {
-    return port.port == kSquaredNorm ? numbers_.obtain(port.port, port.format)
-                                     : gradients_.at(port.port);
-  });
-  return std::sqrt(numbers_.download(kSquaredNorm, {}).to_doubles()[0]);
+  const auto norm_by = [&](LoadedProgram& program) {
+    program.run({}, [&](const Buffer& port) -> Array& {
+      return port.port == kSquaredNorm ? numbers_.obtain(port.port, port.format)
+                                       : gradients_.at(port.port);
+    });
+    return std::sqrt(numbers_.download(kSquaredNorm, {}).to_doubles()[0]);
+  };
+  const double norm = norm_by(norm_);
+  if (!std::isinf(norm) || !settings_.clip_norm) return norm;
+  // Perhaps only the squares overflowed, and then clipping can still tame the gradient.
+  constexpr double kShrink = 0x1p-80;
+  LoadedProgram shrunk(lower(norm_graph(step_, kShrink), numbers_.dtype()), numbers_.device());
+  return norm_by(shrunk) / kShrink;
 }
 
 void Updater::update(Reduction reduction, double rate_scale) {

@@ -10,7 +10,7 @@ namespace spiketrace {
 /// that apply it on the device.
 class Updater {
  public:
-  /// `parameters` holds their ports, and must outlive it.
+  /// `parameters` holds their ports. It and `step` must outlive the updater.
   Updater(const Optimizer& settings, const Step& step, PortSet& parameters, Device& device);
 
   const Optimizer& settings() const { return settings_; }
@@ -39,6 +39,7 @@ class Updater {
   Optimizer settings_;
   PortSet& parameters_;
   PortSet gradients_, moments_, numbers_;
+  const Step& step_;
   LoadedProgram norm_, update_;
   std::int64_t updates_ = 0;
   std::int64_t steps_gathered_ = 0;

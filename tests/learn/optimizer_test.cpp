@@ -84,5 +84,14 @@ TEST_F(Optimizers, SettingsAreChecked) {
               Refuses<ValueError>("learning_rate is nan"));
 }
 
+TEST(Clipping, TamesAGradientWhoseSquareOverflows) {
+  Sketch model;
+  model.add("w", Param(Tensor::full({2}, 0)));
+  Learner learner(model, {"batch", 1}, {});
+  learner.set_optimizer({.name = "sgd", .learning_rate = 1, .clip_norm = 5});
+  learner.apply({{"w", reals({2}, {3e30, -4e30})}});
+  EXPECT_LT(relative_error(learner.parameters().at("w"), reals({2}, {-3, 4})), 1e-6);
+}
+
 }  // namespace
 }  // namespace spiketrace::test
