@@ -15,7 +15,7 @@ include(cmake/Dependencies.cmake)
 include(cmake/Modules.cmake)
 
 # In dependency order: a module may use only those before it.
-foreach(module base shape events graph runtime compiler backends nn learn io cli)
+foreach(module base shape events graph runtime compiler backends nn learn logic io cli)
   add_subdirectory(src/${module})
 endforeach()
 

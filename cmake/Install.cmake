@@ -4,7 +4,7 @@ include(CMakePackageConfigHelpers)
 
 add_library(spiketrace INTERFACE)
 add_library(spiketrace::spiketrace ALIAS spiketrace)
-target_link_libraries(spiketrace INTERFACE spiketrace_io)
+target_link_libraries(spiketrace INTERFACE spiketrace_io spiketrace_logic)
 
 get_property(modules GLOBAL PROPERTY SPIKETRACE_MODULES)
 list(REMOVE_ITEM modules spiketrace_cli)

@@ -5,7 +5,7 @@ cd "$(dirname "${BASH_SOURCE[0]}")/.."
 
 build_packages=(g++ cmake ninja-build libcli11-dev libfmt-dev libhdf5-dev libhwy-dev
   libtomlplusplus-dev nlohmann-json3-dev opencl-c-headers)
-test_packages=(ccache libgmock-dev libgtest-dev pocl-opencl-icd python3-dev python3-venv)
+test_packages=(ccache gringo libgmock-dev libgtest-dev pocl-opencl-icd python3-dev python3-venv)
 
 # Installs those of the named Debian packages that are missing.
 install_packages() {

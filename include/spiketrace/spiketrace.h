@@ -9,7 +9,7 @@
 #include "spiketrace/graph/spike.h"
 #include "spiketrace/io/checkpoint.h"
 #include "spiketrace/learn/augment.h"
-#include "spiketrace/learn/devices.h"
+#include "spiketrace/runtime/devices.h"
 #include "spiketrace/learn/fit.h"
 #include "spiketrace/learn/gradient_check.h"
 #include "spiketrace/learn/learner.h"
@@ -20,3 +20,4 @@
 #include "spiketrace/nn/regularizers.h"
 #include "spiketrace/nn/synapses.h"
 #include "spiketrace/shape/conditions.h"
+#include "spiketrace/logic/program.h"

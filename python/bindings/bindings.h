@@ -29,5 +29,6 @@ void bind_tracing(nb::module_& module);
 void bind_layers(nb::module_& module);
 void bind_report(nb::module_& module);
 void bind_learner(nb::module_& module);
+void bind_logic(nb::module_& module);
 
 }  // namespace spiketrace::python

@@ -1,7 +1,7 @@
 #include <bit>
 #include "base/dispatch.h"
 #include "bindings/arrays.h"
-#include "spiketrace/learn/devices.h"
+#include "spiketrace/runtime/devices.h"
 
 namespace spiketrace::python {
 namespace {

@@ -1,7 +1,7 @@
 #include "bindings/bindings.h"
 #include "cli/command.h"
 #include "spiketrace/base/error.h"
-#include "spiketrace/learn/devices.h"
+#include "spiketrace/runtime/devices.h"
 
 namespace spiketrace::python {
 namespace {
@@ -76,4 +76,5 @@ NB_MODULE(_core, module) {  // NOLINT(performance-unnecessary-value-param): nano
   bind_layers(module);
   bind_report(module);
   bind_learner(module);
+  bind_logic(module);
 }

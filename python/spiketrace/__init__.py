@@ -1,6 +1,6 @@
 """Online learning for spiking and recurrent networks, on event-driven kernels."""
 
-from . import losses, nn, plot
+from . import logic, losses, nn, plot
 from ._augment import augment
 from ._binary import BinaryArray, BitPackedBinary, CompactBinary, bitpack
 from ._connectivity import Connectivity
@@ -164,6 +164,7 @@ __all__ = [
     "log",
     "log1p",
     "log_softmax",
+    "logic",
     "logical_and",
     "logical_not",
     "logical_or",

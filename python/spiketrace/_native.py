@@ -1,6 +1,8 @@
 """Loads the compiled engine, or says what it lacks."""
 
+import importlib.util
 import re
+from pathlib import Path
 
 _PACKAGE_OF_LIBRARY = {
     "libfmt": "libfmt-dev",
@@ -19,5 +21,16 @@ except ImportError as error:
         f"spiketrace needs the system library {missing[0]}, which was not found. "
         f"On Debian or Ubuntu: sudo apt-get install {_PACKAGE_OF_LIBRARY[missing[1]]}"
     ) from error
+
+
+def _prefer_packaged_clingo() -> None:
+    """clingo's own wheel holds the whole library in its extension."""
+    package = importlib.util.find_spec("clingo")
+    for folder in (package and package.submodule_search_locations) or []:
+        for library in Path(folder).glob("_clingo*.so"):
+            core.prefer_clingo(str(library))
+
+
+_prefer_packaged_clingo()
 
 __all__ = ["core"]

@@ -105,6 +105,7 @@ class ExecutionTrace:
         metadata_uploads: The arguments of launches.
         metadata_downloads: The counters and flags read back.
         hot_path_copies: Copies in the middle of a block, and `hot_path_waits` such waits.
+        hot_path_uploads: Those of the copies that went to the device.
         cpu_fallbacks: Blocks that a GPU could not run, and that ran on the CPU.
     """
 
@@ -126,6 +127,7 @@ class ExecutionTrace:
     host_waits: int = 0
     hot_path_copies: int = 0
     hot_path_waits: int = 0
+    hot_path_uploads: int = 0
     cpu_fallbacks: int = 0
 
     def __add__(self, other: "ExecutionTrace") -> "ExecutionTrace":

@@ -1,15 +1,8 @@
 spiketrace_module(
   cli
-  SOURCES command.cpp
-          console.cpp
-          inspect.cpp
-          plan.cpp
-          results.cpp
-          resume.cpp
-          run_folder.cpp
-          setup.cpp
-          train.cpp
-  USES io
+  SOURCES command.cpp console.cpp inspect.cpp plan.cpp reason.cpp results.cpp resume.cpp
+          run_folder.cpp setup.cpp train.cpp
+  USES io logic
   LINKS $<BUILD_INTERFACE:CLI11::CLI11> $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
 # It is mostly library templates that run once, so optimising it only slows the build.
 target_compile_options(spiketrace_cli PRIVATE -O0)

@@ -2,30 +2,17 @@
 
 #include <fmt/core.h>
 
-#include <nlohmann/json.hpp>
 
 #include "cli/console.h"
 #include "compiler/axes.h"
+#include "cli/json_line.h"
 
 namespace spiketrace::cli {
 namespace {
 
-using nlohmann::json;
-
-void print(const json& result) {
-  fmt::print("{}\n", result.dump(-1, ' ', false, json::error_handler_t::replace));
-}
-
 template <class T>
 json or_null(const std::optional<T>& value) {
   return value ? json(*value) : json();
-}
-
-template <class T, class Convert>
-json list_of(const std::vector<T>& items, const Convert& convert) {
-  json list = json::array();
-  for (const T& item : items) list.push_back(convert(item));
-  return list;
 }
 
 json dotted(const std::vector<Path>& paths) {
@@ -114,7 +101,7 @@ void print_training(const TrainingResult& result, bool as_json) {
     add_score(line, "validation_", result.validation);
     add_score(line, "test_", result.test);
     add_trace(line, result.trace);
-    return print(line);
+    return print_json(line);
   }
   if (result.trace) fmt::print("{}", to_string(*result.trace));
   if (result.test) fmt::print("test {}\n", describe(*result.test));
@@ -127,7 +114,7 @@ void print_evaluation(const Score& score, std::int64_t samples, double seconds,
   json line = {{"samples", samples}, {"seconds", seconds}};
   add_score(line, "", score);
   add_trace(line, trace);
-  print(line);
+  print_json(line);
 }
 
 void print_report(const Learner& learner, int level, bool as_json) {
@@ -136,7 +123,7 @@ void print_report(const Learner& learner, int level, bool as_json) {
     const std::string text = report.to_str(level);
     return fmt::print("{}{}", text, text.ends_with('\n') ? "" : "\n");
   }
-  print({{"rule", from_rule(learner.options().rule)},
+  print_json({{"rule", from_rule(learner.options().rule)},
          {"counts", report.counts()},
          {"hidden_groups", list_of(report.hidden_groups(), from_group)},
          {"etrace_weights", list_of(report.etrace_weights(), from_traced)},
@@ -148,12 +135,12 @@ void print_report(const Learner& learner, int level, bool as_json) {
 }
 
 void print_checks(const std::vector<RuleCheck>& checks, bool as_json) {
-  if (as_json) return print({{"rules", list_of(checks, from_check)}});
+  if (as_json) return print_json({{"rules", list_of(checks, from_check)}});
   fmt::print("{}", to_string(checks));
 }
 
 void print_devices(const std::vector<DeviceInfo>& devices, bool as_json) {
-  if (as_json) return print({{"devices", list_of(devices, from_device)}});
+  if (as_json) return print_json({{"devices", list_of(devices, from_device)}});
   for (const DeviceInfo& device : devices)
     fmt::print("{:<10}{}{}\n", device.name,
                device.available ? "" : "missing: ", device.description);

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "spiketrace/learn/devices.h"
+#include "spiketrace/runtime/devices.h"
 #include "spiketrace/learn/fit.h"
 #include "spiketrace/learn/gradient_check.h"
 

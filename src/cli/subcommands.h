@@ -5,12 +5,22 @@
 
 #include "io/settings.h"
 #include "spiketrace/learn/learner.h"
+#include "spiketrace/logic/program.h"
 
 namespace spiketrace::cli {
 
 struct DataFiles {
   std::optional<std::string> inputs;
   std::optional<std::string> labels;
+};
+
+struct LogicArguments {
+  std::vector<std::string> files;
+  /// Each is NAME=VALUE.
+  std::vector<std::string> constants, facts;
+  logic::ProgramOptions options;
+  std::int64_t models = 1;
+  bool shows_all = false;
 };
 
 /// What the command line gave. Each subcommand has flags for only some of it.
@@ -23,6 +33,7 @@ struct Arguments {
   /// What flags such as --epochs change in the recipe.
   io::Settings overrides;
   DeviceOptions device;
+  LogicArguments logic;
   std::string out = "run";
   bool resume = false;
   double checkpoint_seconds = 60;
@@ -35,6 +46,7 @@ void train(const Arguments& arguments);
 void eval(const Arguments& arguments);
 void report(const Arguments& arguments);
 void check(const Arguments& arguments);
+void reason(const Arguments& arguments);
 void devices(const Arguments& arguments);
 
 }  // namespace spiketrace::cli

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <array>
 
-#include "compiler/components.h"
+#include "base/components.h"
 
 namespace spiketrace {
 namespace {

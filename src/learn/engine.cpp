@@ -5,7 +5,7 @@
 #include "base/dispatch.h"
 #include "base/text.h"
 #include "compiler/lower.h"
-#include "learn/open_device.h"
+#include "backends/open_device.h"
 
 namespace spiketrace {
 namespace {

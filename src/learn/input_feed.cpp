@@ -7,7 +7,7 @@
 #include "base/dispatch.h"
 #include "compiler/block_task.h"
 #include "events/kernels.h"
-#include "spiketrace/learn/devices.h"
+#include "spiketrace/runtime/devices.h"
 
 namespace spiketrace {
 namespace {

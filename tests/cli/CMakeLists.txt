@@ -1,6 +1,7 @@
 spiketrace_test(
   cli
-  SOURCES errors_test.cpp examples_test.cpp program.cpp resume_test.cpp train_test.cpp
+  SOURCES errors_test.cpp examples_test.cpp program.cpp reason_test.cpp resume_test.cpp
+          train_test.cpp
   USES io
   LINKS nlohmann_json::nlohmann_json)
 add_dependencies(cli_test spiketrace_command)

@@ -9,7 +9,7 @@
 #include "learn/operator_models.h"
 #include "learn/random_models.h"
 #include "spiketrace/graph/sparse.h"
-#include "spiketrace/learn/devices.h"
+#include "spiketrace/runtime/devices.h"
 #include "spiketrace/nn/layers.h"
 #include "spiketrace/nn/losses.h"
 #include "spiketrace/nn/neurons.h"

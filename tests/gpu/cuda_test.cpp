@@ -10,8 +10,9 @@
 
 #include "backends/gpu/cuda_api.h"
 #include "gpu/cases.h"
-#include "learn/open_device.h"
+#include "backends/open_device.h"
 #include "support/errors.h"
+#include "spiketrace/logic/program.h"
 
 extern "C" int fake_driver_leaks();
 
@@ -64,6 +65,11 @@ TEST(Cuda, TheOptimizerAndTensorExchangeCompileToo) {
     const DeviceTensor x = device->exchange()->allocate(dtype, tried.problem.inputs.dims());
     EXPECT_EQ(learner.train({x, tried.problem.targets}).device_outputs->device, "cuda:0");
   }
+}
+
+TEST(Cuda, TheLogicKernelsCompileToo) {
+  logic::Program program({{"a.lp", "0.5::a. b :- a."}}, {.device = {"cuda"}});
+  EXPECT_EQ(program.solve().trace.aggregate_kernel_timing.cuda_event_pairs, 4);
 }
 
 TEST(Cuda, MemoryThatOthersHoldIsNamed) {

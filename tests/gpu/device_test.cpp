@@ -2,9 +2,9 @@
 #include <limits>
 
 #include "gpu/on_gpus.h"
-#include "learn/open_device.h"
+#include "backends/open_device.h"
 #include "learn/port_set.h"
-#include "spiketrace/learn/devices.h"
+#include "spiketrace/runtime/devices.h"
 #include "spiketrace/learn/fit.h"
 #include "spiketrace/nn/layers.h"
 #include "spiketrace/nn/losses.h"
@@ -181,7 +181,7 @@ TEST_F(OnGpus, AProgramThatTheDeviceCannotTakeFallsBackInPlainSight) {
         strict(model, {"batch", 2}, {}, {.device = {gpu, {}, true}});
     EXPECT_TRUE(same_bits(lenient.run(x.view()).outputs, expected));
     EXPECT_EQ(lenient.execution_trace().cpu_fallbacks, 1);
-    EXPECT_GT(lenient.execution_trace().hot_path_copies, 600);
+    EXPECT_GT(lenient.execution_trace().hot_path_uploads, 600);
     EXPECT_THAT([&] { strict.run(x.view()); }, Refuses<ValueError>("on the CPU", "arguments"));
   }
 }

@@ -27,7 +27,7 @@ def test_examples_run_and_print_what_the_page_shows(page, tmp_path, monkeypatch,
 
 
 def test_everything_public_has_a_docstring():
-    for module in (st, st.nn, st.losses, st.plot):
+    for module in (st, st.nn, st.logic, st.losses, st.plot):
         for thing in (getattr(module, name) for name in module.__all__):
             members = vars(thing).items() if inspect.isclass(thing) else []
             for part in [thing, *(m for k, m in members if k[0] != "_" and inspect.isfunction(m))]:

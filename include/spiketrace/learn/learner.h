@@ -15,21 +15,12 @@
 #include "spiketrace/learn/batch.h"
 #include "spiketrace/learn/optimizer.h"
 #include "spiketrace/runtime/execution_trace.h"
+#include "spiketrace/runtime/devices.h"
 
 namespace spiketrace {
 
 /// Arrays keyed by dotted path.
 using NamedTensors = std::map<std::string, Tensor>;
-
-struct DeviceOptions {
-  /// "cpu", "cuda" or "opencl"; or one of several, such as "cuda:1".
-  std::string name = "cpu";
-  /// Every available core when not given. On a GPU, the size of a work-group. It never changes a
-  /// result.
-  std::optional<int> threads;
-  /// Makes an error of any copy or wait in the middle of a block, and of any block on the CPU.
-  bool require_device = false;
-};
 
 struct CompileOptions {
   Rule rule;

@@ -4,6 +4,7 @@
 
 #include "backends/cpu/executable.h"
 #include "hwy/targets.h"
+#include "backends/cpu/bit_logic.h"
 
 namespace spiketrace::cpu {
 namespace {
@@ -18,6 +19,11 @@ class CpuDevice final : public Device {
 
   std::unique_ptr<Executable> load(const Program& program) override {
     return make_executable(program, team_);
+  }
+
+  std::vector<std::uint64_t> run(const BitLogic& batch) override {
+    const LaunchTimer timer(team_.workers[0].counts);
+    return run_bit_logic(batch, team_.pool);
   }
 
   ExecutionTrace take_trace() override {

@@ -1,6 +1,5 @@
 #include "backends/cpu/executable.h"
 
-#include <chrono>
 #include <cstring>
 
 #include "backends/cpu/routine.h"
@@ -50,11 +49,10 @@ class CpuExecutable final : public Executable {
   }
 
   void run(const Launch& launch) override {
-    const auto start = std::chrono::steady_clock::now();
+    const LaunchTimer timer(team_.workers[0].counts);
     require_ports(program_, launch);
     bind(launch);
-    ++team_.workers[0].counts.launches;
-    if (launch.shared_changed) run_shared(setup_, launch);
+        if (launch.shared_changed) run_shared(setup_, launch);
     if (!sweeps_.empty()) {
       team_.pool.run(divide_up(launch.samples, tile_), [&](std::int64_t tile, int thread) {
         run_tile(team_.workers[thread], launch, tile * tile_);
@@ -62,9 +60,7 @@ class CpuExecutable final : public Executable {
     }
     for (const std::int32_t sum : sums_) std::memset(places_[sum].data, 0, row_bytes_[sum]);
     run_shared(finish_, launch);
-    team_.workers[0].counts.kernel_nanoseconds +=
-        std::chrono::nanoseconds(std::chrono::steady_clock::now() - start).count();
-  }
+    }
 
  private:
   void allocate_shared(const Buffer& buffer) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <vector>
+#include <chrono>
 
 #include "backends/cpu/worker.h"
 #include "base/thread_pool.h"
@@ -30,6 +31,19 @@ class CpuArray final : public Array {
  private:
   Memory memory_;
   HostRows rows_;
+};
+
+/// Counts one launch, and the time for which it lives.
+class LaunchTimer {
+ public:
+  explicit LaunchTimer(ExecutionTrace& counts) : counts_(counts) { ++counts.launches; }
+  LaunchTimer(const LaunchTimer&) = delete;
+  LaunchTimer& operator=(const LaunchTimer&) = delete;
+  ~LaunchTimer() { counts_.kernel_nanoseconds += std::chrono::nanoseconds(std::chrono::steady_clock::now() - start_).count(); }
+
+ private:
+  ExecutionTrace& counts_;
+  std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
 };
 
 std::unique_ptr<Executable> make_executable(const Program& program, Team& team);

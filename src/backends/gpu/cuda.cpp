@@ -5,7 +5,7 @@
 #include "backends/gpu/cuda_api.h"
 #include "backends/gpu/driver.h"
 #include "backends/gpu/nvrtc.h"
-#include "backends/gpu/shared_library.h"
+#include "base/shared_library.h"
 #include "backends/gpu/sources.h"
 #include "base/fail.h"
 #include "base/text.h"

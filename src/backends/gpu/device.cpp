@@ -7,6 +7,7 @@
 #include "backends/gpu/exchange.h"
 #include "backends/gpu/executable.h"
 #include "base/fail.h"
+#include "backends/gpu/bit_logic.h"
 
 namespace spiketrace::gpu {
 namespace {
@@ -27,7 +28,9 @@ class GpuDevice final : public Device {
     return make_executable(program, workspace_);
   }
 
-  ExecutionTrace take_trace() override {
+  std::vector<std::uint64_t> run(const BitLogic& batch) override { return bit_logic_.run(batch); }
+
+ExecutionTrace take_trace() override {
     Queue& queue = workspace_.queue;
     std::array<std::int64_t, Workspace::kCounters> counts{};
     if (queue.trace().launches > 0) {
@@ -51,6 +54,7 @@ class GpuDevice final : public Device {
  private:
   Workspace workspace_;
   GpuExchange exchange_;
+BitLogicRunner bit_logic_{workspace_};
   /// The device's counters only rise.
   std::array<std::int64_t, Workspace::kCounters> counted_{};
 };

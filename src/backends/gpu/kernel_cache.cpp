@@ -88,7 +88,9 @@ void KernelCache::trim() const {
   std::uintmax_t total = 0;
   for (const auto& [time, path] : newest_first) {
     const std::uintmax_t size = fs::file_size(path, error);
-    if (!error && (total += size) > most_bytes_) fs::remove(path, ignored);
+    if (error) continue;
+total += size;
+if (total > most_bytes_) fs::remove(path, ignored);
   }
 }
 

@@ -5,7 +5,7 @@
 #include <memory>
 
 #include "backends/gpu/cuda_api.h"
-#include "backends/gpu/shared_library.h"
+#include "base/shared_library.h"
 #include "base/fail.h"
 
 namespace spiketrace::gpu {

@@ -5,9 +5,10 @@
 
 #include <string>
 #include <vector>
+#include <type_traits>
 
 #include "backends/gpu/driver.h"
-#include "backends/gpu/shared_library.h"
+#include "base/shared_library.h"
 
 // OpenCL's calls, found at run time, and its devices.
 namespace spiketrace::gpu::opencl {
@@ -17,7 +18,7 @@ struct Api {
                         "install ocl-icd-libopencl1 and your GPU's OpenCL driver, or "
                         "pocl-opencl-icd to run on the CPU"};
 #define SPIKETRACE_FIND(symbol) \
-  decltype(::symbol)* symbol = library.find<decltype(::symbol)>(#symbol)
+  std::add_pointer_t<decltype(::symbol)> symbol = library.find<decltype(::symbol)>(#symbol)
   SPIKETRACE_FIND(clGetPlatformIDs);
   SPIKETRACE_FIND(clGetDeviceIDs);
   SPIKETRACE_FIND(clGetDeviceInfo);

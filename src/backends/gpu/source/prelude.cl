@@ -23,3 +23,6 @@ typedef uint u32;
 #define LOWEST_BIT(word) (31 - (int)clz((word) & (0u - (word))))
 #define BITS_OF_FLOAT(x) as_int(x)
 #define FLOAT_OF_BITS(x) as_float(x)
+#define LOWEST_BIT_64(word) (63 - (int)clz((word) & (0ul - (word))))
+#define BITS_OF_DOUBLE(x) as_ulong(x)
+#define DOUBLE_OF_BITS(x) as_double(x)

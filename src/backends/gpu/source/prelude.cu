@@ -17,3 +17,6 @@ typedef unsigned int u32;
 #define LOWEST_BIT(word) (__ffs(word) - 1)
 #define BITS_OF_FLOAT(x) __float_as_int(x)
 #define FLOAT_OF_BITS(x) __int_as_float(x)
+#define LOWEST_BIT_64(word) (__ffsll(word) - 1)
+#define BITS_OF_DOUBLE(x) ((u64)__double_as_longlong(x))
+#define DOUBLE_OF_BITS(x) __longlong_as_double(x)

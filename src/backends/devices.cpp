@@ -1,4 +1,4 @@
-#include "spiketrace/learn/devices.h"
+#include "spiketrace/runtime/devices.h"
 
 #include <algorithm>
 #include <array>
@@ -8,7 +8,7 @@
 #include "base/fail.h"
 #include "base/text.h"
 #include "base/thread_pool.h"
-#include "learn/open_device.h"
+#include "backends/open_device.h"
 
 namespace spiketrace {
 namespace {

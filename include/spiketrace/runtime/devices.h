@@ -2,10 +2,21 @@
 
 #include <string>
 #include <vector>
+#include <optional>
 
 #include "spiketrace/runtime/device_tensor.h"
 
 namespace spiketrace {
+
+struct DeviceOptions {
+  /// "cpu", "cuda" or "opencl"; or one of several, such as "cuda:1".
+  std::string name = "cpu";
+  /// Every available core when not given. On a GPU, the size of a work-group. It never changes a
+  /// result.
+  std::optional<int> threads;
+  /// Makes an error of any copy or wait in the middle of a block, and of any block on the CPU.
+  bool require_device = false;
+};
 
 struct DeviceInfo {
   /// What DeviceOptions::name takes.

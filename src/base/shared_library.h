@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-namespace spiketrace::gpu {
+namespace spiketrace {
 
 /// A library opened at run time. It is never closed, since drivers start threads.
 class SharedLibrary {
@@ -23,4 +23,4 @@ class SharedLibrary {
   std::string remedy_;
 };
 
-}  // namespace spiketrace::gpu
+}  // namespace spiketrace

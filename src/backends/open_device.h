@@ -1,7 +1,7 @@
 #pragma once
 
 #include "runtime/device.h"
-#include "spiketrace/learn/learner.h"
+#include "spiketrace/runtime/devices.h"
 
 namespace spiketrace {
 

@@ -1,4 +1,4 @@
-#include "backends/gpu/shared_library.h"
+#include "base/shared_library.h"
 
 #include <dlfcn.h>
 
@@ -6,7 +6,7 @@
 
 #include "base/fail.h"
 
-namespace spiketrace::gpu {
+namespace spiketrace {
 
 SharedLibrary::SharedLibrary(const std::vector<std::string>& names, std::string remedy)
     : remedy_(std::move(remedy)) {
@@ -23,4 +23,4 @@ void* SharedLibrary::address_of(const char* symbol) const {
   return address;
 }
 
-}  // namespace spiketrace::gpu
+}  // namespace spiketrace

@@ -1,4 +1,4 @@
-#include "compiler/components.h"
+#include "base/components.h"
 
 #include <algorithm>
 #include <limits>
@@ -6,29 +6,29 @@
 namespace spiketrace {
 
 // Tarjan's algorithm. It keeps its own stack, since an unrolled loop can make a very deep graph.
-std::vector<std::vector<NodeId>> strong_components(const std::vector<std::vector<NodeId>>& needs) {
+std::vector<std::vector<std::int32_t>> strong_components(const std::vector<std::vector<std::int32_t>>& needs) {
   constexpr std::size_t kUnseen = 0;
   constexpr std::size_t kDone = std::numeric_limits<std::size_t>::max();
   struct Visit {
-    NodeId node;
+    std::int32_t node;
     std::size_t height;
     std::size_t next_edge = 0;
   };
-  std::vector<std::vector<NodeId>> components;
+  std::vector<std::vector<std::int32_t>> components;
   std::vector<std::size_t> lowest(needs.size(), kUnseen);
-  std::vector<NodeId> pending;
+  std::vector<std::int32_t> pending;
   std::vector<Visit> path;
-  const auto enter = [&](NodeId node) {
+  const auto enter = [&](std::int32_t node) {
     pending.push_back(node);
     lowest[node] = pending.size();
     path.push_back({node, pending.size()});
   };
-  for (NodeId root = 0; root < std::ssize(needs); ++root) {
+  for (std::int32_t root = 0; root < std::ssize(needs); ++root) {
     if (lowest[root] == kUnseen) enter(root);
     while (!path.empty()) {
       auto& [node, height, next_edge] = path.back();
       if (next_edge < needs[node].size()) {
-        const NodeId needed = needs[node][next_edge];
+        const std::int32_t needed = needs[node][next_edge];
         if (lowest[needed] == kUnseen) {
           enter(needed);
         } else {
@@ -40,7 +40,7 @@ std::vector<std::vector<NodeId>> strong_components(const std::vector<std::vector
       if (lowest[node] == height) {
         components.emplace_back(pending.begin() + height - 1, pending.end());
         pending.resize(height - 1);
-        for (const NodeId member : components.back()) lowest[member] = kDone;
+        for (const std::int32_t member : components.back()) lowest[member] = kDone;
       }
       path.pop_back();
     }

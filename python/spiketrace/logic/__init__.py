@@ -1,0 +1,7 @@
+"""Epistemic logic programs: what is known, and what is only possible."""
+
+from ._answer import Answer, Query, WorldView
+from ._program import Program
+from ._trace import EpistemicGpuBatchExecutionTrace, KernelTiming
+
+__all__ = ["Answer", "EpistemicGpuBatchExecutionTrace", "KernelTiming", "Program", "Query", "WorldView"]

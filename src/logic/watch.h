@@ -1,0 +1,30 @@
+#pragma once
+
+#include <chrono>
+#include <functional>
+
+#include "spiketrace/logic/program.h"
+
+namespace spiketrace::logic {
+
+/// Holds one call to its limits of time and memory.
+class Watch {
+ public:
+  Watch(const Limits& limits, std::function<void()> poll);
+
+  /// Throws if a limit has been passed, or if the caller's poll does.
+  void check() const;
+
+  /// Runs `work` on another thread, checking meanwhile. When a check throws, it calls `stop` until
+  /// the work has ended. The grounder cannot always be stopped, so with `may_abandon` it gives up
+  /// after a moment; the work must then own all that it uses.
+  void supervise(std::function<void()> work, const std::function<void()>& stop, bool may_abandon) const;
+
+ private:
+  Limits limits_;
+  std::function<void()> poll_;
+  std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
+  std::int64_t bytes_at_start_;
+};
+
+}  // namespace spiketrace::logic

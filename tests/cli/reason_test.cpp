@@ -1,0 +1,47 @@
+#include <nlohmann/json.hpp>
+
+#include "cli/program.h"
+
+namespace spiketrace::test {
+namespace {
+
+using Reason = InFolder;
+
+TEST_F(Reason, PrintsViewsFilteredByShow) {
+  write("a.lp", "\xef\xbb\xbf#const n=1.\r\nitem(1..n). 0.25::rain.\r\nwet(X) :- item(X), rain. #show wet/1.");
+  EXPECT_EQ(run("reason a.lp -c n=2").out, "World view 1\n  known: \n  only possible: 0.25::wet(1) 0.25::wet(2)\n");
+  const auto all = nlohmann::json::parse(run("reason a.lp --show-all --json").out);
+  EXPECT_EQ(all["world_views"][0]["known"], R"j(["item(1)"])j"_json);
+  EXPECT_EQ(all["world_views"][0]["possible"].size(), 3);
+  EXPECT_EQ(all["trace"].size(), 28);
+}
+
+TEST_F(Reason, GivesOneViewOrAllOrNone) {
+  write("a.lp", "p :- not &k{q}. q :- not &k{p}.");
+  write("b.lp", "r :- not &k{r}.");
+  EXPECT_EQ(nlohmann::json::parse(run("reason a.lp --json").out)["world_views"].size(), 1);
+  EXPECT_EQ(nlohmann::json::parse(run("reason --models 0 a.lp --json").out)["world_views"].size(), 2);
+  const Outcome none = run("reason a.lp b.lp");
+  EXPECT_THAT(none, Exits(0));
+  EXPECT_EQ(none.out, "No world view: the component of r has none\n");
+}
+
+TEST_F(Reason, AnswersQueriesOverCsvFacts) {
+  write("a.xlog", "pred edge(u32, u32). far(X, Z) :- edge(X, Y), know edge(Y, Z). ?- far(1, Z).");
+  write("e.csv", "from,to\n1,2\n2,3\n");
+  EXPECT_EQ(nlohmann::json::parse(run("reason --input edge=e.csv a.xlog --json").out)["queries"],
+            R"([{"predicate": "far", "rows": [[3]]}])"_json);
+}
+
+TEST_F(Reason, RefusesWhatItCannotDo) {
+  write("a.lp", "a;b.");
+  EXPECT_THAT(run("reason none.lp"), Exits(1, "none.lp"));
+  EXPECT_THAT(run("reason a.lp -c n"), Exits(2, "NAME=VALUE"));
+  EXPECT_THAT(run("reason a.lp --semantics g94"), Exits(2, "g91"));
+  EXPECT_THAT(run("reason a.lp --require-device"), Exits(1, "cpu_candidate_enumerations"));
+  write("b.lp", "n(0). n(X+1) :- n(X).");
+  EXPECT_THAT(run("reason b.lp --max-ground-size 100"), Exits(1, "100 literals"));
+}
+
+}  // namespace
+}  // namespace spiketrace::test
