@@ -5,10 +5,10 @@
 
 #include "backends/cpu/device.h"
 #include "backends/gpu/device.h"
+#include "backends/open_device.h"
 #include "base/fail.h"
 #include "base/text.h"
 #include "base/thread_pool.h"
-#include "backends/open_device.h"
 
 namespace spiketrace {
 namespace {

@@ -6,7 +6,8 @@
 namespace spiketrace {
 
 // Tarjan's algorithm. It keeps its own stack, since an unrolled loop can make a very deep graph.
-std::vector<std::vector<std::int32_t>> strong_components(const std::vector<std::vector<std::int32_t>>& needs) {
+std::vector<std::vector<std::int32_t>> strong_components(
+    const std::vector<std::vector<std::int32_t>>& needs) {
   constexpr std::size_t kUnseen = 0;
   constexpr std::size_t kDone = std::numeric_limits<std::size_t>::max();
   struct Visit {

@@ -138,18 +138,44 @@ void declare_report(Flags flags, Arguments& arguments) {
 
 void declare_reason(Flags flags, LogicArguments& arguments) {
   logic::ProgramOptions& options = arguments.options;
-  const CLI::Validator assignment([](const std::string& text) { return text.find('=') == std::string::npos ? "write it as NAME=VALUE" : ""; }, "");
+  const CLI::Validator assignment(
+      [](const std::string& text) {
+        return text.find('=') == std::string::npos ? "write it as NAME=VALUE" : "";
+      },
+      "");
   flags->add_option("FILE", arguments.files, "Programs, in .lp or .xlog")->required();
-  flags->add_option("--semantics", options.semantics, "By default g91 for .lp, and the pragma for .xlog")->check(CLI::IsMember({"g91", "faeel", "xlog"}));
-  flags->add_option("--models", arguments.models, "How many world views; 1 by default, and 0 is all")->type_name("N")->check(whole_from(0));
-  flags->add_option("-c,--const", arguments.constants, "Set a #const")->type_name("NAME=VALUE")->allow_extra_args(false)->check(assignment);
-  flags->add_option("--input", arguments.facts, "A predicate's facts, from CSV")->type_name("NAME=FILE")->allow_extra_args(false)->check(assignment);
-  flags->add_option("--module-path", options.module_path, "Where `use` also looks")->type_name("DIR")->allow_extra_args(false);
+  flags
+      ->add_option("--semantics", options.semantics,
+                   "By default g91 for .lp, and the pragma for .xlog")
+      ->check(CLI::IsMember({"g91", "faeel", "xlog"}));
+  flags
+      ->add_option("--models", arguments.models, "How many world views; 1 by default, and 0 is all")
+      ->type_name("N")
+      ->check(whole_from(0));
+  flags->add_option("-c,--const", arguments.constants, "Set a #const")
+      ->type_name("NAME=VALUE")
+      ->allow_extra_args(false)
+      ->check(assignment);
+  flags->add_option("--input", arguments.facts, "A predicate's facts, from CSV")
+      ->type_name("NAME=FILE")
+      ->allow_extra_args(false)
+      ->check(assignment);
+  flags->add_option("--module-path", options.module_path, "Where `use` also looks")
+      ->type_name("DIR")
+      ->allow_extra_args(false);
   flags->add_flag("--show-all", arguments.shows_all, "Ignore #show");
   flags->add_flag("--force-search", options.force_search, "Send every component to clingo");
-  flags->add_option("--max-ground-size", options.limits.ground_size, "In literals")->type_name("N")->check(whole_from(1))->capture_default_str();
-  flags->add_option("--max-seconds", options.limits.seconds, "For grounding, and again for solving")->type_name("SECONDS")->check(seconds())->capture_default_str();
-  flags->add_option("--max-bytes", options.limits.bytes, "Half of the machine's memory by default")->type_name("N")->check(whole_from(1));
+  flags->add_option("--max-ground-size", options.limits.ground_size, "In literals")
+      ->type_name("N")
+      ->check(whole_from(1))
+      ->capture_default_str();
+  flags->add_option("--max-seconds", options.limits.seconds, "For grounding, and again for solving")
+      ->type_name("SECONDS")
+      ->check(seconds())
+      ->capture_default_str();
+  flags->add_option("--max-bytes", options.limits.bytes, "Half of the machine's memory by default")
+      ->type_name("N")
+      ->check(whole_from(1));
   flags.device();
   flags.stats();
 }
@@ -189,7 +215,8 @@ int parse_and_run(int argc, char** argv) {
   declare_report({app, arguments, "report", "Show what the compiler finds in a model"}, arguments);
   declare_check({app, arguments, "check", "Compare each rule's gradient with that of bptt"},
                 arguments);
-  declare_reason({app, arguments, "reason", "Say what a logic program knows, and finds possible"}, arguments.logic);
+  declare_reason({app, arguments, "reason", "Say what a logic program knows, and finds possible"},
+                 arguments.logic);
   const Flags device_flags(app, arguments, "devices", "List the devices");
   try {
     app.parse(argc, argv);

@@ -38,17 +38,22 @@ json from_query(const logic::QueryAnswer& query) {
 }
 
 json from_view(const ShownView& view) {
-  return {{"known", view.known}, {"possible", view.possible}, {"probabilities", view.probabilities}};
+  return {
+      {"known", view.known}, {"possible", view.possible}, {"probabilities", view.probabilities}};
 }
 
 void print_answer_json(const logic::Answer& answer, const std::vector<ShownView>& views) {
   json trace;
-  logic::for_each_counter([&](std::string name, auto count) {
+  logic::for_each_counter(
+      [&](std::string name, auto count) {
         std::ranges::replace(name, '.', '/');
         trace[json::json_pointer("/" + name)] = count;
-      }, answer.trace);
-  print_json({{"world_views", list_of(views, from_view)}, {"reason", views.empty() ? json(answer.reason) : json()},
-              {"queries", list_of(answer.queries, from_query)}, {"trace", trace}});
+      },
+      answer.trace);
+  print_json({{"world_views", list_of(views, from_view)},
+              {"reason", views.empty() ? json(answer.reason) : json()},
+              {"queries", list_of(answer.queries, from_query)},
+              {"trace", trace}});
 }
 
 void print_view(const ShownView& view) {
@@ -56,17 +61,22 @@ void print_view(const ShownView& view) {
   for (const std::string& atom : view.possible) {
     if (std::ranges::binary_search(view.known, atom)) continue;
     const auto chance = view.probabilities.find(atom);
-    open.push_back(chance == view.probabilities.end() ? atom : fmt::format("{:.6g}::{}", chance->second, atom));
+    open.push_back(chance == view.probabilities.end()
+                       ? atom
+                       : fmt::format("{:.6g}::{}", chance->second, atom));
   }
   fmt::print("  known: {}\n  only possible: {}\n", join(view.known, " "), join(open, " "));
 }
 
 void print_query(const logic::QueryAnswer& query) {
-  if (query.rows.size() == 1 && query.rows[0].empty()) return fmt::print("{}: true\n", query.predicate);
-  fmt::print("{}: {} row{}\n", query.predicate, query.rows.size(), query.rows.size() == 1 ? "" : "s");
+  if (query.rows.size() == 1 && query.rows[0].empty())
+    return fmt::print("{}: true\n", query.predicate);
+  fmt::print("{}: {} row{}\n", query.predicate, query.rows.size(),
+             query.rows.size() == 1 ? "" : "s");
   for (const std::vector<logic::Cell>& row : query.rows) {
     std::vector<std::string> cells;
-    for (const logic::Cell& cell : row) cells.push_back(std::visit([](const auto& value) { return fmt::format("{}", value); }, cell));
+    for (const logic::Cell& cell : row)
+      cells.push_back(std::visit([](const auto& value) { return fmt::format("{}", value); }, cell));
     fmt::print("  {}\n", join(cells));
   }
 }
@@ -94,7 +104,8 @@ void reason(const Arguments& arguments) {
   for (const std::string& warning : program.warnings()) say_line(warning);
   const logic::Answer answer = program.solve({.models = given.models});
   std::vector<ShownView> views;
-  for (const logic::WorldView& view : answer.world_views) views.emplace_back(view, program, given.shows_all);
+  for (const logic::WorldView& view : answer.world_views)
+    views.emplace_back(view, program, given.shows_all);
   if (arguments.json) return print_answer_json(answer, views);
 
   if (views.empty()) fmt::print("No world view: {}\n", answer.reason);
@@ -103,7 +114,9 @@ void reason(const Arguments& arguments) {
     print_view(views[k]);
   }
   std::ranges::for_each(answer.queries, print_query);
-  if (arguments.stats) logic::for_each_counter([](const char* name, auto count) { fmt::print("{:<48}{}\n", name, count); }, answer.trace);
+  if (arguments.stats)
+    logic::for_each_counter(
+        [](const char* name, auto count) { fmt::print("{:<48}{}\n", name, count); }, answer.trace);
 }
 
 }  // namespace spiketrace::cli

@@ -2,10 +2,9 @@
 
 #include <fmt/core.h>
 
-
 #include "cli/console.h"
-#include "compiler/axes.h"
 #include "cli/json_line.h"
+#include "compiler/axes.h"
 
 namespace spiketrace::cli {
 namespace {
@@ -124,14 +123,14 @@ void print_report(const Learner& learner, int level, bool as_json) {
     return fmt::print("{}{}", text, text.ends_with('\n') ? "" : "\n");
   }
   print_json({{"rule", from_rule(learner.options().rule)},
-         {"counts", report.counts()},
-         {"hidden_groups", list_of(report.hidden_groups(), from_group)},
-         {"etrace_weights", list_of(report.etrace_weights(), from_traced)},
-         {"excluded_weights", list_of(report.excluded_weights(), from_excluded)},
-         {"gradients", list_of(report.gradients(), from_gradient)},
-         {"dynamic_states", dotted(report.dynamic_states())},
-         {"diagnostics", list_of(report.diagnostics(), from_diagnostic)},
-         {"memory", from_memory(report.memory())}});
+              {"counts", report.counts()},
+              {"hidden_groups", list_of(report.hidden_groups(), from_group)},
+              {"etrace_weights", list_of(report.etrace_weights(), from_traced)},
+              {"excluded_weights", list_of(report.excluded_weights(), from_excluded)},
+              {"gradients", list_of(report.gradients(), from_gradient)},
+              {"dynamic_states", dotted(report.dynamic_states())},
+              {"diagnostics", list_of(report.diagnostics(), from_diagnostic)},
+              {"memory", from_memory(report.memory())}});
 }
 
 void print_checks(const std::vector<RuleCheck>& checks, bool as_json) {

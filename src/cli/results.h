@@ -5,9 +5,9 @@
 #include <string>
 #include <vector>
 
-#include "spiketrace/runtime/devices.h"
 #include "spiketrace/learn/fit.h"
 #include "spiketrace/learn/gradient_check.h"
+#include "spiketrace/runtime/devices.h"
 
 // What goes to standard output: text for people, or one line of JSON.
 namespace spiketrace::cli {

@@ -164,7 +164,8 @@ Value embedding(const Operand& indices, const Operand& table) {
   if (table.batched() || table.ndim() != 2)
     fail("embedding: the table has shape {}; give a shared [entries, size]", table.shape().str());
   const std::int64_t entries = table.dims()[0];
-  const Value chosen = one_hot(indices, entries), rows = matmul(chosen, table);
+  const Value chosen = one_hot(indices, entries);
+  Value rows = matmul(chosen, table);
   Trace& trace = Trace::active();
   if (trace.unwrap(indices)->name != ports::kInput) {
     const Value found = max(chosen, {-1}, true);

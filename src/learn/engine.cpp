@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
+#include "backends/open_device.h"
 #include "base/dispatch.h"
 #include "base/text.h"
 #include "compiler/lower.h"
-#include "backends/open_device.h"
 
 namespace spiketrace {
 namespace {

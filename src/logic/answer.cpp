@@ -13,10 +13,13 @@ namespace {
 /// Spells a failure's atoms and constraints.
 class Explainer {
  public:
-  explicit Explainer(const Grounding& grounding) : program_(grounding.program), names_(program_.atoms + 1) {
+  explicit Explainer(const Grounding& grounding)
+      : program_(grounding.program), names_(program_.atoms + 1) {
     for (const auto& [name, atom] : grounding.named) names_[atom] = name;
     for (const Modal& modal : program_.modals) {
-      if (!names_[modal.target].empty()) names_[modal.atom] = fmt::format("&{}{{{}}}", modal.is_know ? 'k' : 'm', names_[modal.target]);
+      if (!names_[modal.target].empty())
+        names_[modal.atom] =
+            fmt::format("&{}{{{}}}", modal.is_know ? 'k' : 'm', names_[modal.target]);
     }
   }
 
@@ -25,10 +28,13 @@ class Explainer {
     for (const Atom atom : failure.atoms) {
       if (!names_[atom].empty()) atoms.push_back(names_[atom]);
     }
-    for (const std::int32_t rule : failure.constraints) constraints.push_back(constraint(program_.rules[rule]));
+    for (const std::int32_t rule : failure.constraints)
+      constraints.push_back(constraint(program_.rules[rule]));
     std::ranges::sort(atoms);
-    if (atoms.empty() && !constraints.empty()) return "this constraint is violated: " + some_of(constraints, " ");
-    return fmt::format("the component of {} has none{}", some_of(atoms, ", "), constraints.empty() ? "" : ", given " + some_of(constraints, " "));
+    if (atoms.empty() && !constraints.empty())
+      return "this constraint is violated: " + some_of(constraints, " ");
+    return fmt::format("the component of {} has none{}", some_of(atoms, ", "),
+                       constraints.empty() ? "" : ", given " + some_of(constraints, " "));
   }
 
  private:
@@ -36,7 +42,8 @@ class Explainer {
     constexpr std::size_t kMostListed = 6;
     const std::size_t count = all.size();
     all.resize(std::min(count, kMostListed));
-    return join(all, separator) + (count > kMostListed ? fmt::format(" and {} more", count - kMostListed) : "");
+    return join(all, separator) +
+           (count > kMostListed ? fmt::format(" and {} more", count - kMostListed) : "");
   }
 
   std::string constraint(const GroundRule& rule) const {
@@ -45,7 +52,8 @@ class Explainer {
       const std::string& name = names_[std::abs(literal)];
       literals.push_back((literal < 0 ? "not " : "") + (name.empty() ? "..." : name));
     }
-    return literals.empty() ? "one that the facts alone make true." : ":- " + some_of(literals, ", ") + ".";
+    return literals.empty() ? "one that the facts alone make true."
+                            : ":- " + some_of(literals, ", ") + ".";
   }
 
   const GroundProgram& program_;
@@ -53,14 +61,16 @@ class Explainer {
 };
 
 /// One view of each part.
-WorldView combine(const ViewProduct& product, const Grounding& grounding, const std::vector<std::size_t>& chosen) {
+WorldView combine(const ViewProduct& product, const Grounding& grounding,
+                  const std::vector<std::size_t>& chosen) {
   std::vector<Status> statuses = product.settled;
   std::vector<std::variant<double, const char*>> chances(statuses.size());
   for (std::size_t p = 0; p < chosen.size(); ++p) {
     const LocalView& view = (*product.parts[p].views)[chosen[p]];
     for (std::size_t own = 1; const Atom atom : product.parts[p].atoms) {
       statuses[atom] = view.statuses[own];
-      view.probabilities.empty() ? chances[atom] = view.refusal : chances[atom] = view.probabilities[own];
+      view.probabilities.empty() ? chances[atom] = view.refusal
+                                 : chances[atom] = view.probabilities[own];
       ++own;
     }
   }
@@ -79,30 +89,39 @@ std::vector<bool> known_in_every_view(const ViewProduct& product) {
   for (const Status status : product.settled) known.push_back(status == Status::known);
   for (const auto& [atoms, views] : product.parts) {
     for (std::size_t k = 0; k < atoms.size(); ++k)
-      known[atoms[k]] = std::ranges::all_of(*views, [&](const LocalView& view) { return view.statuses[k + 1] == Status::known; });
+      known[atoms[k]] = std::ranges::all_of(
+          *views, [&](const LocalView& view) { return view.statuses[k + 1] == Status::known; });
   }
   return known;
 }
 
-void add_rows(const std::vector<bool>& known, const Grounding& grounding, std::vector<QueryAnswer>& queries) {
+void add_rows(const std::vector<bool>& known, const Grounding& grounding,
+              std::vector<QueryAnswer>& queries) {
   for (const auto& [symbol, atom] : grounding.query_rows) {
     if (!known[atom]) continue;
     const std::span<const clingo::Symbol> arguments = clingo::arguments_of(symbol);
-    std::ranges::transform(arguments.subspan(1), std::back_inserter(queries[clingo::number_of(arguments[0])].rows.emplace_back()), to_cell);
+    std::ranges::transform(
+        arguments.subspan(1),
+        std::back_inserter(queries[clingo::number_of(arguments[0])].rows.emplace_back()), to_cell);
   }
   for (QueryAnswer& query : queries) std::ranges::sort(query.rows);
 }
 
-void require_settled_aggregates(const ViewProduct& product, const Grounding& grounding, const std::vector<bool>& known) {
+void require_settled_aggregates(const ViewProduct& product, const Grounding& grounding,
+                                const std::vector<bool>& known) {
   for (const auto& [atom, position] : grounding.aggregated) {
     if (product.failure || known[atom]) continue;
-    fail("{}", position.describe("error", "sum, min, max and logsumexp need rows that follow from the facts alone, and these do not; use count, or aggregate below the modal rules"));
+    fail("{}", position.describe(
+                   "error",
+                   "sum, min, max and logsumexp need rows that follow from the facts alone, and "
+                   "these do not; use count, or aggregate below the modal rules"));
   }
 }
 
 }  // namespace
 
-Answer make_answer(const ViewProduct& product, const Grounding& grounding, const Translation& translation, std::int64_t models, const Watch& watch) {
+Answer make_answer(const ViewProduct& product, const Grounding& grounding,
+                   const Translation& translation, std::int64_t models, const Watch& watch) {
   Answer answer{.trace = product.trace};
   for (const std::string& predicate : translation.queries) answer.queries.push_back({predicate});
   if (product.failure) {
@@ -115,11 +134,13 @@ Answer make_answer(const ViewProduct& product, const Grounding& grounding, const
     add_rows(known, grounding, answer.queries);
   }
   std::vector<std::size_t> chosen(product.parts.size());
-  for (bool has_more = true; has_more && (models == 0 || std::ssize(answer.world_views) < models);) {
+  for (bool has_more = true;
+       has_more && (models == 0 || std::ssize(answer.world_views) < models);) {
     watch.check();
     answer.world_views.push_back(combine(product, grounding, chosen));
     has_more = false;
-    for (std::size_t p = 0; !has_more && p < chosen.size(); ++p) has_more = (chosen[p] = (chosen[p] + 1) % product.parts[p].views->size()) != 0;
+    for (std::size_t p = 0; !has_more && p < chosen.size(); ++p)
+      has_more = (chosen[p] = (chosen[p] + 1) % product.parts[p].views->size()) != 0;
   }
   return answer;
 }
@@ -132,8 +153,10 @@ Status WorldView::status(const std::string& atom) const {
 
 double WorldView::probability(const std::string& atom) const {
   if (status(atom) == Status::impossible) return 0;
-  const auto& chance = chances[std::ranges::lower_bound(possible, without_spaces(atom)) - possible.begin()];
-  if (const auto* refusal = std::get_if<const char*>(&chance)) fail("{} has no probability: {}", atom, *refusal);
+  const auto& chance =
+      chances[std::ranges::lower_bound(possible, without_spaces(atom)) - possible.begin()];
+  if (const auto* refusal = std::get_if<const char*>(&chance))
+    fail("{} has no probability: {}", atom, *refusal);
   return std::get<double>(chance);
 }
 

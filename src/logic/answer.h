@@ -6,6 +6,7 @@
 namespace spiketrace::logic {
 
 /// Lists up to `models` of the product's views, or all for 0, in the user's terms.
-Answer make_answer(const ViewProduct& product, const Grounding& grounding, const Translation& translation, std::int64_t models, const Watch& watch);
+Answer make_answer(const ViewProduct& product, const Grounding& grounding,
+                   const Translation& translation, std::int64_t models, const Watch& watch);
 
 }  // namespace spiketrace::logic

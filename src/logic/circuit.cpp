@@ -11,11 +11,13 @@ namespace spiketrace::logic {
 namespace {
 
 /// By atom, a number for its cycle of dependencies, which is above those of all that it needs.
-std::vector<std::int32_t> rank_atoms(Atom atoms, const std::vector<GroundRule>& rules, bool follows_negation, const std::vector<Modal>& links = {}) {
+std::vector<std::int32_t> rank_atoms(Atom atoms, const std::vector<GroundRule>& rules,
+                                     bool follows_negation, const std::vector<Modal>& links = {}) {
   std::vector<std::vector<std::int32_t>> needs(atoms + 1);
   for (const GroundRule& rule : rules) {
     // A node for the rule keeps the edges linear in its size.
-    const auto node = rule.head.size() == 1 ? rule.head[0] : static_cast<std::int32_t>(needs.size());
+    const auto node =
+        rule.head.size() == 1 ? rule.head[0] : static_cast<std::int32_t>(needs.size());
     if (rule.head.size() != 1) needs.emplace_back();
     for (const Atom atom : rule.head) {
       if (atom != node) needs[atom].push_back(node);
@@ -41,7 +43,8 @@ void stratify(std::vector<GroundRule> rules, Circuit& circuit) {
   for (GroundRule& rule : rules) {
     const std::int32_t rank = ranks[rule.head[0]];
     if (std::exchange(last, rank) != rank) circuit.strata.emplace_back();
-    circuit.strata.back().is_recursive |= std::ranges::any_of(rule.body, [&](Literal literal) { return ranks[std::abs(literal)] == rank; });
+    circuit.strata.back().is_recursive |= std::ranges::any_of(
+        rule.body, [&](Literal literal) { return ranks[std::abs(literal)] == rank; });
     circuit.strata.back().rules.push_back(std::move(rule));
   }
 }
@@ -81,21 +84,26 @@ std::vector<GroundRule> shifted(const GroundProgram& local) {
 
 bool is_head_cycle_free(const GroundProgram& local) {
   constexpr std::size_t kWidestDisjunction = 24;
-  const auto is_disjunction = [](const GroundRule& rule) { return rule.head.size() > 1 && !rule.is_choice; };
+  const auto is_disjunction = [](const GroundRule& rule) {
+    return rule.head.size() > 1 && !rule.is_choice;
+  };
   if (std::ranges::none_of(local.rules, is_disjunction)) return true;
   const std::vector<std::int32_t> ranks = rank_atoms(local.atoms, local.rules, false);
   for (const GroundRule& rule : local.rules) {
     if (!is_disjunction(rule)) continue;
     std::map<std::int32_t, Atom> on_cycle;
     for (const Atom atom : rule.head) {
-      if (on_cycle.try_emplace(ranks[atom], atom).first->second != atom || on_cycle.size() > kWidestDisjunction) return false;
+      if (on_cycle.try_emplace(ranks[atom], atom).first->second != atom ||
+          on_cycle.size() > kWidestDisjunction)
+        return false;
     }
   }
   return true;
 }
 
 /// Writes `rule` as a decision diagram over its literals in turn.
-void add_counter(const GroundRule& rule, Circuit& circuit, std::vector<GroundRule>& rules, std::int64_t& room) {
+void add_counter(const GroundRule& rule, Circuit& circuit, std::vector<GroundRule>& rules,
+                 std::int64_t& room) {
   std::int64_t left = 0;
   for (const std::int64_t weight : rule.weights) left += weight;
   // The rows that are true where the literals from k on have at least each weight.
@@ -185,7 +193,9 @@ std::optional<Circuit> without_weights(Circuit circuit, std::int64_t most_litera
   }
   if (has_weights) {
     for (const Circuit::Stratum& stratum : std::exchange(circuit.strata, {})) {
-      for (const GroundRule& rule : stratum.rules) rule.weights.empty() ? rules.push_back(rule) : add_counter(rule, circuit, rules, most_literals);
+      for (const GroundRule& rule : stratum.rules)
+        rule.weights.empty() ? rules.push_back(rule)
+                             : add_counter(rule, circuit, rules, most_literals);
     }
     if (most_literals > 0) stratify(std::move(rules), circuit);
   }
@@ -197,7 +207,8 @@ bool has_knowledge_cycle(const GroundProgram& local) {
   std::ranges::copy_if(local.modals, std::back_inserter(links), &Modal::is_supported);
   if (links.empty()) return false;
   const std::vector<std::int32_t> ranks = rank_atoms(local.atoms, local.rules, false, links);
-  return std::ranges::any_of(links, [&](const Modal& link) { return ranks[link.atom] == ranks[link.target]; });
+  return std::ranges::any_of(
+      links, [&](const Modal& link) { return ranks[link.atom] == ranks[link.target]; });
 }
 
 }  // namespace spiketrace::logic

@@ -21,8 +21,8 @@ struct Circuit {
   std::vector<Stratum> strata;
 };
 
-/// Given the inputs, the modal atoms and the guesses, it derives one interpretation, and leaves row 0
-/// false just if that is a stable model. Each stable model has one such guess. Nothing where a
+/// Given the inputs, the modal atoms and the guesses, it derives one interpretation, and leaves row
+/// 0 false just if that is a stable model. Each stable model has one such guess. Nothing where a
 /// disjunction lies on a positive cycle, since minimality then needs a search.
 std::optional<Circuit> model_circuit(const GroundProgram& local);
 

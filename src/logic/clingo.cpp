@@ -17,7 +17,9 @@ SharedLibrary open_library() {
   std::vector<std::string> names{"libclingo.so.4", "libclingo.so.3"};
   if (!preferred_library.empty()) names.insert(names.begin(), preferred_library);
   if (const char* chosen = std::getenv("SPIKETRACE_CLINGO")) names = {chosen};
-  return {names, "install clingo 5.4 to 5.8, by `sudo apt-get install gringo`, or name its library in SPIKETRACE_CLINGO"};
+  return {names,
+          "install clingo 5.4 to 5.8, by `sudo apt-get install gringo`, or name its library in "
+          "SPIKETRACE_CLINGO"};
 }
 
 const Api& api() {
@@ -25,7 +27,8 @@ const Api& api() {
     Api calls;
     int major = 0, minor = 0, revision = 0;
     calls.version(&major, &minor, &revision);
-    if (major != 5 || minor < 4) fail("clingo is version {}.{}; install one from 5.4 to 5.8", major, minor);
+    if (major != 5 || minor < 4)
+      fail("clingo is version {}.{}; install one from 5.4 to 5.8", major, minor);
     return calls;
   }();
   return kCalls;

@@ -33,28 +33,33 @@ struct WeightedLiteral {
 
 using Logger = void (*)(int code, const char* message, void* data);
 using Yield = bool (*)(const Symbol* symbols, std::size_t size, void* data);
-using Evaluator = bool (*)(const void* location, const char* name, const Symbol* arguments, std::size_t size, void* data, Yield yield, void* yield_data);
+using Evaluator = bool (*)(const void* location, const char* name, const Symbol* arguments,
+                           std::size_t size, void* data, Yield yield, void* yield_data);
 
 SharedLibrary open_library();
 
 /// Those that return a bool return whether they succeeded.
 struct Api {
   SharedLibrary library = open_library();
-#define SPIKETRACE_CALL(name, ...) std::add_pointer_t<__VA_ARGS__> name = library.find<__VA_ARGS__>("clingo_" #name)
+#define SPIKETRACE_CALL(name, ...) \
+  std::add_pointer_t<__VA_ARGS__> name = library.find<__VA_ARGS__>("clingo_" #name)
   SPIKETRACE_CALL(version, void(int*, int*, int*));
   SPIKETRACE_CALL(error_message, const char*());
   SPIKETRACE_CALL(symbol_create_number, void(int, Symbol*));
   SPIKETRACE_CALL(symbol_create_string, bool(const char*, Symbol*));
-  SPIKETRACE_CALL(symbol_create_function, bool(const char*, const Symbol*, std::size_t, bool, Symbol*));
+  SPIKETRACE_CALL(symbol_create_function,
+                  bool(const char*, const Symbol*, std::size_t, bool, Symbol*));
   SPIKETRACE_CALL(symbol_type, int(Symbol));
   SPIKETRACE_CALL(symbol_number, bool(Symbol, int*));
   SPIKETRACE_CALL(symbol_name, bool(Symbol, const char**));
   SPIKETRACE_CALL(symbol_string, bool(Symbol, const char**));
   SPIKETRACE_CALL(symbol_is_negative, bool(Symbol, bool*));
   SPIKETRACE_CALL(symbol_arguments, bool(Symbol, const Symbol**, std::size_t*));
-  SPIKETRACE_CALL(control_new, bool(const char* const*, std::size_t, Logger, void*, unsigned, Object**));
+  SPIKETRACE_CALL(control_new,
+                  bool(const char* const*, std::size_t, Logger, void*, unsigned, Object**));
   SPIKETRACE_CALL(control_free, void(Object*));
-  SPIKETRACE_CALL(control_add, bool(Object*, const char*, const char* const*, std::size_t, const char*));
+  SPIKETRACE_CALL(control_add,
+                  bool(Object*, const char*, const char* const*, std::size_t, const char*));
   SPIKETRACE_CALL(control_register_observer, bool(Object*, const void*, bool, void*));
   SPIKETRACE_CALL(control_ground, bool(Object*, const Part*, std::size_t, Evaluator, void*));
   SPIKETRACE_CALL(control_interrupt, void(Object*));
@@ -68,14 +73,18 @@ struct Api {
   SPIKETRACE_CALL(backend_begin, bool(Object*));
   SPIKETRACE_CALL(backend_end, bool(Object*));
   SPIKETRACE_CALL(backend_add_atom, bool(Object*, Symbol*, std::int32_t*));
-  SPIKETRACE_CALL(backend_rule, bool(Object*, bool, const std::int32_t*, std::size_t, const std::int32_t*, std::size_t));
-  SPIKETRACE_CALL(backend_weight_rule, bool(Object*, bool, const std::int32_t*, std::size_t, std::int32_t, const WeightedLiteral*, std::size_t));
+  SPIKETRACE_CALL(backend_rule, bool(Object*, bool, const std::int32_t*, std::size_t,
+                                     const std::int32_t*, std::size_t));
+  SPIKETRACE_CALL(backend_weight_rule, bool(Object*, bool, const std::int32_t*, std::size_t,
+                                            std::int32_t, const WeightedLiteral*, std::size_t));
   SPIKETRACE_CALL(backend_project, bool(Object*, const std::int32_t*, std::size_t));
   SPIKETRACE_CALL(control_configuration, bool(Object*, Object**));
   SPIKETRACE_CALL(configuration_root, bool(const Object*, std::uint32_t*));
-  SPIKETRACE_CALL(configuration_map_at, bool(const Object*, std::uint32_t, const char*, std::uint32_t*));
+  SPIKETRACE_CALL(configuration_map_at,
+                  bool(const Object*, std::uint32_t, const char*, std::uint32_t*));
   SPIKETRACE_CALL(configuration_value_set, bool(Object*, std::uint32_t, const char*));
-  SPIKETRACE_CALL(control_solve, bool(Object*, unsigned, const std::int32_t*, std::size_t, void*, void*, Object**));
+  SPIKETRACE_CALL(control_solve, bool(Object*, unsigned, const std::int32_t*, std::size_t, void*,
+                                      void*, Object**));
   SPIKETRACE_CALL(solve_handle_model, bool(Object*, const Object**));
   SPIKETRACE_CALL(solve_handle_resume, bool(Object*));
   SPIKETRACE_CALL(solve_handle_close, bool(Object*));

@@ -18,17 +18,22 @@ std::vector<CsvRow> split_rows(const Source& source, char separator) {
   CsvRow row;
   std::size_t line_start = 0;
   int line = 1;
-  const auto is_padding = [&](char c) { return c != separator && (c == ' ' || c == '\t' || c == '\r'); };
+  const auto is_padding = [&](char c) {
+    return c != separator && (c == ' ' || c == '\t' || c == '\r');
+  };
   for (std::size_t at = 0; at <= text.size(); ++at) {
     while (at < text.size() && is_padding(text[at])) ++at;
-    CsvCell& cell = row.emplace_back("", Position{&source, line, static_cast<int>(at - line_start + 1)}, text.substr(at).starts_with('"'));
+    CsvCell& cell =
+        row.emplace_back("", Position{&source, line, static_cast<int>(at - line_start + 1)},
+                         text.substr(at).starts_with('"'));
     for (at += cell.is_quoted ? 1 : 0; cell.is_quoted && at < text.size(); ++at) {
       if (text[at] == '"' && !text.substr(++at).starts_with('"')) break;
       line += text[at] == '\n' ? 1 : 0;
       cell.text += text[at];
     }
     const std::size_t quoted = cell.text.size();
-    for (; at < text.size() && text[at] != separator && text[at] != '\n'; ++at) cell.text += text[at];
+    for (; at < text.size() && text[at] != separator && text[at] != '\n'; ++at)
+      cell.text += text[at];
     while (cell.text.size() > quoted && is_padding(cell.text.back())) cell.text.pop_back();
     if (at < text.size() && text[at] == separator) continue;
     while (!row.empty() && is_blank(row.back())) row.pop_back();
@@ -60,19 +65,24 @@ std::vector<CsvRow> split_by_likeliest(const Source& source) {
 }
 
 bool has_header(const std::vector<CsvRow>& rows, const std::vector<std::string>& columns) {
-  const auto is_named = [](const CsvCell& cell, const std::string& name) { return strcasecmp(cell.text.c_str(), name.c_str()) == 0; };
+  const auto is_named = [](const CsvCell& cell, const std::string& name) {
+    return strcasecmp(cell.text.c_str(), name.c_str()) == 0;
+  };
   if (std::ranges::equal(rows[0], columns, is_named)) return true;
   const auto is_number = [](const CsvCell& cell) { return parse_number(cell.text).has_value(); };
   if (rows.size() < 2 || std::ranges::any_of(rows[0], is_number)) return false;
   for (std::size_t k = 0; k < rows[0].size(); ++k) {
-    if (std::all_of(rows.begin() + 1, rows.end(), [&](const CsvRow& row) { return k < row.size() && is_number(row[k]); })) return true;
+    if (std::all_of(rows.begin() + 1, rows.end(),
+                    [&](const CsvRow& row) { return k < row.size() && is_number(row[k]); }))
+      return true;
   }
   return false;
 }
 
 }  // namespace
 
-std::vector<CsvRow> read_csv(const Source& source, const std::vector<std::string>& columns, Translation& out) {
+std::vector<CsvRow> read_csv(const Source& source, const std::vector<std::string>& columns,
+                             Translation& out) {
   std::vector<CsvRow> rows = split_by_likeliest(source);
   if (rows.empty()) return rows;
   const auto first = std::ranges::find_if(rows, [](const CsvRow& row) { return row.size() > 1; });
@@ -80,9 +90,12 @@ std::vector<CsvRow> read_csv(const Source& source, const std::vector<std::string
   if (has_header(rows, columns)) rows.erase(rows.begin());
   for (const CsvRow& row : rows) {
     const auto blank = std::ranges::find_if(row, is_blank);
-    if (blank != row.end()) out.error(blank->position, "this cell is empty; fill it, or write \"\" for empty text");
+    if (blank != row.end())
+      out.error(blank->position, "this cell is empty; fill it, or write \"\" for empty text");
     if (row.size() != rows[0].size())
-      out.error(row[0].position, fmt::format("this row has {} cells, and the first has {}; make them equal", row.size(), rows[0].size()));
+      out.error(row[0].position,
+                fmt::format("this row has {} cells, and the first has {}; make them equal",
+                            row.size(), rows[0].size()));
   }
   return rows;
 }

@@ -29,6 +29,7 @@ struct Grounding {
 };
 
 /// Errors in the program are a ValueError with up to 20 of them.
-Grounding ground(const std::shared_ptr<Translation>& translation, const ProgramOptions& options, const Watch& watch);
+Grounding ground(const std::shared_ptr<Translation>& translation, const ProgramOptions& options,
+                 const Watch& watch);
 
 }  // namespace spiketrace::logic

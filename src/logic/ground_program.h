@@ -61,7 +61,9 @@ class Occurrences {
   };
 
   explicit Occurrences(const GroundProgram& program);
-  std::span<const Use> operator[](Atom atom) const { return std::span(uses_).subspan(starts_[atom], starts_[atom + 1] - starts_[atom]); }
+  std::span<const Use> operator[](Atom atom) const {
+    return std::span(uses_).subspan(starts_[atom], starts_[atom + 1] - starts_[atom]);
+  }
 
  private:
   std::vector<std::size_t> starts_;
@@ -70,7 +72,8 @@ class Occurrences {
 
 /// All that the rules derive from `given`, by atom, taking every head atom of a rule that fires.
 /// "not a" holds where `is_absent(a)`, and each of the `links` derives its atom from its target.
-std::vector<bool> least_model(const GroundProgram& program, const Occurrences& occurrences, std::vector<Atom> given,
-                              const std::function<bool(Atom)>& is_absent, const std::vector<Modal>& links = {});
+std::vector<bool> least_model(const GroundProgram& program, const Occurrences& occurrences,
+                              std::vector<Atom> given, const std::function<bool(Atom)>& is_absent,
+                              const std::vector<Modal>& links = {});
 
 }  // namespace spiketrace::logic

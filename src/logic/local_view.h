@@ -9,7 +9,9 @@ namespace spiketrace::logic {
 
 /// A world view of a local program.
 struct LocalView {
-  bool holds(const Modal& modal) const { return statuses[modal.target] >= (modal.is_know ? Status::known : Status::possible); }
+  bool holds(const Modal& modal) const {
+    return statuses[modal.target] >= (modal.is_know ? Status::known : Status::possible);
+  }
 
   /// By objective atom.
   std::vector<Status> statuses;

@@ -18,7 +18,8 @@ namespace {
 
 bool is_xlog(const Source& source) { return source.name.ends_with(".xlog"); }
 
-void add_lp_facts(const std::string& predicate, const std::filesystem::path& path, Translation& out) {
+void add_lp_facts(const std::string& predicate, const std::filesystem::path& path,
+                  Translation& out) {
   for (const CsvRow& row : read_csv(out.keep(Source::read(path)), {}, out)) {
     std::vector<std::string> terms;
     for (const CsvCell& cell : row) {
@@ -26,7 +27,12 @@ void add_lp_facts(const std::string& predicate, const std::filesystem::path& pat
       terms.push_back(number ? number_term(*number) : text_term(cell.text));
       if (!number || !terms.back().starts_with(kHidden)) continue;
       if (cell.is_quoted) terms.back() = text_term(cell.text);
-      if (!cell.is_quoted) out.error(cell.position, fmt::format("{} is none of clingo's 32-bit integers; scale it, put it in quotes, or use xlog", cell.text));
+      if (!cell.is_quoted)
+        out.error(
+            cell.position,
+            fmt::format(
+                "{} is none of clingo's 32-bit integers; scale it, put it in quotes, or use xlog",
+                cell.text));
     }
     out.add_line(fmt::format("{}({}).", predicate, join(terms, ",")), row[0].position);
   }
@@ -35,9 +41,14 @@ void add_lp_facts(const std::string& predicate, const std::filesystem::path& pat
 void add_lp_input(const std::string& atom, Translation& out) {
   const Source& source = out.keep({"inputs", atom});
   const std::vector<Token> tokens = tokenize(source, Language::lp);
-  const auto is_foreign = [](const Token& token) { return token.kind == Token::Kind::mark && std::string_view("(),-").find(token.text) == std::string_view::npos; };
+  const auto is_foreign = [](const Token& token) {
+    return token.kind == Token::Kind::mark &&
+           std::string_view("(),-").find(token.text) == std::string_view::npos;
+  };
   const auto foreign = std::ranges::find_if(tokens, is_foreign);
-  if (foreign != tokens.end() || tokens.size() == 1 || atom.find_first_of("\n%") != std::string::npos) out.error({&source}, "an input is one ground atom");
+  if (foreign != tokens.end() || tokens.size() == 1 ||
+      atom.find_first_of("\n%") != std::string::npos)
+    out.error({&source}, "an input is one ground atom");
   out.add_input(atom, {&source});
 }
 
@@ -46,12 +57,17 @@ void add_lp_input(const std::string& atom, Translation& out) {
 class Program::Impl {
  public:
   Impl(const std::vector<Source>& sources, const ProgramOptions& options)
-      : translation(std::make_shared<Translation>()), options_(options), device_(open_device(options.device)) {
+      : translation(std::make_shared<Translation>()),
+        options_(options),
+        device_(open_device(options.device)) {
     const Watch watch(options.limits, options.poll);
     const std::vector<std::string> names{"g91", "faeel", "xlog"};
-    if (options.semantics && std::ranges::count(names, *options.semantics) == 0) fail("unknown semantics '{}'; {}", *options.semantics, suggest(*options.semantics, names));
+    if (options.semantics && std::ranges::count(names, *options.semantics) == 0)
+      fail("unknown semantics '{}'; {}", *options.semantics, suggest(*options.semantics, names));
     for (const auto& [predicate, path] : options.facts) {
-      if (!is_name(predicate)) fail("the facts of {} are to be called '{}'; give a name that begins with a small letter", path.string(), predicate);
+      if (!is_name(predicate))
+        fail("the facts of {} are to be called '{}'; give a name that begins with a small letter",
+             path.string(), predicate);
     }
     std::ranges::any_of(sources, is_xlog) ? read_xlog(sources) : read_lp(sources);
     translation->throw_errors();
@@ -60,15 +76,22 @@ class Program::Impl {
 
   Answer solve(const SolveOptions& options) {
     const Watch watch(options_.limits, options_.poll);
-    if (options.models < 0) fail("models is {}; give a positive number, or 0 for all", options.models);
+    if (options.models < 0)
+      fail("models is {}; give a positive number, or 0 for all", options.models);
     const std::vector<Factor> factors = read_factors(*translation, options);
     const bool needs_all = !translation->queries.empty() || !grounding_.aggregated.empty();
-    const ViewOptions settings{semantics_ == "faeel", options_.force_search, needs_all ? 0 : options.models};
-    const ViewProduct product = semantics_ == "xlog" ? evaluate_singly(watch) : find_world_views(grounding_.program, factors, settings, *device_, watch);
+    const ViewOptions settings{semantics_ == "faeel", options_.force_search,
+                               needs_all ? 0 : options.models};
+    const ViewProduct product = semantics_ == "xlog" ? evaluate_singly(watch)
+                                                     : find_world_views(grounding_.program, factors,
+                                                                        settings, *device_, watch);
     Answer answer = make_answer(product, grounding_, *translation, options.models, watch);
-    if (semantics_ == "xlog" && product.failure) answer.reason = "a constraint with a modal literal is violated";
+    if (semantics_ == "xlog" && product.failure)
+      answer.reason = "a constraint with a modal literal is violated";
     EpistemicGpuBatchExecutionTrace& trace = answer.trace;
-    std::tie(trace.know_operator_count, trace.possible_operator_count, trace.not_know_operator_count, trace.not_possible_operator_count) = std::tuple_cat(translation->operators);
+    std::tie(trace.know_operator_count, trace.possible_operator_count,
+             trace.not_know_operator_count, trace.not_possible_operator_count) =
+        std::tuple_cat(translation->operators);
     if (options_.device.require_device) trace.certify();
     return answer;
   }
@@ -80,30 +103,38 @@ class Program::Impl {
     semantics_ = options_.semantics.value_or("g91");
     if (semantics_ == "xlog") fail("the semantics xlog is for .xlog files; choose g91 or faeel");
     for (const std::string& atom : options_.inputs) add_lp_input(atom, *translation);
-    for (const auto& [predicate, path] : options_.facts) add_lp_facts(predicate, path, *translation);
+    for (const auto& [predicate, path] : options_.facts)
+      add_lp_facts(predicate, path, *translation);
     for (const Source& source : sources) translate_lp(source, *translation);
   }
 
   void read_xlog(const std::vector<Source>& sources) {
-    if (!std::ranges::all_of(sources, is_xlog)) fail("some of the files are .xlog and some are not; use one language");
-    if (!options_.constants.empty()) fail("xlog has no constants to set; leave '{}' out", options_.constants.begin()->first);
+    if (!std::ranges::all_of(sources, is_xlog))
+      fail("some of the files are .xlog and some are not; use one language");
+    if (!options_.constants.empty())
+      fail("xlog has no constants to set; leave '{}' out", options_.constants.begin()->first);
     const xlog::Pragmas pragmas = xlog::translate(sources, options_, *translation);
     semantics_ = options_.semantics.value_or(pragmas.epistemic_mode);
     rounds_ = pragmas.max_recursion_depth;
-    if (semantics_ == "xlog" && translation->inputs > 0) fail("the semantics xlog has one world, and so no inputs or probabilities; choose g91 or faeel");
+    if (semantics_ == "xlog" && translation->inputs > 0)
+      fail(
+          "the semantics xlog has one world, and so no inputs or probabilities; choose g91 or "
+          "faeel");
   }
 
   ViewProduct evaluate_singly(const Watch& watch) const {
     const std::vector<bool> model = single_model(grounding_.program, rounds_, watch);
     ViewProduct product{.trace = {.component_count = 1, .cpu_world_view_validations = 1}};
-    for (const bool holds : model) product.settled.push_back(holds ? Status::known : Status::impossible);
+    for (const bool holds : model)
+      product.settled.push_back(holds ? Status::known : Status::impossible);
     std::set<int> violated;
     for (const auto& [symbol, atom] : grounding_.violations) {
       if (model[atom]) violated.insert(clingo::number_of(clingo::arguments_of(symbol)[0]));
     }
     if (violated.erase(-1) > 0) product.failure.emplace();
     if (!product.failure && !violated.empty())
-      fail("{}", translation->constraints[*violated.begin()].describe("error", fmt::format("Constraint {} violated", *violated.begin())));
+      fail("{}", translation->constraints[*violated.begin()].describe(
+                     "error", fmt::format("Constraint {} violated", *violated.begin())));
     return product;
   }
 
@@ -114,7 +145,8 @@ class Program::Impl {
   Grounding grounding_;
 };
 
-Program::Program(const std::vector<Source>& sources, const ProgramOptions& options) : impl_(std::make_unique<Impl>(sources, options)) {}
+Program::Program(const std::vector<Source>& sources, const ProgramOptions& options)
+    : impl_(std::make_unique<Impl>(sources, options)) {}
 Program::Program(Program&&) noexcept = default;
 Program& Program::operator=(Program&&) noexcept = default;
 Program::~Program() = default;

@@ -14,7 +14,8 @@ namespace {
 /// The program in which modal atoms are free, so that assuming them gives a reduct.
 GroundProgram with_free_modals(const GroundProgram& local, const Factors& factors) {
   GroundProgram program = with_inputs_chosen(local, factors);
-  for (const Modal& modal : local.modals) program.rules.push_back({.head = {modal.atom}, .is_choice = true});
+  for (const Modal& modal : local.modals)
+    program.rules.push_back({.head = {modal.atom}, .is_choice = true});
   return program;
 }
 
@@ -29,18 +30,24 @@ Atom add_contradiction(GroundProgram& program) {
 }
 
 /// Its models are the candidates that one belief set bears out, and that the bounds do not refute.
-GroundProgram generator_program(const GroundProgram& local, GroundProgram program, Atom contradiction) {
+GroundProgram generator_program(const GroundProgram& local, GroundProgram program,
+                                Atom contradiction) {
   program.rules.push_back({.body = {contradiction}});
   const Circuit bounds = bounds_circuit(local);
-  const Atom objective = local.atoms - static_cast<Atom>(local.modals.size()), offset = program.atoms;
-  const auto place = [&](Atom row) { return row > objective && row <= local.atoms ? row : offset + row; };
+  const Atom objective = local.atoms - static_cast<Atom>(local.modals.size()),
+             offset = program.atoms;
+  const auto place = [&](Atom row) {
+    return row > objective && row <= local.atoms ? row : offset + row;
+  };
   program.atoms += bounds.rows;
   for (const Circuit::Stratum& stratum : bounds.strata) {
     for (GroundRule rule : stratum.rules) {
       rule.head = rule.head[0] == 0 ? std::vector<Atom>{} : std::vector{place(rule.head[0])};
       for (Literal& literal : rule.body) literal = literal < 0 ? -place(-literal) : place(literal);
       // The belief set violates whichever of the program's own constraints the bounds would.
-      const bool is_implied = rule.head.empty() && std::ranges::none_of(rule.body, [&](Literal l) { return std::abs(l) <= offset; });
+      const bool is_implied = rule.head.empty() && std::ranges::none_of(rule.body, [&](Literal l) {
+                                return std::abs(l) <= offset;
+                              });
       if (!is_implied) program.rules.push_back(std::move(rule));
     }
   }
@@ -55,7 +62,10 @@ GroundProgram generator_program(const GroundProgram& local, GroundProgram progra
 class FoundednessTest {
  public:
   FoundednessTest(const GroundProgram& local, const Factors& factors)
-      : local_(local), program_(with_free_modals(local, factors)), offset_(program_.atoms), models_(build(), offset_ + 1, offset_ + objective()) {}
+      : local_(local),
+        program_(with_free_modals(local, factors)),
+        offset_(program_.atoms),
+        models_(build(), offset_ + 1, offset_ + objective()) {}
 
   bool is_founded(const LocalView& view) {
     std::vector<Atom> suspects;
@@ -66,11 +76,14 @@ class FoundednessTest {
       before = suspects.size();
       std::vector<Literal> assumed;
       for (const Modal& modal : local_.modals) {
-        const bool is_suspect = modal.is_supported && std::ranges::count(suspects, modal.target) > 0;
-        assumed.insert(assumed.end(), {view.holds(modal) ? modal.atom : -modal.atom, is_suspect ? doubted(modal.atom) : -doubted(modal.atom)});
+        const bool is_suspect =
+            modal.is_supported && std::ranges::count(suspects, modal.target) > 0;
+        assumed.insert(assumed.end(), {view.holds(modal) ? modal.atom : -modal.atom,
+                                       is_suspect ? doubted(modal.atom) : -doubted(modal.atom)});
       }
       const std::vector<Atom> reached = models_.brave(assumed).value_or(std::vector<Atom>{});
-      std::erase_if(suspects, [&](Atom atom) { return std::ranges::count(reached, doubted(atom)) == 0; });
+      std::erase_if(suspects,
+                    [&](Atom atom) { return std::ranges::count(reached, doubted(atom)) == 0; });
     }
     return suspects.empty();
   }
@@ -87,7 +100,10 @@ class FoundednessTest {
   const GroundProgram& build() {
     program_.atoms += 2 * local_.atoms;
     for (Atom atom = 1; atom <= local_.atoms; ++atom) {
-      if (atom > std::ssize(local_.inputs)) program_.rules.push_back({{doubted(atom)}, atom > objective() ? std::vector<Literal>{} : std::vector{atom}, true});
+      if (atom > std::ssize(local_.inputs))
+        program_.rules.push_back({{doubted(atom)},
+                                  atom > objective() ? std::vector<Literal>{} : std::vector{atom},
+                                  true});
       program_.rules.push_back({{firm(atom)}, {atom, -doubted(atom)}});
     }
     for (GroundRule rule : local_.rules) {
@@ -117,10 +133,14 @@ class FoundednessTest {
 class Search {
  public:
   Search(const GroundProgram& local, const Factors& factors, bool is_founded)
-      : local_(local), objective_(local.atoms - static_cast<Atom>(local.modals.size())), program_(with_free_modals(local, factors)),
-        contradiction_(add_contradiction(program_)), tester_(program_, 1, objective_) {
+      : local_(local),
+        objective_(local.atoms - static_cast<Atom>(local.modals.size())),
+        program_(with_free_modals(local, factors)),
+        contradiction_(add_contradiction(program_)),
+        tester_(program_, 1, objective_) {
     for (const Modal& modal : local.modals) modals_.push_back(modal.atom);
-    if (!modals_.empty()) generator_.emplace(generator_program(local, program_, contradiction_), 1, 0, modals_);
+    if (!modals_.empty())
+      generator_.emplace(generator_program(local, program_, contradiction_), 1, 0, modals_);
     if (is_founded && has_knowledge_cycle(local)) foundedness_.emplace(local, factors);
   }
 
@@ -150,7 +170,8 @@ class Search {
     ++trace.cpu_world_view_validations;
     ++trace.per_candidate_host_round_trips;
     std::optional<LocalView> view = view_of(candidate);
-    if (view && (!foundedness_ || foundedness_->is_founded(*view))) return solution.views.push_back(std::move(*view));
+    if (view && (!foundedness_ || foundedness_->is_founded(*view)))
+      return solution.views.push_back(std::move(*view));
     ++trace.rejected_candidates;
   }
 
@@ -163,7 +184,8 @@ class Search {
     if (!possible) return std::nullopt;
     LocalView view{std::vector(objective_ + 1, Status::impossible)};
     for (const Atom atom : *possible) view.statuses[atom] = Status::possible;
-    for (const Atom atom : tester_.cautious(candidate).value_or(std::vector<Atom>{})) view.statuses[atom] = Status::known;
+    for (const Atom atom : tester_.cautious(candidate).value_or(std::vector<Atom>{}))
+      view.statuses[atom] = Status::known;
     for (std::size_t k = 0; k < candidate.size(); ++k) {
       if (view.holds(local_.modals[k]) != (candidate[k] > 0)) return std::nullopt;
     }
@@ -183,21 +205,29 @@ class Search {
 
 }  // namespace
 
-Solution search_views(const GroundProgram& local, const Factors& factors, bool is_founded, std::int64_t wanted, const Watch& watch) {
+Solution search_views(const GroundProgram& local, const Factors& factors, bool is_founded,
+                      std::int64_t wanted, const Watch& watch) {
   Search search(local, factors, is_founded);
   watch.supervise([&] { search.run(wanted); }, [&] { search.stop(); }, false);
   for (LocalView& view : search.solution.views) {
-    if (has_weights(factors)) view.refusal = "its component went to a search, which gives no exact sum; tie fewer probabilities together";
+    if (has_weights(factors))
+      view.refusal =
+          "its component went to a search, which gives no exact sum; tie fewer probabilities "
+          "together";
   }
   return std::move(search.solution);
 }
 
-void keep_founded(const GroundProgram& local, const Factors& factors, Solution& solution, const Watch& watch) {
+void keep_founded(const GroundProgram& local, const Factors& factors, Solution& solution,
+                  const Watch& watch) {
   if (solution.views.empty() || !has_knowledge_cycle(local)) return;
   FoundednessTest test(local, factors);
   solution.trace.cpu_world_view_validations += solution.views.size();
   solution.trace.per_candidate_host_round_trips += solution.views.size();
-  const auto drop = [&] { solution.trace.rejected_candidates += std::erase_if(solution.views, [&](const LocalView& view) { return !test.is_founded(view); }); };
+  const auto drop = [&] {
+    solution.trace.rejected_candidates += std::erase_if(
+        solution.views, [&](const LocalView& view) { return !test.is_founded(view); });
+  };
   watch.supervise(drop, [&] { test.models().interrupt(); }, false);
 }
 

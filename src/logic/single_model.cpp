@@ -12,12 +12,14 @@ std::vector<bool> fixpoint(std::vector<bool> value, std::int64_t rounds, const S
     if (next == value) return value;
     value = std::move(next);
   }
-  fail("the evaluation has not settled after {} rounds; raise the pragma max_recursion_depth", rounds);
+  fail("the evaluation has not settled after {} rounds; raise the pragma max_recursion_depth",
+       rounds);
 }
 
 }  // namespace
 
-std::vector<bool> single_model(const GroundProgram& program, std::int64_t rounds, const Watch& watch) {
+std::vector<bool> single_model(const GroundProgram& program, std::int64_t rounds,
+                               const Watch& watch) {
   const Occurrences occurrences(program);
   const auto well_founded = [&](const std::vector<bool>& before) {
     std::vector<Atom> given;
@@ -28,7 +30,8 @@ std::vector<bool> single_model(const GroundProgram& program, std::int64_t rounds
       watch.check();
       return least_model(program, occurrences, given, [&](Atom atom) { return !assumed[atom]; });
     };
-    return fixpoint(std::vector<bool>(program.atoms + 1), rounds, [&](const std::vector<bool>& sure) { return reduct(reduct(sure)); });
+    return fixpoint(std::vector<bool>(program.atoms + 1), rounds,
+                    [&](const std::vector<bool>& sure) { return reduct(reduct(sure)); });
   };
   const std::vector<bool> all(program.atoms + 1, true);
   return program.modals.empty() ? well_founded(all) : fixpoint(all, rounds, well_founded);

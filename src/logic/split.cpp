@@ -11,7 +11,9 @@ namespace {
 
 class DisjointSets {
  public:
-  explicit DisjointSets(std::size_t size) : parents_(size) { std::iota(parents_.begin(), parents_.end(), 0); }
+  explicit DisjointSets(std::size_t size) : parents_(size) {
+    std::iota(parents_.begin(), parents_.end(), 0);
+  }
 
   std::int32_t find(std::int32_t member) {
     while (parents_[member] != member) member = parents_[member] = parents_[parents_[member]];
@@ -26,7 +28,11 @@ class DisjointSets {
 class Splitter {
  public:
   Splitter(const GroundProgram& program, const Propagator& propagator)
-      : program_(program), propagator_(propagator), targets_(program.atoms + 1), sets_(program.atoms + 1), component_of_(program.atoms + 1) {
+      : program_(program),
+        propagator_(propagator),
+        targets_(program.atoms + 1),
+        sets_(program.atoms + 1),
+        component_of_(program.atoms + 1) {
     for (const Modal& modal : program.modals) targets_[modal.atom] = modal.target;
   }
 
@@ -85,12 +91,15 @@ class Splitter {
     }
     std::vector<std::int32_t> component_of_node(needs.size());
     for (const std::vector<std::int32_t>& nodes : strong_components(needs)) {
-      for (const std::int32_t node : nodes) component_of_node[node] = static_cast<std::int32_t>(components_.size());
+      for (const std::int32_t node : nodes)
+        component_of_node[node] = static_cast<std::int32_t>(components_.size());
       components_.emplace_back();
     }
     is_cyclic_.resize(components_.size());
     for (Atom atom = 1; atom <= program_.atoms; ++atom) {
-      if (is_member(atom)) components_[component_of_[atom] = component_of_node[node_of[sets_.find(atom)]]].atoms.push_back(atom);
+      if (is_member(atom))
+        components_[component_of_[atom] = component_of_node[node_of[sets_.find(atom)]]]
+            .atoms.push_back(atom);
     }
   }
 
@@ -108,7 +117,9 @@ class Splitter {
   void add_subjective_constraint(std::int32_t rule) {
     std::vector<std::int32_t> read;
     for_each_open(rule, [&](Atom atom) { read.push_back(component_of_[targets_[atom]]); });
-    if (!read.empty() && std::ranges::count(read, read[0]) == std::ssize(read) && is_cyclic_[read[0]]) return add_rule(rule, read[0]);
+    if (!read.empty() && std::ranges::count(read, read[0]) == std::ssize(read) &&
+        is_cyclic_[read[0]])
+      return add_rule(rule, read[0]);
     components_.push_back({.rules = {rule}, .needs = read});
   }
 
@@ -124,11 +135,13 @@ class Splitter {
 
 }  // namespace
 
-std::vector<Component> split_program(const GroundProgram& program, const Propagator& propagator, const std::vector<std::vector<Atom>>& ties) {
+std::vector<Component> split_program(const GroundProgram& program, const Propagator& propagator,
+                                     const std::vector<std::vector<Atom>>& ties) {
   return Splitter(program, propagator).run(ties);
 }
 
-std::vector<Component> merge_components(const std::vector<Component>& components, const std::vector<bool>& chosen) {
+std::vector<Component> merge_components(const std::vector<Component>& components,
+                                        const std::vector<bool>& chosen) {
   DisjointSets sets(components.size());
   for (std::int32_t c = 0; c < std::ssize(components); ++c) {
     for (const std::int32_t needed : components[c].needs) {
@@ -146,7 +159,11 @@ std::vector<Component> merge_components(const std::vector<Component>& components
 }
 
 Localizer::Localizer(const GroundProgram& program, const Propagator& propagator)
-    : program_(program), propagator_(propagator), modal_(program.atoms + 1, -1), input_(program.atoms + 1, -1), local_(program.atoms + 1) {
+    : program_(program),
+      propagator_(propagator),
+      modal_(program.atoms + 1, -1),
+      input_(program.atoms + 1, -1),
+      local_(program.atoms + 1) {
   for (std::int32_t m = 0; m < std::ssize(program.modals); ++m) modal_[program.modals[m].atom] = m;
   for (std::int32_t i = 0; i < std::ssize(program.inputs); ++i) input_[program.inputs[i]] = i;
 }
@@ -154,8 +171,11 @@ Localizer::Localizer(const GroundProgram& program, const Propagator& propagator)
 LocalProgram Localizer::operator()(const Component& component) {
   LocalProgram local;
   GroundProgram& program = local.program;
-  std::ranges::copy_if(component.atoms, std::back_inserter(local.globals), [&](Atom atom) { return propagator_[atom] == Propagator::Value::open; });
-  std::ranges::sort(local.globals, {}, [&](Atom atom) { return std::pair(static_cast<std::uint32_t>(input_[atom]), atom); });
+  std::ranges::copy_if(component.atoms, std::back_inserter(local.globals),
+                       [&](Atom atom) { return propagator_[atom] == Propagator::Value::open; });
+  std::ranges::sort(local.globals, {}, [&](Atom atom) {
+    return std::pair(static_cast<std::uint32_t>(input_[atom]), atom);
+  });
   for (const Atom atom : local.globals) {
     local_[atom] = program.add_atom();
     if (input_[atom] >= 0) program.inputs.push_back(local_[atom]);
@@ -165,7 +185,8 @@ LocalProgram Localizer::operator()(const Component& component) {
     const Atom atom = std::abs(literal);
     if (modal_[atom] >= 0 && local_[atom] == 0) {
       const Modal& modal = program_.modals[modal_[atom]];
-      program.modals.push_back({local_[atom] = program.add_atom(), local_[modal.target], modal.is_know, modal.is_supported});
+      program.modals.push_back({local_[atom] = program.add_atom(), local_[modal.target],
+                                modal.is_know, modal.is_supported});
       modals.push_back(atom);
     }
     literal = literal < 0 ? -local_[atom] : local_[atom];

@@ -16,10 +16,12 @@ struct Component {
 };
 
 /// Of what the propagator has left open. Each of the `ties` is inputs that must stay together.
-std::vector<Component> split_program(const GroundProgram& program, const Propagator& propagator, const std::vector<std::vector<Atom>>& ties);
+std::vector<Component> split_program(const GroundProgram& program, const Propagator& propagator,
+                                     const std::vector<std::vector<Atom>>& ties);
 
 /// Merges those of the `chosen` that read one another.
-std::vector<Component> merge_components(const std::vector<Component>& components, const std::vector<bool>& chosen);
+std::vector<Component> merge_components(const std::vector<Component>& components,
+                                        const std::vector<bool>& chosen);
 
 /// A component as a program by itself. Its inputs come first, and its modal atoms last.
 struct LocalProgram {
@@ -37,7 +39,8 @@ class Localizer {
  private:
   const GroundProgram& program_;
   const Propagator& propagator_;
-  /// By atom: its place among the modals or the inputs, or -1; and its number in the last component.
+  /// By atom: its place among the modals or the inputs, or -1; and its number in the last
+  /// component.
   std::vector<std::int32_t> modal_, input_, local_;
 };
 

@@ -15,21 +15,29 @@ class StableModels {
 
   /// Consequences are found among the atoms from `first_reported` to `last_reported`. Models that
   /// agree on `projection`, if there is one, count as one.
-  StableModels(const GroundProgram& program, Atom first_reported, Atom last_reported, const std::vector<Atom>& projection = {});
+  StableModels(const GroundProgram& program, Atom first_reported, Atom last_reported,
+               const std::vector<Atom>& projection = {});
 
   /// Until `visit` returns false.
-  void for_each(const std::vector<Literal>& assumed, const std::function<bool(const IsTrue&)>& visit);
+  void for_each(const std::vector<Literal>& assumed,
+                const std::function<bool(const IsTrue&)>& visit);
   bool exists(const std::vector<Literal>& assumed);
   /// The atoms in every model, or in some. Nothing if there is no model.
-  std::optional<std::vector<Atom>> cautious(const std::vector<Literal>& assumed) { return consequences("cautious", assumed); }
-  std::optional<std::vector<Atom>> brave(const std::vector<Literal>& assumed) { return consequences("brave", assumed); }
+  std::optional<std::vector<Atom>> cautious(const std::vector<Literal>& assumed) {
+    return consequences("cautious", assumed);
+  }
+  std::optional<std::vector<Atom>> brave(const std::vector<Literal>& assumed) {
+    return consequences("brave", assumed);
+  }
 
   /// From any thread. What the search then returns means nothing.
   void interrupt() const { clingo::api().control_interrupt(control_.get()); }
 
  private:
-  std::optional<std::vector<Atom>> consequences(const char* mode, const std::vector<Literal>& assumed);
-  void solve(const char* mode, const std::vector<Literal>& assumed, const std::function<bool(const clingo::Object* model)>& visit);
+  std::optional<std::vector<Atom>> consequences(const char* mode,
+                                                const std::vector<Literal>& assumed);
+  void solve(const char* mode, const std::vector<Literal>& assumed,
+             const std::function<bool(const clingo::Object* model)>& visit);
   std::vector<Literal> translated(std::vector<Literal> literals) const;
 
   clingo::Control control_;

@@ -29,7 +29,8 @@ std::string text_of(const Number& number) {
 
 bool is_narrow(const Number& number) {
   const auto* whole = std::get_if<__int128>(&number);
-  return whole != nullptr && *whole > std::numeric_limits<int>::min() && *whole <= std::numeric_limits<int>::max();
+  return whole != nullptr && *whole > std::numeric_limits<int>::min() &&
+         *whole <= std::numeric_limits<int>::max();
 }
 
 void quote(std::string_view text, std::string& out) {
@@ -47,7 +48,8 @@ bool is_function(clingo::Symbol symbol, std::string_view name) {
 
 void spell_at(clingo::Symbol symbol, bool for_users, std::string& out, int depth) {
   using namespace clingo;
-  if (depth > kDeepestTerm) fail("a ground term is nested more than {} deep; flatten it", kDeepestTerm);
+  if (depth > kDeepestTerm)
+    fail("a ground term is nested more than {} deep; flatten it", kDeepestTerm);
   const int type = api().symbol_type(symbol);
   if (type == kString) return quote(string_of(symbol), out);
   if (type != kFunction) {
@@ -60,7 +62,8 @@ void spell_at(clingo::Symbol symbol, bool for_users, std::string& out, int depth
     out += string_of(arguments[0]);
   } else if (for_users && (name == "__st_cons" || name == "__st_nil")) {
     out += '[';
-    for (const char* comma = ""; is_function(symbol, "__st_cons"); symbol = arguments_of(symbol)[1], comma = ",")
+    for (const char* comma = ""; is_function(symbol, "__st_cons");
+         symbol = arguments_of(symbol)[1], comma = ",")
       spell_at(arguments_of(symbol)[0], true, out += comma, depth + 1);
     if (!is_function(symbol, "__st_nil")) spell_at(symbol, true, out += '|', depth + 1);
     out += ']';
@@ -70,7 +73,8 @@ void spell_at(clingo::Symbol symbol, bool for_users, std::string& out, int depth
     (out += is_negative ? "-" : "") += name;
     if (arguments.empty() && !name.empty()) return;
     out += '(';
-    for (std::size_t k = 0; k < arguments.size(); ++k) spell_at(arguments[k], for_users, out += k > 0 ? "," : "", depth + 1);
+    for (std::size_t k = 0; k < arguments.size(); ++k)
+      spell_at(arguments[k], for_users, out += k > 0 ? "," : "", depth + 1);
     out += name.empty() && arguments.size() == 1 ? ",)" : ")";
   }
 }
@@ -91,12 +95,14 @@ std::optional<Number> parse_number(std::string_view text) {
   if (const auto whole = parse_whole<std::int64_t>(text)) return __int128{*whole};
   if (const auto whole = parse_whole<std::uint64_t>(text)) return __int128{*whole};
   const auto real = parse_whole<double>(text);
-  if (!real || !std::isfinite(*real) || text.find_first_of(".eE") == std::string_view::npos) return std::nullopt;
+  if (!real || !std::isfinite(*real) || text.find_first_of(".eE") == std::string_view::npos)
+    return std::nullopt;
   return *real;
 }
 
 std::string number_term(const Number& number) {
-  return is_narrow(number) ? text_of(number) : fmt::format("{}(\"{}\")", kWideNumber, text_of(number));
+  return is_narrow(number) ? text_of(number)
+                           : fmt::format("{}(\"{}\")", kWideNumber, text_of(number));
 }
 
 clingo::Symbol number_symbol(const Number& number) {
@@ -104,20 +110,23 @@ clingo::Symbol number_symbol(const Number& number) {
   if (is_narrow(number)) {
     clingo::api().symbol_create_number(static_cast<int>(std::get<__int128>(number)), &symbol);
   } else {
-    clingo::require(clingo::api().symbol_create_string(text_of(number).c_str(), &text) && clingo::api().symbol_create_function(kWideNumber, &text, 1, true, &symbol));
+    clingo::require(clingo::api().symbol_create_string(text_of(number).c_str(), &text) &&
+                    clingo::api().symbol_create_function(kWideNumber, &text, 1, true, &symbol));
   }
   return symbol;
 }
 
 std::optional<Number> number_in(clingo::Symbol symbol) {
-  if (clingo::api().symbol_type(symbol) == clingo::kNumber) return __int128{clingo::number_of(symbol)};
+  if (clingo::api().symbol_type(symbol) == clingo::kNumber)
+    return __int128{clingo::number_of(symbol)};
   if (!is_function(symbol, kWideNumber)) return std::nullopt;
   return parse_number(clingo::string_of(clingo::arguments_of(symbol)[0]));
 }
 
 bool is_name(std::string_view text) {
   return !text.empty() && text[0] >= 'a' && text[0] <= 'z' && text != "not" &&
-         std::ranges::all_of(text, [](unsigned char c) { return c < 128 && (std::isalnum(c) != 0 || c == '_'); });
+         std::ranges::all_of(
+             text, [](unsigned char c) { return c < 128 && (std::isalnum(c) != 0 || c == '_'); });
 }
 
 std::string text_term(std::string_view text) {
@@ -127,15 +136,20 @@ std::string text_term(std::string_view text) {
   return quoted;
 }
 
-void spell(clingo::Symbol symbol, bool for_users, std::string& out) { spell_at(symbol, for_users, out, 0); }
+void spell(clingo::Symbol symbol, bool for_users, std::string& out) {
+  spell_at(symbol, for_users, out, 0);
+}
 
 Cell to_cell(clingo::Symbol symbol) {
   if (const std::optional<Number> number = number_in(symbol)) {
     const auto* whole = std::get_if<__int128>(&*number);
     if (whole == nullptr) return std::get<double>(*number);
-    return *whole > std::numeric_limits<std::int64_t>::max() ? Cell(static_cast<std::uint64_t>(*whole)) : Cell(static_cast<std::int64_t>(*whole));
+    return *whole > std::numeric_limits<std::int64_t>::max()
+               ? Cell(static_cast<std::uint64_t>(*whole))
+               : Cell(static_cast<std::int64_t>(*whole));
   }
-  if (clingo::api().symbol_type(symbol) == clingo::kString) return std::string(clingo::string_of(symbol));
+  if (clingo::api().symbol_type(symbol) == clingo::kString)
+    return std::string(clingo::string_of(symbol));
   std::string text;
   spell(symbol, true, text);
   return text;

@@ -14,8 +14,10 @@ namespace {
 constexpr std::size_t kMostErrors = 20;
 
 void require_text(const std::string& name, std::string& text) {
-  if (text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff")) fail<FileError>("{} is in UTF-16; save it as UTF-8", name);
-  if (text.find('\0') != std::string::npos) fail<FileError>("{} is not UTF-8 text; name a text file", name);
+  if (text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff"))
+    fail<FileError>("{} is in UTF-16; save it as UTF-8", name);
+  if (text.find('\0') != std::string::npos)
+    fail<FileError>("{} is not UTF-8 text; name a text file", name);
   if (text.starts_with("\xef\xbb\xbf")) text.erase(0, 3);
   if (text.find('\n') == std::string::npos) std::ranges::replace(text, '\r', '\n');
 }
@@ -27,9 +29,12 @@ std::string read_text(const std::filesystem::path& path) {
   std::error_code error;
   const std::uintmax_t size = std::filesystem::file_size(path, error);
   if (error) fail<FileError>("cannot read {}: {}", path.string(), error.message());
-  if (size > kMostBytes) fail<FileError>("{} has {}, past the limit of {}; split it", path.string(), format_bytes(size), format_bytes(kMostBytes));
+  if (size > kMostBytes)
+    fail<FileError>("{} has {}, past the limit of {}; split it", path.string(), format_bytes(size),
+                    format_bytes(kMostBytes));
   std::string text(size, '\0');
-  if (!std::ifstream(path, std::ios::binary).read(text.data(), std::ssize(text))) fail<FileError>("cannot read {}: {}", path.string(), std::strerror(errno));
+  if (!std::ifstream(path, std::ios::binary).read(text.data(), std::ssize(text)))
+    fail<FileError>("cannot read {}: {}", path.string(), std::strerror(errno));
   require_text(path.string(), text);
   return text;
 }
@@ -39,10 +44,13 @@ Source Source::read(const std::filesystem::path& path) { return {path.string(), 
 std::string Position::describe(const char* severity, const std::string& message) const {
   constexpr std::size_t kShownAround = 60;
   std::string_view rest = source->text;
-  for (int skipped = 1; skipped < line; ++skipped) rest.remove_prefix(std::min(rest.find('\n'), rest.size() - 1) + 1);
+  for (int skipped = 1; skipped < line; ++skipped)
+    rest.remove_prefix(std::min(rest.find('\n'), rest.size() - 1) + 1);
   rest = rest.substr(0, rest.find_first_of("\r\n"));
-  const std::size_t at = std::min<std::size_t>(column - 1, rest.size()), first = at - std::min(at, kShownAround);
-  return fmt::format("{}:{}:{}: {}: {}\n  {}\n  {:>{}}", source->name, line, column, severity, message, rest.substr(first, 2 * kShownAround), '^', at - first + 1);
+  const std::size_t at = std::min<std::size_t>(column - 1, rest.size()),
+                    first = at - std::min(at, kShownAround);
+  return fmt::format("{}:{}:{}: {}: {}\n  {}\n  {:>{}}", source->name, line, column, severity,
+                     message, rest.substr(first, 2 * kShownAround), '^', at - first + 1);
 }
 
 const Source& Translation::keep(Source source) {
@@ -62,13 +70,17 @@ void Translation::add_line(const std::string& line, const Position& origin) {
 }
 
 void Translation::add_input(const std::string& atom, const Position& origin) {
-  add_line(fmt::format("#external __st_input({0}). {1} :- __st_input({0}).", inputs++, atom), origin);
+  add_line(fmt::format("#external __st_input({0}). {1} :- __st_input({0}).", inputs++, atom),
+           origin);
 }
 
-void Translation::add_choice(const std::vector<ChoiceOption>& options, const std::vector<std::string>& terms, const Position& origin) {
+void Translation::add_choice(const std::vector<ChoiceOption>& options,
+                             const std::vector<std::string>& terms, const Position& origin) {
   double total = 0;
-  for (const ChoiceOption& option : options) total += option.probability >= 0 ? option.probability : 2;
-  if (total > 1 + 1e-6) error(origin, "these probabilities are negative or add up to more than 1; correct them");
+  for (const ChoiceOption& option : options)
+    total += option.probability >= 0 ? option.probability : 2;
+  if (total > 1 + 1e-6)
+    error(origin, "these probabilities are negative or add up to more than 1; correct them");
   for (const std::string& term : terms) add_input(term, origin);
   choices.push_back(options);
 }
@@ -77,7 +89,9 @@ std::optional<Position> Translation::origin_of(int line, int column) const {
   const auto after = origins_.upper_bound(line);
   if (after == origins_.begin()) return std::nullopt;
   const auto& [first, origin] = *std::prev(after);
-  return origin.is_verbatim ? Position{origin.start.source, std::min(line, lines_) - first + 1, column} : origin.start;
+  return origin.is_verbatim
+             ? Position{origin.start.source, std::min(line, lines_) - first + 1, column}
+             : origin.start;
 }
 
 void Translation::error(const Position& where, const std::string& message) {

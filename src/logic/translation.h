@@ -1,12 +1,12 @@
 #pragma once
 
+#include <array>
 #include <deque>
 #include <map>
 #include <optional>
 #include <set>
 #include <string>
 #include <vector>
-#include <array>
 
 #include "spiketrace/logic/program.h"
 
@@ -29,8 +29,8 @@ struct ChoiceOption {
 /// What the front ends make of some sources: one program in clingo's language, and all that is
 /// needed to speak of it in the user's terms.
 ///
-/// A subjective literal is the theory atom &k(a) or &m(a); &n(a) and &o(a) are those of "not a", and
-/// &l(a) is &k of "not not a". Input i is the external __st_input(i).
+/// A subjective literal is the theory atom &k(a) or &m(a); &n(a) and &o(a) are those of "not a",
+/// and &l(a) is &k of "not not a". Input i is the external __st_input(i).
 struct Translation {
   /// Keeps a source for as long as positions point into it.
   const Source& keep(Source source);
@@ -41,7 +41,8 @@ struct Translation {
   /// Makes the ground `atom` an input.
   void add_input(const std::string& atom, const Position& origin);
   /// At most one of the options holds. `terms` spells their atoms for clingo.
-  void add_choice(const std::vector<ChoiceOption>& options, const std::vector<std::string>& terms, const Position& origin);
+  void add_choice(const std::vector<ChoiceOption>& options, const std::vector<std::string>& terms,
+                  const Position& origin);
   /// Where a line and column of `text` come from.
   std::optional<Position> origin_of(int line, int column) const;
 

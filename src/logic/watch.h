@@ -18,7 +18,8 @@ class Watch {
   /// Runs `work` on another thread, checking meanwhile. When a check throws, it calls `stop` until
   /// the work has ended. The grounder cannot always be stopped, so with `may_abandon` it gives up
   /// after a moment; the work must then own all that it uses.
-  void supervise(std::function<void()> work, const std::function<void()>& stop, bool may_abandon) const;
+  void supervise(std::function<void()> work, const std::function<void()>& stop,
+                 bool may_abandon) const;
 
  private:
   Limits limits_;

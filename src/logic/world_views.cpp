@@ -18,9 +18,17 @@ namespace {
 
 class ViewFinder {
  public:
-  ViewFinder(const GroundProgram& program, const std::vector<Factor>& factors, const ViewOptions& options, Device& device, const Watch& watch)
-      : program_(program), options_(options), device_(device), watch_(watch), propagator_(program, options.is_founded), localizer_(program, propagator_), first_reader_(program.atoms + 1, -1) {
-    for (const Modal& modal : program.modals) next_reader_.push_back(std::exchange(first_reader_[modal.target], std::ssize(next_reader_)));
+  ViewFinder(const GroundProgram& program, const std::vector<Factor>& factors,
+             const ViewOptions& options, Device& device, const Watch& watch)
+      : program_(program),
+        options_(options),
+        device_(device),
+        watch_(watch),
+        propagator_(program, options.is_founded),
+        localizer_(program, propagator_),
+        first_reader_(program.atoms + 1, -1) {
+    for (const Modal& modal : program.modals)
+      next_reader_.push_back(std::exchange(first_reader_[modal.target], std::ssize(next_reader_)));
     for (const Factor& factor : factors) {
       const auto first = program.inputs.begin() + factor.first_input;
       ties_.emplace_back(first, first + factor.inputs);
@@ -29,11 +37,15 @@ class ViewFinder {
   }
 
   ViewProduct run() {
-    product_.trace.checked_constraint_relations = std::ranges::count_if(program_.rules, &GroundRule::is_constraint);
+    product_.trace.checked_constraint_relations =
+        std::ranges::count_if(program_.rules, &GroundRule::is_constraint);
     if (!has_failed()) solve_layers(split_program(program_, propagator_, ties_));
-    if (product_.failure) product_.trace.violated_constraint_relations = product_.failure->constraints.size();
+    if (product_.failure)
+      product_.trace.violated_constraint_relations = product_.failure->constraints.size();
     product_.settled.resize(program_.atoms + 1);
-    for (Atom atom = 1; atom <= program_.atoms; ++atom) product_.settled[atom] = propagator_[atom] == Propagator::Value::yes ? Status::known : Status::impossible;
+    for (Atom atom = 1; atom <= program_.atoms; ++atom)
+      product_.settled[atom] =
+          propagator_[atom] == Propagator::Value::yes ? Status::known : Status::impossible;
     return std::move(product_);
   }
 
@@ -45,7 +57,8 @@ class ViewFinder {
   };
 
   bool has_failed() {
-    if (!product_.failure && propagator_.violated()) product_.failure = {{}, {*propagator_.violated()}};
+    if (!product_.failure && propagator_.violated())
+      product_.failure = {{}, {*propagator_.violated()}};
     return product_.failure.has_value();
   }
 
@@ -59,7 +72,8 @@ class ViewFinder {
     for (const std::vector<std::int32_t>& layer : layers) {
       std::vector<const Component*> ready;
       for (const std::int32_t c : layer) {
-        is_put_off[c] = std::ranges::any_of(components[c].needs, [&](std::int32_t needed) { return is_put_off[needed]; });
+        is_put_off[c] = std::ranges::any_of(
+            components[c].needs, [&](std::int32_t needed) { return is_put_off[needed]; });
         if (!is_put_off[c]) ready.push_back(&components[c]);
       }
       for (Task& task : solve(ready)) {
@@ -84,15 +98,19 @@ class ViewFinder {
     const std::vector<LocalView>& views = task.solution->views;
     if (views.empty()) {
       ViewProduct::Failure& failure = product_.failure.emplace(task.atoms);
-      std::ranges::copy_if(task.component->rules, std::back_inserter(failure.constraints), [&](std::int32_t rule) { return program_.rules[rule].is_constraint(); });
+      std::ranges::copy_if(task.component->rules, std::back_inserter(failure.constraints),
+                           [&](std::int32_t rule) { return program_.rules[rule].is_constraint(); });
       return;
     }
     product_.trace.accepted_world_views += views.size();
     product_.trace.final_output_rows += views.size() * task.atoms.size();
-    product_.trace.final_output_payload_bytes += views.size() * (task.atoms.size() * sizeof(Status) + views[0].probabilities.size() * sizeof(double));
+    product_.trace.final_output_payload_bytes +=
+        views.size() *
+        (task.atoms.size() * sizeof(Status) + views[0].probabilities.size() * sizeof(double));
     for (Atom own = 1; task.component->is_needed && own <= std::ssize(task.atoms); ++own) {
       for (std::int32_t m = first_reader_[task.atoms[own - 1]]; m >= 0; m = next_reader_[m])
-        propagator_.settle(program_.modals[m].atom, views[0].holds({0, own, program_.modals[m].is_know}));
+        propagator_.settle(program_.modals[m].atom,
+                           views[0].holds({0, own, program_.modals[m].is_know}));
     }
     product_.parts.push_back({std::move(task.atoms), &views});
   }
@@ -105,9 +123,12 @@ class ViewFinder {
     for (const Component* component : components) {
       LocalProgram local = localizer_(*component);
       if (local.program.atoms == 0 && local.program.rules.empty()) continue;
-      Job job{std::move(local.program), {}, component->is_needed && options_.wanted == 1 ? 2 : options_.wanted};
+      Job job{std::move(local.program),
+              {},
+              component->is_needed && options_.wanted == 1 ? 2 : options_.wanted};
       for (std::size_t k = 0; k < job.local.inputs.size(); ++k) {
-        if (factor_of_.contains(local.globals[k])) job.factors.push_back(factor_of_[local.globals[k]]);
+        if (factor_of_.contains(local.globals[k]))
+          job.factors.push_back(factor_of_[local.globals[k]]);
       }
       const auto [entry, is_new] = jobs.try_emplace(std::move(job));
       if (is_new) start(entry->first, *(entry->second = &product_.solutions.emplace_back()));
@@ -116,12 +137,14 @@ class ViewFinder {
     run_batch();
     for (const Task& task : tasks) {
       ++product_.trace.component_count;
-      product_.trace.gpu_runtime_component_executions += task.solution->trace.gpu_runtime_component_executions;
+      product_.trace.gpu_runtime_component_executions +=
+          task.solution->trace.gpu_runtime_component_executions;
     }
     for (const auto& [job, solution] : jobs) {
       EpistemicGpuBatchExecutionTrace once = solution->trace;
       once.gpu_runtime_component_executions = 0;
-      product_.trace = EpistemicGpuBatchExecutionTrace::from_component_results(std::array{product_.trace, once});
+      product_.trace =
+          EpistemicGpuBatchExecutionTrace::from_component_results(std::array{product_.trace, once});
     }
     return tasks;
   }
@@ -154,7 +177,8 @@ class ViewFinder {
       has_constraints |= std::ranges::any_of(job->local.rules, &GroundRule::is_constraint);
     }
     // The verdicts are also how the host learns what the constraints did.
-    if (has_constraints && device_.exchange() != nullptr) ++product_.trace.constraint_row_count_device_reads;
+    if (has_constraints && device_.exchange() != nullptr)
+      ++product_.trace.constraint_row_count_device_reads;
     batch_.clear();
   }
 
@@ -176,7 +200,8 @@ class ViewFinder {
 
 }  // namespace
 
-ViewProduct find_world_views(const GroundProgram& program, const std::vector<Factor>& factors, const ViewOptions& options, Device& device, const Watch& watch) {
+ViewProduct find_world_views(const GroundProgram& program, const std::vector<Factor>& factors,
+                             const ViewOptions& options, Device& device, const Watch& watch) {
   return ViewFinder(program, factors, options, device, watch).run();
 }
 

@@ -37,6 +37,7 @@ struct ViewOptions {
   std::int64_t wanted = 0;
 };
 
-ViewProduct find_world_views(const GroundProgram& program, const std::vector<Factor>& factors, const ViewOptions& options, Device& device, const Watch& watch);
+ViewProduct find_world_views(const GroundProgram& program, const std::vector<Factor>& factors,
+                             const ViewOptions& options, Device& device, const Watch& watch);
 
 }  // namespace spiketrace::logic

@@ -34,7 +34,8 @@ using Factors = std::vector<const Factor*>;
 double count_worlds(const Factors& factors);
 bool has_weights(const Factors& factors);
 /// Writes a row of `stride` words for each input, and if there are weights each world's.
-void write_worlds(const Factors& factors, std::int64_t stride, std::uint64_t* rows, std::uint64_t* weights);
+void write_worlds(const Factors& factors, std::int64_t stride, std::uint64_t* rows,
+                  std::uint64_t* weights);
 
 /// `local`, with rules that choose a case of each factor in place of its inputs.
 GroundProgram with_inputs_chosen(GroundProgram local, const Factors& factors);

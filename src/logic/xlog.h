@@ -14,6 +14,7 @@ struct Pragmas {
 /// For the single-model evaluation, modal operators are erased, but for the literals that g91 lets
 /// support themselves. Ordinary constraint i then derives __st_violated(i), and a modal one
 /// __st_violated(-1).
-Pragmas translate(const std::vector<Source>& sources, const ProgramOptions& options, Translation& out);
+Pragmas translate(const std::vector<Source>& sources, const ProgramOptions& options,
+                  Translation& out);
 
 }  // namespace spiketrace::logic::xlog

@@ -34,32 +34,46 @@ __int128 wrapped(unsigned __int128 value) { return static_cast<std::int64_t>(val
 
 }  // namespace
 
-void Calls::refuse(const std::string& message) const { fail("{}", position_.describe("error", message)); }
+void Calls::refuse(const std::string& message) const {
+  fail("{}", position_.describe("error", message));
+}
 
 Number Calls::number(Symbol symbol) const {
   const std::optional<Number> found = number_in(symbol);
-  if (!found) refuse(fmt::format("{} is no number; declare the column that it comes from", spelt(symbol)));
+  if (!found)
+    refuse(fmt::format("{} is no number; declare the column that it comes from", spelt(symbol)));
   return *found;
 }
 
 Number Calls::apply(std::string_view sign, const Number& a, const Number& b) const {
   if (sign == "min" || sign == "max") return (a < b) == (sign == "min") ? a : b;
-  if (a.index() != b.index() && sign != "pow") refuse("this mixes an integer with a real; cast one");
+  if (a.index() != b.index() && sign != "pow")
+    refuse("this mixes an integer with a real; cast one");
   if (sign == "pow" || std::holds_alternative<double>(a)) {
     const double x = to_real(a), y = to_real(b);
-    const double result = sign == "+" ? x + y : sign == "-" ? x - y : sign == "*" ? x * y : sign == "/" ? x / y : sign == "%" ? std::fmod(x, y) : std::pow(x, y);
-    if (!std::isfinite(result)) refuse(fmt::format("{} {} {} is not finite; guard it with a comparison", x, sign, y));
+    const double result = sign == "+"   ? x + y
+                          : sign == "-" ? x - y
+                          : sign == "*" ? x * y
+                          : sign == "/" ? x / y
+                          : sign == "%" ? std::fmod(x, y)
+                                        : std::pow(x, y);
+    if (!std::isfinite(result))
+      refuse(fmt::format("{} {} {} is not finite; guard it with a comparison", x, sign, y));
     return result;
   }
   const __int128 x = std::get<__int128>(a), y = std::get<__int128>(b);
-  if (std::max(x, y) > std::numeric_limits<std::int64_t>::max()) refuse(fmt::format("{} does not fit i64, which arithmetic uses; cast it to f64", std::max(x, y)));
-  if (sign == "/" || sign == "%") return y == 0 ? std::numeric_limits<std::int64_t>::max() : wrapped(sign == "/" ? x / y : x % y);
+  if (std::max(x, y) > std::numeric_limits<std::int64_t>::max())
+    refuse(
+        fmt::format("{} does not fit i64, which arithmetic uses; cast it to f64", std::max(x, y)));
+  if (sign == "/" || sign == "%")
+    return y == 0 ? std::numeric_limits<std::int64_t>::max() : wrapped(sign == "/" ? x / y : x % y);
   return wrapped(sign == "+" ? x + y : sign == "-" ? x - y : x * y);
 }
 
 Number Calls::converted(const Number& value, std::string_view type) const {
   const std::optional<Number> result = type.empty() ? value : as_type(value, type);
-  if (!result) refuse(fmt::format("{} does not fit {}; use a wider type", spelt(number_symbol(value)), type));
+  if (!result)
+    refuse(fmt::format("{} does not fit {}; use a wider type", spelt(number_symbol(value)), type));
   return *result;
 }
 
@@ -93,11 +107,14 @@ Symbol Calls::operator()(std::string_view name, std::span<const Symbol> argument
   if (name == "cast") {
     const std::string_view type = clingo::string_of(given[1]);
     const Number value = number(given[0]);
-    const bool truncates = is_integer_type(type) && std::holds_alternative<double>(value) && std::abs(to_real(value)) < 0x1p65;
-    return number_symbol(converted(truncates ? Number(static_cast<__int128>(to_real(value))) : value, type));
+    const bool truncates = is_integer_type(type) && std::holds_alternative<double>(value) &&
+                           std::abs(to_real(value)) < 0x1p65;
+    return number_symbol(
+        converted(truncates ? Number(static_cast<__int128>(to_real(value))) : value, type));
   }
   const std::string_view sign = clingo::string_of(given[0]);
-  const Number first = number(given[1]), zero = std::holds_alternative<double>(first) ? Number(0.0) : Number(__int128{0});
+  const Number first = number(given[1]),
+               zero = std::holds_alternative<double>(first) ? Number(0.0) : Number(__int128{0});
   if (given.size() == 3) return number_symbol(apply(sign, first, number(given[2])));
   return number_symbol(sign == "abs" && first >= zero ? first : apply("-", zero, first));
 }

@@ -24,13 +24,15 @@ class Calls {
   Number number(clingo::Symbol symbol) const;
   Number apply(std::string_view sign, const Number& a, const Number& b) const;
   Number converted(const Number& value, std::string_view type) const;
-  clingo::Symbol total(std::string_view kind, const std::map<clingo::Symbol, clingo::Symbol>& values) const;
+  clingo::Symbol total(std::string_view kind,
+                       const std::map<clingo::Symbol, clingo::Symbol>& values) const;
   [[noreturn]] void refuse(const std::string& message) const;
 
   const Translation& translation_;
   Position position_;
   /// By aggregate and group, and then by row.
-  std::map<std::pair<clingo::Symbol, clingo::Symbol>, std::map<clingo::Symbol, clingo::Symbol>> noted_;
+  std::map<std::pair<clingo::Symbol, clingo::Symbol>, std::map<clingo::Symbol, clingo::Symbol>>
+      noted_;
 };
 
 }  // namespace spiketrace::logic::xlog

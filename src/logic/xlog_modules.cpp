@@ -11,7 +11,8 @@ namespace fs = std::filesystem;
 
 class Loader {
  public:
-  Loader(const std::vector<fs::path>& search_path, Translation& out) : search_path_(search_path), out_(out) {}
+  Loader(const std::vector<fs::path>& search_path, Translation& out)
+      : search_path_(search_path), out_(out) {}
 
   void add_entry(const Source& source) {
     Module entry = parse(out_.keep(source), out_);
@@ -29,7 +30,9 @@ class Loader {
   void declare(const std::string& predicate, const Declaration& declaration) {
     const Declaration& kept = whole.declarations.try_emplace(predicate, declaration).first->second;
     if (kept.types != declaration.types)
-      out_.error(declaration.position, fmt::format("{} is declared otherwise in {}; make them agree", predicate, kept.position.source->name));
+      out_.error(declaration.position,
+                 fmt::format("{} is declared otherwise in {}; make them agree", predicate,
+                             kept.position.source->name));
   }
 
   std::optional<fs::path> find(const Import& import) const {
@@ -46,11 +49,19 @@ class Loader {
   void add_import(const Import& import, int depth) {
     constexpr int kDeepest = 64;
     const std::optional<fs::path> path = find(import);
-    if (!path) return out_.error(import.position, fmt::format("there is no {}.xlog beside this file or on the module path", import.path));
-    if (depth > kDeepest) return out_.error(import.position, fmt::format("imports are nested more than {} deep; flatten them", kDeepest));
+    if (!path)
+      return out_.error(
+          import.position,
+          fmt::format("there is no {}.xlog beside this file or on the module path", import.path));
+    if (depth > kDeepest)
+      return out_.error(
+          import.position,
+          fmt::format("imports are nested more than {} deep; flatten them", kDeepest));
     if (!imported_.emplace(*path, import.names).second) return;
     const Module module = parse(out_.keep(Source::read(*path)), out_);
-    for (const auto& [key, value] : module.pragmas) out_.warnings.push_back(value.position.describe("warning", "a pragma counts only in the entry file"));
+    for (const auto& [key, value] : module.pragmas)
+      out_.warnings.push_back(
+          value.position.describe("warning", "a pragma counts only in the entry file"));
 
     std::set<std::string> own, withheld, offered;
     for (const auto& [predicate, declaration] : module.declarations) own.insert(predicate);
@@ -59,29 +70,41 @@ class Loader {
     }
     for (const std::string& predicate : own) {
       const std::string name = predicate.substr(0, predicate.find('/'));
-      const bool is_private = module.declarations.contains(predicate) && module.declarations.at(predicate).is_private;
+      const bool is_private =
+          module.declarations.contains(predicate) && module.declarations.at(predicate).is_private;
       if (!is_private) offered.insert(name);
-      if (is_private || (!import.names.empty() && std::ranges::count(import.names, name) == 0)) withheld.insert(predicate);
+      if (is_private || (!import.names.empty() && std::ranges::count(import.names, name) == 0))
+        withheld.insert(predicate);
     }
     for (const std::string& name : import.names) {
-      if (!offered.contains(name)) out_.error(import.position, fmt::format("{} has no public predicate '{}'", import.path, name));
+      if (!offered.contains(name))
+        out_.error(import.position,
+                   fmt::format("{} has no public predicate '{}'", import.path, name));
     }
     for (const auto& [predicate, declaration] : module.declarations) {
       if (!withheld.contains(predicate)) declare(predicate, declaration);
     }
     for (const Clause& clause : module.clauses) add_exported(clause, withheld);
     for (const auto& choice : module.choices) {
-      if (!choice.empty()) out_.error(choice[0].second.position, "an imported file cannot give probabilities; move them to the entry file");
+      if (!choice.empty())
+        out_.error(choice[0].second.position,
+                   "an imported file cannot give probabilities; move them to the entry file");
     }
     for (const Import& inner : module.imports) add_import(inner, depth + 1);
   }
 
   void add_exported(const Clause& clause, const std::set<std::string>& withheld) {
-    if (!clause.head) return out_.error(clause.position, "an imported file cannot have constraints; move this to the entry file");
+    if (!clause.head)
+      return out_.error(clause.position,
+                        "an imported file cannot have constraints; move this to the entry file");
     if (withheld.contains(clause.head->predicate())) return;
     for (const Literal& literal : clause.body) {
       if (literal.has_atom() && withheld.contains(literal.term.predicate()))
-        out_.error(literal.term.position, fmt::format("this exported rule needs {}, which is private or not selected; export that too", literal.term.predicate()));
+        out_.error(
+            literal.term.position,
+            fmt::format(
+                "this exported rule needs {}, which is private or not selected; export that too",
+                literal.term.predicate()));
     }
     whole.clauses.push_back(clause);
   }
@@ -93,7 +116,8 @@ class Loader {
 
 }  // namespace
 
-Module load(const std::vector<Source>& sources, const std::vector<fs::path>& search_path, Translation& out) {
+Module load(const std::vector<Source>& sources, const std::vector<fs::path>& search_path,
+            Translation& out) {
   Loader loader(search_path, out);
   for (const Source& source : sources) loader.add_entry(source);
   return std::move(loader.whole);

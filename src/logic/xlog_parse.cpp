@@ -12,7 +12,8 @@ namespace {
 
 class Parser {
  public:
-  Parser(const Source& source, Translation& out) : tokens_(tokenize(source, Language::xlog)), out_(out) {}
+  Parser(const Source& source, Translation& out)
+      : tokens_(tokenize(source, Language::xlog)), out_(out) {}
 
   Module module() {
     repeat([&] { statement(); });
@@ -42,7 +43,9 @@ class Parser {
     }
   }
 
-  const Token& peek(std::size_t ahead = 0) const { return tokens_[std::min(at_ + ahead, tokens_.size() - 1)]; }
+  const Token& peek(std::size_t ahead = 0) const {
+    return tokens_[std::min(at_ + ahead, tokens_.size() - 1)];
+  }
   const Token& take() { return tokens_[std::min(at_++, tokens_.size() - 1)]; }
   bool accept(std::string_view text) { return peek().is(text) && ++at_ > 0; }
   [[noreturn]] void refuse(const Position& where, const std::string& message) {
@@ -50,7 +53,10 @@ class Parser {
     throw Abandon();
   }
   [[noreturn]] void expected(std::string_view what) {
-    refuse(peek().position, fmt::format("expected {}, but found {}", what, peek().kind == Token::Kind::end ? "the end" : fmt::format("'{}'", peek().text)));
+    refuse(peek().position,
+           fmt::format(
+               "expected {}, but found {}", what,
+               peek().kind == Token::Kind::end ? "the end" : fmt::format("'{}'", peek().text)));
   }
   void expect(std::string_view text) {
     if (!accept(text)) expected(fmt::format("'{}'", text));
@@ -68,7 +74,9 @@ class Parser {
   }
   void descend() {
     constexpr int kDeepest = 200;
-    if (++depth_ > kDeepest) refuse(peek().position, fmt::format("this is nested more than {} deep; flatten it", kDeepest));
+    if (++depth_ > kDeepest)
+      refuse(peek().position,
+             fmt::format("this is nested more than {} deep; flatten it", kDeepest));
   }
 
   void statement() {
@@ -118,12 +126,16 @@ class Parser {
       accept(":");
       made.types.push_back(type());
     });
-    const auto [entry, is_new] = module_.declarations.try_emplace(fmt::format("{}/{}", predicate, made.types.size()), made);
-    if (entry->second.types != made.types) refuse(made.position, fmt::format("{} is declared otherwise on line {}; keep one", entry->first, entry->second.position.line));
+    const auto [entry, is_new] =
+        module_.declarations.try_emplace(fmt::format("{}/{}", predicate, made.types.size()), made);
+    if (entry->second.types != made.types)
+      refuse(made.position, fmt::format("{} is declared otherwise on line {}; keep one",
+                                        entry->first, entry->second.position.line));
   }
 
   std::string type() {
-    std::vector<std::string> known{"u32", "u64", "i32", "i64", "f32", "f64", "bool", "symbol", "term", "compound", "predref"};
+    std::vector<std::string> known{"u32",  "u64",    "i32",  "i64",      "f32",    "f64",
+                                   "bool", "symbol", "term", "compound", "predref"};
     const Position start = peek().position;
     const std::string word = name();
     if (word == "list") {
@@ -134,7 +146,8 @@ class Parser {
       return "list<" + element + ">";
     }
     if (aliases_.contains(word)) return aliases_[word];
-    if (std::ranges::count(known, word) == 0) refuse(start, fmt::format("unknown type '{}'; {}", word, suggest(word, known)));
+    if (std::ranges::count(known, word) == 0)
+      refuse(start, fmt::format("unknown type '{}'; {}", word, suggest(word, known)));
     return word;
   }
 
@@ -152,7 +165,8 @@ class Parser {
     auto& options = module_.choices.emplace_back();
     do {
       if (peek().kind != Token::Kind::number) expected("a probability");
-      const double probability = std::visit([](auto p) { return static_cast<double>(p); }, term().number);
+      const double probability =
+          std::visit([](auto p) { return static_cast<double>(p); }, term().number);
       expect("::");
       options.emplace_back(probability, atom());
     } while (accept(";"));
@@ -175,10 +189,13 @@ class Parser {
 
   Term plain_term() {
     Term made{.text = std::string(peek().text), .position = peek().position};
-    if (peek().kind == Token::Kind::number || (peek().is("-") && peek(1).kind == Token::Kind::number)) {
+    if (peek().kind == Token::Kind::number ||
+        (peek().is("-") && peek(1).kind == Token::Kind::number)) {
       if (accept("-")) made.text += peek().text;
       const std::optional<Number> number = parse_number(made.text);
-      if (!number) refuse(made.position, fmt::format("{} fits none of i64, u64 and f64; scale it down", made.text));
+      if (!number)
+        refuse(made.position,
+               fmt::format("{} fits none of i64, u64 and f64; scale it down", made.text));
       made.kind = Kind::number;
       made.number = *number;
     } else if (peek().kind == Token::Kind::string) {
@@ -187,7 +204,8 @@ class Parser {
       return list(made);
     } else if (is_name(made.text)) {
       if (peek(1).is("(")) return atom();
-    } else if (peek().is("_") || (peek().kind == Token::Kind::word && std::isupper(made.text[0]) != 0)) {
+    } else if (peek().is("_") ||
+               (peek().kind == Token::Kind::word && std::isupper(made.text[0]) != 0)) {
       made.kind = peek().is("_") ? Kind::wildcard : Kind::variable;
     } else {
       expected("a term");
@@ -198,7 +216,8 @@ class Parser {
 
   static std::string unescaped(std::string_view text) {
     std::string plain;
-    for (std::size_t k = 0; k < text.size(); ++k) plain += text[k] != '\\' ? text[k] : text[++k] == 'n' ? '\n' : text[k];
+    for (std::size_t k = 0; k < text.size(); ++k)
+      plain += text[k] != '\\' ? text[k] : text[++k] == 'n' ? '\n' : text[k];
     return plain;
   }
 
@@ -207,7 +226,9 @@ class Parser {
     made.kind = Kind::list;
     list_until("]", [&] {
       made.arguments.push_back(term());
-      if (made.arguments.size() > kLongest) refuse(made.position, fmt::format("this list has more than {} entries; write them as facts", kLongest));
+      if (made.arguments.size() > kLongest)
+        refuse(made.position,
+               fmt::format("this list has more than {} entries; write them as facts", kLongest));
       if (!accept("|")) return;
       made.kind = Kind::cons;
       made.arguments.push_back(term());
@@ -219,7 +240,9 @@ class Parser {
   /// A chain collapses to the operator next to its atom.
   Literal literal() {
     Literal made;
-    const auto is_operator = [&] { return (peek().is("know") || peek().is("possible")) && peek(1).kind == Token::Kind::word; };
+    const auto is_operator = [&] {
+      return (peek().is("know") || peek().is("possible")) && peek(1).kind == Token::Kind::word;
+    };
     bool is_pending = accept("not");
     int operators = 0;
     for (; is_operator(); ++operators) {
@@ -227,9 +250,12 @@ class Parser {
       made.kind = take().is("know") ? Literal::Kind::know : Literal::Kind::possible;
       is_pending = accept("not");
     }
-    if (operators == 1 && is_pending) refuse(peek().position, "'not' cannot follow a lone operator; write 'not possible a()' for 'know not a()'");
+    if (operators == 1 && is_pending)
+      refuse(peek().position,
+             "'not' cannot follow a lone operator; write 'not possible a()' for 'know not a()'");
     made.is_negated ^= is_pending;
-    if (operators > 0 && is_pending) made.kind = made.kind == Literal::Kind::know ? Literal::Kind::possible : Literal::Kind::know;
+    if (operators > 0 && is_pending)
+      made.kind = made.kind == Literal::Kind::know ? Literal::Kind::possible : Literal::Kind::know;
     if (operators > 0 || is_pending) {
       made.term = atom();
       return made;
@@ -239,8 +265,10 @@ class Parser {
     if (made.term.kind == Kind::variable && peek().is("is")) {
       return {Literal::Kind::assignment, false, binary(made.term, [&] { return expression(); })};
     }
-    if (std::ranges::count(comparisons, peek().text) > 0) return {Literal::Kind::comparison, false, binary(made.term, [&] { return term(); })};
-    if (made.term.kind != Kind::compound) expected("a comparison, or parentheses after a predicate");
+    if (std::ranges::count(comparisons, peek().text) > 0)
+      return {Literal::Kind::comparison, false, binary(made.term, [&] { return term(); })};
+    if (made.term.kind != Kind::compound)
+      expected("a comparison, or parentheses after a predicate");
     return made;
   }
 
@@ -252,18 +280,22 @@ class Parser {
 
   Term expression() {
     Term sum = product();
-    while (peek().is("+") || peek().is("-")) sum = binary(std::move(sum), [&] { return product(); });
+    while (peek().is("+") || peek().is("-"))
+      sum = binary(std::move(sum), [&] { return product(); });
     return sum;
   }
 
   Term product() {
     Term made = factor();
-    while (peek().is("*") || peek().is("/") || peek().is("%")) made = binary(std::move(made), [&] { return factor(); });
+    while (peek().is("*") || peek().is("/") || peek().is("%"))
+      made = binary(std::move(made), [&] { return factor(); });
     return made;
   }
 
   Term factor() {
-    if (!peek().is("(") && !(is_name(peek().text) && peek(1).is("(")) && !(peek().is("-") && peek(1).kind != Token::Kind::number)) return term();
+    if (!peek().is("(") && !(is_name(peek().text) && peek(1).is("(")) &&
+        !(peek().is("-") && peek(1).kind != Token::Kind::number))
+      return term();
     descend();
     Term made{Kind::compound, std::string(peek().text), peek().position};
     if (take().is("(")) {
@@ -275,7 +307,9 @@ class Parser {
       expect("(");
       list_until(")", [&] {
         const Position start = peek().position;
-        made.arguments.push_back(made.text == "cast" && made.arguments.size() == 1 ? Term{Kind::symbol, type(), start} : expression());
+        made.arguments.push_back(made.text == "cast" && made.arguments.size() == 1
+                                     ? Term{Kind::symbol, type(), start}
+                                     : expression());
       });
     }
     return made;
@@ -294,11 +328,14 @@ class Parser {
 bool is_aggregate(const Term& head_argument) {
   static const std::set<std::string> kNames{"count", "sum", "min", "max", "logsumexp"};
   const auto& [kind, text, position, arguments, number] = head_argument;
-  return kind == Term::Kind::compound && kNames.contains(text) && arguments.size() == 1 && arguments[0].kind == Term::Kind::variable;
+  return kind == Term::Kind::compound && kNames.contains(text) && arguments.size() == 1 &&
+         arguments[0].kind == Term::Kind::variable;
 }
 
 Module parse(const Source& source, Translation& out) { return Parser(source, out).module(); }
 
-std::vector<Term> parse_atoms(const Source& source, Translation& out) { return Parser(source, out).atoms(); }
+std::vector<Term> parse_atoms(const Source& source, Translation& out) {
+  return Parser(source, out).atoms();
+}
 
 }  // namespace spiketrace::logic::xlog

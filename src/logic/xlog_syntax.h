@@ -83,6 +83,7 @@ Module parse(const Source& source, Translation& out);
 /// Ground atoms, one a line.
 std::vector<Term> parse_atoms(const Source& source, Translation& out);
 /// The entry files, with all that they import.
-Module load(const std::vector<Source>& sources, const std::vector<std::filesystem::path>& search_path, Translation& out);
+Module load(const std::vector<Source>& sources,
+            const std::vector<std::filesystem::path>& search_path, Translation& out);
 
 }  // namespace spiketrace::logic::xlog

@@ -9,20 +9,22 @@ namespace spiketrace {
 
 /// The fields of a component's entry in a BitLogic batch. Places count words, from the start of
 /// `given`, of the work area or of the results. backends/bit_logic.cl has the arithmetic.
-#define SPIKETRACE_BIT_COMPONENT_FIELDS \
-  /* The first of its items in each phase. */ \
-  i64 first_item[4]; \
-  /* Row 0 marks a violation. Then come the atoms, inputs first, the modal atoms and the guesses. */ \
-  i64 atoms, inputs, modals, guesses; \
-  /* In `given`: the two circuits, and each modal atom's target, negated for "possible". */ \
-  i64 code, code_end, rows, bounds_code, bounds_end, bounds_rows, targets; \
-  /* The columns are the worlds if there are inputs, and otherwise every guess. */ \
-  i64 columns, tile, chunks; \
-  /* In `given`: a row of tile * chunks words for each input; and a weight for each column, or 0. */ \
-  i64 worlds, weights; \
-  /* In the work area: a bit for each candidate, and records for each candidate and chunk. */ \
-  i64 alive, partial; \
-  /* In the results: a verdict for each candidate, and its records. */ \
+#define SPIKETRACE_BIT_COMPONENT_FIELDS                                                           \
+  /* The first of its items in each phase. */                                                     \
+  i64 first_item[4];                                                                              \
+  /* Row 0 marks a violation. Then come the atoms, inputs first, the modal atoms and the guesses. \
+   */                                                                                             \
+  i64 atoms, inputs, modals, guesses;                                                             \
+  /* In `given`: the two circuits, and each modal atom's target, negated for "possible". */       \
+  i64 code, code_end, rows, bounds_code, bounds_end, bounds_rows, targets;                        \
+  /* The columns are the worlds if there are inputs, and otherwise every guess. */                \
+  i64 columns, tile, chunks;                                                                      \
+  /* In `given`: a row of tile * chunks words for each input; and a weight for each column, or 0. \
+   */                                                                                             \
+  i64 worlds, weights;                                                                            \
+  /* In the work area: a bit for each candidate, and records for each candidate and chunk. */     \
+  i64 alive, partial;                                                                             \
+  /* In the results: a verdict for each candidate, and its records. */                            \
   i64 verdicts, records;
 
 /// Generate, propagate and test, for many small components at once, as bit matrices.

@@ -5,10 +5,10 @@
 #include <memory>
 #include <span>
 
+#include "runtime/bit_logic.h"
 #include "runtime/program.h"
 #include "spiketrace/runtime/device_tensor.h"
 #include "spiketrace/runtime/execution_trace.h"
-#include "runtime/bit_logic.h"
 
 namespace spiketrace {
 
@@ -95,8 +95,8 @@ class Device {
   /// `program` must outlive the result.
   virtual std::unique_ptr<Executable> load(const Program& program) = 0;
   /// Returns the batch's results.
-virtual std::vector<std::uint64_t> run(const BitLogic& batch) = 0;
-/// What has happened since the last call of this. It waits for any kernels.
+  virtual std::vector<std::uint64_t> run(const BitLogic& batch) = 0;
+  /// What has happened since the last call of this. It waits for any kernels.
   virtual ExecutionTrace take_trace() = 0;
   /// Null for the CPU. Only a device that has one computes while the host goes on.
   virtual TensorExchange* exchange() { return nullptr; }

@@ -8,8 +8,11 @@ namespace {
 using Reason = InFolder;
 
 TEST_F(Reason, PrintsViewsFilteredByShow) {
-  write("a.lp", "\xef\xbb\xbf#const n=1.\r\nitem(1..n). 0.25::rain.\r\nwet(X) :- item(X), rain. #show wet/1.");
-  EXPECT_EQ(run("reason a.lp -c n=2").out, "World view 1\n  known: \n  only possible: 0.25::wet(1) 0.25::wet(2)\n");
+  write("a.lp",
+        "\xef\xbb\xbf#const n=1.\r\nitem(1..n). 0.25::rain.\r\nwet(X) :- item(X), rain. #show "
+        "wet/1.");
+  EXPECT_EQ(run("reason a.lp -c n=2").out,
+            "World view 1\n  known: \n  only possible: 0.25::wet(1) 0.25::wet(2)\n");
   const auto all = nlohmann::json::parse(run("reason a.lp --show-all --json").out);
   EXPECT_EQ(all["world_views"][0]["known"], R"j(["item(1)"])j"_json);
   EXPECT_EQ(all["world_views"][0]["possible"].size(), 3);
@@ -20,7 +23,8 @@ TEST_F(Reason, GivesOneViewOrAllOrNone) {
   write("a.lp", "p :- not &k{q}. q :- not &k{p}.");
   write("b.lp", "r :- not &k{r}.");
   EXPECT_EQ(nlohmann::json::parse(run("reason a.lp --json").out)["world_views"].size(), 1);
-  EXPECT_EQ(nlohmann::json::parse(run("reason --models 0 a.lp --json").out)["world_views"].size(), 2);
+  EXPECT_EQ(nlohmann::json::parse(run("reason --models 0 a.lp --json").out)["world_views"].size(),
+            2);
   const Outcome none = run("reason a.lp b.lp");
   EXPECT_THAT(none, Exits(0));
   EXPECT_EQ(none.out, "No world view: the component of r has none\n");

@@ -9,11 +9,11 @@
 #include "learn/operator_models.h"
 #include "learn/random_models.h"
 #include "spiketrace/graph/sparse.h"
-#include "spiketrace/runtime/devices.h"
 #include "spiketrace/nn/layers.h"
 #include "spiketrace/nn/losses.h"
 #include "spiketrace/nn/neurons.h"
 #include "spiketrace/nn/synapses.h"
+#include "spiketrace/runtime/devices.h"
 #include "support/sparse.h"
 
 namespace spiketrace::test {

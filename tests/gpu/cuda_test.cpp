@@ -9,10 +9,10 @@
 #include <type_traits>
 
 #include "backends/gpu/cuda_api.h"
-#include "gpu/cases.h"
 #include "backends/open_device.h"
-#include "support/errors.h"
+#include "gpu/cases.h"
 #include "spiketrace/logic/program.h"
+#include "support/errors.h"
 
 extern "C" int fake_driver_leaks();
 

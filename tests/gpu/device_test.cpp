@@ -1,13 +1,13 @@
 #include <cstdlib>
 #include <limits>
 
-#include "gpu/on_gpus.h"
 #include "backends/open_device.h"
+#include "gpu/on_gpus.h"
 #include "learn/port_set.h"
-#include "spiketrace/runtime/devices.h"
 #include "spiketrace/learn/fit.h"
 #include "spiketrace/nn/layers.h"
 #include "spiketrace/nn/losses.h"
+#include "spiketrace/runtime/devices.h"
 #include "support/errors.h"
 
 namespace spiketrace::test {

@@ -13,7 +13,8 @@ using nlohmann::json;
 json recorded() { return json::parse(read_bytes(source_path("tests/golden/logic/expected.json"))); }
 
 logic::Answer answer_of(const std::string& name, const logic::ProgramOptions& options) {
-  return logic::Program({logic::Source::read(source_path("tests/golden/logic/" + name))}, options).solve({.models = 0});
+  return logic::Program({logic::Source::read(source_path("tests/golden/logic/" + name))}, options)
+      .solve({.models = 0});
 }
 
 void expect_recorded_views(logic::ProgramOptions options) {
@@ -24,8 +25,10 @@ void expect_recorded_views(logic::ProgramOptions options) {
       options.semantics = semantics;
       const logic::Answer answer = answer_of(name, options);
       std::vector<json> found, expected;
-      for (const logic::WorldView& view : answer.world_views) found.push_back(json::array({view.known, view.possible}));
-      for (const json& view : entry[semantics]) expected.push_back(json::array({view["known"], view["possible"]}));
+      for (const logic::WorldView& view : answer.world_views)
+        found.push_back(json::array({view.known, view.possible}));
+      for (const json& view : entry[semantics])
+        expected.push_back(json::array({view["known"], view["possible"]}));
       EXPECT_THAT(found, testing::UnorderedElementsAreArray(expected)) << name << " " << semantics;
       EXPECT_EQ(answer.reason.empty(), !expected.empty()) << name;
     }
@@ -56,7 +59,8 @@ TEST(GoldenLogic, TheSingleModelGivesXlogsRows) {
       json rows = json::array();
       for (const auto& row : answer.queries[q].rows) {
         json& cells = rows.emplace_back(json::array());
-        for (const logic::Cell& cell : row) std::visit([&](const auto& value) { cells.push_back(value); }, cell);
+        for (const logic::Cell& cell : row)
+          std::visit([&](const auto& value) { cells.push_back(value); }, cell);
       }
       EXPECT_EQ(rows, entry["single_model_rows"][q]["rows"]) << name;
     }

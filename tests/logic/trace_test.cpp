@@ -22,14 +22,18 @@ TEST(BatchTrace, EverySumIsCheckedAtItsOwnWidth) {
   EXPECT_EQ(BatchTrace::from_component_results({}), BatchTrace());
 
   BatchTrace full;
-  logic::for_each_counter([&](const char* name, auto& count) {
+  logic::for_each_counter(
+      [&](const char* name, auto& count) {
         count = std::numeric_limits<std::remove_reference_t<decltype(count)>>::max();
         std::string error;
-        EXPECT_EQ(BatchTrace::try_from_component_results(std::array{full, ones}, &error), std::nullopt);
+        EXPECT_EQ(BatchTrace::try_from_component_results(std::array{full, ones}, &error),
+                  std::nullopt);
         EXPECT_THAT(error, testing::StartsWith(name));
-        EXPECT_THAT(([&] { BatchTrace::from_component_results(std::array{full, ones}); }), Refuses<ValueError>(name, std::to_string(count) + " + 1"));
+        EXPECT_THAT(([&] { BatchTrace::from_component_results(std::array{full, ones}); }),
+                    Refuses<ValueError>(name, std::to_string(count) + " + 1"));
         count = 0;
-      }, full);
+      },
+      full);
 }
 
 TEST(BatchTrace, CountsAllThatTheHostDoes) {

@@ -94,14 +94,18 @@ def test_no_world_view_names_its_cause():
 def test_supplied_worlds_across_word_and_tile_boundaries(device, rng):
     program = Program(
         "d :- a, not b. d :- c. :- a, b, c. sure :- &k{d}. never :- not &m{b}.",
-        inputs=["a", "b", "c"], device=device)
+        inputs=["a", "b", "c"],
+        device=device,
+    )
     for count in (1, 2, 63, 65, 449, 2049, 70_001):
         a, b, c = worlds = rng.random((3, count)) < [[0.6], [0.3], [0.5]]
         a[-1], b[-1] = True, False
         weights, kept, d = rng.random(count), ~(a & b & c), (a & ~b) | c
         for given in (worlds, st.CompactBinary.from_array(worlds), np.asfortranarray(worlds * 2.0)):
             [view] = program.solve(given, weights=weights).world_views
-            assert view.probability("d") == pytest.approx(weights[kept & d].sum() / weights[kept].sum())
+            assert view.probability("d") == pytest.approx(
+                weights[kept & d].sum() / weights[kept].sum()
+            )
             assert (view.status("sure") == "known") == d[kept].all()
             assert (view.status("never") == "known") == (not b[kept].any())
     assert program.solve(np.ones((3, 5), bool)).world_views == []
@@ -114,7 +118,9 @@ def test_probabilities_are_exact_given_the_constraints(device, rng):
     text += "0.3::rain. :- d(0,A), d(1,B), d(2,C), (A+B+C)\\10 != 0. wet :- rain, d(0,1)."
     program = Program(text, device=device)
     p = rng.dirichlet(np.ones(10), 3)
-    [view] = program.solve(probabilities={f"d({k},{v})": p[k, v] for k, v in np.ndindex(3, 10)}).world_views
+    [view] = program.solve(
+        probabilities={f"d({k},{v})": p[k, v] for k, v in np.ndindex(3, 10)}
+    ).world_views
     mass = {c: p[range(3), c].prod() for c in product(range(10), repeat=3) if sum(c) % 10 == 0}
     one_first = sum(m for code, m in mass.items() if code[0] == 1) / sum(mass.values())
     assert view.probability("wet") == pytest.approx(0.3 * one_first, rel=1e-12)
@@ -145,12 +151,20 @@ def test_xlog_arithmetic_and_aggregates(semantics):
         ?- twice(Y). ?- wrapped(Y). ?- by_zero(Y). ?- half(Y). ?- stats(K, C, S, L, H).
         """,
         semantics=semantics,
-    ) == [[(10000000001,)], [(-(2**63) + 6,)], [(2**63 - 1,)], [(1.125,)], [("a", 2, 7, 3, 4), ("b c", 1, 9, 9, 9)]]
+    ) == [
+        [(10000000001,)],
+        [(-(2**63) + 6,)],
+        [(2**63 - 1,)],
+        [(1.125,)],
+        [("a", 2, 7, 3, 4), ("b c", 1, 9, 9, 9)],
+    ]
 
 
 def test_xlog_modules_and_default_queries(tmp_path):
     (tmp_path / "lib").mkdir()
-    (tmp_path / "lib/graph.xlog").write_text("private pred secret(u32). secret(1). edge(1, 2). far(9).")
+    (tmp_path / "lib/graph.xlog").write_text(
+        "private pred secret(u32). secret(1). edge(1, 2). far(9)."
+    )
     text = "use lib/graph::{edge}. out(X) :- know edge(X, _). hidden(X) :- know secret(X)."
     assert rows_of(text, module_path=tmp_path, semantics="xlog") == [[(1,)], []]
     with pytest.raises(ValueError, match=r"program.xlog:1:\d+: .*no lib/graph.xlog"):
@@ -202,8 +216,8 @@ def test_limits_end_in_a_refusal(text, limit, phrase):
 @pytest.mark.parametrize(
     "saved",
     [
-        "1,ann\n2,\"bo, b\"\n",
-        "\ufeffid,name\r\n1,ann\r\n\r\n2,\"bo, b\"\r\n",
+        '1,ann\n2,"bo, b"\n',
+        '\ufeffid,name\r\n1,ann\r\n\r\n2,"bo, b"\r\n',
         "People\n\nID;Name\n1 ; ann\n2;bo, b;\n;;\n",
         "1\tann\n2\tbo, b",
     ],

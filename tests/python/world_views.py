@@ -23,7 +23,9 @@ class Subjective:
         return (all if self.operator == "k" else any)(truths) != self.negated
 
     def __str__(self):
-        return f"{'not ' * self.negated}&{self.operator}{{{'not ' * self.inner_negations}{self.atom}}}"
+        return (
+            f"{'not ' * self.negated}&{self.operator}{{{'not ' * self.inner_negations}{self.atom}}}"
+        )
 
 
 @dataclass(frozen=True)
@@ -49,13 +51,22 @@ def random_program(random):
         return frozenset(random.sample(ATOMS, random.choice(sizes)))
 
     def subjective():
-        return Subjective(random.random() < 0.3, random.choice("kkm"), random.choice([0, 0, 0, 0, 1, 2]), random.choice(ATOMS))
+        return Subjective(
+            random.random() < 0.3,
+            random.choice("kkm"),
+            random.choice([0, 0, 0, 0, 1, 2]),
+            random.choice(ATOMS),
+        )
 
     rules = []
     for _ in range(random.randint(1, 6)):
         head = some(0, 1, 1, 1, 1, 1, 2, 2)
         modal = tuple(subjective() for _ in range(random.choice([0, 0, 1, 1, 2])))
-        rules.append(Rule(head, bool(head) and random.random() < 0.15, some(0, 0, 1), some(0, 0, 0, 1), modal))
+        rules.append(
+            Rule(
+                head, bool(head) and random.random() < 0.15, some(0, 0, 1), some(0, 0, 0, 1), modal
+            )
+        )
     return rules
 
 
@@ -74,7 +85,9 @@ def stable_models(rules):
 def is_founded(rules, view):
     def is_supported(part, beliefs, doubted):
         return any(
-            rule.head & part and rule.fires(beliefs) and not rule.positive & part
+            rule.head & part
+            and rule.fires(beliefs)
+            and not rule.positive & part
             and (rule.is_choice or not (rule.head - part) & beliefs)
             and all(s.holds(view) for s in rule.subjective)
             and not any(Subjective(False, "k", 0, a) in rule.subjective for a in doubted)
@@ -82,7 +95,9 @@ def is_founded(rules, view):
         )
 
     for doubted in subsets(ATOMS)[1:]:
-        parts = [x for i in view for x in subsets(i & doubted)[1:] if not is_supported(x, i, doubted)]
+        parts = [
+            x for i in view for x in subsets(i & doubted)[1:] if not is_supported(x, i, doubted)
+        ]
         if frozenset().union(*parts) == doubted:
             return False
     return True
@@ -93,7 +108,9 @@ def world_views(rules, semantics):
     modal = [rule for rule in rules if rule.subjective]
     found = set()
     for kept in product([False, True], repeat=len(modal)):
-        reduct = [r for r in rules if not r.subjective] + [r for r, k in zip(modal, kept, strict=True) if k]
+        reduct = [r for r in rules if not r.subjective] + [
+            r for r, k in zip(modal, kept, strict=True) if k
+        ]
         view = stable_models(reduct)
         reproduced = view and kept == tuple(all(s.holds(view) for s in r.subjective) for r in modal)
         if reproduced and (semantics == "g91" or is_founded(rules, view)):

@@ -14,8 +14,8 @@
 #include "spiketrace/graph/module.h"
 #include "spiketrace/learn/batch.h"
 #include "spiketrace/learn/optimizer.h"
-#include "spiketrace/runtime/execution_trace.h"
 #include "spiketrace/runtime/devices.h"
+#include "spiketrace/runtime/execution_trace.h"
 
 namespace spiketrace {
 

@@ -20,9 +20,11 @@ struct KernelTiming {
 /// component's result is such a trace too. docs/logic.md describes each field.
 struct EpistemicGpuBatchExecutionTrace {
   /// The sum of each field, which is a ValueError that names the field if it overflows.
-  static EpistemicGpuBatchExecutionTrace from_component_results(std::span<const EpistemicGpuBatchExecutionTrace> results);
+  static EpistemicGpuBatchExecutionTrace from_component_results(
+      std::span<const EpistemicGpuBatchExecutionTrace> results);
   /// The same, but overflow gives nothing, and that message in `error`.
-  static std::optional<EpistemicGpuBatchExecutionTrace> try_from_component_results(std::span<const EpistemicGpuBatchExecutionTrace> results, std::string* error = nullptr);
+  static std::optional<EpistemicGpuBatchExecutionTrace> try_from_component_results(
+      std::span<const EpistemicGpuBatchExecutionTrace> results, std::string* error = nullptr);
 
   /// A ValueError unless the host solved nothing, and no data crossed in the hot path.
   void certify() const;

@@ -37,8 +37,8 @@ struct ExecutionTrace {
   /// Those copies and waits that came in the middle of a block.
   std::int64_t hot_path_copies = 0;
   std::int64_t hot_path_waits = 0;
-/// Those of the copies that went to the device.
-std::int64_t hot_path_uploads = 0;
+  /// Those of the copies that went to the device.
+  std::int64_t hot_path_uploads = 0;
   /// Blocks that a GPU could not run, and that ran on the CPU.
   std::int64_t cpu_fallbacks = 0;
 
@@ -66,7 +66,7 @@ void for_each_trace_field(auto&& visit) {
   visit("hot_path_copies", &ExecutionTrace::hot_path_copies);
   visit("hot_path_waits", &ExecutionTrace::hot_path_waits);
   visit("hot_path_uploads", &ExecutionTrace::hot_path_uploads);
-visit("cpu_fallbacks", &ExecutionTrace::cpu_fallbacks);
+  visit("cpu_fallbacks", &ExecutionTrace::cpu_fallbacks);
 }
 
 /// One after the other: the larger peak, and the sum of all else. Nothing if a sum overflows.

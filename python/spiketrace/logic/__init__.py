@@ -4,4 +4,11 @@ from ._answer import Answer, Query, WorldView
 from ._program import Program
 from ._trace import EpistemicGpuBatchExecutionTrace, KernelTiming
 
-__all__ = ["Answer", "EpistemicGpuBatchExecutionTrace", "KernelTiming", "Program", "Query", "WorldView"]
+__all__ = [
+    "Answer",
+    "EpistemicGpuBatchExecutionTrace",
+    "KernelTiming",
+    "Program",
+    "Query",
+    "WorldView",
+]

@@ -42,12 +42,23 @@ class Program:
     """
 
     def __init__(
-        self, text: str | None = None, *, files: FilePath | Iterable[FilePath] = (), language: str = "lp",
-        semantics: str | None = None, constants: Mapping[str, int | str] | None = None,
-        facts: Mapping[str, FilePath] | None = None, inputs: Iterable[str] = (),
-        module_path: FilePath | Iterable[FilePath] = (), device: str = "cpu", threads: int | None = None,
-        require_device: bool = False, force_search: bool = False, max_ground_size: int = 100_000_000,
-        max_seconds: float = 600, max_bytes: int | None = None,
+        self,
+        text: str | None = None,
+        *,
+        files: FilePath | Iterable[FilePath] = (),
+        language: str = "lp",
+        semantics: str | None = None,
+        constants: Mapping[str, int | str] | None = None,
+        facts: Mapping[str, FilePath] | None = None,
+        inputs: Iterable[str] = (),
+        module_path: FilePath | Iterable[FilePath] = (),
+        device: str = "cpu",
+        threads: int | None = None,
+        require_device: bool = False,
+        force_search: bool = False,
+        max_ground_size: int = 100_000_000,
+        max_seconds: float = 600,
+        max_bytes: int | None = None,
     ) -> None:
         if isinstance(inputs, str):
             _checks.refuse("inputs", inputs, "a list of atoms")
@@ -71,11 +82,20 @@ class Program:
         )
         name = "program" + _checks.choice("language", language, _SUFFIXES)
         self._native = core.Program()
-        self._native.open([] if text is None else [(name, _checks.text("text", text))], _paths(files), options)
+        self._native.open(
+            [] if text is None else [(name, _checks.text("text", text))], _paths(files), options
+        )
         for message in self._native.warnings():
             warnings.warn(message, stacklevel=2)
 
-    def solve(self, worlds: Any = None, *, weights: Any = None, probabilities: Mapping[str, float] | None = None, models: int = 1) -> Answer:
+    def solve(
+        self,
+        worlds: Any = None,
+        *,
+        weights: Any = None,
+        probabilities: Mapping[str, float] | None = None,
+        models: int = 1,
+    ) -> Answer:
         """Finds `models` world views, or all for 0.
 
         Args:

@@ -53,12 +53,16 @@ class EpistemicGpuBatchExecutionTrace:
     aggregate_kernel_timing: KernelTiming = KernelTiming()
 
     @staticmethod
-    def from_component_results(results: Iterable["EpistemicGpuBatchExecutionTrace"]) -> "EpistemicGpuBatchExecutionTrace":
+    def from_component_results(
+        results: Iterable["EpistemicGpuBatchExecutionTrace"],
+    ) -> "EpistemicGpuBatchExecutionTrace":
         """The sum of each field, which is a ValueError that names the field if it overflows."""
         return from_counters(core.add_batch_traces([_to_counters(result) for result in results]))
 
     @classmethod
-    def try_from_component_results(cls, results: Iterable["EpistemicGpuBatchExecutionTrace"]) -> "EpistemicGpuBatchExecutionTrace":
+    def try_from_component_results(
+        cls, results: Iterable["EpistemicGpuBatchExecutionTrace"]
+    ) -> "EpistemicGpuBatchExecutionTrace":
         """The same, since in Python either way of failing is an exception."""
         return cls.from_component_results(results)
 

@@ -18,8 +18,10 @@ using Component = BitLogic::Component;
 #define BITS_OF_DOUBLE std::bit_cast<u64>
 #define TILE BitLogic::kTile
 #define REPEAT BitLogic::kRepeat
-#define SOMEWHERE_TRUE u64{BitLogic::kSomewhereTrue}
-#define SOMEWHERE_FALSE u64{BitLogic::kSomewhereFalse}
+#define SOMEWHERE_TRUE \
+  u64 { BitLogic::kSomewhereTrue }
+#define SOMEWHERE_FALSE \
+  u64 { BitLogic::kSomewhereFalse }
 #define SEVERAL BitLogic::kSeveral
 #define ACCEPTED BitLogic::kAccepted
 #define PRUNED BitLogic::kPruned
@@ -51,7 +53,9 @@ std::vector<u64> run_bit_logic(const BitLogic& batch, ThreadPool& pool) {
     pool.run((items + kItemsInTask - 1) / kItemsInTask, [&](i64 task, int thread) {
       if (thread == 0 && phase == BitLogic::kEvaluate && batch.poll) batch.poll();
       scratch[thread].resize(batch.scratch_words);
-      run_items(phase, batch.given.data(), batch.components, work.get(), results.data(), task * kItemsInTask, std::min(items, (task + 1) * kItemsInTask), scratch[thread].data());
+      run_items(phase, batch.given.data(), batch.components, work.get(), results.data(),
+                task * kItemsInTask, std::min(items, (task + 1) * kItemsInTask),
+                scratch[thread].data());
     });
   }
   return results;

@@ -2,9 +2,9 @@
 
 #include <utility>
 
+#include "backends/cpu/bit_logic.h"
 #include "backends/cpu/executable.h"
 #include "hwy/targets.h"
-#include "backends/cpu/bit_logic.h"
 
 namespace spiketrace::cpu {
 namespace {

@@ -52,7 +52,7 @@ class CpuExecutable final : public Executable {
     const LaunchTimer timer(team_.workers[0].counts);
     require_ports(program_, launch);
     bind(launch);
-        if (launch.shared_changed) run_shared(setup_, launch);
+    if (launch.shared_changed) run_shared(setup_, launch);
     if (!sweeps_.empty()) {
       team_.pool.run(divide_up(launch.samples, tile_), [&](std::int64_t tile, int thread) {
         run_tile(team_.workers[thread], launch, tile * tile_);
@@ -60,7 +60,7 @@ class CpuExecutable final : public Executable {
     }
     for (const std::int32_t sum : sums_) std::memset(places_[sum].data, 0, row_bytes_[sum]);
     run_shared(finish_, launch);
-    }
+  }
 
  private:
   void allocate_shared(const Buffer& buffer) {

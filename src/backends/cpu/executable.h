@@ -1,7 +1,7 @@
 #pragma once
 
-#include <vector>
 #include <chrono>
+#include <vector>
 
 #include "backends/cpu/worker.h"
 #include "base/thread_pool.h"
@@ -39,7 +39,10 @@ class LaunchTimer {
   explicit LaunchTimer(ExecutionTrace& counts) : counts_(counts) { ++counts.launches; }
   LaunchTimer(const LaunchTimer&) = delete;
   LaunchTimer& operator=(const LaunchTimer&) = delete;
-  ~LaunchTimer() { counts_.kernel_nanoseconds += std::chrono::nanoseconds(std::chrono::steady_clock::now() - start_).count(); }
+  ~LaunchTimer() {
+    counts_.kernel_nanoseconds +=
+        std::chrono::nanoseconds(std::chrono::steady_clock::now() - start_).count();
+  }
 
  private:
   ExecutionTrace& counts_;

@@ -5,9 +5,9 @@
 #include "backends/gpu/cuda_api.h"
 #include "backends/gpu/driver.h"
 #include "backends/gpu/nvrtc.h"
-#include "base/shared_library.h"
 #include "backends/gpu/sources.h"
 #include "base/fail.h"
+#include "base/shared_library.h"
 #include "base/text.h"
 
 namespace spiketrace::gpu {

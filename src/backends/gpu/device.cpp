@@ -4,10 +4,10 @@
 #include <cstring>
 
 #include "backends/gpu/array.h"
+#include "backends/gpu/bit_logic.h"
 #include "backends/gpu/exchange.h"
 #include "backends/gpu/executable.h"
 #include "base/fail.h"
-#include "backends/gpu/bit_logic.h"
 
 namespace spiketrace::gpu {
 namespace {
@@ -30,7 +30,7 @@ class GpuDevice final : public Device {
 
   std::vector<std::uint64_t> run(const BitLogic& batch) override { return bit_logic_.run(batch); }
 
-ExecutionTrace take_trace() override {
+  ExecutionTrace take_trace() override {
     Queue& queue = workspace_.queue;
     std::array<std::int64_t, Workspace::kCounters> counts{};
     if (queue.trace().launches > 0) {
@@ -54,7 +54,7 @@ ExecutionTrace take_trace() override {
  private:
   Workspace workspace_;
   GpuExchange exchange_;
-BitLogicRunner bit_logic_{workspace_};
+  BitLogicRunner bit_logic_{workspace_};
   /// The device's counters only rise.
   std::array<std::int64_t, Workspace::kCounters> counted_{};
 };

@@ -71,7 +71,7 @@ class GpuExecutable final : public Executable {
     for (const Extent& size : kernel.sizes)
       wanted = std::max(wanted, std::ceil(size.at(launch.samples, launch.steps) / kernel.lanes));
     const std::int64_t enough = kEnoughGroups / rows + 1;
-const auto spread = static_cast<std::int64_t>(std::min<double>(wanted, enough));
+    const auto spread = static_cast<std::int64_t>(std::min<double>(wanted, enough));
     arguments_.clear();
     for (const std::int64_t number : {launch.samples, launch.steps, step, spread})
       arguments_.push_back(number);

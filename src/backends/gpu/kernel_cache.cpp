@@ -89,8 +89,8 @@ void KernelCache::trim() const {
   for (const auto& [time, path] : newest_first) {
     const std::uintmax_t size = fs::file_size(path, error);
     if (error) continue;
-total += size;
-if (total > most_bytes_) fs::remove(path, ignored);
+    total += size;
+    if (total > most_bytes_) fs::remove(path, ignored);
   }
 }
 

@@ -5,8 +5,8 @@
 #include <memory>
 
 #include "backends/gpu/cuda_api.h"
-#include "base/shared_library.h"
 #include "base/fail.h"
+#include "base/shared_library.h"
 
 namespace spiketrace::gpu {
 namespace {

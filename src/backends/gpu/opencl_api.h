@@ -4,8 +4,8 @@
 #include <CL/cl.h>
 
 #include <string>
-#include <vector>
 #include <type_traits>
+#include <vector>
 
 #include "backends/gpu/driver.h"
 #include "base/shared_library.h"

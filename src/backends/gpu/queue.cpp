@@ -83,7 +83,7 @@ void Queue::fill(const Allocation& memory, std::uint8_t value) {
 void Queue::upload(const Allocation& memory, Bytes bytes) {
   constexpr std::int64_t kMostInFlight = 64 << 20;
   trace_.hot_path_uploads += is_hot_ ? 1 : 0;
-note_stall(trace_.hot_path_copies, "a copy from the host was asked for");
+  note_stall(trace_.hot_path_copies, "a copy from the host was asked for");
   ++trace_.uploads;
   trace_.upload_bytes += std::ssize(bytes);
   const bool overlaps = launches_queued_ > 0 && memory.is_idle();
