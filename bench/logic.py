@@ -25,22 +25,24 @@ def timed(work: Callable[[], Any], calls: int) -> tuple[float, Any]:
     return statistics.median(times), result
 
 
-def run_peer(text: str) -> tuple[float, set[str], int]:
-    seconds, (known, candidates) = timed(lambda: first_world_view(text), 1)
+def run_peer(text: str, presolve: bool) -> tuple[float, set[str], int]:
+    seconds, (known, candidates) = timed(lambda: first_world_view(text, presolve), 3)
     return seconds, set(map(str, known)), candidates
 
 
-def compare(name: str, text: str, patience: float) -> None:
+def compare(name: str, text: str, patience: float, presolve: bool = False) -> None:
     """Each time runs from the text to the first world view."""
     ours, answer = timed(lambda: st.logic.Program(text).solve(), 3)
     known = set(answer.world_views[0].known)
     line = f"{name:<20}{ours:9.3f} s, {answer.trace.cpu_candidate_enumerations} candidates; "
     with multiprocessing.get_context("spawn").Pool(1) as pool:
         try:
-            peer, peer_known, candidates = pool.apply_async(run_peer, [text]).get(patience)
+            peer, peer_known, candidates = pool.apply_async(run_peer, [text, presolve]).get(
+                patience
+            )
         except multiprocessing.TimeoutError:
             print(
-                f"{line}the peer was stopped after {patience} s: over {patience / ours:.0f} times"
+                f"{line}the peer was stopped after {patience} s: over {patience / 3 / ours:.0f} times"
             )
             return
     # A planning problem has many world views, and either side may find another.
@@ -87,7 +89,7 @@ def main() -> None:
         text = workloads.scholarship(students)
         seconds, _ = timed(lambda text=text: st.logic.Program(text).solve(), 3)
         print(f"{students:>7} students: {1e6 * seconds / students:.1f} µs each")
-    compare("scholarship, 1000", workloads.scholarship(1000), patience)
+    compare("scholarship, 1000", workloads.scholarship(1000), patience, presolve=True)
     compare("bomb, 50", workloads.bomb(50), patience)
     compare("Yale, 10", workloads.yale(10), patience)
 

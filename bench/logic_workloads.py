@@ -54,7 +54,7 @@ def bomb(packages: int) -> str:
 
 
 def yale(steps: int) -> str:
-    """Each turkey needs a shot. Who is alive, and whether the gun is loaded, is unknown."""
+    """Each turkey needs a shot. The gun may be loaded at first, and loading it twice jams it."""
     turkeys = (steps - 1) // 3
     return (
         _PLANNING
@@ -62,14 +62,15 @@ def yale(steps: int) -> str:
         turkey(1..{turkeys}). step(0..{steps - 1}).
         action(load). action(fire). action(aim(K)) :- turkey(K).
         holds(loaded,0); -holds(loaded,0).
-        holds(alive(K),0); -holds(alive(K),0) :- turkey(K).
+        holds(alive(K),0) :- turkey(K).
         holds(loaded,T+1) :- occurs(load,T).
-        :- occurs(load,T), holds(loaded,T).
+        jammed :- occurs(load,T), holds(loaded,T).
         -holds(loaded,T+1) :- occurs(fire,T).
         holds(aimed(K),T+1) :- occurs(aim(K),T).
         -holds(aimed(J),T+1) :- occurs(aim(K),T), turkey(J), J != K.
         -holds(alive(K),T+1) :- occurs(fire,T), holds(loaded,T), holds(aimed(K),T).
         unsafe :- holds(alive(K),{steps}).
+        unsafe :- jammed.
         goal :- not unsafe.
     """
     )

@@ -39,7 +39,7 @@ def _consequences(control: clingo.Control, mode: str, assumed: list[int]) -> set
         return set(last.symbols(shown=True)) if last else set()
 
 
-def first_world_view(program: str) -> tuple[set[clingo.Symbol], int]:
+def first_world_view(program: str, presolve: bool) -> tuple[set[clingo.Symbol], int]:
     """What is known of the atoms under &k, and how many candidates it took."""
     guessing = _with_guesses(program)
     generator = _ground(guessing + "#project always/1. #project never/1.", "--project")
@@ -62,8 +62,8 @@ def first_world_view(program: str) -> tuple[set[clingo.Symbol], int]:
         for name in ("always", "never")
         for atom in generator.symbolic_atoms.by_signature(name, 1)
     ]
-    # As eclingo does first: what holds whatever is guessed is known.
-    certain = _consequences(tester, "cautious", [])
+    # What holds whatever is guessed is known. That pays on some programs, and costs on others.
+    certain = _consequences(tester, "cautious", []) if presolve else set()
     settled = [own for own, _, always, atom in guesses if always and atom in certain]
     with generator.solve(settled, yield_=True) as candidates:
         for count, candidate in enumerate(candidates, 1):

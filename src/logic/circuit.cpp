@@ -5,36 +5,8 @@
 #include <map>
 #include <utility>
 
-#include "base/components.h"
-
 namespace spiketrace::logic {
 namespace {
-
-/// By atom, a number for its cycle of dependencies, which is above those of all that it needs.
-std::vector<std::int32_t> rank_atoms(Atom atoms, const std::vector<GroundRule>& rules,
-                                     bool follows_negation, const std::vector<Modal>& links = {}) {
-  std::vector<std::vector<std::int32_t>> needs(atoms + 1);
-  for (const GroundRule& rule : rules) {
-    // A node for the rule keeps the edges linear in its size.
-    const auto node =
-        rule.head.size() == 1 ? rule.head[0] : static_cast<std::int32_t>(needs.size());
-    if (rule.head.size() != 1) needs.emplace_back();
-    for (const Atom atom : rule.head) {
-      if (atom != node) needs[atom].push_back(node);
-    }
-    for (const Literal literal : rule.body) {
-      if (literal > 0 || follows_negation) needs[node].push_back(std::abs(literal));
-    }
-  }
-  for (const Modal& link : links) needs[link.atom].push_back(link.target);
-  std::vector<std::int32_t> ranks(needs.size());
-  std::int32_t rank = 0;
-  for (const std::vector<std::int32_t>& members : strong_components(needs)) {
-    for (const std::int32_t member : members) ranks[member] = rank;
-    ++rank;
-  }
-  return ranks;
-}
 
 void stratify(std::vector<GroundRule> rules, Circuit& circuit) {
   const std::vector<std::int32_t> ranks = rank_atoms(circuit.rows, rules, true);
@@ -53,17 +25,6 @@ GroundRule with_head(GroundRule rule, Atom head) {
   rule.head = {head};
   rule.is_choice = false;
   return rule;
-}
-
-/// Adds `literal` as a further condition.
-void conjoin(GroundRule& rule, Literal literal) {
-  rule.body.push_back(literal);
-  if (rule.weights.empty()) return;
-  // Heavier than all the others together, so that the bound cannot be met without it.
-  std::int64_t total = 1;
-  for (const std::int64_t weight : rule.weights) total += weight;
-  rule.weights.push_back(total);
-  rule.bound += total;
 }
 
 /// One rule for each head atom. A disjunct holds if the others do not, and a choice is left so.

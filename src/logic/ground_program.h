@@ -76,4 +76,14 @@ std::vector<bool> least_model(const GroundProgram& program, const Occurrences& o
                               std::vector<Atom> given, const std::function<bool(Atom)>& is_absent,
                               const std::vector<Modal>& links = {});
 
+/// By atom, a number for its cycle of dependencies, which is above those of all that it needs.
+std::vector<std::int32_t> rank_atoms(Atom atoms, const std::vector<GroundRule>& rules,
+                                     bool follows_negation, const std::vector<Modal>& links = {});
+
+/// Adds `literal` as a further condition.
+void conjoin(GroundRule& rule, Literal literal);
+
+/// The program in which modal atoms are free, so that assuming them gives a reduct.
+GroundProgram with_free_modals(GroundProgram program);
+
 }  // namespace spiketrace::logic

@@ -5,19 +5,16 @@
 #include <cstdlib>
 #include <utility>
 
+#include <mutex>
+#include <set>
 #include "logic/circuit.h"
+#include "logic/counterexample.h"
+#include "logic/foundedness.h"
+#include "logic/propagator.h"
 #include "logic/stable_models.h"
 
 namespace spiketrace::logic {
 namespace {
-
-/// The program in which modal atoms are free, so that assuming them gives a reduct.
-GroundProgram with_free_modals(const GroundProgram& local, const Factors& factors) {
-  GroundProgram program = with_inputs_chosen(local, factors);
-  for (const Modal& modal : local.modals)
-    program.rules.push_back({.head = {modal.atom}, .is_choice = true});
-  return program;
-}
 
 /// Adds an atom that is true in a belief set that contradicts the candidate.
 Atom add_contradiction(GroundProgram& program) {
@@ -29,10 +26,8 @@ Atom add_contradiction(GroundProgram& program) {
   return contradiction;
 }
 
-/// Its models are the candidates that one belief set bears out, and that the bounds do not refute.
-GroundProgram generator_program(const GroundProgram& local, GroundProgram program,
-                                Atom contradiction) {
-  program.rules.push_back({.body = {contradiction}});
+/// Adds what keeps out the candidates that the bounds refute.
+GroundProgram with_bounds(const GroundProgram& local, GroundProgram program) {
   const Circuit bounds = bounds_circuit(local);
   const Atom objective = local.atoms - static_cast<Atom>(local.modals.size()),
              offset = program.atoms;
@@ -54,109 +49,62 @@ GroundProgram generator_program(const GroundProgram& local, GroundProgram progra
   return program;
 }
 
-/// Finds unfounded sets (Cabalar, Fandinno and Fariñas del Cerro 2019) without listing belief sets.
-///
-/// A model of its program is a belief set with a subset X that no rule supports, if knowledge of
-/// the suspect atoms counts as no support. The suspects begin as all that is known, and shrink to
-/// those in some such X. Any that remain are unfounded.
-class FoundednessTest {
- public:
-  FoundednessTest(const GroundProgram& local, const Factors& factors)
-      : local_(local),
-        program_(with_free_modals(local, factors)),
-        offset_(program_.atoms),
-        models_(build(), offset_ + 1, offset_ + objective()) {}
-
-  bool is_founded(const LocalView& view) {
-    std::vector<Atom> suspects;
-    for (const Modal& modal : local_.modals) {
-      if (modal.is_supported && view.holds(modal)) suspects.push_back(modal.target);
-    }
-    for (std::size_t before = 0; !suspects.empty() && suspects.size() != before;) {
-      before = suspects.size();
-      std::vector<Literal> assumed;
-      for (const Modal& modal : local_.modals) {
-        const bool is_suspect =
-            modal.is_supported && std::ranges::count(suspects, modal.target) > 0;
-        assumed.insert(assumed.end(), {view.holds(modal) ? modal.atom : -modal.atom,
-                                       is_suspect ? doubted(modal.atom) : -doubted(modal.atom)});
-      }
-      const std::vector<Atom> reached = models_.brave(assumed).value_or(std::vector<Atom>{});
-      std::erase_if(suspects,
-                    [&](Atom atom) { return std::ranges::count(reached, doubted(atom)) == 0; });
-    }
-    return suspects.empty();
+/// The reduct by a candidate, with all that needs no search taken out.
+GroundProgram simplified_reduct(GroundProgram program, const std::vector<Literal>& candidate) {
+  program.modals.clear();
+  for (const Literal literal : candidate) {
+    if (literal > 0) program.rules.push_back({{literal}});
   }
-
-  const StableModels& models() const { return models_; }
-
- private:
-  Atom objective() const { return local_.atoms - static_cast<Atom>(local_.modals.size()); }
-  /// An objective atom that is in X, or a modal one whose target is suspect.
-  Atom doubted(Atom atom) const { return offset_ + atom; }
-  /// True and not doubted.
-  Atom firm(Atom atom) const { return offset_ + local_.atoms + atom; }
-
-  const GroundProgram& build() {
-    program_.atoms += 2 * local_.atoms;
-    for (Atom atom = 1; atom <= local_.atoms; ++atom) {
-      if (atom > std::ssize(local_.inputs))
-        program_.rules.push_back({{doubted(atom)},
-                                  atom > objective() ? std::vector<Literal>{} : std::vector{atom},
-                                  true});
-      program_.rules.push_back({{firm(atom)}, {atom, -doubted(atom)}});
-    }
-    for (GroundRule rule : local_.rules) {
-      if (rule.is_constraint()) continue;
-      const std::vector<Atom> head = std::exchange(rule.head, {program_.add_atom()});
-      std::vector<Literal> supports{rule.head[0], 0};
-      for (const Atom atom : head) {
-        if (!rule.is_choice) supports.push_back(-firm(atom));
-      }
-      for (const Atom atom : head) {
-        supports[1] = doubted(atom);
-        program_.rules.push_back({.body = supports});
-      }
-      for (Literal& literal : rule.body) literal = literal > 0 ? firm(literal) : literal;
-      rule.is_choice = false;
-      program_.rules.push_back(std::move(rule));
-    }
-    return program_;
+  const Propagator propagator(program, false);
+  GroundProgram rest{program.atoms};
+  for (Atom atom = 1; atom <= program.atoms; ++atom) {
+    if (propagator[atom] == Propagator::Value::yes) rest.rules.push_back({{atom}});
   }
-
-  const GroundProgram& local_;
-  GroundProgram program_;
-  Atom offset_;
-  StableModels models_;
-};
+  for (std::int32_t rule = 0; rule < std::ssize(program.rules); ++rule) {
+    if (propagator.is_live(rule)) rest.rules.push_back(propagator.remainder(rule));
+  }
+  return rest;
+}
 
 class Search {
  public:
   Search(const GroundProgram& local, const Factors& factors, bool is_founded)
       : local_(local),
         objective_(local.atoms - static_cast<Atom>(local.modals.size())),
-        program_(with_free_modals(local, factors)),
-        contradiction_(add_contradiction(program_)),
-        tester_(program_, 1, objective_) {
+        base_(with_inputs_chosen(local, factors)) {
     for (const Modal& modal : local.modals) modals_.push_back(modal.atom);
-    if (!modals_.empty())
-      generator_.emplace(generator_program(local, program_, contradiction_), 1, 0, modals_);
     if (is_founded && has_knowledge_cycle(local)) foundedness_.emplace(local, factors);
   }
 
   void run(std::int64_t wanted) {
-    if (!generator_) return try_candidate({});
-    generator_->for_each({}, [&](const StableModels::IsTrue& is_true) {
-      std::vector<Literal> candidate;
-      for (const Atom atom : modals_) candidate.push_back(is_true(atom) ? atom : -atom);
-      try_candidate(candidate);
-      return !is_stopped_ && (wanted == 0 || std::ssize(solution.views) < wanted);
-    });
+    constexpr std::size_t kLarge = 1000;
+    if (modals_.empty()) return try_on_its_reduct({});
+    GroundProgram program = with_free_modals(base_);
+    contradiction_ = add_contradiction(program);
+    program.rules.push_back({.body = {contradiction_}});
+    // Loading a large program into the solver costs more than searching it, so try the least first.
+    if (wanted == 1 && program.rules.size() > kLarge) {
+      generate(program, [&](const Candidate& first) { return try_on_its_reduct(first), false; });
+      if (!solution.views.empty()) return;
+    }
+    GroundProgram generating = with_bounds(local_, program);
+    program.rules.pop_back();
+    load(tester_, program, 1, objective_);
+    for (bool is_refined = true; std::exchange(is_refined, false) && !is_stopped_;) {
+      generate(generating, [&](const Candidate& candidate) {
+        if (accepted_.contains(candidate)) return true;
+        const std::optional<std::vector<bool>> against = find_counterexample(candidate);
+        judge(candidate, against ? std::nullopt : view_of(candidate, candidate));
+        is_refined = against && refine(generating, *against);
+        return !is_refined && !is_stopped_ && (wanted == 0 || std::ssize(solution.views) < wanted);
+      });
+    }
   }
 
   void stop() {
+    const std::scoped_lock lock(loading_);
     is_stopped_ = true;
-    tester_.interrupt();
+    if (tester_) tester_->interrupt();
     if (generator_) generator_->interrupt();
     if (foundedness_) foundedness_->models().interrupt();
   }
@@ -164,27 +112,71 @@ class Search {
   Solution solution{.trace = {.cpu_solver_search_fallbacks = 1}};
 
  private:
-  void try_candidate(const std::vector<Literal>& candidate) {
+  using Candidate = std::vector<Literal>;
+
+  void load(std::optional<StableModels>& models, const GroundProgram& program, Atom first,
+            Atom last, const std::vector<Atom>& projection = {}) {
+    const std::scoped_lock lock(loading_);
+    models.emplace(program, first, last, projection);
+  }
+
+  void generate(const GroundProgram& program, const std::function<bool(const Candidate&)>& visit) {
+    load(generator_, program, 1, 0, modals_);
+    generator_->for_each({}, [&](const StableModels::IsTrue& is_true) {
+      Candidate candidate;
+      for (const Atom atom : modals_) candidate.push_back(is_true(atom) ? atom : -atom);
+      return visit(candidate);
+    });
+  }
+
+  void try_on_its_reduct(const Candidate& candidate) {
+    load(tester_, simplified_reduct(base_, candidate), 1, objective_);
+    judge(candidate, view_of(candidate, {}));
+  }
+
+  void judge(const Candidate& candidate, std::optional<LocalView> view) {
     EpistemicGpuBatchExecutionTrace& trace = solution.trace;
     ++trace.cpu_candidate_enumerations;
     ++trace.cpu_world_view_validations;
     ++trace.per_candidate_host_round_trips;
-    std::optional<LocalView> view = view_of(candidate);
-    if (view && (!foundedness_ || foundedness_->is_founded(*view)))
-      return solution.views.push_back(std::move(*view));
-    ++trace.rejected_candidates;
+    if (view && (!foundedness_ || foundedness_->is_founded(*view))) {
+      accepted_.insert(candidate);
+      solution.views.push_back(std::move(*view));
+    } else {
+      ++trace.rejected_candidates;
+    }
   }
 
-  std::optional<LocalView> view_of(std::vector<Literal> candidate) {
-    // Most candidates fail here, at the cost of one model.
-    candidate.push_back(contradiction_);
-    if (generator_ && tester_.exists(candidate)) return std::nullopt;
-    candidate.pop_back();
-    const std::optional<std::vector<Atom>> possible = tester_.brave(candidate);
+  /// A belief set that contradicts the candidate. Most candidates fail here.
+  std::optional<std::vector<bool>> find_counterexample(Candidate assumed) {
+    std::optional<std::vector<bool>> found;
+    assumed.push_back(contradiction_);
+    tester_->for_each(assumed, [&](const StableModels::IsTrue& is_true) {
+      found.emplace(1);
+      for (Atom atom = 1; atom <= base_.atoms; ++atom) found->push_back(is_true(atom));
+      return false;
+    });
+    return found;
+  }
+
+  /// Starting the generator again must cost no more than the failures that led to it.
+  bool refine(GroundProgram& generating, const std::vector<bool>& counterexample) {
+    constexpr std::size_t kMostRules = 1 << 21;
+    constexpr int kMostCopies = 64;
+    if (++failures_ <= copies_ || copies_ == kMostCopies ||
+        generating.rules.size() + base_.rules.size() > kMostRules)
+      return false;
+    failures_ = 0;
+    ++copies_;
+    return add_counterexample(base_, counterexample, generating);
+  }
+
+  std::optional<LocalView> view_of(const Candidate& candidate, const Candidate& assumed) {
+    const std::optional<std::vector<Atom>> possible = tester_->brave(assumed);
     if (!possible) return std::nullopt;
     LocalView view{std::vector(objective_ + 1, Status::impossible)};
     for (const Atom atom : *possible) view.statuses[atom] = Status::possible;
-    for (const Atom atom : tester_.cautious(candidate).value_or(std::vector<Atom>{}))
+    for (const Atom atom : tester_->cautious(assumed).value_or(std::vector<Atom>{}))
       view.statuses[atom] = Status::known;
     for (std::size_t k = 0; k < candidate.size(); ++k) {
       if (view.holds(local_.modals[k]) != (candidate[k] > 0)) return std::nullopt;
@@ -194,12 +186,14 @@ class Search {
 
   const GroundProgram& local_;
   Atom objective_;
-  GroundProgram program_;
-  Atom contradiction_;
+  GroundProgram base_;
+  Atom contradiction_ = 0;
   std::vector<Atom> modals_;
-  StableModels tester_;
-  std::optional<StableModels> generator_;
+  std::optional<StableModels> tester_, generator_;
   std::optional<FoundednessTest> foundedness_;
+  std::set<Candidate> accepted_;
+  int copies_ = 0, failures_ = 0;
+  std::mutex loading_;
   std::atomic<bool> is_stopped_ = false;
 };
 

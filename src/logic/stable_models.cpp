@@ -81,12 +81,6 @@ void StableModels::for_each(const std::vector<Literal>& assumed,
   });
 }
 
-bool StableModels::exists(const std::vector<Literal>& assumed) {
-  bool is_found = false;
-  solve("auto", assumed, [&](const clingo::Object*) { return !(is_found = true); });
-  return is_found;
-}
-
 std::optional<std::vector<Atom>> StableModels::consequences(const char* mode,
                                                             const std::vector<Literal>& assumed) {
   constexpr unsigned kShown = 2;

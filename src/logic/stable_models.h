@@ -21,7 +21,6 @@ class StableModels {
   /// Until `visit` returns false.
   void for_each(const std::vector<Literal>& assumed,
                 const std::function<bool(const IsTrue&)>& visit);
-  bool exists(const std::vector<Literal>& assumed);
   /// The atoms in every model, or in some. Nothing if there is no model.
   std::optional<std::vector<Atom>> cautious(const std::vector<Literal>& assumed) {
     return consequences("cautious", assumed);
