@@ -41,9 +41,7 @@ def compare(name: str, text: str, patience: float, presolve: bool = False) -> No
                 patience
             )
         except multiprocessing.TimeoutError:
-            print(
-                f"{line}the peer was stopped after {patience} s: over {patience / 3 / ours:.0f} times"
-            )
+            print(f"{line}the peer had not run three times after {patience} s")
             return
     # A planning problem has many world views, and either side may find another.
     assert "goal" in known & peer_known or peer_known == {a for a in known if "eligible" in a}

@@ -12,6 +12,10 @@ if(SPIKETRACE_SANITIZE)
   add_link_options(-fsanitize=address,undefined)
 endif()
 
+if(SPIKETRACE_FUZZ)
+  add_compile_options(-fsanitize=fuzzer-no-link)
+endif()
+
 # One static library for one folder of src/. USES names the modules it may include.
 function(spiketrace_module name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;USES;LINKS")

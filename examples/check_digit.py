@@ -19,7 +19,7 @@ RULES = f"""
 
 def read_digits(path: Path) -> tuple[np.ndarray, np.ndarray]:
     """Spikes [time, recording, channel] and labels."""
-    data = st.read_dataset(path, dt=0.01, steps=STEPS, inputs=CHANNELS)
+    data = st.load_dataset(path, binning=st.Binning(dt=0.01, steps=STEPS), inputs=CHANNELS)
     return data.inputs, data.targets
 
 
@@ -65,7 +65,10 @@ def main() -> None:
         read_digits(args.folder / name) for name in ("train.h5", "test.h5")
     )
     scores = np.stack(
-        [train(*training, seed, args.epochs).run(spikes).sum(0) for seed in range(args.networks)]
+        [
+            train(*training, seed, args.epochs).run(spikes).outputs.sum(0)
+            for seed in range(args.networks)
+        ]
     )
     votes, together = scores.argmax(-1).T, scores.sum(0).argmax(-1)
     places = [(place, digit) for place in range(DIGITS) for digit in range(10)]

@@ -3,9 +3,10 @@
 set -euo pipefail
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
 
-build_packages=(g++ cmake ninja-build libcli11-dev libfmt-dev libhdf5-dev libhwy-dev
-  libtomlplusplus-dev nlohmann-json3-dev opencl-c-headers)
-test_packages=(ccache gringo libgmock-dev libgtest-dev pocl-opencl-icd python3-dev python3-venv)
+build_packages=(g++ cmake ninja-build libcli11-dev libfmt-dev libhdf5-dev libhwy-dev liblz4-dev
+  libtomlplusplus-dev libzip-dev libzstd-dev nlohmann-json3-dev opencl-c-headers pkgconf zlib1g-dev)
+test_packages=(ccache gringo libgmock-dev libgtest-dev libopenmpi-dev openmpi-bin pocl-opencl-icd
+  python3-dev python3-venv)
 
 # Installs those of the named Debian packages that are missing.
 install_packages() {

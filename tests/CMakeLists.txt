@@ -25,6 +25,6 @@ function(spiketrace_test name)
   gtest_discover_tests(${name}_test TEST_PREFIX ${name}. DISCOVERY_MODE PRE_TEST)
 endfunction()
 
-foreach(module base shape events backends graph compiler nn learn gpu fit logic io cli)
+foreach(module base shape events backends graph compiler nn learn gpu fit logic io fuzz cli)
   add_subdirectory(${module})
 endforeach()

@@ -29,6 +29,8 @@ void bind_tracing(nb::module_& module);
 void bind_layers(nb::module_& module);
 void bind_report(nb::module_& module);
 void bind_learner(nb::module_& module);
+void bind_data(nb::module_& module);
+void bind_export(nb::module_& module);
 void bind_logic(nb::module_& module);
 
 }  // namespace spiketrace::python

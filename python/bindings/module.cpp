@@ -76,5 +76,7 @@ NB_MODULE(_core, module) {  // NOLINT(performance-unnecessary-value-param): nano
   bind_layers(module);
   bind_report(module);
   bind_learner(module);
+  bind_data(module);
+  bind_export(module);
   bind_logic(module);
 }

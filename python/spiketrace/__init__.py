@@ -5,7 +5,9 @@ from ._augment import augment
 from ._binary import BinaryArray, BitPackedBinary, CompactBinary, bitpack
 from ._connectivity import Connectivity
 from ._control_flow import check, cond, fori_loop, while_loop
+from ._data import Binning, Dataset, Encoding, Recording, encode, load_dataset
 from ._errors import DivergenceError, FileError
+from ._export import from_nir, to_c, to_nir
 from ._functions import (
     abs,
     add_loss,
@@ -72,6 +74,7 @@ from ._gradient_check import GradientCheck, RuleCheck, check_gradients
 from ._learner import Learner, compile, list_devices, load
 from ._module import Module, Param, State
 from ._native import core as _engine
+from ._onnx import to_onnx
 from ._operators import average_pool, conv, einsum, embedding, max_pool
 from ._report import CompilationReport, Diagnostic, HiddenGroup, MemoryNeed, TraceGraph
 from ._results import Epoch, ExecutionTrace, Result, Score, SpikeRecord
@@ -95,13 +98,16 @@ __all__ = [
     "CSC",
     "CSR",
     "BinaryArray",
+    "Binning",
     "BitPackedBinary",
     "CompactBinary",
     "CompilationReport",
     "Connectivity",
+    "Dataset",
     "Dense",
     "Diagnostic",
     "DivergenceError",
+    "Encoding",
     "Epoch",
     "ExecutionTrace",
     "FileError",
@@ -121,6 +127,7 @@ __all__ = [
     "Module",
     "Optimizer",
     "Param",
+    "Recording",
     "Result",
     "Rule",
     "RuleCheck",
@@ -153,14 +160,17 @@ __all__ = [
     "detach",
     "einsum",
     "embedding",
+    "encode",
     "exp",
     "expand_dims",
     "expm1",
     "floor",
     "fori_loop",
+    "from_nir",
     "full",
     "list_devices",
     "load",
+    "load_dataset",
     "log",
     "log1p",
     "log_softmax",
@@ -202,6 +212,9 @@ __all__ = [
     "sum",
     "surrogate",
     "tanh",
+    "to_c",
+    "to_nir",
+    "to_onnx",
     "training",
     "transpose",
     "where",

@@ -2,6 +2,7 @@
 
 import numbers
 import operator
+import os
 import reprlib
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, NoReturn, TypeVar
@@ -9,6 +10,7 @@ from typing import Any, NoReturn, TypeVar
 import numpy as np
 
 T = TypeVar("T")
+FilePath = str | os.PathLike[str]
 
 
 def refuse(name: str, value: object, wanted: str) -> NoReturn:
@@ -57,6 +59,13 @@ def instance(name: str, value: object, kind: type[T]) -> T:
 
 def text(name: str, value: object) -> str:
     return instance(name, value, str)
+
+
+def path(value: FilePath) -> str:
+    name = os.fsdecode(value)
+    if "\0" in name:
+        raise ValueError(f"the path {name!r} holds a null character; remove it")
+    return name
 
 
 def function(name: str, value: T) -> T:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import dataclasses
-import os
 import weakref
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, Literal, TypeAlias
@@ -279,9 +278,9 @@ class Learner:
         """Starts the model's random numbers again. They go on from call to call, from seed 0."""
         self._native.reseed(_checks.integer("seed", seed) % 2**64)
 
-    def save(self, path: str | os.PathLike[str]) -> None:
+    def save(self, path: _checks.FilePath) -> None:
         """Writes all that it holds, in mid-sequence too, for `load` and for the command line."""
-        self._native.save(_path(path))
+        self._native.save(_checks.path(path))
 
     @property
     def rule(self) -> Rule:
@@ -373,14 +372,14 @@ def compile(
 
 
 def load(
-    path: str | os.PathLike[str],
+    path: _checks.FilePath,
     *,
     device: str = "cpu",
     threads: int | None = None,
     require_device: bool = False,
 ) -> Learner:
     """Reads what `Learner.save` or ``spiketrace train`` wrote. It runs no code from the file."""
-    return Learner(core.load(_path(path), _device(device, threads, require_device)))
+    return Learner(core.load(_checks.path(path), _device(device, threads, require_device)))
 
 
 def list_devices() -> dict[str, str]:
@@ -393,13 +392,6 @@ def _device(name: str, threads: int | None, required: bool) -> core.DeviceOption
     return core.DeviceOptions(
         _checks.text("device", name), count, _checks.flag("require_device", required)
     )
-
-
-def _path(path: str | os.PathLike[str]) -> str:
-    name = os.fsdecode(path)
-    if "\0" in name:
-        raise ValueError(f"the path {name!r} holds a null character; remove it")
-    return name
 
 
 def native_batch(

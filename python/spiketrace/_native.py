@@ -8,7 +8,9 @@ _PACKAGE_OF_LIBRARY = {
     "libfmt": "libfmt-dev",
     "libhdf5": "libhdf5-dev",
     "libhwy": "libhwy-dev",
+    "libmpi": "libopenmpi-dev",
     "libtomlplusplus": "libtomlplusplus-dev",
+    "libzip": "libzip-dev",
 }
 
 try:

@@ -68,4 +68,9 @@ std::string format_bytes(std::int64_t bytes) {
   return fmt::format("{:.1f} {}", amount, kUnits[unit]);
 }
 
+std::string lower_case(std::string text) {
+  for (char& letter : text) letter += letter >= 'A' && letter <= 'Z' ? 'a' - 'A' : 0;
+  return text;
+}
+
 }  // namespace spiketrace

@@ -17,4 +17,7 @@ std::string suggest(std::string_view unknown, const std::vector<std::string>& kn
 /// Such as "1.5 MiB".
 std::string format_bytes(std::int64_t bytes);
 
+/// Of the ASCII letters.
+std::string lower_case(std::string text);
+
 }  // namespace spiketrace

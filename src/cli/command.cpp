@@ -70,11 +70,55 @@ class Flags {
 
   /// What the subcommands that run a model share.
   CLI::Option* data_and_device() {
-    CLI::Option* data = path("DATA", arguments_.data.inputs, "SHD-layout HDF5, or .npy inputs");
-    path("--labels", arguments_.data.labels, "The labels or targets of DATA, as .npy")->needs(data);
-    setting("--dt", "binning.dt", "SECONDS", "The length of a step")->check(seconds());
+    CLI::Option* data =
+        path("DATA", arguments_.data.inputs, "A file of samples, or a folder for each class");
+    path("--labels", arguments_.data.labels, "The labels or targets of DATA, as .npy or text")
+        ->needs(data);
+    binning();
     device();
     return data;
+  }
+
+  /// What NIR leaves open.
+  void stepping() {
+    setting("--dt", "binning.dt", "SECONDS", "The length of a step")->check(seconds());
+    const auto keep = [&reset = arguments_.reset](const std::string& text) {
+      reset = text == "zero" ? nn::Reset::zero : nn::Reset::subtract;
+    };
+    command_.add_option_function<std::string>("--reset", keep, "Of NIR's neurons; zero by default")
+        ->check(CLI::IsMember({"zero", "subtract"}));
+  }
+
+  void binning() {
+    stepping();
+    setting("--steps", "binning.steps", "N", "Pad or cut each recording to this length");
+    setting("--sensor", "binning.sensor", "W,H", "Its size, if the file does not say");
+    setting("--crop", "binning.crop", "X,Y,W,H", "Keep only this part of the sensor");
+    setting("--downsample", "binning.downsample", "N", "Join squares of N by N pixels");
+    setting("--encode", "encoding.name", "NAME",
+            "Turn a time series into spikes: delta, rate or latency");
+    table();
+  }
+
+  /// What text and plain arrays leave open.
+  void table() {
+    RecordingOptions& options = arguments_.recording;
+    command_.add_option("--time-unit", options.time_unit, "Of times in text")
+        ->check(CLI::IsMember({"s", "ms", "us", "ns"}));
+    command_.add_option("--index-base", options.index_base, "Where coordinates count from")
+        ->check(CLI::IsMember({0, 1}));
+    command_
+        .add_option("--columns", options.columns,
+                    "Such as x,y,p,t or t,channel, with _ for any other")
+        ->type_name("NAMES");
+  }
+
+  void sample() {
+    command_
+        .add_option("--sample", arguments_.recording.sample,
+                    "Which of a file's samples; 0 by default")
+        ->type_name("N")
+        ->check(whole_from(0));
   }
 
   void device() {
@@ -108,7 +152,13 @@ void declare_train(Flags flags, Arguments& arguments) {
   flags.setting("--seed", "training.seed", "N", "For the weights, the split and the order")
       ->check(whole_from(0));
   flags->add_flag("--resume", arguments.resume, "Continue the run in --out");
-  flags.path("--init", arguments.model, "Train this saved model further");
+  flags.path("--init", arguments.model, "Train this saved model or NIR graph further");
+  flags
+      ->add_option("--classes", arguments.classes,
+                   "For DATA of -, a live stream: their number, or their names")
+      ->type_name("N|A,B")
+      ->delimiter(',')
+      ->allow_extra_args(false);
   flags
       ->add_option("--checkpoint-every", arguments.checkpoint_seconds,
                    "Also save this often within an epoch; 60 by default")
@@ -132,8 +182,46 @@ void declare_check(Flags flags, Arguments& arguments) {
 void declare_report(Flags flags, Arguments& arguments) {
   flags.path("MODEL_OR_CONFIG", arguments.model, "A saved model, or a TOML config")->required();
   flags.rule();
+  flags.stepping();
   flags->add_option("--level", arguments.level, "0 is a summary, and 2, the default, is all")
       ->check(CLI::Range(0, 2));
+}
+
+void declare_run(Flags flags, Arguments& arguments) {
+  flags.path("MODEL", arguments.model, "A saved model, a run's folder or a NIR graph")->required();
+  flags.path("INPUT", arguments.data.inputs, "A recording, or a row of values for each step")
+      ->required();
+  flags->add_option("--record", arguments.record, "Print this node or state in place of the output")
+      ->type_name("NODE");
+  flags.config();
+  flags.binning();
+  flags.sample();
+  flags.device();
+}
+
+void declare_events(Flags flags, Arguments& arguments) {
+  flags.path("FILE", arguments.data.inputs, "A recording")->required();
+  flags->add_option("--to", arguments.format, "Print the events as t,x,y,p, in microseconds")
+      ->check(CLI::IsMember({"csv"}));
+  CLI::Option* picture =
+      flags.path("--picture", arguments.picture, "Draw the events in this PNG file");
+  flags->add_option("--view", arguments.view, "By default a frame, or for one axis a raster")
+      ->check(CLI::IsMember({"frame", "raster"}))
+      ->needs(picture);
+  flags.table();
+  flags.sample();
+}
+
+void declare_export(Flags flags, Arguments& arguments) {
+  flags.path("MODEL", arguments.model, "A saved model, a run's folder or a NIR graph")->required();
+  flags->add_option("--to", arguments.format, "The format")
+      ->required()
+      ->check(CLI::IsMember({"nir", "c", "onnx"}).description("{nir,c}"));
+  flags.path("-o,--out", arguments.out, "By default the model's file, with the format's suffix");
+  flags->add_flag("--learn", arguments.c.learn, "For C: add a function that learns online");
+  flags->add_option("--name", arguments.c.name, "For C: how its names begin; model by default");
+  flags.rule();
+  flags.stepping();
 }
 
 void declare_reason(Flags flags, LogicArguments& arguments) {
@@ -215,6 +303,10 @@ int parse_and_run(int argc, char** argv) {
   declare_report({app, arguments, "report", "Show what the compiler finds in a model"}, arguments);
   declare_check({app, arguments, "check", "Compare each rule's gradient with that of bptt"},
                 arguments);
+  declare_run({app, arguments, "run", "Simulate a model, and print a row for each step"},
+              arguments);
+  declare_events({app, arguments, "events", "Describe, draw or print a recording"}, arguments);
+  declare_export({app, arguments, "export", "Write a model as NIR or as C"}, arguments);
   declare_reason({app, arguments, "reason", "Say what a logic program knows, and finds possible"},
                  arguments.logic);
   const Flags device_flags(app, arguments, "devices", "List the devices");
@@ -224,6 +316,9 @@ int parse_and_run(int argc, char** argv) {
     return refuse_usage(app, error);
   }
   if (app.got_subcommand("train")) train(arguments);
+  if (app.got_subcommand("run")) run(arguments);
+  if (app.got_subcommand("events")) events(arguments);
+  if (app.got_subcommand("export")) export_model(arguments);
   if (app.got_subcommand("eval")) eval(arguments);
   if (app.got_subcommand("report")) report(arguments);
   if (app.got_subcommand("check")) check(arguments);

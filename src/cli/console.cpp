@@ -15,7 +15,11 @@ constexpr double kSecondsBetweenBars = 0.1;
 constexpr double kSecondsBetweenLines = 30;
 constexpr std::string_view kEraseLine = "\r\x1b[K";
 
-void write(std::string_view text) { std::fwrite(text.data(), 1, text.size(), stderr); }
+bool is_silenced = false;
+
+void write(std::string_view text) {
+  if (!is_silenced) std::fwrite(text.data(), 1, text.size(), stderr);
+}
 
 bool on_terminal() {
   const char* kind = std::getenv("TERM");
@@ -30,6 +34,9 @@ std::size_t terminal_width() {
 }  // namespace
 
 void say_line(std::string_view line) { write(std::string(line) + "\n"); }
+
+void warn(const std::string& message) { say_line("warning: " + message); }
+void set_quiet(bool is_quiet) { is_silenced = is_quiet; }
 
 std::string describe(const Score& score) {
   std::string text = fmt::format("loss {:#.4g}", score.loss());

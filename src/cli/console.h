@@ -14,6 +14,9 @@
 namespace spiketrace::cli {
 
 void say_line(std::string_view line);
+void warn(const std::string& message);
+/// While it is set, nothing is said.
+void set_quiet(bool is_quiet);
 
 template <class... Args>
 void say(fmt::format_string<Args...> message, Args&&... args) {

@@ -12,14 +12,6 @@
 namespace spiketrace::cli {
 namespace {
 
-Learner compile_saved(const std::filesystem::path& path, const Arguments& arguments) {
-  const io::Checkpoint saved = io::read_checkpoint(path);
-  Learner learner = saved.restore(arguments.device);
-  if (arguments.overrides.empty()) return learner;
-  const io::Recipe recipe = read_recipe(io::settings_of(learner), arguments);
-  return saved.restore(arguments.device, recipe.compile.rule);
-}
-
 Learner compile_config(const std::filesystem::path& path, Arguments arguments) {
   arguments.config = path.string();
   const io::Recipe recipe = read_recipe({}, arguments);
@@ -35,7 +27,8 @@ Learner compile_config(const std::filesystem::path& path, Arguments arguments) {
 }
 
 bool is_saved_model(const std::filesystem::path& path) {
-  return path.extension() == ".safetensors" || io::is_safetensors(io::InputFile(path));
+  return path.extension() == ".safetensors" || is_nir(path) ||
+         io::is_safetensors(io::InputFile(path));
 }
 
 struct Subject {
@@ -44,12 +37,13 @@ struct Subject {
   std::optional<io::Dataset> data;
 };
 
-Subject saved_subject(const std::filesystem::path& path, const Arguments& arguments) {
-  const io::Checkpoint saved = io::read_checkpoint(path);
-  Subject subject{compile_saved(path, arguments),
+Subject saved_subject(const Arguments& arguments) {
+  const io::Checkpoint saved = read_model(arguments);
+  Subject subject{restore_with_rule(saved, arguments),
                   read_recipe(io::without(saved.recipe, "model."), arguments)};
   if (arguments.data.inputs)
-    subject.data = read_data(arguments.data, subject.recipe, subject.recipe.target_kind());
+    subject.data =
+        read_data(arguments.data, arguments, subject.recipe, subject.learner.input_dims());
   return subject;
 }
 
@@ -57,7 +51,8 @@ Subject configured_subject(const std::filesystem::path& path, Arguments argument
   arguments.config = path.string();
   io::Recipe recipe = read_recipe({}, arguments);
   if (!arguments.data.inputs) return {compile_config(path, arguments), recipe};
-  io::Dataset data = read_data(arguments.data, with_default_dt(recipe), recipe.target_kind());
+  recipe = with_default_dt(recipe);
+  io::Dataset data = read_data(arguments.data, arguments, recipe, std::nullopt);
   recipe = fit_to_data(recipe, data);
   return {build_learner(recipe, data, 0, arguments.device), recipe, std::move(data)};
 }
@@ -67,7 +62,7 @@ Subject configured_subject(const std::filesystem::path& path, Arguments argument
 void check(const Arguments& arguments) {
   const std::filesystem::path path = model_file(*arguments.model);
   auto [learner, recipe, data] =
-      is_saved_model(path) ? saved_subject(path, arguments) : configured_subject(path, arguments);
+      is_saved_model(path) ? saved_subject(arguments) : configured_subject(path, arguments);
   const bool is_made_up = !data;
   if (is_made_up) {
     say("no data given, so the input is random spikes; the agreement on real data may differ");
@@ -96,10 +91,8 @@ void check(const Arguments& arguments) {
 
 void eval(const Arguments& arguments) {
   const Stopwatch clock;
-  const io::Checkpoint saved = io::read_checkpoint(model_file(*arguments.model));
-  Learner learner = saved.restore(arguments.device);
-  const io::Recipe recipe = read_recipe(io::without(saved.recipe, "model."), arguments);
-  const io::Dataset data = read_data(arguments.data, recipe, recipe.target_kind());
+  auto [learner, recipe, found] = saved_subject(arguments);
+  const io::Dataset& data = *found;
   data.require_model(learner.input_dims(), learner.output_dims());
   if (recipe.loss || !learner.has_loss()) learner.set_loss(io::loss_for(data.targets.kind));
   const Score result = score_samples(learner, recipe, data);
@@ -110,8 +103,8 @@ void eval(const Arguments& arguments) {
 
 void report(const Arguments& arguments) {
   const std::filesystem::path path = model_file(*arguments.model);
-  const Learner learner =
-      is_saved_model(path) ? compile_saved(path, arguments) : compile_config(path, arguments);
+  const Learner learner = is_saved_model(path) ? restore_with_rule(read_model(arguments), arguments)
+                                               : compile_config(path, arguments);
   print_report(learner, arguments.level, arguments.json);
 }
 

@@ -26,8 +26,9 @@ io::Recipe with_setting(const io::Recipe& recipe, const std::string& key, std::s
   return io::Recipe::from(io::overlay(recipe.settings, {{key, {std::move(text)}}}));
 }
 
-/// Sets the recipe's dt if `may_choose_dt` and the data turns out to need one.
-Data read_training_data(const Arguments& arguments, io::Recipe& recipe, bool may_choose_dt) {
+/// `inputs` is what a saved model takes. A new one gets a dt if the data turns out to need one.
+Data read_training_data(const Arguments& arguments, io::Recipe& recipe,
+                        const std::optional<Dims>& inputs) {
   if (!arguments.data.inputs) {
     say("no data given, so the task is delayed cue recall: name which of 4 cues came 50 steps ago");
     if (recipe.target_kind() == io::TargetKind::values) {
@@ -36,19 +37,26 @@ Data read_training_data(const Arguments& arguments, io::Recipe& recipe, bool may
     return {io::make_cue_task(kTaskSamples, random_for(Draw::task, recipe)),
             io::make_cue_task(kTaskTestSamples, random_for(Draw::task_test, recipe))};
   }
-  const io::Recipe with_dt = may_choose_dt ? with_default_dt(recipe) : recipe;
-  Data data{read_data(arguments.data, with_dt, recipe.target_kind())};
-  if (data.training.inputs.binned) recipe = with_dt;
+  const bool had_dt = recipe.binning.dt.has_value();
+  if (!inputs) recipe = with_default_dt(recipe);
+  Data data{read_data(arguments.data, arguments, recipe, inputs)};
+  if (!had_dt && !data.training.inputs.binned)
+    recipe = with_setting(recipe, "binning.dt", io::kNone);
   if (arguments.test.inputs) {
-    data.test = read_data(arguments.test, recipe, data.training.targets.kind);
+    io::Recipe alike = with_setting(recipe, "loss.name", io::loss_name(data.training.targets.kind));
+    data.test = read_data(arguments.test, arguments, alike, inputs);
+    if (alike.classes != recipe.classes)
+      fail("{} has classes with names, and {} has numbers; name them alike", *arguments.test.inputs,
+           *arguments.data.inputs);
   }
   return data;
 }
 
 std::optional<io::Checkpoint> find_run(const Arguments& arguments) {
   if (!arguments.resume) return std::nullopt;
-  if (const auto path = RunFolder::latest(arguments.out)) return io::read_checkpoint(*path);
-  say("{} holds no checkpoint yet, so the run starts from the beginning", arguments.out);
+  if (const auto path = RunFolder::latest(arguments.run_folder()))
+    return io::read_checkpoint(*path);
+  say("{} holds no checkpoint yet, so the run starts from the beginning", arguments.run_folder());
   return std::nullopt;
 }
 
@@ -69,7 +77,7 @@ Plan plan_new_model(const Arguments& arguments, const io::Settings& inherited) {
   const io::Settings task_defaults{{"schedule.name", {"exponential"}}, {"schedule.period", {"2"}}};
   const io::Settings defaults = arguments.data.inputs ? io::Settings() : task_defaults;
   io::Recipe recipe = read_recipe(io::overlay(defaults, inherited), arguments);
-  Data data = read_training_data(arguments, recipe, true);
+  Data data = read_training_data(arguments, recipe, std::nullopt);
   recipe = fit_to_data(recipe, data.training);
   // A recording's highest channels may happen to fire only in the test set.
   const bool open_ended = data.test && data.training.inputs.binned;
@@ -88,7 +96,7 @@ Plan plan_saved_model(const Arguments& arguments, const io::Checkpoint& saved,
     say("the model is that of {}, so [model] in {} is not used", saved.file, *arguments.config);
   }
   recipe = io::Recipe::from(io::without(recipe.settings, "model."));
-  Data data = read_training_data(arguments, recipe, false);
+  Data data = read_training_data(arguments, recipe, as_saved.input_dims());
 
   Learner learner = saved.restore(arguments.device, recipe.compile.rule);
   learner.reset();
@@ -104,8 +112,7 @@ Plan plan_saved_model(const Arguments& arguments, const io::Checkpoint& saved,
 Plan plan_from_start(const Arguments& arguments, const std::optional<io::Checkpoint>& run) {
   const io::Settings inherited = run && !arguments.config ? run->recipe : io::Settings();
   if (arguments.model) {
-    return plan_saved_model(arguments, io::read_checkpoint(model_file(*arguments.model)),
-                            inherited);
+    return plan_saved_model(arguments, read_model(arguments), inherited);
   }
   if (!run || run->run->identity.initial_model.empty()) return plan_new_model(arguments, inherited);
   // The model that it began with is no longer needed.

@@ -9,6 +9,7 @@
 
 #include "base/fail.h"
 #include "cli/console.h"
+#include "io/shd.h"
 
 namespace spiketrace::cli {
 namespace {
@@ -37,6 +38,10 @@ fs::path model_file(const fs::path& path) {
   return fs::is_directory(path, ignored) ? path / kModel : path;
 }
 
+bool is_nir(const fs::path& path) {
+  return path.extension() == ".nir" || io::is_hdf5(io::InputFile(path));
+}
+
 std::optional<fs::path> RunFolder::latest(const fs::path& folder) {
   std::error_code ignored;
   for (const char* name : {kUnfinished, kModel}) {
@@ -62,6 +67,10 @@ RunFolder::RunFolder(const fs::path& folder, bool resuming)
   }
 }
 
+fs::path RunFolder::metrics() const {
+  return folder_ / (file_.filename() == kModel ? "metrics.csv" : "unfinished.csv");
+}
+
 void RunFolder::finish() {
   const fs::path model = folder_ / kModel;
   if (file_ == model) return;
@@ -70,7 +79,11 @@ void RunFolder::finish() {
     say("the earlier model is now {}", (folder_ / kPrevious).string());
   }
   fs::rename(file_, model);
+  const fs::path own_metrics = metrics();
   file_ = model;
+  std::error_code absent;
+  fs::rename(metrics(), folder_ / "previous.csv", absent);
+  fs::rename(own_metrics, metrics(), absent);
 }
 
 }  // namespace spiketrace::cli

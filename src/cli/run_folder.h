@@ -11,6 +11,8 @@ namespace spiketrace::cli {
 /// The model in a run's folder, or `path` itself if it is no folder.
 std::filesystem::path model_file(const std::filesystem::path& path);
 
+bool is_nir(const std::filesystem::path& path);
+
 /// Where one run, and no other at the same time, keeps its checkpoints.
 ///
 /// They go to model.safetensors, unless that holds an earlier run's model. Then they go to
@@ -26,6 +28,9 @@ class RunFolder {
 
   /// Where this run's checkpoints go.
   const std::filesystem::path& file() const { return file_; }
+  /// Its metrics follow them, from unfinished.csv to metrics.csv.
+  std::filesystem::path metrics() const;
+  std::filesystem::path page() const { return folder_ / "report.html"; }
   void finish();
 
  private:

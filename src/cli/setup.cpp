@@ -5,9 +5,12 @@
 #include <numeric>
 
 #include "base/fail.h"
+#include "base/text.h"
 #include "cli/console.h"
+#include "cli/run_folder.h"
 #include "io/config.h"
 #include "io/read_dataset.h"
+#include "spiketrace/io/nir.h"
 
 namespace spiketrace::cli {
 namespace {
@@ -35,11 +38,10 @@ void describe_data(const io::Sequences& inputs, const io::Recipe& recipe) {
       shortest == longest ? std::to_string(longest) : fmt::format("{} to {}", shortest, longest);
   say("{}: {} samples of {} steps{}, {} channels", inputs.file, inputs.size(), steps,
       inputs.binned ? fmt::format(" of {} s", *recipe.binning.dt) : "", inputs.channels);
-  if (inputs.cut > 0) {
-    say("{}: {} spikes after step {} are cut off; raise binning.steps to keep them", inputs.file,
-        inputs.cut, longest);
-  }
-  if (!inputs.binned && (recipe.binning.steps || recipe.binning.binary)) {
+  std::ranges::for_each(inputs.all_warnings(), warn);
+  if (!inputs.binned &&
+      ((recipe.binning.steps && longest != recipe.binning.steps && !recipe.encoding.name) ||
+       recipe.binning.binary)) {
     say("{}: [binning] applies only to spike times, so this array is used as it is", inputs.file);
   }
 }
@@ -76,10 +78,49 @@ io::Recipe with_default_dt(const io::Recipe& recipe) {
              : io::Recipe::from(io::overlay(recipe.settings, {{"binning.dt", {"0.01"}}}));
 }
 
-io::Dataset read_data(const DataFiles& files, const io::Recipe& recipe,
-                      std::optional<io::TargetKind> kind) {
-  io::Dataset data = io::read_dataset(*files.inputs, files.labels, recipe.binning, kind);
+io::Checkpoint read_model(const Arguments& arguments, DType nir_dtype, bool takes_reset) {
+  const std::filesystem::path path = model_file(*arguments.model);
+  if (!is_nir(path)) {
+    if (arguments.reset && !takes_reset)
+      fail("--reset is for NIR graphs, and {} resets as it was written to; leave it out",
+           path.string());
+    return io::read_checkpoint(path);
+  }
+  const NirModel model = from_nir(path, {read_recipe({}, arguments).binning.dt, arguments.reset});
+  const Learner learner(*model.module, io::batched_shape("batch", model.inputs), {},
+                        {.rule = io::Recipe().compile.rule, .dtype = nir_dtype});
+  io::Settings recipe;
+  if (model.dt) recipe["binning.dt"].text = fmt::format("{}", *model.dt);
+  if (model.inputs.size() == 1) recipe["binning.layout"].text = "pyx";
+  return {.snapshot = learner.snapshot(), .recipe = recipe, .file = path.string()};
+}
+
+Learner restore_with_rule(const io::Checkpoint& saved, const Arguments& arguments) {
+  Learner learner = saved.restore(arguments.device);
+  if (!arguments.overrides.contains("rule.name") && !arguments.overrides.contains("rule.window"))
+    return learner;
+  return saved.restore(arguments.device,
+                       read_recipe(io::settings_of(learner), arguments).compile.rule);
+}
+
+DatasetOptions data_options(const Arguments& arguments, const io::Recipe& recipe) {
+  return {.binning = recipe.binning,
+          .encoding = recipe.encoding,
+          .recording = arguments.recording,
+          .inputs = recipe.inputs,
+          .classes = recipe.classes};
+}
+
+io::Dataset read_data(const DataFiles& files, const Arguments& arguments, io::Recipe& recipe,
+                      const std::optional<Dims>& inputs) {
+  DatasetOptions options = data_options(arguments, recipe);
+  options.labels = files.labels;
+  if (inputs) options.inputs = inputs;
+  io::Dataset data = io::read_dataset(*files.inputs, options, recipe.target_kind());
   describe_data(data.inputs, recipe);
+  if (!options.classes.empty() && recipe.classes.empty())
+    say("the classes, from 0, are {}", join(options.classes));
+  recipe = io::Recipe::from(io::overlay(recipe.settings, io::settings_of(options)));
   return data;
 }
 
@@ -92,7 +133,8 @@ io::Recipe fit_to_data(const io::Recipe& recipe, const io::Dataset& data) {
 
 Learner build_learner(const io::Recipe& recipe, const io::Dataset& data, std::int64_t least_inputs,
                       const DeviceOptions& device) {
-  const Dims inputs = recipe.inputs.value_or(Dims{std::max(data.inputs.channels, least_inputs)});
+  const Dims inputs = recipe.inputs.value_or(
+      data.inputs.frame.value_or(Dims{std::max(data.inputs.channels, least_inputs)}));
   const auto outputs = [&] { return data.targets.outputs_needed(); };
   const auto model =
       io::build_model(recipe.layers, inputs, outputs, random_for(Draw::weights, recipe));

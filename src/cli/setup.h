@@ -4,6 +4,7 @@
 
 #include "cli/subcommands.h"
 #include "io/batches.h"
+#include "io/checkpoint_file.h"
 #include "io/dataset.h"
 #include "io/recipe.h"
 
@@ -28,9 +29,19 @@ io::Recipe read_recipe(const io::Settings& inherited, const Arguments& arguments
 /// `recipe`, with steps of 10 ms unless it has a dt.
 io::Recipe with_default_dt(const io::Recipe& recipe);
 
-/// Reads a data set, and says what it holds.
-io::Dataset read_data(const DataFiles& files, const io::Recipe& recipe,
-                      std::optional<io::TargetKind> kind);
+/// The saved model that the arguments name. A NIR graph comes as one too, in `nir_dtype`.
+io::Checkpoint read_model(const Arguments& arguments, DType nir_dtype = DType::float32,
+                          bool takes_reset = false);
+
+/// Under the rule that the flags give, or else its own.
+Learner restore_with_rule(const io::Checkpoint& saved, const Arguments& arguments);
+
+DatasetOptions data_options(const Arguments& arguments, const io::Recipe& recipe);
+
+/// Reads a data set, and says what it holds. `recipe` gains what is taken from the data. `inputs`
+/// is the shape that a saved model takes.
+io::Dataset read_data(const DataFiles& files, const Arguments& arguments, io::Recipe& recipe,
+                      const std::optional<Dims>& inputs);
 
 /// `recipe` with the loss, and layers if it has none, that suit `data`.
 io::Recipe fit_to_data(const io::Recipe& recipe, const io::Dataset& data);

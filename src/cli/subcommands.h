@@ -4,8 +4,11 @@
 #include <string>
 
 #include "io/settings.h"
+#include "spiketrace/io/c_source.h"
+#include "spiketrace/io/recording.h"
 #include "spiketrace/learn/learner.h"
 #include "spiketrace/logic/program.h"
+#include "spiketrace/nn/neurons.h"
 
 namespace spiketrace::cli {
 
@@ -25,7 +28,9 @@ struct LogicArguments {
 
 /// What the command line gave. Each subcommand has flags for only some of it.
 struct Arguments {
-  /// A saved model: the subject of `eval`, `report` and `check`, and the start of `train --init`.
+  std::string run_folder() const { return out.value_or("run"); }
+
+  /// A saved model: the subject of most subcommands, and the start of `train --init`.
   std::optional<std::string> model;
   DataFiles data;
   DataFiles test;
@@ -34,7 +39,16 @@ struct Arguments {
   io::Settings overrides;
   DeviceOptions device;
   LogicArguments logic;
-  std::string out = "run";
+  RecordingOptions recording;
+  /// For NIR's neurons.
+  std::optional<nn::Reset> reset;
+  std::optional<std::string> out, record, picture;
+  /// What --to names.
+  std::string format;
+  std::string view;
+  CSourceOptions c;
+  /// Their number, or their names.
+  std::vector<std::string> classes;
   bool resume = false;
   double checkpoint_seconds = 60;
   int level = 2;
@@ -42,7 +56,11 @@ struct Arguments {
   bool stats = false;
 };
 
-void train(const Arguments& arguments);
+void train(const Arguments& given);
+void train_live(const Arguments& arguments);
+void run(const Arguments& arguments);
+void export_model(const Arguments& arguments);
+void events(const Arguments& arguments);
 void eval(const Arguments& arguments);
 void report(const Arguments& arguments);
 void check(const Arguments& arguments);

@@ -1,11 +1,15 @@
 #include <functional>
 
+#include <algorithm>
 #include "base/fail.h"
+#include "cli/cluster.h"
 #include "cli/console.h"
+#include "cli/page.h"
 #include "cli/plan.h"
 #include "cli/results.h"
 #include "cli/run_folder.h"
 #include "cli/setup.h"
+#include "io/fingerprint.h"
 
 namespace spiketrace::cli {
 namespace {
@@ -22,23 +26,74 @@ void describe_model(const Plan& plan) {
   }
 }
 
+io::Split split_of(const Plan& plan) {
+  return io::split_samples(plan.data.inputs.size(), plan.recipe.validation,
+                           random_for(Draw::split, plan.recipe));
+}
+
+io::Batches training_batches(const Plan& plan, const Cluster& cluster) {
+  const io::Recipe& recipe = plan.recipe;
+  return {plan.data,
+          split_of(plan).training,
+          plan.learner.input_dims(),
+          plan.learner.output_dims(),
+          {.size = recipe.batch_size,
+           .shuffle = random_for(Draw::order, recipe),
+           .bucket = recipe.bucket,
+           .last = recipe.last,
+           .augmentation = recipe.augmentation,
+           .share = cluster.rank(),
+           .shares = cluster.size()}};
+}
+
+FitOptions fit_options(const Plan& plan) {
+  return {
+      .epochs = plan.recipe.epochs, .schedule = plan.recipe.schedule, .from = plan.state.progress};
+}
+
+/// The model is shown on the test set, or else on the validation set, or else on some training
+/// data.
+void observe(Plan& plan, Page& page) {
+  constexpr std::size_t kMostTrainingSamples = 1024, kWatchedSamples = 16;
+  const io::Split split = split_of(plan);
+  const io::Dataset& data = plan.test ? *plan.test : plan.data;
+  io::Samples samples = plan.test ? io::split_samples(data.inputs.size(), 0, Random(0)).training
+                        : split.validation.empty() ? split.training
+                                                   : split.validation;
+  page.measured_on = plan.test                  ? "the test set"
+                     : split.validation.empty() ? "training data"
+                                                : "the validation set";
+  if (!plan.test && split.validation.empty())
+    samples.resize(std::min(samples.size(), kMostTrainingSamples));
+  const auto batches_of = [&](const io::Samples& chosen, std::int64_t size) {
+    return io::Batches(data, chosen, plan.learner.input_dims(), plan.learner.output_dims(),
+                       {.size = size, .last = plan.recipe.last});
+  };
+  io::Batches all = batches_of(samples, plan.recipe.batch_size);
+  page.confusion = count_confusion(plan.learner, all);
+
+  samples.resize(std::min(
+      {samples.size(), kWatchedSamples, static_cast<std::size_t>(plan.recipe.batch_size)}));
+  std::vector<std::int64_t> lengths;
+  for (const std::int64_t sample : samples) lengths.push_back(data.inputs.lengths[sample]);
+  std::ranges::sort(lengths);
+  io::Batches watched = batches_of(samples, std::ssize(samples));
+  watched.start(0);
+  page.activity = watch_spikes(plan.learner, watched.next()->inputs, lengths);
+}
+
 /// Carries out a plan, with progress, validation and checkpoints.
 class Trainer {
  public:
-  Trainer(Plan& plan, const Arguments& arguments, const Stopwatch& clock)
+  Trainer(Plan& plan, const Arguments& arguments, const Cluster& cluster, const Stopwatch& clock)
       : plan_(plan),
         recipe_(plan.recipe),
         clock_(clock),
         checkpoint_seconds_(arguments.checkpoint_seconds),
-        folder_(arguments.out, plan.resumed),
-        split_(io::split_samples(plan.data.inputs.size(), recipe_.validation,
-                                 random_for(Draw::split, recipe_))),
-        batches_(plan.data, split_.training, plan.learner.input_dims(), plan.learner.output_dims(),
-                 {.size = recipe_.batch_size,
-                  .shuffle = random_for(Draw::order, recipe_),
-                  .bucket = recipe_.bucket,
-                  .last = recipe_.last,
-                  .augmentation = recipe_.augmentation}),
+        sum_across_(cluster.sum_across()),
+        folder_(arguments.run_folder(), plan.resumed),
+        split_(split_of(plan)),
+        batches_(training_batches(plan, cluster)),
         bar_(recipe_.epochs, *batches_.size()),
         saved_(plan.resumed) {}
 
@@ -47,12 +102,13 @@ class Trainer {
     if (plan_.resumed) {
       say("resuming {} after {} epochs and {} batches", folder_.file().string(), from.epoch,
           from.batch);
+      page_.history.continue_from(folder_.metrics(), from.epoch);
     }
     try {
-      fit(plan_.learner, batches_,
-          {.epochs = recipe_.epochs, .schedule = recipe_.schedule, .from = from},
+      fit(plan_.learner, batches_, fit_options(plan_),
           {.on_batch = std::bind_front(&Trainer::after_batch, this),
-           .on_epoch = std::bind_front(&Trainer::after_epoch, this)});
+           .on_epoch = std::bind_front(&Trainer::after_epoch, this),
+           .sum_across = sum_across_});
       if (!result_.validation) validate();
       if (plan_.test) result_.test = score_samples(plan_.learner, recipe_, *plan_.test);
     } catch (const DivergenceError& error) {
@@ -64,6 +120,8 @@ class Trainer {
     result_.model = folder_.file().string();
     result_.epochs = recipe_.epochs;
     result_.seconds = clock_.seconds();
+    result_.trace = plan_.learner.total_execution_trace();
+    write_page();
     return result_;
   }
 
@@ -75,12 +133,29 @@ class Trainer {
 
   void after_epoch(const Progress& progress, const Score& training) {
     validate();
+    page_.history.add(progress.epoch, clock_.seconds(), training, result_.validation);
+    io::write_atomically(folder_.metrics(), page_.history.to_csv());
     save(progress);
     bar_.clear();
     say("epoch {:>{}}/{}  train {}{}  {:.1f} s", progress.epoch,
         std::to_string(recipe_.epochs).size(), recipe_.epochs, describe(training),
         result_.validation ? "  validation " + describe(*result_.validation) : "",
         clock_.seconds());
+  }
+
+  void write_page() {
+    page_.title = result_.model;
+    page_.facts = {
+        {"Data", plan_.data.inputs.file.empty() ? "the built-in task" : plan_.data.inputs.file},
+        {"Rule", to_string(plan_.learner.options().rule)},
+        {"Epochs", std::to_string(result_.epochs)}};
+    if (result_.validation) page_.facts.emplace_back("Validation", describe(*result_.validation));
+    if (result_.test) page_.facts.emplace_back("Test", describe(*result_.test));
+    page_.classes = recipe_.classes;
+    page_.report = plan_.learner.report().to_str(2);
+    observe(plan_, page_);
+    io::write_atomically(folder_.page(), page_.html());
+    say("curves and spikes are in {}", folder_.page().string());
   }
 
   void validate() {
@@ -100,6 +175,7 @@ class Trainer {
   const io::Recipe& recipe_;
   const Stopwatch& clock_;
   double checkpoint_seconds_;
+  SumAcross sum_across_;
   RunFolder folder_;
   io::Split split_;
   io::Batches batches_;
@@ -107,16 +183,44 @@ class Trainer {
   bool saved_;
   Stopwatch since_saved_;
   TrainingResult result_;
+  Page page_{.history = {"epoch"}};
 };
 
 }  // namespace
 
-void train(const Arguments& arguments) {
+void train(const Arguments& given) {
   const Stopwatch clock;
+  const Cluster cluster;
+  const bool is_live = given.data.inputs == "-";
+  if (is_live && cluster.size() > 1)
+    fail("a live stream is one sample, which cannot be shared; leave mpirun out");
+  if (is_live) return train_live(given);
+  if (!given.classes.empty())
+    fail("--classes is for a live stream, since a file shows its own; leave it out");
+  Arguments arguments = given;
+  arguments.device = cluster.sharing_cores(given.device);
   Plan plan = plan_training(arguments);
   describe_model(plan);
-  TrainingResult result = Trainer(plan, arguments, clock).run();
-  if (arguments.stats) result.trace = plan.learner.total_execution_trace();
+
+  if (cluster.size() > 1) {
+    say("{} processes share each batch", cluster.size());
+    cluster.require_same(plan.state.identity.inputs + plan.state.identity.targets, "their data");
+    std::string start = fmt::format("{} {}", plan.state.progress.total_batches,
+                                    io::fingerprint(plan.learner.parameters()));
+    for (const auto& [key, setting] : plan.recipe.settings) start += key + setting.text;
+    cluster.require_same(start, "their settings or their checkpoint");
+  }
+  if (cluster.rank() > 0) {
+    plan.learner.reseed(random_for(Draw::noise, plan.recipe)
+                            .fork(cluster.rank())
+                            .fork(plan.state.progress.total_batches)
+                            .bits());
+    io::Batches batches = training_batches(plan, cluster);
+    fit(plan.learner, batches, fit_options(plan), {.sum_across = cluster.sum_across()});
+    return;
+  }
+  TrainingResult result = Trainer(plan, arguments, cluster, clock).run();
+  if (!arguments.stats) result.trace.reset();
   print_training(result, arguments.json);
 }
 

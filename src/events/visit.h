@@ -7,7 +7,7 @@
 #include "events/wiring.h"
 #include "spiketrace/base/random.h"
 
-// The two ways to walk over one neuron's synapses.
+// The ways to walk over synapses.
 namespace spiketrace {
 
 /// Calls `visit(end, slot)` for each synapse of a row.
@@ -77,5 +77,28 @@ class RowGenerator {
   Random random_;
   float scale_;
 };
+
+/// Calls `visit(input, output, position, weight)` for every synapse.
+template <class T, class Visit>
+void for_each_synapse(const Connection& connection, const T* weights, Visit&& visit) {
+  const Wiring& wiring = *connection.wiring;
+  const auto oriented = [&](std::int64_t source, std::int64_t target, std::int64_t position,
+                            T weight) {
+    connection.transposed ? visit(target, source, position, weight)
+                          : visit(source, target, position, weight);
+  };
+  if (wiring.generator()) {
+    const RowGenerator generator(connection);
+    for (std::int64_t i = 0, count = 0; i < wiring.sources(); ++i) {
+      generator.for_each<T>(i, [&](auto j, T weight) { oriented(i, j, count++, weight); });
+    }
+    return;
+  }
+  for (std::int64_t i = 0; i < wiring.sources(); ++i) {
+    for_each_stored(wiring.by_source(), i, [&](auto j, auto slot) {
+      oriented(i, j, slot, weights[connection.weighted ? slot : 0]);
+    });
+  }
+}
 
 }  // namespace spiketrace

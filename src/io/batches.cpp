@@ -91,10 +91,18 @@ std::optional<Batch> Batches::next() {
       Members(order_).subspan(first, std::min(options_.size, std::ssize(order_) - first));
   std::int64_t steps = 0;
   for (const std::int64_t sample : members) steps = std::max(steps, data_.inputs.lengths[sample]);
-  return Batch{.inputs = gather_inputs(members, steps),
-               .targets = gather_targets(members, steps),
-               .mask = make_mask(members, steps),
-               .per_step = data_.targets.per_step};
+  const auto edge = [&](std::int64_t share) {
+    return std::ssize(members) * share / options_.shares;
+  };
+  const std::int64_t count = edge(options_.share + 1) - edge(options_.share);
+  // With too few samples to go round, a process takes one and scores none of its steps.
+  const Members own = members.subspan(edge(options_.share), std::max<std::int64_t>(count, 1));
+  Batch batch{.inputs = gather_inputs(own, steps),
+              .targets = gather_targets(own, steps),
+              .mask = make_mask(own, steps),
+              .per_step = data_.targets.per_step};
+  if (count == 0) batch.mask = mask_ = Tensor(DType::boolean, {steps, 1});
+  return batch;
 }
 
 Input Batches::gather_inputs(Members members, std::int64_t steps) {

@@ -33,6 +33,8 @@ struct BatchOptions {
   std::optional<std::int64_t> last;
   /// Drawn from `shuffle`, for each epoch and sample.
   Augmentation augmentation;
+  /// This process takes one of so many shares of each batch, with as many steps as the whole has.
+  std::int64_t share = 0, shares = 1;
 };
 
 /// Some samples of a data set, shaped for a model. A batch is as long as its longest sample, and

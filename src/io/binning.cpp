@@ -6,7 +6,6 @@
 #include "base/fail.h"
 
 namespace spiketrace::io {
-namespace {
 
 double step_of(double time, double dt) {
   // A time on an edge belongs to the later step, though 0.29 / 0.01 is 28.999999999999996.
@@ -14,15 +13,12 @@ double step_of(double time, double dt) {
   return std::floor(time / dt * kEdgeSlack);
 }
 
-/// A step and a channel in one number, which sorts as events must.
-using Place = std::int64_t;
-
-std::vector<Event> count_spikes(std::vector<Place>& places, bool binary) {
-  std::ranges::sort(places);
+std::vector<Event> count_spikes(std::span<const Place> places, std::int64_t first_step,
+                                bool binary) {
   std::vector<Event> events;
   for (std::size_t i = 0; i < places.size(); ++i) {
     if (i == 0 || places[i] != places[i - 1]) {
-      events.push_back({.step = static_cast<std::int32_t>(places[i] / kMaxChannels),
+      events.push_back({.step = static_cast<std::int32_t>(places[i] / kMaxChannels - first_step),
                         .channel = static_cast<std::int32_t>(places[i] % kMaxChannels)});
     } else if (!binary) {
       ++events.back().value;
@@ -31,8 +27,6 @@ std::vector<Event> count_spikes(std::vector<Place>& places, bool binary) {
   events.shrink_to_fit();
   return events;
 }
-
-}  // namespace
 
 BinnedRecording bin(std::span<const double> times, std::span<const double> channels,
                     const Binning& binning) {
@@ -67,7 +61,8 @@ BinnedRecording bin(std::span<const double> times, std::span<const double> chann
       result.steps = std::max<std::int64_t>(result.steps, step + 1);
     }
   }
-  result.events = count_spikes(places, binning.binary);
+  std::ranges::sort(places);
+  result.events = count_spikes(places, 0, binning.binary);
   return result;
 }
 

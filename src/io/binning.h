@@ -5,6 +5,7 @@
 #include <span>
 #include <vector>
 
+#include "spiketrace/io/dataset.h"
 #include "spiketrace/learn/batch.h"
 
 namespace spiketrace::io {
@@ -12,17 +13,15 @@ namespace spiketrace::io {
 inline constexpr std::int64_t kMaxSteps = std::int64_t{1} << 24;
 inline constexpr std::int64_t kMaxChannels = std::int64_t{1} << 24;
 
-/// How spike times become steps: step k holds the spikes with k dt <= t < (k + 1) dt.
-struct Binning {
-  /// In seconds. Spike times cannot be read without it.
-  std::optional<double> dt;
-  /// Pads or cuts every recording to this length. Otherwise each ends at its last spike.
-  std::optional<std::int64_t> steps;
-  /// A channel that fired in a step gives 1, and not its number of spikes.
-  bool binary = false;
+/// Of a time from the start, in the unit of `dt`.
+double step_of(double time, double dt);
 
-  bool operator==(const Binning&) const = default;
-};
+/// step * kMaxChannels + channel, which sorts as events must.
+using Place = std::int64_t;
+
+/// `places` are sorted. The events count their steps from `first_step`.
+std::vector<Event> count_spikes(std::span<const Place> places, std::int64_t first_step,
+                                bool binary);
 
 struct BinnedRecording {
   /// In order of step and then channel, with at most one event for each.

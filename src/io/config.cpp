@@ -16,11 +16,6 @@ constexpr std::uint64_t kMaxBytes = 1 << 18;
 /// The parser bounds the nesting of brackets, but recurses once for each dot of a dotted key.
 constexpr std::ptrdiff_t kMaxDotsInLine = 256;
 
-std::string lower_case(std::string text) {
-  for (char& letter : text) letter = std::tolower(static_cast<unsigned char>(letter));
-  return text;
-}
-
 std::string text_of(const toml::node& node) {
   if (const auto* word = node.as_string()) return word->get().empty() ? "\"\"" : word->get();
   if (const auto* integer = node.as_integer()) return std::to_string(integer->get());
@@ -28,7 +23,10 @@ std::string text_of(const toml::node& node) {
   if (const auto* flag = node.as_boolean()) return flag->get() ? "true" : "false";
   if (node.is_table()) return "";
   if (!node.is_array()) return "a date or time";
-  if (!node.is_homogeneous(toml::node_type::integer)) return "a list";
+  const auto is_number = [](const toml::node& entry) { return entry.is_number(); };
+  if (node.as_array()->empty() ||
+      !std::all_of(node.as_array()->begin(), node.as_array()->end(), is_number))
+    return "a list";
   std::vector<std::string> entries;
   for (const toml::node& entry : *node.as_array()) entries.push_back(text_of(entry));
   return "[" + join(entries, ",") + "]";

@@ -24,12 +24,31 @@ double Sequences::mean_square() const {
   return sum / std::accumulate(lengths.begin(), lengths.end(), 0.0) / channels;
 }
 
-void Dataset::require_model(const Dims& input_dims, const Dims& output_dims) const {
+void Sequences::require_model(const Dims& input_dims) const {
   const std::int64_t accepted = element_count(input_dims);
-  if (inputs.channels > accepted || (inputs.channels < accepted && !inputs.binned)) {
-    fail("{} has {} channels, but the model's input has the shape {}; make them equal", inputs.file,
-         inputs.channels, to_string(input_dims));
-  }
+  if (frame && (channels != accepted ||
+                (input_dims.size() == 3 && input_dims[0] > 1 && input_dims != *frame)))
+    fail(
+        "{} gives steps of shape {}, but the model's input has the shape {}; use --sensor, --crop "
+        "or --downsample",
+        file, to_string(*frame), to_string(input_dims));
+  if (channels > accepted || (channels < accepted && !binned))
+    fail("{} has {} channels, but the model's input has the shape {}; make them equal", file,
+         channels, to_string(input_dims));
+}
+
+std::vector<std::string> Sequences::all_warnings() const {
+  std::vector<std::string> all = warnings;
+  if (cut > 0)
+    all.push_back(fmt::format(
+        "{}: {} spikes after the last step are cut off; raise binning.steps to keep them", file,
+        cut));
+  if (cropped > 0) all.push_back(fmt::format("{}: {} events lie outside the crop", file, cropped));
+  return all;
+}
+
+void Dataset::require_model(const Dims& input_dims, const Dims& output_dims) const {
+  inputs.require_model(input_dims);
   targets.require_outputs(output_dims);
 }
 

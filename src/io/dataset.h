@@ -18,13 +18,22 @@ struct Sequences {
   std::int64_t longest() const;
   /// Over every step and channel.
   double mean_square() const;
+  /// Of one step.
+  Dims dims() const { return frame.value_or(Dims{channels}); }
+  /// Refuses a model that cannot take them.
+  void require_model(const Dims& input_dims) const;
+  /// With one for each kind of event that was left out.
+  std::vector<std::string> all_warnings() const;
 
   std::string file;
   std::int64_t channels = 0;
-  /// They were binned from spike times, so `channels` ends at the highest that fired.
+  /// They were binned from event times. Without a frame, `channels` ends at the highest that fired.
   bool binned = false;
-  /// Spikes that the binning left out.
-  std::int64_t cut = 0;
+  std::optional<Dims> frame;
+  /// Events that came after the last step, and that lay outside the crop.
+  std::int64_t cut = 0, cropped = 0;
+  std::vector<std::string> warnings;
+
   /// Each sample's number of steps.
   std::vector<std::int64_t> lengths;
   /// Each sample's events, unless `dense` holds them all as [samples, time, ...].

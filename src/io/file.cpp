@@ -51,7 +51,7 @@ void fail_with_errno(std::string_view verb, const fs::path& path) {
 }
 
 // Without O_NONBLOCK, opening a pipe would wait for a writer.
-InputFile::InputFile(const fs::path& path)
+InputFile::InputFile(const fs::path& path, const std::string& member)
     : name_(path.string()), descriptor_(::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK)) {
   struct stat status{};
   if (descriptor_.get() < 0 || ::fstat(descriptor_.get(), &status) != 0) {
@@ -62,6 +62,9 @@ InputFile::InputFile(const fs::path& path)
                     S_ISDIR(status.st_mode) ? "folder" : "pipe or a device");
   }
   size_ = status.st_size;
+  if (member.empty()) return;
+  size_ = member_.emplace(path, member).size();
+  name_ = fmt::format("{} in {}", member, name_);
 }
 
 void InputFile::require(std::uint64_t offset, std::uint64_t count, std::string_view what) const {
@@ -73,6 +76,7 @@ void InputFile::require(std::uint64_t offset, std::uint64_t count, std::string_v
 }
 
 void InputFile::read(std::uint64_t offset, std::span<std::byte> bytes) const {
+  if (member_) return member_->read(offset, bytes);
   while (!bytes.empty()) {
     const ssize_t got = ::pread(descriptor_.get(), bytes.data(), bytes.size(), offset);
     if (got < 0 && errno == EINTR) continue;
@@ -113,6 +117,10 @@ void write_atomically(const fs::path& path, const std::vector<std::span<const st
   }
   // This makes the new name durable. Some file systems cannot, and the file is whole either way.
   ::fsync(Descriptor(::open(folder.c_str(), O_RDONLY | O_CLOEXEC)).get());
+}
+
+void write_atomically(const fs::path& path, std::string_view text) {
+  write_atomically(path, std::vector{std::as_bytes(std::span(text))});
 }
 
 void remove_partial_writes(const fs::path& folder) {

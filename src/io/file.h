@@ -8,6 +8,9 @@
 #include <string_view>
 #include <vector>
 
+#include <optional>
+#include "io/zip_archive.h"
+
 namespace spiketrace::io {
 
 /// Owns a file descriptor, which is negative if opening failed.
@@ -30,7 +33,8 @@ class Descriptor {
 /// A regular file, open for reading. Every failure is a FileError that names it.
 class InputFile {
  public:
-  explicit InputFile(const std::filesystem::path& path);
+  /// `member`, if given, is a file inside the zip archive at `path`.
+  explicit InputFile(const std::filesystem::path& path, const std::string& member = "");
 
   const std::string& name() const { return name_; }
   std::uint64_t size() const { return size_; }
@@ -46,12 +50,15 @@ class InputFile {
   std::string name_;
   Descriptor descriptor_;
   std::uint64_t size_ = 0;
+  mutable std::optional<ZipMember> member_;
 };
 
 /// Writes `parts` one after another. Whenever the process or the machine stops, `path` holds
 /// either all of them or what it held before.
 void write_atomically(const std::filesystem::path& path,
                       const std::vector<std::span<const std::byte>>& parts);
+
+void write_atomically(const std::filesystem::path& path, std::string_view text);
 
 /// Removes what a killed write_atomically left in `folder`. Nothing may be writing there.
 void remove_partial_writes(const std::filesystem::path& folder);

@@ -5,30 +5,16 @@
 #include <algorithm>
 #include <span>
 
+#include <cstring>
 #include "base/fail.h"
 #include "io/encoding.h"
+#include "io/hdf5_handle.h"
 
 namespace spiketrace::io {
 namespace {
 
 /// Compression lets a small file claim any size, so the file's own gives no bound.
 constexpr std::int64_t kMaxWholeArray = std::int64_t{1} << 28;
-
-/// Keeps the library from printing its errors while this lives.
-class Quiet {
- public:
-  Quiet() {
-    H5Eget_auto2(H5E_DEFAULT, &printer_, &data_);
-    H5Eset_auto2(H5E_DEFAULT, nullptr, nullptr);
-  }
-  Quiet(const Quiet&) = delete;
-  Quiet& operator=(const Quiet&) = delete;
-  ~Quiet() { H5Eset_auto2(H5E_DEFAULT, printer_, data_); }
-
- private:
-  H5E_auto2_t printer_ = nullptr;
-  void* data_ = nullptr;
-};
 
 std::string root_cause() {
   std::string cause = "unknown cause";
@@ -38,16 +24,6 @@ std::string root_cause() {
   };
   H5Ewalk2(H5E_DEFAULT, H5E_WALK_UPWARD, keep_first, &cause);
   return cause;
-}
-
-/// Passes on what a call of the library returned, unless that means failure.
-template <class Status>
-Status checked(Status status, const std::string& name) {
-  if (status < 0) {
-    fail<FileError>("cannot read {}: {}; if it is truncated or damaged, copy or write it again",
-                    name, root_cause());
-  }
-  return status;
 }
 
 bool is_number(hid_t type) {
@@ -73,21 +49,13 @@ struct Rows {
 
 }  // namespace
 
-class Hdf5Handle {
- public:
-  Hdf5Handle(hid_t id, const std::string& name) : id_(checked(id, name)) {}
-  Hdf5Handle(const Hdf5Handle&) = delete;
-  Hdf5Handle& operator=(const Hdf5Handle&) = delete;
-  ~Hdf5Handle() { H5Idec_ref(id_); }
-
-  operator hid_t() const { return id_; }
-
- private:
-  hid_t id_;
-};
+void fail_in_hdf5(const std::string& name) {
+  fail<FileError>("cannot read {}: {}; if it is truncated or damaged, copy or write it again", name,
+                  root_cause());
+}
 
 Hdf5File::Hdf5File(const std::filesystem::path& path) : name_(path.string()) {
-  const Quiet quiet;
+  const Hdf5Quiet quiet;
   const Hdf5Handle access(H5Pcreate(H5P_FILE_ACCESS), name_);
   // Many cluster file systems have no locks, and reading needs none.
   H5Pset_file_locking(access, false, true);
@@ -95,13 +63,28 @@ Hdf5File::Hdf5File(const std::filesystem::path& path) : name_(path.string()) {
 }
 
 bool Hdf5File::has(const std::string& path) const {
-  const Quiet quiet;
+  const Hdf5Quiet quiet;
   return H5Lexists(*handle_, path.c_str(), H5P_DEFAULT) > 0;
+}
+
+std::vector<std::string> Hdf5File::members(const std::string& group) const {
+  const Hdf5Quiet quiet;
+  std::vector<std::string> names;
+  const auto keep = [](hid_t, const char* name, const H5L_info_t* link, void* list) {
+    // Any other kind of link could name another file.
+    if (link->type == H5L_TYPE_HARD)
+      static_cast<std::vector<std::string>*>(list)->emplace_back(name);
+    return herr_t{0};
+  };
+  checked(H5Literate_by_name(*handle_, group.c_str(), H5_INDEX_NAME, H5_ITER_INC, nullptr, keep,
+                             &names, H5P_DEFAULT),
+          fmt::format("'{}' in {}", group, name_));
+  return names;
 }
 
 Hdf5Array::Hdf5Array(const Hdf5File& file, const std::string& path)
     : name_(fmt::format("'{}' in {}", path, file.name())) {
-  const Quiet quiet;
+  const Hdf5Quiet quiet;
   handle_ = std::make_shared<Hdf5Handle>(H5Dopen2(*file.handle_, path.c_str(), H5P_DEFAULT), name_);
   const Hdf5Handle space(H5Dget_space(*handle_), name_);
   std::vector<hsize_t> dims(checked(H5Sget_simple_extent_ndims(space), name_));
@@ -110,7 +93,7 @@ Hdf5Array::Hdf5Array(const Hdf5File& file, const std::string& path)
 }
 
 Tensor Hdf5Array::read() const {
-  const Quiet quiet;
+  const Hdf5Quiet quiet;
   if (!is_number(Hdf5Handle(H5Dget_type(*handle_), name_))) {
     fail<FileError>("{} holds something other than numbers; store integers or floats", name_);
   }
@@ -126,7 +109,7 @@ Tensor Hdf5Array::read() const {
 
 std::vector<std::vector<double>> Hdf5Array::read_rows(std::int64_t first,
                                                       std::int64_t count) const {
-  const Quiet quiet;
+  const Hdf5Quiet quiet;
   const Hdf5Handle stored(H5Dget_type(*handle_), name_);
   if (dims_.size() != 1 || H5Tget_class(stored) != H5T_VLEN ||
       !is_number(Hdf5Handle(H5Tget_super(stored), name_))) {
@@ -159,6 +142,33 @@ std::vector<std::vector<double>> Hdf5Array::read_rows(std::int64_t first,
     }
   }
   return rows;
+}
+
+bool Hdf5Array::holds_text() const {
+  return H5Tget_class(Hdf5Handle(H5Dget_type(*handle_), name_)) == H5T_STRING;
+}
+
+std::vector<std::string> Hdf5Array::read_texts(std::int64_t most) const {
+  constexpr std::size_t kLongestText = 1 << 12;
+  const Hdf5Quiet quiet;
+  const Hdf5Handle type(H5Dget_type(*handle_), name_);
+  const std::int64_t count = element_count(dims_);
+  const std::size_t size = H5Tget_size(type);
+  if (!holds_text() || count > most || size > kLongestText)
+    fail<FileError>("{} has the shape {}; give at most {} short texts", name_, to_string(dims_),
+                    most);
+  std::string stored(count * size, '\0');
+  checked(H5Dread(*handle_, type, H5S_ALL, H5S_ALL, H5P_DEFAULT, stored.data()), name_);
+  std::vector<std::string> texts;
+  for (std::int64_t k = 0; k < count; ++k) {
+    char* text = &stored[k * size];
+    const bool is_pointer = H5Tis_variable_str(type) > 0;
+    if (is_pointer) std::memcpy(static_cast<void*>(&text), &stored[k * size], sizeof text);
+    texts.push_back(
+        text == nullptr ? "" : std::string(text, strnlen(text, is_pointer ? kLongestText : size)));
+    if (is_pointer) H5free_memory(text);
+  }
+  return texts;
 }
 
 }  // namespace spiketrace::io

@@ -20,6 +20,8 @@ class Hdf5File {
 
   const std::string& name() const { return name_; }
   bool has(const std::string& path) const;
+  /// The names in a group, sorted.
+  std::vector<std::string> members(const std::string& group) const;
 
  private:
   friend class Hdf5Array;
@@ -28,7 +30,7 @@ class Hdf5File {
   std::shared_ptr<const Hdf5Handle> handle_;
 };
 
-/// One of a file's arrays, of integers or floats of any width.
+/// One of a file's arrays, of text, or of integers or floats of any width.
 class Hdf5Array {
  public:
   Hdf5Array(const Hdf5File& file, const std::string& path);
@@ -36,6 +38,8 @@ class Hdf5Array {
   const Dims& dims() const { return dims_; }
   /// The whole array, as float64.
   Tensor read() const;
+  bool holds_text() const;
+  std::vector<std::string> read_texts(std::int64_t most) const;
   /// Some entries of a list of variable-length arrays.
   std::vector<std::vector<double>> read_rows(std::int64_t first, std::int64_t count) const;
 

@@ -1,138 +1,76 @@
 #include "io/npy.h"
 
 #include <algorithm>
-#include <array>
-#include <charconv>
-#include <string>
+#include <cstring>
 #include <utility>
 
 #include "base/fail.h"
 #include "io/encoding.h"
+#include "io/recordings/decoder.h"
+#include "io/zip_archive.h"
 
 namespace spiketrace::io {
 namespace {
 
-constexpr std::string_view kMagic = "\x93NUMPY";
-constexpr std::uint64_t kMaxNpyHeaderBytes = 1 << 20;
-constexpr std::size_t kMaxNpyAxes = 64;
-
-constexpr std::array<std::pair<std::string_view, DType>, 12> kTypes{{{"b1", DType::boolean},
-                                                                     {"i1", DType::int8},
-                                                                     {"u1", DType::uint8},
-                                                                     {"i2", DType::int16},
-                                                                     {"u2", DType::uint16},
-                                                                     {"i4", DType::int32},
-                                                                     {"u4", DType::uint32},
-                                                                     {"i8", DType::int64},
-                                                                     {"u8", DType::uint64},
-                                                                     {"f2", DType::uint16},
-                                                                     {"f4", DType::float32},
-                                                                     {"f8", DType::float64}}};
-
-void skip(std::string_view& text, std::string_view letters) {
-  text.remove_prefix(std::min(text.find_first_not_of(letters), text.size()));
-}
-
-/// All that follows `key` in the header, which is a Python dictionary. Empty if it has no such key.
-std::string_view after_key(std::string_view header, std::string_view key) {
-  const std::size_t at = header.find(key);
-  if (at == std::string_view::npos) return {};
-  header.remove_prefix(at + key.size());
-  skip(header, "'\"");
-  skip(header, ": ");
-  return header;
-}
-
-std::optional<Dims> parse_shape(std::string_view text) {
-  if (!text.starts_with('(')) return std::nullopt;
-  Dims dims;
-  for (skip(text, "( "); !text.starts_with(')'); skip(text, "L, ")) {  // Python 2 wrote "3L".
-    const auto [end, error] = std::from_chars(text.begin(), text.end(), dims.emplace_back());
-    if (error != std::errc() || dims.size() > kMaxNpyAxes) return std::nullopt;
-    text.remove_prefix(end - text.begin());
-  }
-  return dims;
-}
-
-}  // namespace
-
-bool is_npy(const InputFile& file) { return file.head(kMagic.size()) == kMagic; }
-
-NpyFile::NpyFile(const std::filesystem::path& path) : file_(path) {
-  if (!kMagic.starts_with(file_.head(kMagic.size()))) {
-    fail<FileError>("{} is not a .npy file; write it with numpy.save", file_.name());
-  }
-  const auto version = little_endian(file_.read_text(kMagic.size(), 1, "its header"));
-  if (version < 1 || version > 3) {
-    fail<FileError>("{} is a .npy file of version {}; save it as version 1, 2 or 3", file_.name(),
-                    version);
-  }
-  const std::uint64_t length_at = kMagic.size() + 2;
-  const std::uint64_t length_bytes = version == 1 ? 2 : 4;
-  const std::uint64_t length =
-      little_endian(file_.read_text(length_at, length_bytes, "its header"));
-  if (length > kMaxNpyHeaderBytes) {
-    fail<FileError>("{} claims a header of {} bytes, past the limit of {}; write it again",
-                    file_.name(), length, kMaxNpyHeaderBytes);
-  }
-  parse_header(file_.read_text(length_at + length_bytes, length, "its header"));
-  data_offset_ = length_at + length_bytes + length;
-  try {
-    file_.require(data_offset_, element_count(dims_) * size_of(dtype_),
-                  "an array of shape " + to_string(dims_));
-  } catch (const ValueError& error) {
-    fail<FileError>("{}: {}", file_.name(), error.what());
-  }
-}
-
-void NpyFile::parse_header(std::string_view header) {
-  std::string_view type = after_key(header, "descr");
-  if (type.starts_with('[')) {
-    fail<FileError>("{} holds records with named fields; save a plain array of numbers",
-                    file_.name());
-  }
-  const std::string_view order = after_key(header, "fortran_order");
-  const std::optional<Dims> dims = parse_shape(after_key(header, "shape"));
-  fortran_order_ = order.starts_with("True");
-  if (type.empty() || !dims || (!fortran_order_ && !order.starts_with("False"))) {
-    fail<FileError>("{} has a damaged .npy header; write it again with numpy.save", file_.name());
-  }
-  dims_ = *dims;
-  skip(type, "'\"");
-  parse_type(type.substr(0, type.find_first_of("'\"")));
-}
-
-void NpyFile::parse_type(std::string_view type) {
-  big_endian_ = type.starts_with('>');
-  skip(type, "<>|=");
-  const auto* found =
-      std::ranges::find(kTypes, type, [](const auto& entry) { return entry.first; });
-  if (found == kTypes.end()) {
-    fail<FileError>(
-        "{} holds {}; save booleans, integers or floats of up to 64 bits, in an array whose rows "
-        "have one length",
-        file_.name(),
-        type.starts_with('O') ? "Python objects"
-                              : fmt::format("the type '{}'", type.substr(0, 20)));
-  }
-  dtype_ = found->second;
-  half_ = type == "f2";
-}
-
-Tensor NpyFile::read_elements(std::int64_t first, const Dims& dims) const {
-  Tensor stored(dtype_, dims);
-  file_.read(data_offset_ + first * size_of(dtype_), stored.bytes());
-  if (big_endian_) swap_bytes(stored.bytes(), size_of(dtype_));
-  if (dtype_ == DType::boolean) return Tensor(stored.view());  // Any non-zero byte becomes 1.
-  if (!half_) return stored;
-  Tensor wide(DType::float32, dims);
+/// `stored` holds the file's bytes.
+Tensor as_host_numbers(Tensor stored, const NpyType& type) {
+  if (type.is_big_endian) swap_bytes(stored.bytes(), size_of(type.dtype));
+  if (type.dtype == DType::boolean) return Tensor(stored.view());  // Any non-zero byte becomes 1.
+  if (!type.is_half) return stored;
+  Tensor wide(DType::float32, stored.dims());
   std::ranges::transform(stored.values<std::uint16_t>(), wide.values<float>().begin(), widen_half);
   return wide;
 }
 
+}  // namespace
+
+bool is_npy(const InputFile& file) { return file.head(kNpyMagic.size()) == kNpyMagic; }
+bool is_npz(const InputFile& file) { return file.head(4) == "PK\x03\x04"; }
+
+std::vector<std::string> npz_arrays(const std::filesystem::path& path) {
+  std::vector<std::string> names;
+  for (const std::string& member : list_zip_members(path)) {
+    if (member.ends_with(".npy")) names.push_back(member.substr(0, member.size() - 4));
+  }
+  if (names.empty())
+    fail<FileError>(
+        "{} is a zip archive with no .npy array; unpack it, and name a file or folder from inside",
+        path.string());
+  return names;
+}
+
+NpyFile::NpyFile(const std::filesystem::path& path, const std::string& member)
+    : file_(path, member.empty() ? "" : member + ".npy"),
+      header_(file_),
+      is_member_(!member.empty()) {}
+
+std::vector<std::string> NpyFile::field_names() const {
+  std::vector<std::string> names;
+  for (const NpyField& field : header_.fields) {
+    if (!field.name.empty()) names.push_back(field.name);
+  }
+  return names;
+}
+
+void NpyFile::require_whole() const {
+  if (!field_names().empty())
+    fail<FileError>("{} holds records with named fields; save a plain array of numbers",
+                    file_.name());
+  file_.require(header_.data_offset, element_count(dims()) * header_.element_bytes,
+                "an array of shape " + to_string(dims()));
+}
+
+Tensor NpyFile::read_elements(std::int64_t first, const Dims& shape) const {
+  require_whole();
+  const NpyType& type = header_.fields[0].type;
+  Tensor stored(type.dtype, shape);
+  file_.read(header_.data_offset + first * size_of(type.dtype), stored.bytes());
+  return as_host_numbers(stored, type);
+}
+
 Tensor NpyFile::read() const {
-  if (!fortran_order_ || dims_.size() < 2) return read_elements(0, dims_);
-  const Tensor transposed = read_elements(0, Dims(dims_.rbegin(), dims_.rend()));
+  if (!is_transposed()) return read_elements(0, dims());
+  const Tensor transposed = read_elements(0, Dims(dims().rbegin(), dims().rend()));
   TensorView view = transposed.view();
   std::ranges::reverse(view.dims);
   std::ranges::reverse(view.strides);
@@ -140,14 +78,61 @@ Tensor NpyFile::read() const {
 }
 
 Tensor NpyFile::read_row(std::int64_t index) {
-  const Dims row_dims(dims_.begin() + 1, dims_.end());
+  const Dims row_dims(dims().begin() + 1, dims().end());
   const std::int64_t first = index * element_count(row_dims);
-  if (!fortran_order_) return read_elements(first, row_dims);
+  if (!is_transposed()) return read_elements(first, row_dims);
   if (!whole_) whole_ = read();
   Tensor row(whole_->dtype(), row_dims);
   std::ranges::copy(whole_->bytes().subspan(first * size_of(row.dtype()), row.bytes().size()),
                     row.bytes().begin());
   return row;
+}
+
+std::uint64_t NpyFile::row_bytes() const {
+  return element_count({dims().begin() + 1, dims().end()}) * header_.element_bytes;
+}
+
+std::int64_t NpyFile::row_numbers() const {
+  if (dims().size() > 1 && !field_names().empty())
+    fail<FileError>("{} holds records in the shape {}; give them one axis", file_.name(),
+                    to_string(dims()));
+  if (row_bytes() > file_.size()) file_.require(header_.data_offset, row_bytes(), "one row");
+  return row_bytes() / header_.element_bytes * header_.fields.size();
+}
+
+std::int64_t NpyFile::whole_rows() const {
+  if (is_transposed()) require_whole();
+  return std::min<std::uint64_t>(dims()[0], (file_.size() - header_.data_offset) / row_bytes());
+}
+
+std::string NpyFile::truncation() const {
+  return truncation_warning(file_.name(), header_.data_offset + whole_rows() * row_bytes());
+}
+
+std::vector<double> NpyFile::read_numbers(std::int64_t first_row, std::int64_t rows) {
+  const std::int64_t width = row_numbers();
+  std::vector<double> numbers(rows * width);
+  const auto spread = [&](const Tensor& values, std::int64_t first, std::int64_t stride) {
+    for (const double value : values.to_doubles())
+      numbers[std::exchange(first, first + stride)] = value;
+  };
+  if (is_transposed() && (is_member_ || dims().size() > 2)) {
+    for (std::int64_t row = 0; row < rows; ++row) spread(read_row(first_row + row), row * width, 1);
+  } else if (is_transposed()) {
+    for (std::int64_t k = 0; k < width; ++k)
+      spread(read_elements(k * dims()[0] + first_row, {rows}), k, width);
+  } else {
+    const std::string bytes = file_.read_text(header_.data_offset + first_row * row_bytes(),
+                                              rows * row_bytes(), "its rows");
+    for (std::int64_t k = 0; const auto& [name, type, offset] : header_.fields) {
+      Tensor stored(type.dtype, {static_cast<std::int64_t>(bytes.size() / header_.element_bytes)});
+      const std::size_t size = size_of(type.dtype);
+      for (std::int64_t i = 0; i < stored.size(); ++i)
+        std::memcpy(&stored.bytes()[i * size], &bytes[i * header_.element_bytes + offset], size);
+      spread(as_host_numbers(stored, type), k++, std::ssize(header_.fields));
+    }
+  }
+  return numbers;
 }
 
 }  // namespace spiketrace::io

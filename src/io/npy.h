@@ -3,41 +3,52 @@
 #include <cstdint>
 #include <filesystem>
 #include <optional>
-#include <string_view>
+#include <string>
+#include <vector>
 
 #include "io/file.h"
-#include "spiketrace/base/tensor.h"
+#include "io/npy_header.h"
 
 namespace spiketrace::io {
 
 bool is_npy(const InputFile& file);
+bool is_npz(const InputFile& file);
+/// The names of a .npz file's arrays.
+std::vector<std::string> npz_arrays(const std::filesystem::path& path);
 
-/// A NumPy .npy file of booleans, integers or floats, in any byte order and either axis order.
-/// float16 is read as float32.
+/// A NumPy array of booleans, integers or floats, or of records of them, in any byte order and
+/// either axis order. float16 is read as float32.
 class NpyFile {
  public:
-  /// Reads the header, and checks that the file holds all that it claims.
-  explicit NpyFile(const std::filesystem::path& path);
+  /// Reads the header of a .npy file, or of one array of a .npz file.
+  explicit NpyFile(const std::filesystem::path& path, const std::string& member = "");
 
-  const Dims& dims() const { return dims_; }
+  const Dims& dims() const { return header_.dims; }
+  /// Empty unless it holds records.
+  std::vector<std::string> field_names() const;
+
+  /// These refuse records, and a file that does not hold all that it claims.
+  void require_whole() const;
   Tensor read() const;
   /// Entry `index` along the first axis. Unless the file is in Fortran order, only that is loaded.
   Tensor read_row(std::int64_t index);
 
+  // As a table, whose rows lie along the first axis.
+  std::int64_t row_numbers() const;
+  /// Fewer than it claims if it is truncated.
+  std::int64_t whole_rows() const;
+  std::string truncation() const;
+  std::vector<double> read_numbers(std::int64_t first_row, std::int64_t rows);
+
  private:
-  void parse_header(std::string_view header);
-  void parse_type(std::string_view type);
   /// Consecutive elements, from number `first` on.
   Tensor read_elements(std::int64_t first, const Dims& dims) const;
+  bool is_transposed() const { return header_.is_fortran_order && dims().size() > 1; }
+  std::uint64_t row_bytes() const;
 
   InputFile file_;
-  Dims dims_;
-  /// As stored, where uint16 stands in for float16.
-  DType dtype_ = DType::float32;
-  bool half_ = false;
-  bool big_endian_ = false;
-  bool fortran_order_ = false;
-  std::uint64_t data_offset_ = 0;
+  NpyHeader header_;
+  bool is_member_;
   std::optional<Tensor> whole_;
 };
 

@@ -1,89 +1,167 @@
 #include "io/read_dataset.h"
 
-#include <cmath>
-#include <limits>
+#include <algorithm>
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <string>
 #include <utility>
+#include <vector>
 
 #include "base/fail.h"
+#include "base/text.h"
+#include "io/encoder.h"
 #include "io/npy.h"
-#include "io/shd.h"
+#include "io/read_sequences.h"
+#include "io/tables/series.h"
 
-namespace spiketrace::io {
+namespace spiketrace {
+
+namespace io {
 namespace {
 
-/// Past this share of non-zero entries, events take about as much room as a float32 array.
-constexpr double kMaxEventDensity = 0.25;
+namespace fs = std::filesystem;
 
-bool fits_event(double value) {
-  return std::abs(value) <= std::numeric_limits<float>::max() && static_cast<float>(value) == value;
+/// Sorted, and without what editors and archivers leave behind.
+std::vector<fs::path> list_folder(const fs::path& folder) {
+  std::error_code error;
+  std::vector<fs::path> entries;
+  for (const fs::directory_entry& entry : fs::directory_iterator(folder, error)) {
+    const std::string name = lower_case(entry.path().filename().string());
+    const bool is_litter = name.starts_with('.') || name.starts_with("__") ||
+                           name.starts_with("readme") || name.starts_with("licen") ||
+                           name == "thumbs.db" || name == "desktop.ini";
+    if (!is_litter) entries.push_back(entry.path());
+  }
+  if (error) fail<FileError>("cannot read {}: {}", folder.string(), error.message());
+  std::ranges::sort(entries);
+  return entries;
 }
 
-Sequences read_array(const std::filesystem::path& path) {
-  NpyFile file(path);
-  const Dims& dims = file.dims();
-  if (dims.size() < 3 || element_count(dims) == 0) {
-    fail("{} has the shape {}; inputs are [samples, time, channels], with at least one of each",
-         path.string(), to_string(dims));
-  }
-  const std::int64_t channels = element_count(dims) / dims[0] / dims[1];
-  if (dims[0] > kMaxSamples || dims[1] > kMaxSteps || channels > kMaxChannels) {
-    fail("{} has the shape {}, past the limits of {} samples, {} steps and {} channels; split it",
-         path.string(), to_string(dims), kMaxSamples, kMaxSteps, kMaxChannels);
-  }
-  Sequences inputs{.file = path.string(), .channels = channels};
-  inputs.lengths.assign(dims[0], dims[1]);
+LabelledSequences read_files(const std::vector<fs::path>& files, DatasetOptions& options,
+                             bool cuts) {
+  if (holds_series(files[0], options)) return read_series(files, options, cuts);
+  return {read_recordings(files, options)};
+}
 
-  auto room = static_cast<std::int64_t>(kMaxEventDensity * element_count(dims));
-  bool sparse = true;
-  for (std::int64_t sample = 0; sample < dims[0]; ++sample) {
-    const std::vector<double> values = file.read_row(sample).to_doubles();
-    std::vector<Event> events;
-    for (std::int64_t i = 0; i < std::ssize(values); ++i) {
-      if (values[i] == 0) continue;
-      if (!std::isfinite(values[i])) {
-        fail("{}: sample {}, step {}, channel {} is {}; replace it with a finite number",
-             inputs.file, sample, i / channels, i % channels, values[i]);
-      }
-      sparse = sparse && fits_event(values[i]) && --room >= 0;
-      if (!sparse) continue;
-      events.push_back({static_cast<std::int32_t>(i / channels),
-                        static_cast<std::int32_t>(i % channels), static_cast<float>(values[i])});
+LabelledSequences read_class_folders(const fs::path& folder, DatasetOptions& options) {
+  std::vector<fs::path> files;
+  std::vector<std::string> labels;
+  for (const fs::path& entry : list_folder(folder)) {
+    if (!fs::is_directory(entry)) continue;
+    for (const fs::path& file : list_folder(entry)) {
+      if (fs::is_directory(file))
+        fail<FileError>(
+            "{} is a folder inside a class's; name the folder that holds one for each class, such "
+            "as {}",
+            file.string(), entry.string());
+      files.push_back(file);
+      labels.push_back(entry.filename().string());
     }
-    if (sparse) inputs.events.emplace_back(events.begin(), events.end());
   }
-  if (!sparse) {
-    inputs.events.clear();
-    inputs.dense = file.read();
-  }
-  return inputs;
+  if (files.empty())
+    fail<FileError>("{} has no folder with files; give one folder of recordings for each class",
+                    folder.string());
+  LabelledSequences result = read_files(files, options, false);
+  result.labels =
+      Tensor::from({std::ssize(labels)}, number_labels(labels, options.classes, folder.string()));
+  return result;
 }
 
-Sequences read_inputs(const std::filesystem::path& path, const Binning& binning) {
-  const InputFile file(path);
-  if (is_npy(file)) return read_array(path);
-  if (is_hdf5(file)) return read_shd_spikes(path, binning);
-  if (file.size() == 0) fail<FileError>("{} is empty; copy or write it again", file.name());
-  if (file.head(2) == "PK" || file.head(2) == "\x1f\x8b") {
-    fail<FileError>("{} is a zip, .npz or gzip archive; unpack it, and name a file from inside",
-                    file.name());
+/// .npy, or text with a row for each sample.
+Tensor read_labels_file(const fs::path& path, std::vector<std::string>& classes) {
+  if (const InputFile file(path); is_npy(file) || !is_table(file) || file.size() == 0)
+    return NpyFile(path).read();
+  const std::unique_ptr<Rows> rows = open_rows(path);
+  if (const std::optional<std::size_t> column = label_column(*rows)) {
+    std::vector<std::string> labels;
+    while (rows->next()) labels.push_back(rows->text(*column));
+    return Tensor::from({std::ssize(labels)}, number_labels(labels, classes, rows->file));
   }
-  fail<FileError>("{} is neither an HDF5 nor a .npy file; convert it to one of them", file.name());
+  const SeriesColumns columns(*rows);
+  std::vector<double> values;
+  while (rows->next()) columns.read(*rows, values);
+  const std::int64_t width = std::ssize(columns.values), count = std::ssize(values) / width;
+  return Tensor::from(width == 1 ? Dims{count} : Dims{count, width}, values);
+}
+
+LabelledSequences read_labelled(const fs::path& path, DatasetOptions& options) {
+  std::error_code ignored;
+  LabelledSequences result = fs::is_directory(path, ignored) ? read_class_folders(path, options)
+                             : holds_samples(path)           ? read_samples(path, options)
+                                                   : read_files({path}, options, !options.labels);
+  result.inputs.file = path.string();
+  if (options.labels) result.labels = read_labels_file(*options.labels, options.classes);
+  return result;
+}
+
+Tensor with_time_first(const Tensor& array) {
+  TensorView view = array.view();
+  std::swap(view.dims[0], view.dims[1]);
+  std::swap(view.strides[0], view.strides[1]);
+  return Tensor(view);
+}
+
+Tensor to_array(const Sequences& inputs, const Dims& dims) {
+  Dims shape{inputs.longest(), inputs.size()};
+  shape.insert(shape.end(), dims.begin(), dims.end());
+  if (inputs.dense) return with_time_first(*inputs.dense).reshaped(shape);
+  Tensor array(DType::float32, shape);
+  const std::span<float> values = array.values<float>();
+  const std::int64_t channels = element_count(dims);
+  for (std::int64_t sample = 0; sample < inputs.size(); ++sample) {
+    for (const auto& [step, channel, value] : inputs.events[sample])
+      values[(step * inputs.size() + sample) * channels + channel] = value;
+  }
+  return array;
 }
 
 }  // namespace
 
-Dataset read_dataset(const std::filesystem::path& inputs,
-                     const std::optional<std::filesystem::path>& labels, const Binning& binning,
+Dataset read_dataset(const fs::path& path, DatasetOptions& options,
                      std::optional<TargetKind> kind) {
-  Sequences sequences = read_inputs(inputs, binning);
-  if (!labels && !sequences.binned) {
-    fail("{} holds no labels; name their .npy file with --labels, or for --test with --test-labels",
-         sequences.file);
-  }
-  Targets targets = Targets::from(labels.value_or(inputs).string(),
-                                  labels ? NpyFile(*labels).read() : read_shd_labels(inputs),
-                                  sequences.size(), sequences.longest(), kind);
-  return {std::move(sequences), std::move(targets)};
+  auto [inputs, labels] = read_labelled(path, options);
+  if (!labels)
+    fail(
+        "{} holds no labels; name their file with --labels, or for --test with --test-labels, or "
+        "give a column 'label', or a folder for each class",
+        inputs.file);
+  Targets targets = Targets::from(options.labels.value_or(path).string(), *labels, inputs.size(),
+                                  inputs.longest(), kind);
+  return {std::move(inputs), std::move(targets)};
 }
 
-}  // namespace spiketrace::io
+}  // namespace io
+
+DatasetArrays load_dataset(const std::filesystem::path& path, const DatasetOptions& options) {
+  if (!(options.binning.dt.value_or(1) > 0) || options.binning.steps.value_or(1) < 1)
+    fail("dt is {} and steps {}; give positive numbers", options.binning.dt.value_or(1),
+         options.binning.steps.value_or(1));
+  DatasetArrays arrays{.options = options};
+  const auto [inputs, labels] = io::read_labelled(path, arrays.options);
+  arrays.options.inputs = options.inputs.value_or(inputs.dims());
+  inputs.require_model(*arrays.options.inputs);
+  arrays.inputs = io::to_array(inputs, *arrays.options.inputs);
+  arrays.lengths = inputs.lengths;
+  arrays.warnings = inputs.all_warnings();
+  if (!labels) return arrays;
+  const io::Targets targets = io::Targets::from(options.labels.value_or(path).string(), *labels,
+                                                inputs.size(), inputs.longest(), std::nullopt);
+  Tensor array = targets.per_step ? io::with_time_first(targets.array) : targets.array;
+  if (targets.kind == io::TargetKind::labels)
+    array = array.reshaped(targets.per_step ? Dims{inputs.longest(), inputs.size()}
+                                            : Dims{inputs.size()});
+  arrays.targets = array;
+  return arrays;
+}
+
+Tensor encode(const TensorView& series, const Encoding& encoding) {
+  if (series.dims.size() != 2 || element_count(series.dims) == 0)
+    fail("the series has shape {}; give [time, channels]", to_string(series.dims));
+  Encoding own = encoding;
+  const io::Sequences inputs =
+      io::encode_series({Tensor(series).to_doubles()}, series.dims[1], own);
+  return io::to_array(inputs, inputs.dims()).reshaped({inputs.longest(), inputs.channels});
+}
+
+}  // namespace spiketrace

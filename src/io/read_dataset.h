@@ -8,10 +8,9 @@
 
 namespace spiketrace::io {
 
-/// Reads HDF5 in the layout of the Spiking Heidelberg Digits, or a .npy array [samples, time,
-/// channels], told apart by their content. `labels` is a .npy file, which HDF5 can do without.
-Dataset read_dataset(const std::filesystem::path& inputs,
-                     const std::optional<std::filesystem::path>& labels, const Binning& binning,
+/// Reads a file of samples, a folder for each class, or one recording or series. It adds to
+/// `options` what it takes from the data.
+Dataset read_dataset(const std::filesystem::path& path, DatasetOptions& options,
                      std::optional<TargetKind> kind = std::nullopt);
 
 }  // namespace spiketrace::io

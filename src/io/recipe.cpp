@@ -2,11 +2,16 @@
 
 #include <utility>
 #include "base/fail.h"
+#include "base/text.h"
 #include "compiler/axes.h"
 #include "spiketrace/nn/losses.h"
 
 namespace spiketrace::io {
 namespace {
+
+/// The data sets it, and no config does.
+constexpr const char* kClassesKey = "data.classes";
+constexpr char kBetweenClasses = '\n';
 
 constexpr Range kWindow{1, 1 << 30, "from 1 to 1073741824"};
 constexpr Range kDistance{0, 1 << 24, "from 0 to 16777216"};
@@ -18,6 +23,21 @@ void read(SettingsReader& reader, Binning& binning) {
   reader.read("dt", binning.dt, kPositive);
   reader.read("steps", binning.steps, kCount);
   reader.read("binary", binning.binary);
+  reader.read("start", binning.start, std::vector<std::string>{"zero", "first"});
+  reader.read("sensor", binning.sensor, kCount);
+  reader.read("crop", binning.crop, kDistance);
+  reader.read("downsample", binning.downsample, kCount);
+  reader.read("layout", binning.layout, std::vector<std::string>{"yxp", "pyx", "yx"});
+}
+
+void read(SettingsReader& reader, Encoding& encoding) {
+  reader.enter("encoding");
+  reader.read("name", encoding.name, std::vector<std::string>{"delta", "rate", "latency"});
+  if (!encoding.name) return;
+  reader.read("low", encoding.low);
+  reader.read("high", encoding.high);
+  if (encoding.name == "delta") reader.read("threshold", encoding.threshold, kPositive);
+  if (encoding.name != "delta") reader.read("steps", encoding.steps, kCount);
 }
 
 void read(SettingsReader& reader, Augmentation& augmentation) {
@@ -119,6 +139,7 @@ Recipe Recipe::from(const Settings& settings) {
   SettingsReader reader(settings);
   Recipe recipe;
   read(reader, recipe.binning);
+  read(reader, recipe.encoding);
   read(reader, recipe.augmentation);
   read_model(reader, recipe);
   read(reader, recipe.compile.rule);
@@ -126,6 +147,10 @@ Recipe Recipe::from(const Settings& settings) {
   read(reader, recipe.schedule);
   read_training(reader, recipe);
   recipe.settings = reader.finish();
+  if (const auto classes = settings.find(kClassesKey); classes != settings.end()) {
+    recipe.classes = split(classes->second.text, kBetweenClasses);
+    recipe.settings.insert(*classes);
+  }
   return recipe;
 }
 
@@ -141,6 +166,16 @@ Settings settings_of(const Learner& learner) {
   read(reader, rule);
   if (std::optional<Optimizer> optimizer = learner.optimizer()) read(reader, *optimizer);
   return reader.finish();
+}
+
+Settings settings_of(DatasetOptions options) {
+  SettingsReader reader({});
+  read(reader, options.binning);
+  read(reader, options.encoding);
+  Settings settings = reader.finish();
+  if (!options.classes.empty())
+    settings[kClassesKey].text = join(options.classes, {&kBetweenClasses, 1});
+  return settings;
 }
 
 Loss loss_for(TargetKind kind) {

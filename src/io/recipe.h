@@ -24,6 +24,8 @@ struct Recipe {
   std::optional<TargetKind> target_kind() const;
 
   Binning binning;
+  Encoding encoding;
+  std::vector<std::string> classes;
   Augmentation augmentation;
   std::optional<Dims> inputs;
   std::vector<Layer> layers;
@@ -45,6 +47,8 @@ struct Recipe {
 
 /// The rule and optimiser that `learner` has, as settings.
 Settings settings_of(const Learner& learner);
+/// The same for the binning, the encoding and the classes.
+Settings settings_of(DatasetOptions options);
 
 /// The built-in loss for such targets, and its name in a recipe.
 Loss loss_for(TargetKind kind);

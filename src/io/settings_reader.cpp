@@ -1,5 +1,7 @@
 #include "io/settings_reader.h"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 #include <iterator>
 #include <utility>
@@ -16,6 +18,10 @@ bool within(double number, const Range& range) {
 
 bool contains(const std::vector<std::string>& words, const std::string& word) {
   return std::ranges::find(words, word) != words.end();
+}
+
+std::vector<std::string> entries_of(const std::string& list) {
+  return split(list.starts_with('[') ? list.substr(1, list.size() - 2) : list, ',');
 }
 
 /// "a.b.c" as the table "a.b" and the key "c".
@@ -94,10 +100,8 @@ void SettingsReader::read(const std::string& key, std::int64_t& field, const Ran
 void SettingsReader::read(const std::string& key, Dims& field, const Range& range) {
   constexpr std::size_t kMaxAxes = 8;
   if (const Setting* setting = find(key)) {
-    const std::string& text = setting->text;
     field.clear();
-    for (const std::string& entry :
-         split(text.starts_with('[') ? text.substr(1, text.size() - 2) : text, ',')) {
+    for (const std::string& entry : entries_of(setting->text)) {
       const std::optional<std::int64_t> number = parse_integer(entry);
       if (!number || !within(*number, range) || field.size() == kMaxAxes)
         refuse_value(
@@ -108,6 +112,20 @@ void SettingsReader::read(const std::string& key, Dims& field, const Range& rang
   std::string text = to_string(field);
   std::erase(text, ' ');
   keep(key, field.size() == 1 ? std::to_string(field[0]) : text);
+}
+
+void SettingsReader::read(const std::string& key, std::vector<double>& field) {
+  if (const Setting* setting = find(key)) {
+    field.clear();
+    for (const std::string& entry :
+         setting->text == kNone ? std::vector<std::string>{} : entries_of(setting->text)) {
+      const std::optional<double> number = parse_number(entry);
+      if (!number || !within(*number, {-kLargest, kLargest}))
+        refuse_value(key, "a finite number, or a list of them");
+      field.push_back(*number);
+    }
+  }
+  keep(key, field.empty() ? kNone : fmt::format("[{}]", fmt::join(field, ",")));
 }
 
 void SettingsReader::read(const std::string& key, std::string& field,

@@ -48,6 +48,8 @@ class SettingsReader {
   void read(const std::string& key, std::int64_t& field, const Range& range);
   /// One number, or a list of them.
   void read(const std::string& key, Dims& field, const Range& range);
+  /// The same for any finite numbers, of which "none" is an empty list.
+  void read(const std::string& key, std::vector<double>& field);
   /// With no `choices`, any word will do.
   void read(const std::string& key, std::string& field, const std::vector<std::string>& choices);
 

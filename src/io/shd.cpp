@@ -3,8 +3,10 @@
 #include <algorithm>
 #include <utility>
 
+#include <cmath>
 #include "base/fail.h"
 #include "io/hdf5_file.h"
+#include "io/recordings/decoder.h"
 
 namespace spiketrace::io {
 namespace {
@@ -72,6 +74,46 @@ Sequences read_shd_spikes(const std::filesystem::path& path, const Binning& binn
 Tensor read_shd_labels(const std::filesystem::path& path) {
   const Hdf5File file(path);
   return open_array(file, "labels").read();
+}
+
+namespace {
+
+class ShdDecoder final : public Decoder {
+ public:
+  ShdDecoder(const std::filesystem::path& path, std::int64_t sample) {
+    const Hdf5File file(path);
+    const Hdf5Array times = open_array(file, "spikes/times"),
+                    units = open_array(file, "spikes/units");
+    const std::int64_t samples = std::min(times.dims()[0], units.dims()[0]);
+    if (sample < 0 || sample >= samples)
+      fail("{} has no sample {}; give --sample from 0 to {}", file.name(), sample, samples - 1);
+    times_ = times.read_rows(sample, 1)[0];
+    units_ = units.read_rows(sample, 1)[0];
+    try {
+      bin(times_, units_, {.dt = 1});
+    } catch (const ValueError& error) {
+      fail("{}: sample {}: {}", file.name(), sample, error.what());
+    }
+    info = {.format = fmt::format("HDF5, sample {} of {}", sample, samples), .has_one_axis = true};
+  }
+
+  SensorEvent* decode(SensorEvent* out) override {
+    if (next_ == times_.size()) return nullptr;
+    for (const std::size_t end = std::min(next_ + kEventsAtOnce, times_.size()); next_ < end;
+         ++next_)
+      *out++ = {std::llround(times_[next_] * 1e6), static_cast<std::int32_t>(units_[next_]), 0, 1};
+    return out;
+  }
+
+ private:
+  std::vector<double> times_, units_;
+  std::size_t next_ = 0;
+};
+
+}  // namespace
+
+std::unique_ptr<Decoder> open_shd_sample(const std::filesystem::path& path, std::int64_t sample) {
+  return std::make_unique<ShdDecoder>(path, sample);
 }
 
 }  // namespace spiketrace::io

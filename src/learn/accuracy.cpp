@@ -89,6 +89,7 @@ void AccuracyCounter::count(const double* outputs, const double* labels) {
     const auto predicted = std::max_element(outputs, outputs + classes_) - outputs;
     correct_ += static_cast<double>(predicted) == labels[i] ? 1 : 0;
     ++predictions_;
+    if (on_prediction) on_prediction(static_cast<std::int64_t>(labels[i]), predicted);
   }
 }
 

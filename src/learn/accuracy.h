@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <vector>
 
+#include <functional>
 #include "spiketrace/learn/batch.h"
 #include "spiketrace/learn/fit.h"
 
@@ -19,6 +20,9 @@ class AccuracyCounter {
   void see(std::int64_t first_step, const TensorView& outputs);
   /// Once every block has been seen.
   void add_to(Score& score);
+
+  /// If set, it sees each label with its prediction.
+  std::function<void(std::int64_t label, std::int64_t predicted)> on_prediction;
 
  private:
   enum class Labels { none, per_sample, per_step };

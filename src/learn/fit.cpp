@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include <array>
 #include "base/fail.h"
 #include "learn/accuracy.h"
 #include "learn/lookahead.h"
@@ -13,16 +14,26 @@ namespace {
 /// Puts `batch` through `call`, a method of the learner, and adds how it did to `score`.
 template <class Call>
 void measure(const Learner& learner, const Batch& batch, const Lookahead& pass,
-             const std::function<void()>& poll, Score& score, const Call& call) {
+             const FitCallbacks& callbacks, Score& total, const Call& call) {
   AccuracyCounter accuracy(batch, learner.output_dims());
-  CallOptions options{.keep_outputs = false, .poll = poll, .upcoming = pass.upcoming()};
+  CallOptions options{.keep_outputs = false,
+                      .poll = callbacks.poll,
+                      .upcoming = pass.upcoming(),
+                      .sum_across = callbacks.sum_across};
   if (accuracy.has_labels()) {
     options.on_outputs = std::bind_front(&AccuracyCounter::see, &accuracy);
   }
   const Result result = call(options);
-  score.loss_sum += result.loss * std::max(result.weight, 1.0);
-  score.weight += result.weight;
-  accuracy.add_to(score);
+  Score own;
+  accuracy.add_to(own);
+  std::array<double, 4> sums{result.loss * std::max(result.weight, 1.0), result.weight,
+                             static_cast<double>(own.correct),
+                             static_cast<double>(own.predictions)};
+  if (callbacks.sum_across) callbacks.sum_across(sums);
+  total.loss_sum += sums[0];
+  total.weight += sums[1];
+  total.correct += static_cast<std::int64_t>(sums[2]);
+  total.predictions += static_cast<std::int64_t>(sums[3]);
 }
 
 void start_epoch(BatchSource& batches, const Progress& progress) {
@@ -60,7 +71,7 @@ std::vector<Score> fit(Learner& learner, BatchSource& batches, const FitOptions&
       const double scale = options.schedule.scale(epochs_done(progress, size), options.epochs,
                                                   progress.total_batches);
       try {
-        measure(learner, *batch, pass, callbacks.poll, progress.score,
+        measure(learner, *batch, pass, callbacks, progress.score,
                 [&](const CallOptions& call) { return learner.train(*batch, call, scale); });
       } catch (const DivergenceError& error) {
         fail<DivergenceError>("epoch {}, batch {}: {}", progress.epoch + 1, progress.batch + 1,
@@ -87,7 +98,7 @@ Score score(Learner& learner, BatchSource& batches, const std::function<void()>&
   batches.start(0);
   Lookahead pass(batches, learner);
   while (const Batch* batch = pass.next()) {
-    measure(learner, *batch, pass, poll, total,
+    measure(learner, *batch, pass, {.poll = poll}, total,
             [&](const CallOptions& call) { return learner.evaluate(*batch, call); });
   }
   return total;

@@ -141,6 +141,7 @@ class PassRunner {
 
   void update() {
     engine_.parameters_changed();
+    if (options_.sum_across) pass_.updater->join(options_.sum_across);
     pass_.updater->update(options_.reduction, pass_.rate_scale);
   }
 

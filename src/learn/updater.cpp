@@ -144,6 +144,21 @@ void Updater::gather(std::int64_t steps, double weight) {
   weight_gathered_ += weight;
 }
 
+void Updater::join(const SumAcross& sum_across) {
+  std::vector<double> all{weight_gathered_};
+  for (const auto& [name, array] : gradients_.arrays()) {
+    const std::vector<double> values =
+        gradients_.download(name, {array->shape().format.width}).to_doubles();
+    all.insert(all.end(), values.begin(), values.end());
+  }
+  sum_across(all);
+  weight_gathered_ = all[0];
+  for (const double* next = &all[0] + 1; const auto& [name, array] : gradients_.arrays()) {
+    const std::int64_t width = array->shape().format.width;
+    gradients_.upload(name, {std::exchange(next, next + width), DType::float64, {width}, {1}});
+  }
+}
+
 void Updater::discard() {
   for (const auto& [name, array] : gradients_.arrays()) array->clear();
   steps_gathered_ = 0;

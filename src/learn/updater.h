@@ -22,6 +22,8 @@ class Updater {
   std::int64_t steps_gathered() const { return steps_gathered_; }
   /// Notes a block that has added its gradient, with the sum of its mask.
   void gather(std::int64_t steps, double weight);
+  /// Adds what the other processes have gathered.
+  void join(const SumAcross& sum_across);
   /// Applies what has been gathered, unless all of it was masked. Refuses a gradient that is not
   /// finite, and then changes no parameter.
   void update(Reduction reduction, double rate_scale);

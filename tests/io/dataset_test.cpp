@@ -26,6 +26,12 @@ Samples first_samples(std::int64_t count) {
   return samples;
 }
 
+Dataset read_binned(const std::filesystem::path& path,
+                    const std::optional<std::filesystem::path>& labels, const Binning& binning) {
+  DatasetOptions options{labels, binning};
+  return read_dataset(path, options);
+}
+
 TEST(Binning, AgreesWithCountingWholeMilliseconds) {
   Random random(3);
   for (int trial = 0; trial < 50; ++trial) {
@@ -75,7 +81,7 @@ using Reading = InFolder;
 TEST_F(Reading, ShdLayoutInAnyWidthAndStorage) {
   for (const char* name : {"half.h5", "compressed.h5", "user_block.h5"}) {
     SCOPED_TRACE(name);
-    const Dataset data = read_dataset(test::io_sample(name), {}, {.dt = 0.25});
+    const Dataset data = read_binned(test::io_sample(name), {}, {.dt = 0.25});
     EXPECT_EQ(data.inputs.channels, 5);
     EXPECT_THAT(data.inputs.lengths, ElementsAre(3, 1, 4));
     EXPECT_THAT(data.inputs.events,
@@ -87,15 +93,15 @@ TEST_F(Reading, ShdLayoutInAnyWidthAndStorage) {
 
 TEST_F(Reading, LabelsFromAFileReplaceThoseOfHdf5) {
   const Dataset data =
-      read_dataset(test::io_sample("half.h5"), write_npy("y", Tensor::from<int>({3}, {0, 0, 1})),
-                   {.dt = 0.25, .steps = 2});
+      read_binned(test::io_sample("half.h5"), write_npy("y", Tensor::from<int>({3}, {0, 0, 1})),
+                  {.dt = 0.25, .steps = 2});
   EXPECT_THAT(data.targets.array.values<std::int32_t>(), ElementsAre(0, 0, 1));
   EXPECT_EQ(data.inputs.cut, 2);
 }
 
 TEST_F(Reading, NamesWhatIsWrongWithAFile) {
   const auto reading = [](const fs::path& path, std::optional<double> dt = 1) {
-    return [=] { read_dataset(path, {}, {.dt = dt}); };
+    return [=] { read_binned(path, {}, {.dt = dt}); };
   };
   const std::string whole = read_bytes(test::io_sample("half.h5"));
   for (std::size_t size = 8; size < whole.size(); size += 499) {
@@ -119,8 +125,8 @@ TEST_F(Reading, NamesWhatIsWrongWithAFile) {
 
 TEST_F(Reading, OnlySparseArraysThatEventsHoldExactlyBecomeEvents) {
   const auto inputs_of = [](const Numbers& values) {
-    return read_dataset(write_npy("x", Tensor::from({2, 2, 2}, values)),
-                        write_npy("y", Tensor::full({2}, 1)), {})
+    return read_binned(write_npy("x", Tensor::from({2, 2, 2}, values)),
+                       write_npy("y", Tensor::full({2}, 1)), {})
         .inputs;
   };
   const Sequences sparse = inputs_of({0, 0, 0, 0, 0, 0, 2.5, 0});
@@ -179,7 +185,7 @@ TEST(Split, IsSeededAndLeavesSomethingToTrainOn) {
 }
 
 TEST(Batches, MaskPaddingAndStepsThatAreNotScored) {
-  const Dataset data = read_dataset(test::io_sample("half.h5"), {}, {.dt = 0.25});
+  const Dataset data = read_binned(test::io_sample("half.h5"), {}, {.dt = 0.25});
   Batches batches(data, {0, 1, 2}, {5}, {3}, {.last = 2});
   batches.start(0);
   const Batch batch = batches.next().value();

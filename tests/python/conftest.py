@@ -1,4 +1,7 @@
 import os
+import subprocess
+import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -41,3 +44,27 @@ def x(rng):
 @pytest.fixture
 def labels():
     return np.array([2, 0, 3])
+
+
+@pytest.fixture
+def data():
+    folder = Path(os.environ.get("SPIKETRACE_DATA", Path(__file__).parents[3] / "shared" / "data"))
+    if not folder.exists():
+        assert "CI" not in os.environ, f"{folder} is required in CI"
+        pytest.skip(f"{folder} is absent; set SPIKETRACE_DATA to the folder of recordings")
+    return folder.resolve()
+
+
+@pytest.fixture
+def command(tmp_path):
+    """Runs spiketrace in a fresh folder, and checks its exit status."""
+
+    def run(*arguments, status=0, stdin=None, launcher=()):
+        words = [*launcher, sys.executable, "-m", "spiketrace", *map(str, arguments)]
+        done = subprocess.run(
+            words, cwd=tmp_path, input=stdin, capture_output=True, text=True, timeout=120
+        )
+        assert done.returncode == status, done.stderr
+        return done
+
+    return run

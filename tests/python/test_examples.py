@@ -1,10 +1,7 @@
-import os
 import re
 import subprocess
 import sys
 from pathlib import Path
-
-import pytest
 
 ROOT = Path(__file__).parents[2]
 
@@ -27,10 +24,20 @@ def test_three_factor_learns_from_reward():
     assert at_last > 0.9
 
 
-def test_a_convolutional_network_learns_nmnist_online():
-    folder = Path(os.environ.get("SPIKETRACE_DATA", ROOT.parent / "shared" / "data")) / "nmnist"
-    if not folder.exists():
-        assert "CI" not in os.environ, f"{folder} is required in CI"
-        pytest.skip(f"{folder} is absent; set SPIKETRACE_DATA to the folder that holds it")
+def test_a_convolutional_network_learns_nmnist_online(data):
+    folder = data / "nmnist"
     online, exact = numbers_printed(r"accuracy ([\d.]+)", "nmnist.py", folder, "--seeds=1")
     assert online > max(0.85, exact - 0.05)
+
+
+def test_a_check_digit_lowers_the_error_rate(data):
+    argmax_error, share, error = numbers_printed(
+        r"(?:rate|share) ([\d.]+)",
+        "check_digit.py",
+        data / "fsdd",
+        "--networks=3",
+        "--epochs=3",
+        "--codes=500",
+    )
+    assert share > 0.7
+    assert error < argmax_error / 3

@@ -70,6 +70,9 @@ struct FitCallbacks {
   std::function<void(const Progress&, const Score& training)> on_epoch;
   /// As CallOptions::poll. It is called inside a batch, so it must leave the learner alone.
   std::function<void()> poll;
+  /// As CallOptions::sum_across, where each process has its share of each batch. It sums scores
+  /// too.
+  SumAcross sum_across;
 };
 
 /// Trains with the learner's optimiser, each batch from fresh state. Returns the training score of

@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include <span>
 #include "spiketrace/compiler/report.h"
 #include "spiketrace/compiler/rule.h"
 #include "spiketrace/graph/loss.h"
@@ -30,6 +31,9 @@ struct CompileOptions {
   std::optional<std::int64_t> block;
   DeviceOptions device;
 };
+
+/// Replaces each number by its sum over all the processes that train one model together.
+using SumAcross = std::function<void(std::span<double>)>;
 
 enum class Reduction { mean, sum };
 
@@ -55,6 +59,8 @@ struct CallOptions {
   /// The very object that the next call will get as its input. A GPU takes in its first block while
   /// this call computes, so it must not change meanwhile.
   std::shared_ptr<const Input> upcoming;
+  /// Joins the gradients before each update. Every process must give as many steps.
+  SumAcross sum_across;
 };
 
 /// Where a value was not zero: one entry for each spike, in order of step, sample and neuron.

@@ -7,16 +7,16 @@ from typing import Any
 
 from .. import _checks
 from .._binary import CompactBinary
+from .._checks import FilePath
 from .._native import core
 from ._answer import Answer, Query, WorldView
 from ._trace import from_counters
 
-FilePath = str | os.PathLike[str]
 _SUFFIXES = {"lp": ".lp", "xlog": ".xlog"}
 
 
 def _paths(given: FilePath | Iterable[FilePath]) -> list[str]:
-    return [os.fspath(p) for p in ([given] if isinstance(given, str | os.PathLike) else given)]
+    return [_checks.path(p) for p in ([given] if isinstance(given, str | os.PathLike) else given)]
 
 
 def _items(name: str, mapping: Mapping[str, Any] | None) -> list[tuple[str, Any]]:
@@ -65,7 +65,7 @@ class Program:
         options = core.ProgramOptions(
             _checks.optional(_checks.text, "semantics", semantics),
             {name: str(value) for name, value in _items("constants", constants)},
-            [(name, os.fspath(path)) for name, path in _items("facts", facts)],
+            [(name, _checks.path(path)) for name, path in _items("facts", facts)],
             [_checks.text("an input", atom) for atom in inputs],
             _paths(module_path),
             core.DeviceOptions(

@@ -1,0 +1,112 @@
+#include <nanobind/stl/filesystem.h>
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/shared_ptr.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/tuple.h>
+#include <nanobind/stl/vector.h>
+
+#include <cstdint>
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "bindings/arrays.h"
+#include "bindings/bindings.h"
+#include "bindings/shared_learner.h"
+#include "graph/operation.h"
+#include "io/export/frozen.h"
+#include "io/file.h"
+#include "spiketrace/io/c_source.h"
+#include "spiketrace/io/nir.h"
+
+namespace spiketrace::python {
+namespace {
+
+NirOptions nir_options(std::optional<double> dt, std::optional<bool> subtracts) {
+  return {dt, subtracts ? std::optional(*subtracts ? nn::Reset::subtract : nn::Reset::zero)
+                        : std::nullopt};
+}
+
+nb::dict fields_of_node(const Graph& graph, NodeId id) {
+  const Node& node = graph[id];
+  nb::dict fields;
+  fields["op"] =
+      std::string(node.op == Op::elementwise ? to_string(node.opcode) : operation(node.op).name);
+  fields["operands"] = node.operands;
+  fields["width"] = node.width;
+  fields["inner"] = node.inner;
+  fields["takes_maximum"] = node.opcode == Opcode::maximum;
+  if (node.op == Op::literal || node.op == Op::constant)
+    fields["values"] =
+        to_numpy(node.op == Op::literal ? std::vector{node.number} : *io::values_of(graph, id));
+  if (node.op == Op::view || node.op == Op::fold) {
+    std::vector<std::int64_t> addresses;
+    node.layout.for_each([&](auto, auto address) { addresses.push_back(address); });
+    fields["addresses"] = to_numpy(addresses);
+  }
+  if (node.connection) {
+    std::vector<std::int64_t> inputs, outputs;
+    std::vector<double> weights;
+    for (const io::Synapse& synapse : io::list_synapses(
+             node.connection, io::values_of(graph, node.operands[1]).value_or(weights)))
+      inputs.push_back(synapse.input), outputs.push_back(synapse.output),
+          weights.push_back(synapse.weight);
+    fields["synapses"] = nb::make_tuple(to_numpy(inputs), to_numpy(outputs), to_numpy(weights));
+  }
+  return fields;
+}
+
+/// All that the ONNX writer needs, as plain Python.
+nb::dict frozen_fields(SharedLearner& shared) {
+  const auto [step, dtype] = shared.use([](Learner& learner) {
+    return std::pair(io::frozen_step(learner, false, "ONNX"), learner.options().dtype);
+  });
+  const std::vector<bool> is_used = io::forward_nodes(step);
+  nb::dict fields, nodes;
+  nb::list states;
+  for (NodeId id = 0; id < step.graph.size(); ++id) {
+    if (is_used[id]) nodes[nb::int_(id)] = fields_of_node(step.graph, id);
+  }
+  for (const StepState& state : step.states)
+    states.append(nb::make_tuple(state.path, state.previous, state.next, to_numpy(state.initial)));
+  fields["nodes"] = nodes;
+  fields["states"] = states;
+  fields["input"] = nb::make_tuple(step.input.node, step.input.dims);
+  fields["output"] = nb::make_tuple(step.output.node, step.output.dims);
+  fields["dtype"] = std::string(to_string(dtype));
+  return fields;
+}
+
+}  // namespace
+
+void bind_export(nb::module_& module) {
+  using Path = const std::filesystem::path&;
+  const auto arg = nb::arg();
+  const auto none = nb::arg().none();
+  module.def(
+      "from_nir",
+      [](Path path, std::optional<double> dt, std::optional<bool> subtracts) {
+        const NirModel model = from_nir(path, nir_options(dt, subtracts));
+        return std::tuple(model.module, model.inputs);
+      },
+      arg, none, none);
+  module.def(
+      "to_nir",
+      [](SharedLearner& shared, Path path, std::optional<double> dt,
+         std::optional<bool> subtracts) {
+        shared.use([&](Learner& learner) { to_nir(learner, path, nir_options(dt, subtracts)); });
+      },
+      arg, arg, none, none);
+  module.def("to_c", [](SharedLearner& shared, Path path, const std::string& name, bool learns) {
+    shared.use([&](Learner& learner) { to_c(learner, path, {name, learns}); });
+  });
+  module.def("frozen_step", frozen_fields);
+  module.def("write_atomically", [](Path path, const nb::bytes& content) {
+    io::write_atomically(path, std::string_view(content.c_str(), content.size()));
+  });
+}
+
+}  // namespace spiketrace::python

@@ -1,0 +1,220 @@
+"""Recordings and data sets, as arrays."""
+
+import warnings
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from . import _checks
+from ._checks import FilePath
+from ._native import core
+
+_EVENT = np.dtype([("t", "<i8"), ("x", "<i4"), ("y", "<u2"), ("p", "<u2")])
+
+
+@dataclass(frozen=True)
+class Binning:
+    """How event times become steps: step k holds the events with k dt <= t - start < (k + 1) dt.
+
+    Attributes:
+        dt: In seconds.
+        steps: Pads or cuts every recording to this length.
+        binary: A channel that fired in a step gives 1, and not its number of events.
+        start: "zero", or "first" for the step that holds the first event.
+        sensor: Width and height, if the file does not state them.
+        crop: Left, top, width and height.
+        downsample: Joins squares of this many pixels a side.
+        layout: A step's axes: "yxp", "pyx", or "yx" to add the polarities up.
+    """
+
+    dt: float | None = None
+    steps: int | None = None
+    binary: bool = False
+    start: str | None = None
+    sensor: Sequence[int] | None = None
+    crop: Sequence[int] | None = None
+    downsample: int = 1
+    layout: str | None = None
+
+
+@dataclass(frozen=True)
+class Encoding:
+    """How a time series becomes spikes.
+
+    Attributes:
+        name: "delta", "rate" or "latency".
+        low, high: The range of all channels, or of each. By default that of the data.
+        threshold: For delta, the share of the range that makes one spike.
+        steps: For rate and latency, the steps that each row lasts.
+    """
+
+    name: str
+    low: ArrayLike = ()
+    high: ArrayLike = ()
+    threshold: float = 0.05
+    steps: int = 8
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """Samples, padded with zeros. Pass its last three fields on, to read a test set alike.
+
+    Attributes:
+        inputs: [time, samples, ...].
+        targets: [samples, ...] or [time, samples, ...], or None if the data has no labels.
+        mask: [time, samples]: false for padding, and where a label is -1.
+        classes: What labels stand for, if they have names.
+    """
+
+    inputs: NDArray[Any]
+    targets: NDArray[Any] | None
+    mask: NDArray[np.bool_]
+    binning: Binning
+    encoding: Encoding | None
+    classes: list[str]
+
+
+def _table_options(
+    time_unit: str | None, index_base: int | None, columns: str | None, sample: int
+) -> core.RecordingOptions:
+    return core.RecordingOptions(
+        _checks.optional(_checks.text, "time_unit", time_unit),
+        _checks.optional(_checks.integer, "index_base", index_base),
+        _checks.optional(_checks.text, "columns", columns),
+        _checks.integer("sample", sample),
+    )
+
+
+def _native_binning(binning: Binning) -> core.Binning:
+    return core.Binning(
+        _checks.optional(_checks.real, "dt", binning.dt),
+        _checks.optional(_checks.integer, "steps", binning.steps),
+        _checks.flag("binary", binning.binary),
+        _checks.optional(_checks.text, "start", binning.start),
+        _checks.optional(_checks.integers, "sensor", binning.sensor),
+        _checks.optional(_checks.integers, "crop", binning.crop),
+        _checks.integer("downsample", binning.downsample),
+        _checks.optional(_checks.text, "layout", binning.layout),
+    )
+
+
+def _as_encoding(given: Encoding | str) -> Encoding:
+    return (
+        Encoding(given) if isinstance(given, str) else _checks.instance("encoding", given, Encoding)
+    )
+
+
+def _native_encoding(encoding: Encoding | None) -> core.Encoding:
+    if encoding is None:
+        return core.Encoding(None, [], [], 1, 1)
+    low, high = (np.asarray(end, float).ravel().tolist() for end in (encoding.low, encoding.high))
+    return core.Encoding(
+        _checks.text("name", encoding.name),
+        low,
+        high,
+        _checks.real("threshold", encoding.threshold),
+        _checks.integer("steps", encoding.steps),
+    )
+
+
+class Recording:
+    """A file of events. Iterating gives them in pieces, in constant memory, and goes on from there.
+
+    Events are records with the fields t, in microseconds, x, y and p, as stored.
+
+    Args:
+        time_unit: For text and plain arrays: "s", "ms", "us" or "ns".
+        index_base: 1 where their coordinates count from 1.
+        columns: Their order, such as "x,y,p,t" or "t,channel".
+        sample: Which of an HDF5 file's recordings to read.
+
+    Attributes:
+        format: Such as "AEDAT 3.1".
+        sensor: Width and height, if the file states them.
+    """
+
+    def __init__(
+        self,
+        path: FilePath,
+        *,
+        time_unit: str | None = None,
+        index_base: int | None = None,
+        columns: str | None = None,
+        sample: int = 0,
+    ) -> None:
+        self._native = core.Recording(
+            _checks.path(path), _table_options(time_unit, index_base, columns, sample)
+        )
+        self._warned = 0
+        self.format, self.sensor = self._native.format(), self._native.sensor()
+
+    def read(self) -> NDArray[np.void]:
+        """All the events that are left."""
+        return self._read(True)
+
+    def __iter__(self) -> Iterator[NDArray[np.void]]:
+        while len(events := self._read(False)):
+            yield events
+
+    def _read(self, everything: bool) -> NDArray[np.void]:
+        events = np.asarray(self._native.read(everything)).view(_EVENT)
+        for message in self._native.warnings()[self._warned :]:
+            self._warned += 1
+            warnings.warn(message, stacklevel=3)
+        return events
+
+
+def load_dataset(
+    path: FilePath,
+    labels: FilePath | None = None,
+    *,
+    binning: Binning | None = None,
+    encoding: Encoding | str | None = None,
+    classes: Sequence[str] = (),
+    inputs: int | Sequence[int] | None = None,
+    time_unit: str | None = None,
+    index_base: int | None = None,
+    columns: str | None = None,
+) -> Dataset:
+    """Reads what ``spiketrace train`` does: a file of samples, a folder for each class, or one
+    recording or series. `inputs` is the shape that a model takes, and the rest is as in Recording.
+    """
+    binning = _checks.instance("binning", binning or Binning(), Binning)
+    encoding = None if encoding is None else _as_encoding(encoding)
+    read = core.load_dataset(
+        _checks.path(path),
+        core.DatasetOptions(
+            None if labels is None else _checks.path(labels),
+            _native_binning(binning),
+            _native_encoding(encoding),
+            _table_options(time_unit, index_base, columns, 0),
+            _checks.optional(_checks.integers, "inputs", inputs),
+            [_checks.text("a class", name) for name in classes],
+        ),
+    )
+    for message in read.warnings:
+        warnings.warn(message, stacklevel=2)
+    array, found = np.asarray(read.inputs()), read.options
+    targets = None if read.targets() is None else np.asarray(read.targets())
+    mask = np.arange(len(array))[:, None] < read.lengths
+    if targets is not None and targets.dtype.kind == "i":
+        mask &= targets >= 0
+    return Dataset(
+        array,
+        targets,
+        mask,
+        replace(binning, sensor=found.binning.sensor, layout=found.binning.layout),
+        encoding and replace(encoding, low=found.encoding.low, high=found.encoding.high),
+        found.classes,
+    )
+
+
+def encode(series: ArrayLike, encoding: Encoding | str) -> NDArray[np.float32]:
+    """Turns a series [time, channels] into counts of spikes [steps, outputs].
+
+    Delta has two outputs for each channel: first all that rise, and then all that fall.
+    """
+    return np.asarray(core.encode(series, _native_encoding(_as_encoding(encoding))))

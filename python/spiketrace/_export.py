@@ -1,0 +1,48 @@
+"""NIR in both directions, and C."""
+
+from . import _checks
+from ._checks import FilePath
+from ._learner import Learner
+from ._native import core
+from .nn._built_in import BuiltIn
+
+
+class NirModel(BuiltIn):
+    """A NIR graph. `inputs` is the shape to compile it for, and each node can be recorded."""
+
+    inputs: tuple[int | str, ...]
+
+
+def _stepping(dt: float | None, reset: str | None) -> tuple[float | None, bool | None]:
+    subtracts = (
+        None if reset is None else _checks.choice("reset", reset, {"zero": False, "subtract": True})
+    )
+    return _checks.optional(_checks.real, "dt", dt), subtracts
+
+
+def from_nir(path: FilePath, *, dt: float | None = None, reset: str | None = None) -> NirModel:
+    """Reads a NIR graph as a model whose weights and biases train.
+
+    Args:
+        dt: The seconds in a step, which NIR leaves open. A file that spiketrace wrote has its own.
+        reset: "zero" or "subtract". By default the file's, or else zero.
+    """
+    native, inputs = core.from_nir(_checks.path(path), *_stepping(dt, reset))
+    model = NirModel(native)
+    model.inputs = ("batch", *inputs)
+    return model
+
+
+def to_nir(learner: Learner, path: FilePath, *, dt: float = 1e-4, reset: str = "zero") -> None:
+    """Writes the model exactly, for steps of `dt` seconds and LIF nodes that `reset` so.
+
+    A ValueError names whatever NIR cannot hold.
+    """
+    native = _checks.instance("learner", learner, Learner)._native
+    core.to_nir(native, _checks.path(path), *_stepping(dt, reset))
+
+
+def to_c(learner: Learner, path: FilePath, *, name: str = "model", learn: bool = False) -> None:
+    """Writes one C99 file that needs no heap. With `learn`, it also learns online."""
+    native = _checks.instance("learner", learner, Learner)._native
+    core.to_c(native, _checks.path(path), _checks.text("name", name), _checks.flag("learn", learn))

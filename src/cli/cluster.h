@@ -1,0 +1,31 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "spiketrace/learn/learner.h"
+
+namespace spiketrace::cli {
+
+/// The processes that mpirun started together, or else this one alone. Only the first one speaks.
+class Cluster {
+ public:
+  Cluster();
+  Cluster(const Cluster&) = delete;
+  Cluster& operator=(const Cluster&) = delete;
+  ~Cluster();
+
+  int rank() const { return rank_; }
+  int size() const { return size_; }
+  /// Empty for one process.
+  SumAcross sum_across() const;
+  /// Refuses to go on unless every process has the same `what`.
+  void require_same(const std::string& text, std::string_view what) const;
+  /// `device`, with this process's share of the machine's cores.
+  DeviceOptions sharing_cores(DeviceOptions device) const;
+
+ private:
+  int rank_ = 0, size_ = 1;
+};
+
+}  // namespace spiketrace::cli

@@ -1,0 +1,84 @@
+#include <fmt/ranges.h>
+
+#include <cstdint>
+#include <filesystem>
+#include <span>
+
+#include "base/fail.h"
+#include "cli/console.h"
+#include "cli/json_line.h"
+#include "cli/run_folder.h"
+#include "cli/setup.h"
+#include "io/input_stream.h"
+#include "io/spike_probe.h"
+#include "spiketrace/io/c_source.h"
+#include "spiketrace/io/nir.h"
+
+namespace spiketrace::cli {
+
+// The subcommands that put a trained model to use.
+namespace {
+
+template <class T>
+void print_steps(const Tensor& values) {
+  const std::span<const T> all = values.values<T>();
+  const std::size_t width = all.size() / values.dims()[0];
+  for (std::size_t first = 0; first < all.size(); first += width)
+    fmt::print("{}\n", fmt::join(all.subspan(first, width), ","));
+}
+
+}  // namespace
+
+void run(const Arguments& arguments) {
+  const io::Checkpoint saved = read_model(arguments, DType::float64);
+  Learner learner = saved.restore(arguments.device);
+  learner.reset();
+  CallOptions call{.carry = true, .keep_outputs = !arguments.record};
+  if (arguments.record) {
+    learner = io::SpikeProbe(learner, arguments.device).learner;
+    call.record = {*arguments.record};
+  }
+  const io::Recipe recipe = read_recipe(io::without(saved.recipe, "model."), arguments);
+  DatasetOptions options = data_options(arguments, recipe);
+  options.inputs = learner.input_dims();
+  std::int64_t steps = 0;
+  const auto simulate = [&](const Input& block) {
+    const Result result = learner.run(block, call);
+    const Tensor& values =
+        arguments.record ? result.recorded.at(*arguments.record) : result.outputs;
+    values.dtype() == DType::float32 ? print_steps<float>(values) : print_steps<double>(values);
+    steps += values.dims()[0];
+  };
+  io::stream_input(*arguments.data.inputs, options, simulate, warn);
+  if (arguments.json) print_json({{"steps", steps}});
+}
+
+void export_model(const Arguments& arguments) {
+  namespace fs = std::filesystem;
+  if (arguments.format == "onnx")
+    fail("ONNX is written from Python: spiketrace.to_onnx(spiketrace.load(MODEL), FILE)");
+  if (arguments.format == "nir" && arguments.c.learn)
+    fail("a NIR graph does not learn; leave --learn out, or export to c");
+  const fs::path source = model_file(*arguments.model),
+                 out = arguments.out ? fs::path(*arguments.out)
+                                     : fs::path(source).replace_extension(arguments.format);
+  if (std::error_code ignored; fs::equivalent(source, out, ignored))
+    fail("{} would replace the model; name another file with --out", out.string());
+
+  const io::Checkpoint saved = read_model(arguments, DType::float32, arguments.format == "nir");
+  const Learner learner = restore_with_rule(saved, arguments);
+  if (arguments.format == "c") {
+    to_c(learner, out, arguments.c);
+  } else {
+    const NirOptions options{
+        read_recipe(io::without(saved.recipe, "model."), arguments).binning.dt.value_or(1e-4),
+        arguments.reset};
+    to_nir(learner, out, options);
+    say("its times are for steps of {} s{}", *options.dt,
+        options.reset == nn::Reset::subtract ? ", and its neurons must reset by subtraction" : "");
+  }
+  if (arguments.json) return print_json({{"file", out.string()}});
+  fmt::print("wrote {}\n", out.string());
+}
+
+}  // namespace spiketrace::cli

@@ -1,0 +1,48 @@
+#include "cli/history.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "base/text.h"
+#include "io/file.h"
+#include "io/settings.h"
+
+namespace spiketrace::cli {
+
+void History::continue_from(const std::filesystem::path& file, double position) {
+  if (std::error_code ignored; !std::filesystem::exists(file, ignored)) return;
+  const io::InputFile saved(file);
+  for (const std::string& line : split(saved.head(saved.size()), '\n')) {
+    const std::vector<std::string> cells = split(line, ',');
+    Row row;
+    for (std::size_t k = 0; k < std::min(cells.size(), row.size()); ++k)
+      row[k] = io::parse_number(cells[k]);
+    if (!row[kPosition] || *row[kPosition] > position) continue;
+    rows.push_back(row);
+    earlier_seconds = row[kSeconds].value_or(0);
+  }
+}
+
+void History::add(std::int64_t position, double seconds, const Score& training,
+                  const std::optional<Score>& validation) {
+  Row& row = rows.emplace_back(Row{position, std::round((earlier_seconds + seconds) * 1e3) / 1e3,
+                                   training.loss(), training.accuracy()});
+  if (validation)
+    row[kValidationLoss] = validation->loss(), row[kValidationAccuracy] = validation->accuracy();
+}
+
+std::string History::to_csv() const {
+  std::string text =
+      unit + ",seconds,train_loss,train_accuracy,validation_loss,validation_accuracy\n";
+  for (const Row& row : rows) {
+    std::vector<std::string> cells;
+    for (const std::optional<double>& cell : row)
+      cells.push_back(cell ? fmt::format("{}", *cell) : "");
+    text += join(cells, ",") + "\n";
+  }
+  return text;
+}
+
+}  // namespace spiketrace::cli

@@ -1,0 +1,55 @@
+#include "io/tables/rows.h"
+
+#include <cctype>
+#include <cmath>
+
+#include "base/fail.h"
+#include "io/npy.h"
+#include "io/recordings/byte_stream.h"
+
+namespace spiketrace::io {
+
+double Rows::finite(std::size_t column) const {
+  const std::optional<double> found = number(column);
+  if (!found || !std::isfinite(*found))
+    fail<FileError>("{}: column {} holds '{}'; give a finite number", place(), column + 1,
+                    text(column).substr(0, 40));
+  return *found;
+}
+
+bool is_table(const InputFile& file) {
+  if (is_npy(file) || is_npz(file)) return true;
+  const std::string head = file.head(4096);
+  if (head.starts_with("\xff\xfe") || head.starts_with("\xfe\xff")) return true;
+  const auto has = [&](const char* line) { return head.find(line) != std::string::npos; };
+  // A camera's header is text too, and may be all that is left of a file.
+  const bool is_raw = head.starts_with('%') && (has("% evt ") || has("% format EVT"));
+  return is_text(head) && !head.starts_with("#!AER-DAT") && !is_raw;
+}
+
+std::unique_ptr<Rows> open_rows(const std::filesystem::path& path) {
+  constexpr std::size_t kLookahead = 64;
+  const auto bytes = std::make_shared<ByteStream>(path);
+  if (const InputFile file(path); is_npy(file) || is_npz(file)) return open_array_rows(path);
+  return open_text_rows(
+      path.string(),
+      [bytes](std::span<char> room) {
+        return bytes->take(room.size()).copy(room.data(), room.size());
+      },
+      kLookahead);
+}
+
+std::vector<std::string> words_of(std::string_view name) {
+  std::vector<std::string> words(1);
+  for (const unsigned char letter : name) {
+    if (std::isalnum(letter) != 0 || letter >= 0x80) {
+      words.back() += letter;
+    } else if (!words.back().empty()) {
+      words.emplace_back();
+    }
+  }
+  if (words.size() > 1 && words.back().empty()) words.pop_back();
+  return words;
+}
+
+}  // namespace spiketrace::io

@@ -1,0 +1,86 @@
+#include "fuzz/targets.h"
+
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <map>
+#include <string>
+
+#include "base/fail.h"
+#include "io/checkpoint_file.h"
+#include "io/config.h"
+#include "io/file.h"
+#include "io/recipe.h"
+#include "io/recordings/summary.h"
+#include "io/shd.h"
+#include "logic/csv.h"
+#include "logic/lp.h"
+#include "logic/xlog.h"
+#include "spiketrace/io/dataset.h"
+
+namespace spiketrace::test {
+namespace {
+
+/// The HDF5 library's parser is not ours.
+bool is_ours(const std::string& path) { return !io::is_hdf5(io::InputFile(path)); }
+
+void read_recording(const std::string& path, std::string_view) {
+  if (is_ours(path)) io::Summary(path, {});
+}
+
+void read_table(const std::string& path, std::string_view content) {
+  if (!is_ours(path)) return;
+  if (content.size() % 3 == 0)
+    io::Summary(path, {.time_unit = "ms", .index_base = content.size() % 2});
+  if (content.size() % 3 == 1)
+    load_dataset(path, {.binning = {.dt = 0.01, .steps = 5, .crop = Dims{0, 0, 9, 9}}});
+  if (content.size() % 3 == 2)
+    load_dataset(path, {.binning = {.dt = 0.01, .steps = 5, .crop = Dims{0, 0, 9, 9}},
+                        .encoding = {"delta"}});
+}
+
+void read_model(const std::string& path, std::string_view) {
+  const io::Checkpoint checkpoint = io::read_checkpoint(path);
+  io::Recipe::from(checkpoint.recipe);
+  checkpoint.restore({.threads = 1});
+}
+
+void read_settings(const std::string& path, std::string_view) {
+  io::Recipe::from(io::read_config(path));
+}
+
+/// Up to the text that clingo would ground.
+void read_logic(const std::string&, std::string_view content) {
+  // These would read other files.
+  if (content.find("include") != std::string_view::npos ||
+      content.find("use") != std::string_view::npos)
+    return;
+  logic::Translation lp, xlog, facts;
+  const logic::Source source{"a", std::string(content)};
+  logic::read_csv(source, {}, facts);
+  if (content.size() % 2 == 0) logic::translate_lp(source, lp);
+  if (content.size() % 2 == 1) logic::xlog::translate({source}, {}, xlog);
+}
+
+}  // namespace
+
+void parse_as(std::string_view target, std::string_view content) {
+  static const std::map<std::string_view, void (*)(const std::string&, std::string_view)> kTargets{
+      {"recording", read_recording},
+      {"table", read_table},
+      {"checkpoint", read_model},
+      {"config", read_settings},
+      {"logic", read_logic}};
+  const io::Descriptor file(::memfd_create("fuzzed", 0));
+  ensure(::write(file.get(), content.data(), content.size()) == std::ssize(content),
+         "the input can be written");
+  try {
+    kTargets.at(target)(fmt::format("/proc/self/fd/{}", file.get()), content);
+  } catch (const InternalError&) {
+    throw;
+  } catch (const Error&) {
+    return;
+  }
+}
+
+}  // namespace spiketrace::test

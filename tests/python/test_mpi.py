@@ -1,0 +1,59 @@
+import os
+import shutil
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import spiketrace as st
+
+TRAIN = ("train", "x.npy", "--labels", "y.npy", "--config", "a.toml")
+
+
+@pytest.fixture
+def mpirun(tmp_path, rng, monkeypatch):
+    if shutil.which("mpirun") is None:
+        assert "CI" not in os.environ, "CI needs MPI"
+        pytest.skip("no mpirun; install openmpi-bin and libopenmpi-dev")
+    monkeypatch.setenv("OMPI_MCA_btl", "self,vader")
+    # The last batch has one sample, so one process has none.
+    np.save(tmp_path / "x.npy", rng.random((33, 20, 9)) < 0.3)
+    np.save(tmp_path / "y.npy", rng.integers(-1, 3, size=(33, 20)))
+    (tmp_path / "a.toml").write_text(
+        "model.dtype = 'float64'\noptimizer.update_every = 7\n"
+        "training = {batch_size = 8, validation = 0}"
+    )
+    return ("mpirun", "--allow-run-as-root", "--oversubscribe", "-n", "2")
+
+
+def weights(folder):
+    return st.load(folder / "model.safetensors").parameters()
+
+
+def test_two_processes_give_the_weights_of_one(mpirun, command, tmp_path):
+    alone = command(*TRAIN, "--epochs", 3, "--out", "one")
+    together = command(*TRAIN, "--epochs", 3, "--out", "two", launcher=mpirun)
+    assert together.stderr.count("2 processes") == together.stdout.count("saved") == 1
+    assert alone.stderr.split("epoch 3/3")[1][:30] == together.stderr.split("epoch 3/3")[1][:30]
+    for name, values in weights(tmp_path / "one").items():
+        np.testing.assert_allclose(weights(tmp_path / "two")[name], values, atol=1e-9)
+
+
+def test_a_killed_process_ends_the_job_and_it_resumes(mpirun, command, tmp_path):
+    train = (*TRAIN, "--epochs", "100")
+    with subprocess.Popen(
+        [*mpirun, sys.executable, "-m", "spiketrace", *train], cwd=tmp_path
+    ) as job:
+        while not (tmp_path / "run/model.safetensors").exists():
+            assert job.poll() is None
+            time.sleep(0.005)
+        ranks = Path(f"/proc/{job.pid}/task/{job.pid}/children").read_text().split()
+        os.kill(int(ranks[-1]), signal.SIGKILL)
+        assert job.wait(60) != 0
+    assert "resuming" in command(*train, "--resume", launcher=mpirun).stderr
+    command(*train, "--out", "whole", launcher=mpirun)
+    np.testing.assert_equal(weights(tmp_path / "run"), weights(tmp_path / "whole"))
