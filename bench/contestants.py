@@ -36,12 +36,15 @@ def _braintrace(rule: Rule, xla_flags: str = "", **settings: Any) -> Contestant:
 CONTESTANTS = {
     "spiketrace-pp_prop": _spiketrace(PP_PROP),
     "braintrace-pp_prop": _braintrace(PP_PROP, FAST_MATH, stacked=True, unroll=5),
+    "floor-pp_prop": Contestant("numpy", PP_PROP, "floor_reference"),
     "spiketrace-d_rtrl": _spiketrace(D_RTRL),
     "braintrace-d_rtrl": _braintrace(D_RTRL, NO_YNNPACK, vmap=True, fast_solve=False),
     "braintrace-d_rtrl-untuned": _braintrace(D_RTRL),
+    "floor-d_rtrl": Contestant("numpy", D_RTRL, "floor_reference"),
     "spiketrace-window25": _spiketrace(D_RTRL_25),
     "braintrace-window25": _braintrace(D_RTRL_25, FAST_MATH, stacked=True),
     "spiketrace-bptt": _spiketrace(BPTT),
     "jax-bptt": Contestant("jax", BPTT, "peers.jax_reference", xla_flags=FAST_MATH),
     "torch-bptt": Contestant("torch", BPTT, "peers.torch_reference"),
+    "snntorch-bptt": Contestant("snntorch", BPTT, "peers.snntorch_reference"),
 }

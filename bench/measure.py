@@ -7,6 +7,7 @@ import statistics
 import time
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -22,14 +23,15 @@ class Measurement:
     compile_seconds: float  # Set-up after import, plus the first call's excess over a steady one.
     loss: float
     grads: Weights
+    held_bytes: int  # By which the process has grown since before the first call.
 
 
-def measure(contestant: Contestant, workload: Workload) -> Measurement:
+def measure(contestant: Contestant, workload: Workload, quickly: bool = False) -> Measurement:
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
-        return process.submit(_measure_here, contestant, workload).result()
+        return process.submit(_measure_here, contestant, workload, quickly).result()
 
 
-def _measure_here(contestant: Contestant, workload: Workload) -> Measurement:
+def _measure_here(contestant: Contestant, workload: Workload, quickly: bool) -> Measurement:
     os.environ["XLA_FLAGS"] = contestant.xla_flags
     os.environ["JAX_PLATFORMS"] = contestant.settings.get("device", "cpu")
     os.environ["JAX_DEFAULT_MATMUL_PRECISION"] = "float32"  # On a GPU it would drop to 10 bits.
@@ -37,18 +39,28 @@ def _measure_here(contestant: Contestant, workload: Workload) -> Measurement:
 
     start = time.perf_counter()
     gradient = module.prepare(workload, contestant.rule, **contestant.settings)
+    resident = _resident_bytes()
     gradient()
     cold = time.perf_counter() - start
 
     times: list[float] = []
-    while len(times) < MIN_CALLS or sum(times) < MIN_SECONDS:
+    while len(times) < (1 if quickly else MIN_CALLS) or sum(times) < (
+        0.7 if quickly else MIN_SECONDS
+    ):
         start = time.perf_counter()
         loss, grads = gradient()
         times.append(time.perf_counter() - start)
     steady = statistics.median(times)
     # The last call's results are the ones checked: state leaking between calls would show in them.
-    return Measurement(steady, cold - steady, loss, {k: _on_host(g) for k, g in grads.items()})
+    held = _resident_bytes() - resident
+    return Measurement(
+        steady, cold - steady, loss, {k: _on_host(g) for k, g in grads.items()}, held
+    )
 
 
 def _on_host(array: Any) -> np.ndarray:
     return np.array(array.cpu().numpy() if hasattr(array, "cpu") else array)
+
+
+def _resident_bytes() -> int:
+    return int(Path("/proc/self/statm").read_text().split()[1]) * os.sysconf("SC_PAGESIZE")

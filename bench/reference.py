@@ -51,9 +51,9 @@ def print_table(results: Results, contestants: dict[str, Contestant]) -> None:
     print(f"{'':26}{'median ms':>11}{'compile ms':>12}{'loss':>10}{'/ spiketrace':>14}")
     for name, result in results.items():
         baseline = ours.get(contestants[name].rule)
-        ratio = f"{result.seconds / baseline:.1f}x" if baseline else "-"
+        ratio = f"{result.seconds / baseline:.2f}x" if baseline else "-"
         print(
-            f"{name:26}{result.seconds * 1e3:11.1f}{result.compile_seconds * 1e3:12.0f}"
+            f"{name:26}{result.seconds * 1e3:11.2f}{result.compile_seconds * 1e3:12.0f}"
             f"{result.loss:10.5f}{ratio:>14}"
         )
 

@@ -27,7 +27,7 @@ path { fill: none; stroke: currentColor; stroke-linecap: round; stroke-linejoin:
 table { border-collapse: collapse } th { text-align: left; padding-right: 1em }
 .matrix, pre { overflow-x: auto }
 .matrix td, .matrix th { text-align: center; padding: .2em .6em; overflow-wrap: normal }
-pre { background: #8881; padding: 1em }
+pre { background: #8881; padding: 1em; white-space: pre-wrap }
 )";
 
 std::string curve(const History& history, const char* name, History::Column training,

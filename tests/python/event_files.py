@@ -35,7 +35,7 @@ def nmnist(events):
 
 def dat(events, header=b"% Version 2\n% Height 128\n% Width 128\n"):
     t, x, y, p = columns(events)
-    return header + b"\x00\x08" + np.stack([t, p << 28 | y << 14 | x], 1).astype("<u4").tobytes()
+    return header + b"\x0c\x08" + np.stack([t, p << 28 | y << 14 | x], 1).astype("<u4").tobytes()
 
 
 def evt2(events, header=b"% evt 2.0\n% geometry 128x128\n% end\n"):
