@@ -4,6 +4,7 @@ import argparse
 import math
 import subprocess
 import timeit
+from dataclasses import replace
 from collections.abc import Callable
 from typing import Any
 
@@ -55,8 +56,8 @@ def compare_neurons(rule: str) -> None:
 
 
 def compare_calls(profile: str) -> None:
-    square = np.zeros((STEP_SIZE, STEP_SIZE))
-    net = Net(square, square, np.zeros((STEP_SIZE, CLASSES)))
+    small = make_workload(neurons=STEP_SIZE)
+    net = Net(replace(small, weights=small.weights | {"w_in": small.weights["w_rec"]}))
     learner = st.compile(
         net,
         "pp_prop",

@@ -1,4 +1,4 @@
-"""Varies one thing at a time about the reference workload, beside braintrace, and plots the ratios."""
+"""Varies one thing at a time about the reference workload, beside braintrace."""
 
 import argparse
 import json
@@ -17,12 +17,12 @@ AXES: dict[str, list[Any]] = {
     "neurons": [64, 256, 1024, 4096],
     "batch": [1, 32, 256],
     "rate": [0.005, 0.05, 0.5],
-    "steps": [100, 1000, 100_000],
+    "steps": [100, 1000, 10_000, 100_000],
     "model": ["lif", "two layers", "convolutional", "gru"],
 }
 RULES = ("pp_prop", "d_rtrl")
 # Past this many trace entries times steps, the peer takes minutes for one gradient.
-MOST_TRACE_WORK = 3e10
+MOST_TRACE_WORK = 2e10
 
 
 def workload_at(axis: str, value: Any) -> Workload:
@@ -30,7 +30,7 @@ def workload_at(axis: str, value: Any) -> Workload:
 
 
 def peers_for(rule: str, workload: Workload) -> list[Contestant]:
-    """Its best settings for the reference workload, and plainer ones where those may not be best."""
+    """Its best settings for the reference workload, and for other models plain ones too."""
     tuned = CONTESTANTS[f"braintrace-{rule}"]
     if workload.model == "lif":
         return [tuned]
@@ -97,9 +97,8 @@ def compare_threads() -> None:
         neighbour.start()
         crowded = milliseconds(2)
         neighbour.kill()
-        print(
-            f"{rule}: one thread {one:.2f} ms, two {two:.2f} ms ({one / two:.2f} times), two beside a busy core {crowded:.2f} ms"
-        )
+        print(f"{rule}: one thread {one:.2f} ms, two {two:.2f} ms ({one / two:.2f} times)")
+        print(f"{rule}: two threads beside a busy core {crowded:.2f} ms")
 
 
 def plot(points: list[dict[str, Any]], path: Path) -> None:
@@ -112,7 +111,7 @@ def plot(points: list[dict[str, Any]], path: Path) -> None:
         figsize=(11, 2.9),
         sharey=True,
         layout="constrained",
-        width_ratios=[4, 3, 3, 3, 6],
+        width_ratios=[4, 3, 3, 4, 6],
     )
     for panel, (axis, values) in zip(panels, AXES.items(), strict=True):
         for rule in RULES:

@@ -126,20 +126,18 @@ def prepare_stream(workload: Workload, rule: Rule) -> Callable[[], float]:
     net = Net(workload, stacked=True)
     learner = braintrace.compile(net, rule.name, spikes[0], batch_size=1, decay_or_rank=rule.decay)
     params = net.states(brainstate.ParamState)
-    states = list(brainstate.graph.states(learner).values())
 
-    def learn(values: list[Any], x: jax.Array) -> tuple[list[Any], jax.Array]:
-        for state, value in zip(states, values, strict=True):
-            state.value = value
+    def learn(x: jax.Array) -> jax.Array:
         grads, loss = brainstate.transform.grad(
             lambda: cross_entropy(learner(x), labels), params, return_value=True
         )()
         for path, param in params.items():
             param.value -= LEARNING_RATE * grads[path]
-        return [state.value for state in states], loss
+        return loss
 
-    values = jax.tree.map(jnp.array, [state.value for state in states])
-    compiled, steps = jax.jit(learn, donate_argnums=0), itertools.cycle(spikes)
+    pure = brainstate.transform.StatefulFunction(learn).make_jaxpr(spikes[0])
+    values = jax.tree.map(jnp.array, [state.value for state in pure.get_states(spikes[0])])
+    compiled, steps = jax.jit(pure.jaxpr_call, donate_argnums=0), itertools.cycle(spikes)
 
     def step() -> float:
         nonlocal values

@@ -35,9 +35,12 @@ class EventPages {
   }
 
   void append(std::span<const std::byte> bytes) {
-    constexpr std::size_t kPage = 1 << 12;
+    constexpr std::size_t kPage = 1 << 12, kLarge = 1 << 25;
     if (size_ + bytes.size() > room_) {
-      const std::size_t room = std::max(2 * room_, (size_ + bytes.size() + kPage) / kPage * kPage);
+      // Moving splits huge pages, so the room grows in few steps. What is not touched costs
+      // nothing.
+      const std::size_t room = std::max(room_ < kLarge ? 32 * room_ : 2 * room_,
+                                        (size_ + bytes.size() + kPage) / kPage * kPage);
       void* const grown = data_ == nullptr ? ::mmap(nullptr, room, PROT_READ | PROT_WRITE,
                                                     MAP_PRIVATE | MAP_ANONYMOUS, -1, 0)
                                            : ::mremap(data_, room_, room, MREMAP_MAYMOVE);

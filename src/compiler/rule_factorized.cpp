@@ -9,12 +9,25 @@
 
 #include <map>
 
+#include <algorithm>
 #include "compiler/groups.h"
 #include "compiler/rules.h"
 #include "compiler/transition.h"
 
 namespace spiketrace {
 namespace {
+
+/// `x` with one entry, if it is made position by position from literals and the `known` nodes.
+Expr narrowed(Expr x, std::map<NodeId, Expr>& known) {
+  if (known.contains(x.id)) return known[x.id];
+  if (x->op == Op::literal) return literal(*x.graph, x->number, 1);
+  if (x->op != Op::elementwise) return {};
+  std::vector<Expr> operands;
+  for (std::size_t k = 0; k < x->operands.size(); ++k) {
+    if (!operands.emplace_back(narrowed(x.operand(k), known))) return {};
+  }
+  return known[x.id] = elementwise(x->opcode, operands);
+}
 
 class Factorizer {
  public:
@@ -76,6 +89,36 @@ class Factorizer {
     return correction_ = c.like(1) / elementwise(Opcode::maximum, {c, c.like(1e-8)});
   }
 
+  Derivatives advance(std::vector<Expr> ef, const Derivatives& seeds) const {
+    for (Expr& trace : ef) trace = decay_ * trace;
+    return transition_.push_forward(ef, seeds);
+  }
+
+  /// Where D and F are plain numbers, all neurons have the same ef, and one entry serves them.
+  std::vector<Expr> open_output_traces(const NamedSite& site, const Derivatives& seeds) {
+    const std::int64_t width = credit_.node(site.node)->width;
+    std::vector<Expr> stand_ins, ef;
+    std::map<NodeId, Expr> narrow;
+    for (std::size_t a = 0; a < previous_.size(); ++a) {
+      stand_ins.push_back(port(block_.graph, fmt::format("any trace {}", a), Rate::step, width));
+      narrow[stand_ins[a].id] = literal(block_.graph, 1, 1);
+    }
+    const Derivatives any = advance(stand_ins, seeds);
+    const bool is_uniform = std::ranges::all_of(next_, [&, tried = narrow](NodeId next) mutable {
+      return !any[next] || narrowed(any[next], tried);
+    });
+    for (std::size_t a = 0; a < previous_.size(); ++a)
+      narrow[stand_ins[a].id] = ef.emplace_back(
+          credit_.open_trace(fmt::format("{}.{}", site.name, a), is_uniform ? 1 : width));
+    const Derivatives advanced = is_uniform ? any : advance(ef, seeds);
+    for (std::size_t a = 0; a < ef.size(); ++a) {
+      const Expr next = advanced[next_[a]];
+      block_.close(ef[a], is_uniform && next ? narrowed(next, narrow) : next);
+      if (is_uniform) ef[a] = repeat(ef[a], width);
+    }
+    return ef;
+  }
+
   /// Returns q_t; under a window, q_{t-1}.
   Expr contracted_signal(const NamedSite& site) {
     Derivatives seeds;
@@ -85,16 +128,8 @@ class Factorizer {
     std::vector<NodeId> key;
     for (const NodeId next : next_) key.push_back(f[next].id);
     std::vector<Expr>& ef = output_traces_[key];
-    std::vector<Expr> decayed;
-    const bool is_new = ef.empty();
-    for (std::size_t a = 0; a < previous_.size(); ++a) {
-      if (is_new)
-        ef.push_back(
-            credit_.open_trace(fmt::format("{}.{}", site.name, a), credit_.node(site.node)->width));
-      decayed.push_back(decay_ * ef[a]);
-    }
-    const Derivatives advanced = transition_.push_forward(decayed, seeds);
-    for (std::size_t a = 0; is_new && a < ef.size(); ++a) block_.close(ef[a], advanced[next_[a]]);
+    if (ef.empty()) ef = open_output_traces(site, seeds);
+    const Derivatives advanced = advance(ef, seeds);
 
     Expr q = contract(signal_, advanced, group_.update);
     for (std::size_t a = 0; credit_.windowed() && a < ef.size(); ++a) {

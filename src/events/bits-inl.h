@@ -35,6 +35,14 @@ void pack(const T* x, std::int64_t size, Word* bits) {
                       reinterpret_cast<std::uint8_t*>(&part));
     zeros |= part << i;
   }
+  // The last vector overlaps what came before it.
+  if (i < rest && size >= kLanes) {
+    Word part = 0;
+    hn::StoreMaskBits(d, hn::Eq(hn::LoadU(d, x + rest - kLanes), hn::Zero(d)),
+                      reinterpret_cast<std::uint8_t*>(&part));
+    zeros |= part >> (kLanes - rest + i) << i;
+    i = rest;
+  }
   for (; i < rest; ++i) zeros |= static_cast<Word>(x[i] == 0) << i;
   bits[whole] = ~zeros & ((Word{1} << rest) - 1);
 }
@@ -105,12 +113,39 @@ std::int64_t compact_by(const Word* bits, std::int64_t words, std::uint32_t* ids
   return total;
 }
 
+#if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3
+/// One instruction lists a whole word's positions, as bytes.
+[[gnu::target("avx512vbmi2")]] inline std::int64_t compact_at_once(const Word* bits,
+                                                                   std::int64_t words,
+                                                                   std::uint32_t* ids) {
+  const __m512i positions = hn::Iota(hn::ScalableTag<std::uint8_t>(), 0).raw;
+  std::int64_t total = 0;
+  for (std::int64_t w = 0; w < words; ++w) {
+    const __m512i first = _mm512_set1_epi32(static_cast<int>(w * kWordBits));
+    __m512i listed = _mm512_maskz_compress_epi8(bits[w], positions);
+    const std::int64_t end = total + __builtin_popcountll(bits[w]);
+    do {
+      _mm512_storeu_si512(
+          ids + total,
+          _mm512_add_epi32(first, _mm512_maskz_cvtepu8_epi32(
+                                      0xffff, _mm512_maskz_extracti32x4_epi32(0xf, listed, 0))));
+      listed = _mm512_maskz_alignr_epi32(0xffff, listed, listed, 4);
+    } while ((total += kCompactSlack) < end);
+    total = end;
+  }
+  return total;
+}
+#endif
+
 inline std::int64_t compact(const Word* bits, std::int64_t words, double per_word,
                             std::uint32_t* ids) {
+#if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3
+  if (per_word > 0.15 && __builtin_cpu_supports("avx512vbmi2"))
+    return compact_at_once(bits, words, ids);
+#endif
   if (per_word < 0.15) return compact_by<1>(bits, words, ids);
   if (per_word < 0.8) return compact_by<2>(bits, words, ids);
-  return per_word < 2 ? compact_by<4>(bits, words, ids)
-                      : compact_by<kCompactSlack>(bits, words, ids);
+  return per_word < 2 ? compact_by<4>(bits, words, ids) : compact_by<8>(bits, words, ids);
 }
 
 }  // namespace spiketrace::HWY_NAMESPACE

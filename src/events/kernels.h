@@ -13,7 +13,7 @@ inline constexpr std::int64_t kWordBits = 64;
 constexpr std::int64_t words_for(std::int64_t bits) { return (bits + kWordBits - 1) / kWordBits; }
 
 /// `compact` may write this many entries past the count that it returns.
-inline constexpr std::int64_t kCompactSlack = 8;
+inline constexpr std::int64_t kCompactSlack = 16;
 
 struct BitKernels {
   /// Sets the bits of the non-zero bytes.

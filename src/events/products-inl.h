@@ -10,6 +10,8 @@ namespace spiketrace::HWY_NAMESPACE {
 
 namespace hn = hwy::HWY_NAMESPACE;
 
+inline constexpr bool kHasManyRegisters = HWY_ARCH_X86 != 0 && HWY_TARGET <= HWY_AVX3;
+
 template <class T>
 void add_row(const T* x, std::int64_t size, T* to) {
   const hn::ScalableTag<T> d;
@@ -20,7 +22,7 @@ void add_row(const T* x, std::int64_t size, T* to) {
   for (; i < size; ++i) to[i] += x[i];
 }
 
-/// Some adjacent columns of one panel, which are summed in registers.
+/// Some adjacent columns, which are summed in registers. They lie in one panel, or begin one.
 template <class T>
 struct Strip {
   static constexpr hn::ScalableTag<T> kTag{};
@@ -31,14 +33,20 @@ struct Strip {
       : weights(matrix.data + first_column / Panels<T>::kColumns * matrix.panel_stride +
                 first_column % Panels<T>::kColumns),
         row_stride(matrix.row_stride),
+        panel_stride(matrix.panel_stride),
         first(first_column),
         columns(std::min(most_vectors * kLanes, matrix.columns - first_column)) {}
 
   std::int64_t vectors() const { return (columns + kLanes - 1) / kLanes; }
 
+  HWY_INLINE Vector load(const T* row, int vector) const {
+    constexpr int kInPanel = Panels<T>::kColumns / kLanes;
+    return hn::LoadU(kTag, row + vector / kInPanel * panel_stride + vector % kInPanel * kLanes);
+  }
+
   template <int kVectors>
   HWY_INLINE void store(const Vector (&sums)[kVectors], T* out, bool accumulate) const {
-#pragma GCC unroll 8
+#pragma GCC unroll 16
     for (int v = 0; v < kVectors; ++v) {
       T* to = out + first + v * kLanes;
       if (v + 1 < kVectors || columns == kVectors * kLanes) {
@@ -54,14 +62,14 @@ struct Strip {
   }
 
   const T* weights;
-  std::int64_t row_stride;
+  std::int64_t row_stride, panel_stride;
   std::int64_t first;
   std::int64_t columns;
 };
 
 template <int kVectors, bool kWeighted, class T>
 void event_strip(const EventRows<T> x, const Strip<T> strip, const ProductRows<T> out) {
-  if constexpr (kVectors > 1) {
+  if constexpr (kVectors > 1 && kVectors <= 8) {
     if (strip.vectors() < kVectors) return event_strip<kVectors - 1, kWeighted>(x, strip, out);
   }
   constexpr auto d = Strip<T>::kTag;
@@ -69,13 +77,13 @@ void event_strip(const EventRows<T> x, const Strip<T> strip, const ProductRows<T
     const std::uint32_t end = x.end[r];
     if (out.accumulate && x.begin[r] == end) continue;
     typename Strip<T>::Vector sums[kVectors];
-#pragma GCC unroll 8
+#pragma GCC unroll 16
     for (int v = 0; v < kVectors; ++v) sums[v] = hn::Zero(d);
     for (std::uint32_t e = x.begin[r]; e < end; ++e) {
       const T* row = strip.weights + x.ids[e] * strip.row_stride;
-#pragma GCC unroll 8
+#pragma GCC unroll 16
       for (int v = 0; v < kVectors; ++v) {
-        const auto w = hn::LoadU(d, row + v * Strip<T>::kLanes);
+        const auto w = strip.load(row, v);
         sums[v] = kWeighted ? hn::MulAdd(hn::Set(d, x.values[e]), w, sums[v]) : hn::Add(w, sums[v]);
       }
     }
@@ -85,15 +93,23 @@ void event_strip(const EventRows<T> x, const Strip<T> strip, const ProductRows<T
 
 template <class T>
 void event_product(const EventRows<T>& x, const Panels<T>& matrix, const ProductRows<T>& out) {
-  constexpr int kVectors = std::min<int>(8, Panels<T>::kColumns / Strip<T>::kLanes);
-  for (std::int64_t column = 0; column < matrix.columns; column += kVectors * Strip<T>::kLanes) {
+  constexpr std::int64_t kLanes = Strip<T>::kLanes;
+  const auto multiply = [&]<int kVectors>(std::int64_t column) HWY_ATTR {
     const Strip<T> strip(matrix, column, kVectors);
-    if (x.values != nullptr) {
-      event_strip<kVectors, true>(x, strip, out);
-    } else {
-      event_strip<kVectors, false>(x, strip, out);
-    }
+    x.values != nullptr ? event_strip<kVectors, true>(x, strip, out)
+                        : event_strip<kVectors, false>(x, strip, out);
+    return kVectors * kLanes;
+  };
+  std::int64_t column = 0;
+  if constexpr (kHasManyRegisters) {
+    // Each list's end is a mispredicted branch, so fewer passes win while the panels stay cached.
+    constexpr std::int64_t kCachedPanelBytes = 192 << 10;
+    const bool is_cached = out.rows <= 8 || matrix.panel_stride * sizeof(T) <= kCachedPanelBytes;
+    while (is_cached && column + 16 * kLanes <= matrix.columns)
+      column += multiply.template operator()<16>(column);
   }
+  while (column < matrix.columns)
+    column += multiply.template operator()<std::min<int>(8, Panels<T>::kColumns / kLanes)>(column);
 }
 
 /// Takes rows kRows at a time, and hands the remainder to a smaller instance.
@@ -102,13 +118,13 @@ void dense_strip(DenseRows<T> x, const Strip<T> strip, ProductRows<T> out) {
   constexpr auto d = Strip<T>::kTag;
   for (; out.rows >= kRows; out.rows -= kRows) {
     typename Strip<T>::Vector sums[kRows][kVectors];
-#pragma GCC unroll 12
+#pragma GCC unroll 24
     for (int i = 0; i < kRows * kVectors; ++i) sums[i / kVectors][i % kVectors] = hn::Zero(d);
     const T* column = x.data;
     const T* row = strip.weights;
     for (std::int64_t k = 0; k < x.columns;
          ++k, column += x.column_stride, row += strip.row_stride) {
-#pragma GCC unroll 12
+#pragma GCC unroll 24
       for (int i = 0; i < kRows * kVectors; ++i) {
         const int r = i / kVectors;
         const int v = i % kVectors;
@@ -129,14 +145,17 @@ void dense_strip(DenseRows<T> x, const Strip<T> strip, ProductRows<T> out) {
 
 template <class T>
 void dense_product(const DenseRows<T>& x, const Panels<T>& matrix, const ProductRows<T>& out) {
-  // Twelve sums, two weights and one input fill the sixteen registers of AVX2.
-  for (std::int64_t column = 0; column < matrix.columns; column += 2 * Strip<T>::kLanes) {
+  // Twelve sums, two weights and one input fill the sixteen registers of AVX2. AVX-512 has twice
+  // that.
+  constexpr std::int64_t kLanes = Strip<T>::kLanes;
+  std::int64_t column = 0;
+  if constexpr (kHasManyRegisters) {
+    for (; column + 4 * kLanes <= matrix.columns; column += 4 * kLanes)
+      dense_strip<6, 4>(x, Strip<T>(matrix, column, 4), out);
+  }
+  for (; column < matrix.columns; column += 2 * kLanes) {
     const Strip<T> strip(matrix, column, 2);
-    if (strip.vectors() == 2) {
-      dense_strip<6, 2>(x, strip, out);
-    } else {
-      dense_strip<6, 1>(x, strip, out);
-    }
+    strip.vectors() == 2 ? dense_strip<6, 2>(x, strip, out) : dense_strip<6, 1>(x, strip, out);
   }
 }
 

@@ -145,18 +145,28 @@ void Engine::supply(const std::string& port, Array& rows, const BlockTask& task,
   });
 }
 
-const Program& Engine::run(const Step& step, const BlockTask& task, std::int64_t steps,
-                           Stream& stream, PortSet& gradients, const std::function<void()>& poll) {
+Engine::Compiled& Engine::compile(const Step& step, const BlockTask& task) {
   auto found = programs_.find({&step, task});
   if (found == programs_.end()) {
     Program program = lower(build_block(*traced_, step, task), options_.dtype, task.binary_input);
     found = programs_.try_emplace({&step, task}, std::move(program), *device_).first;
   }
-  Compiled& compiled = found->second;
+  return found->second;
+}
+
+bool Engine::can_descend(const Step& step, const BlockTask& task) {
+  return traced_->axes.signal != RuleAxes::Signal::bootstrapped &&
+         compile(step, task).loaded.can_descend();
+}
+
+const Program& Engine::run(const Step& step, const BlockTask& task, std::int64_t steps,
+                           Stream& stream, PortSet* gradients, const std::function<void()>& poll) {
+  Compiled& compiled = compile(step, task);
   const Launch launch{.samples = stream.samples(),
                       .steps = steps,
                       .shared_changed = compiled.shared_version != shared_version_,
-                      .poll = poll ? &poll : nullptr};
+                      .poll = poll ? &poll : nullptr,
+                      .descends = gradients == nullptr};
   compiled.loaded.run(launch, [&](const Buffer& port) -> Array& {
     if (port.storage == Storage::sample) return stream.port(port);
     if (port.storage == Storage::block) {
@@ -164,13 +174,16 @@ const Program& Engine::run(const Step& step, const BlockTask& task, std::int64_t
       supply(port.port, rows, task, launch);
       return rows;
     }
-    return port.port.starts_with(ports::kGradientPrefix) ? gradients.at(port.port)
-                                                         : shared_ports_.at(port.port);
+    if (!port.port.starts_with(ports::kGradientPrefix)) return shared_ports_.at(port.port);
+    return gradients != nullptr ? gradients->at(port.port)
+                                : shared_ports_.at(ports::parameter(
+                                      port.port.substr(ports::kGradientPrefix.size())));
   });
   if (step.noise_streams > 0 ||
       traced_->axes.factorization == RuleAxes::Factorization::random_projection)
     noise_.advance(steps);
   compiled.shared_version = shared_version_;
+  if (launch.descends) parameters_changed();
   return compiled.loaded.program();
 }
 

@@ -50,7 +50,9 @@ class Engine {
   /// Runs a block whose ports have been fed, adding to `gradients`. The stream is left for the
   /// caller to advance with the program returned.
   const Program& run(const Step& step, const BlockTask& task, std::int64_t steps, Stream& stream,
-                     PortSet& gradients, const std::function<void()>& poll);
+                     PortSet* gradients, const std::function<void()>& poll);
+  /// Whether `gradients` may be null, for the block to add to the parameters themselves.
+  bool can_descend(const Step& step, const BlockTask& task);
   /// Must be called before a step that was run is destroyed.
   void forget_programs();
 
@@ -62,6 +64,7 @@ class Engine {
     std::uint64_t shared_version = 0;
   };
 
+  Compiled& compile(const Step& step, const BlockTask& task);
   /// Fills a port that the caller does not feed. It leaves any other alone.
   void supply(const std::string& port, Array& rows, const BlockTask& task,
               const Launch& launch) const;

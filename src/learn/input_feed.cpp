@@ -4,6 +4,7 @@
 #include <cmath>
 #include <map>
 
+#include <atomic>
 #include "base/dispatch.h"
 #include "compiler/block_task.h"
 #include "events/kernels.h"
@@ -122,6 +123,17 @@ void copy_array(const TensorView& input, StepRange range, std::int64_t width,
   });
 }
 
+/// Calls `work(some steps, their rows)` on the device's threads. A step has `entries` numbers.
+void share_steps(Device& device, StepRange range, std::int64_t entries, const HostRows& rows,
+                 const auto& work) {
+  constexpr std::int64_t kEntriesInPart = 1 << 18;
+  const std::int64_t steps = kEntriesInPart / std::max<std::int64_t>(entries, 1) + 1;
+  device.share((range.count + steps - 1) / steps, [&](std::int64_t part) {
+    work(StepRange{range.first + part * steps, std::min(steps, range.count - part * steps)},
+         HostRows{rows.row<std::byte>(0, part * steps), rows.sample_stride, rows.step_stride});
+  });
+}
+
 }  // namespace
 
 InputFeed::InputFeed(const Input& input, const Dims& dims)
@@ -168,11 +180,15 @@ bool InputFeed::stage(StepRange range, PortSet& ports) const {
   return with_real_type(ports.dtype(), [&]<class T>(T) {
     const auto* events = std::get_if<EventInput>(&input_);
     const auto* array = std::get_if<TensorView>(&input_);
-    bool binary = false;
+    std::atomic<bool> binary = true;
     ports.obtain(ports::kInputBits, {RowFormat::Kind::bits, width_, width_}, samples_, range.count)
         .write([&](const HostRows& rows) {
-          binary = events ? pack_events(*events, range, width_, rows)
-                          : pack_array<T>(*array, range, width_, rows);
+          if (events != nullptr) binary = pack_events(*events, range, width_, rows);
+          if (array != nullptr)
+            share_steps(ports.device(), range, samples_ * width_, rows,
+                        [&](StepRange some, const HostRows& own) {
+                          if (binary && !pack_array<T>(*array, some, width_, own)) binary = false;
+                        });
         });
     if (binary) return true;
     ports.obtain_reals(ports::kInput, width_, samples_, range.count)

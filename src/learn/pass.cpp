@@ -145,6 +145,17 @@ class PassRunner {
     pass_.updater->update(options_.reduction, pass_.rate_scale);
   }
 
+  /// A few steps' gradient is far cheaper to make than to store, check and apply. Since it is
+  /// linear in the loss's weights, plain descent can scale those, and add it straight to the
+  /// parameters.
+  bool descends_at_once(const BlockTask& task, StepRange range) {
+    constexpr std::int64_t kFewRows = 64;
+    return pass_.updater != nullptr && pass_.targets != nullptr && range.count == steps_ &&
+           steps_ * stream_.samples() <= kFewRows && (every_ == 0 || every_ == steps_) &&
+           !options_.sum_across && pass_.updater->is_plain_descent() &&
+           engine_.can_descend(*pass_.step, task);
+  }
+
   void run_block(StepRange range) {
     if (options_.poll) options_.poll();
     const bool has_traces = pass_.traces && engine_.traced()->memory.traces_per_sample > 0;
@@ -158,19 +169,20 @@ class PassRunner {
     for (const auto& [name, record] : result_.spikes) task.record_spikes.push_back(name);
     for (const auto& [name, values] : result_.recorded) task.record.push_back(name);
     double weight = 0;
+    const bool descends = descends_at_once(task, range);
     // An updater divides by the mask's sum itself, for it may gather over several calls.
-    if (pass_.targets != nullptr)
-      weight = pass_.targets->stage(
-          range,
-          pass_.updater != nullptr
-              ? 1
-              : mean_scale(pass_, options_) / late_scale(pass_, options_, engine_),
-          ports_);
+    double scale = pass_.updater != nullptr
+                       ? 1
+                       : mean_scale(pass_, options_) / late_scale(pass_, options_, engine_);
+    if (descends)
+      scale =
+          -pass_.rate_scale * pass_.updater->settings().learning_rate * mean_scale(pass_, options_);
+    if (pass_.targets != nullptr) weight = pass_.targets->stage(range, scale, ports_);
     if (pass_.output_gradient != nullptr)
       stage_output_gradient(*pass_.output_gradient, range, ports_);
 
-    const Program& program =
-        engine_.run(*pass_.step, task, range.count, stream_, gradients_, options_.poll);
+    const Program& program = engine_.run(*pass_.step, task, range.count, stream_,
+                                         descends ? nullptr : &gradients_, options_.poll);
     try {
       prefetch_after(range);
       if (pass_.targets != nullptr) result_.loss += pass_.targets->collect(ports_);
@@ -182,7 +194,7 @@ class PassRunner {
       throw;
     }
     result_.weight += weight;
-    if (pass_.updater != nullptr) pass_.updater->gather(range.count, weight);
+    if (pass_.updater != nullptr && !descends) pass_.updater->gather(range.count, weight);
     deliver(range);
   }
 

@@ -139,6 +139,11 @@ void Updater::restore_known(NamedTensors arrays) {
   restore(arrays);
 }
 
+bool Updater::is_plain_descent() const {
+  return settings_.name == "sgd" && settings_.momentum == 0 && settings_.weight_decay == 0 &&
+         settings_.gradient_leak == 0 && !settings_.clip_norm && steps_gathered_ == 0;
+}
+
 void Updater::gather(std::int64_t steps, double weight) {
   steps_gathered_ += steps;
   weight_gathered_ += weight;

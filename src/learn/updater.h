@@ -20,6 +20,8 @@ class Updater {
   /// Where blocks add their gradients.
   PortSet& gradients() { return gradients_; }
   std::int64_t steps_gathered() const { return steps_gathered_; }
+  /// Whether the next update would only subtract the learning rate times the next gradient.
+  bool is_plain_descent() const;
   /// Notes a block that has added its gradient, with the sum of its mask.
   void gather(std::int64_t steps, double weight);
   /// Adds what the other processes have gathered.

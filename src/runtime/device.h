@@ -63,6 +63,8 @@ struct Launch {
   /// If set, called on the launching thread while no port has yet been updated in place. It may
   /// throw.
   const std::function<void()>* poll = nullptr;
+  /// The sums are the parameters themselves. See Executable::can_descend.
+  bool descends = false;
 };
 
 /// An internal error unless the launch has the arrays that the program needs.
@@ -72,6 +74,9 @@ class Executable {
  public:
   virtual ~Executable() = default;
   virtual void run(const Launch& launch) = 0;
+  /// Whether it reads no shared port once it adds to a sum, and can refuse a launch beforehand if
+  /// that might overflow one. The parameters may then take the gradients' place.
+  virtual bool can_descend() const { return false; }
 };
 
 /// Moves steps between arrays and a caller's tensors [time, batch, ...] on the same GPU.
@@ -98,6 +103,10 @@ class Device {
   virtual std::vector<std::uint64_t> run(const BitLogic& batch) = 0;
   /// What has happened since the last call of this. It waits for any kernels.
   virtual ExecutionTrace take_trace() = 0;
+  /// Calls `work(0)` to `work(count - 1)` on the host, on the device's threads if it has any.
+  virtual void share(std::int64_t count, const std::function<void(std::int64_t)>& work) {
+    for (std::int64_t k = 0; k < count; ++k) work(k);
+  }
   /// Null for the CPU. Only a device that has one computes while the host goes on.
   virtual TensorExchange* exchange() { return nullptr; }
 };

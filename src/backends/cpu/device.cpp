@@ -26,6 +26,10 @@ class CpuDevice final : public Device {
     return run_bit_logic(batch, team_.pool);
   }
 
+  void share(std::int64_t count, const std::function<void(std::int64_t)>& work) override {
+    team_.pool.run(count, [&](std::int64_t k, int) { work(k); });
+  }
+
   ExecutionTrace take_trace() override {
     ExecutionTrace total{.peak_bytes = team_.memory.peak.exchange(team_.memory.current)};
     for (Worker& worker : team_.workers) total = total + std::exchange(worker.counts, {});

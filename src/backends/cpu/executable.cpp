@@ -2,7 +2,10 @@
 
 #include <cstring>
 
+#include <cmath>
+#include <utility>
 #include "backends/cpu/routine.h"
+#include "base/dispatch.h"
 #include "base/fail.h"
 #include "base/flush_subnormals.h"
 #include "base/strided.h"
@@ -28,7 +31,14 @@ class CpuExecutable final : public Executable {
       row_bytes_.push_back(padded_row_bytes(buffer.format, program.dtype));
       if (buffer.storage == Storage::shared && buffer.port.empty()) allocate_shared(buffer);
     }
-    setup_ = prepare_all(program.setup);
+    for (RoutinePtr& routine : prepare_all(program.setup)) {
+      const Kernel& kernel = program.setup[setup_.size() + packing_.size()];
+      (packing_of(kernel) != nullptr ? packing_ : setup_).push_back(std::move(routine));
+    }
+    is_packed_last_ = std::ranges::none_of(program.setup, [](const Kernel& kernel) {
+      return std::holds_alternative<kernel::Product>(kernel);
+    });
+    if (!is_packed_last_) setup_ = prepare_all(program.setup), packing_.clear();
     finish_ = prepare_all(program.finish);
     for (const Sweep& sweep : program.sweeps) {
       sweeps_.push_back(prepare_all(sweep.kernels));
@@ -52,17 +62,71 @@ class CpuExecutable final : public Executable {
     const LaunchTimer timer(team_.workers[0].counts);
     require_ports(program_, launch);
     bind(launch);
-    if (launch.shared_changed) run_shared(setup_, launch);
+    prepare_shared(launch);
     if (!sweeps_.empty()) {
       team_.pool.run(divide_up(launch.samples, tile_), [&](std::int64_t tile, int thread) {
         run_tile(team_.workers[thread], launch, tile * tile_);
       });
     }
+    if (launch.descends) require_tame_sums(launch);
     for (const std::int32_t sum : sums_) std::memset(places_[sum].data, 0, row_bytes_[sum]);
     run_shared(finish_, launch);
   }
 
+  bool can_descend() const override {
+    return std::ranges::all_of(program_.finish, [&](const Kernel& kernel) {
+      const auto* outer = std::get_if<kernel::Outer>(&kernel);
+      const auto* total = std::get_if<kernel::Total>(&kernel);
+      const Ref sum = outer != nullptr ? outer->sum : total != nullptr ? total->sum : Ref{};
+      return sum && !program_.buffers[sum.buffer].port.empty() &&
+             (outer != nullptr ? outer->rows : total->rows) != Storage::shared;
+    });
+  }
+
  private:
+  const kernel::Repack* packing_of(const Kernel& kernel) const {
+    const auto* repack = std::get_if<kernel::Repack>(&kernel);
+    return repack != nullptr &&
+                   program_.buffers[repack->out.buffer].format.kind == RowFormat::Kind::panels
+               ? repack
+               : nullptr;
+  }
+
+  /// Matrices that have just changed are read as they are by a launch too small to repay packing.
+  void prepare_shared(const Launch& launch) {
+    constexpr std::int64_t kFewRows = 8;
+    if (launch.shared_changed) run_shared(setup_, launch);
+    needs_packing_ |= launch.shared_changed;
+    reads_plain_matrices_ =
+        is_packed_last_ && launch.shared_changed && launch.samples * launch.steps <= kFewRows;
+    if (!reads_plain_matrices_ && std::exchange(needs_packing_, false))
+      run_shared(packing_, launch);
+  }
+
+  /// Refuses operands that could make a sum overflow, while the sums are still untouched.
+  void require_tame_sums(const Launch& launch) {
+    Worker& worker = team_.workers[0];
+    brief(worker, launch);
+    const auto check = [&](Ref ref, Storage rows) {
+      for (std::int64_t row = 0;
+           ref && row < launch.samples * (rows == Storage::block ? launch.steps : 1); ++row) {
+        with_real_type(program_.dtype, [&]<class T>(T) {
+          const T* const values = worker.row<T>(ref, row % launch.samples, row / launch.samples);
+          if (!std::all_of(values, values + program_.buffers[ref.buffer].format.width,
+                           [](T value) { return std::abs(value) < T{1e15}; }))
+            fail<DivergenceError>(
+                "the gradient is NaN or huge, so the parameters were not updated. Lower the "
+                "learning rate, or scale the inputs or initial weights down");
+        });
+      }
+    };
+    for (const Kernel& kernel : program_.finish) {
+      if (const auto* outer = std::get_if<kernel::Outer>(&kernel))
+        check(outer->g, outer->rows), check(outer->x.values, outer->rows);
+      if (const auto* total = std::get_if<kernel::Total>(&kernel)) check(total->in, total->rows);
+    }
+  }
+
   void allocate_shared(const Buffer& buffer) {
     std::byte* data = shared_.emplace_back(team_.memory).reserve(row_bytes_.back());
     places_[row_bytes_.size() - 1].data = data;
@@ -153,6 +217,11 @@ class CpuExecutable final : public Executable {
     worker.steps = launch.steps;
     worker.places = places_;
     worker.helpers = nullptr;
+    worker.has_plain_matrices = reads_plain_matrices_;
+    for (const Kernel& kernel : program_.setup) {
+      if (const kernel::Repack* packing = reads_plain_matrices_ ? packing_of(kernel) : nullptr)
+        worker.places[packing->out.buffer] = places_[packing->in.buffer];
+    }
   }
 
   void run_shared(const Routines& routines, const Launch& launch) {
@@ -252,7 +321,10 @@ class CpuExecutable final : public Executable {
 
   const Program& program_;
   Team& team_;
-  Routines setup_, finish_;
+  Routines setup_, packing_, finish_;
+  /// Whether nothing else in the setup reads a packed matrix.
+  bool is_packed_last_ = false;
+  bool needs_packing_ = false, reads_plain_matrices_ = false;
   std::vector<Routines> sweeps_;
   std::vector<Memory> shared_;
   std::vector<std::int32_t> sums_;

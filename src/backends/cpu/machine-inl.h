@@ -12,7 +12,7 @@ namespace spiketrace::cpu::HWY_NAMESPACE {
 #undef SPIKETRACE_FORM
 #define SPIKETRACE_FORM(opcode, position, result)                       \
   case form(Opcode::opcode, position):                                  \
-    _Pragma("GCC unroll 8") for (int v = 0; v < kVectors; ++v) {        \
+    _Pragma("GCC unroll 16") for (int v = 0; v < kVectors; ++v) {       \
       [[maybe_unused]] const auto x = accumulator[v];                   \
       [[maybe_unused]] const auto a = hn::Load(d, first + v * kLanes);  \
       [[maybe_unused]] const auto b = hn::Load(d, second + v * kLanes); \
@@ -29,7 +29,7 @@ HWY_INLINE void run_chunk(const MachineRun<T>& run) {
   const auto zero = hn::Zero(d);
   const auto one = hn::Set(d, 1);
   hn::Vec<decltype(d)> accumulator[kVectors];
-#pragma GCC unroll 8
+#pragma GCC unroll 16
   for (int v = 0; v < kVectors; ++v) accumulator[v] = zero;
 
   for (const Instruction instruction : run.instructions) {
@@ -66,19 +66,19 @@ HWY_INLINE void run_chunk(const MachineRun<T>& run) {
       SPIKETRACE_FORM(subtract_product, 2, hn::NegMulAdd(a, b, x));
       default: {
         HWY_ALIGN T x[kVectors * kLanes];
-#pragma GCC unroll 8
+#pragma GCC unroll 16
         for (int v = 0; v < kVectors; ++v) hn::Store(accumulator[v], d, x + v * kLanes);
         const auto opcode = static_cast<Opcode>(instruction.form / 3);
         const bool swapped = instruction.form != form(opcode, 0);
         apply_slowly<T>(opcode, swapped ? first : x, swapped || arity(opcode) == 1 ? x : first, x,
                         kVectors * kLanes);
-#pragma GCC unroll 8
+#pragma GCC unroll 16
         for (int v = 0; v < kVectors; ++v) accumulator[v] = hn::Load(d, x + v * kLanes);
       }
     }
     if (instruction.store != Instruction::kNoSlot) {
       T* const out = slots[instruction.store];
-#pragma GCC unroll 8
+#pragma GCC unroll 16
       for (int v = 0; v < kVectors; ++v) hn::Store(accumulator[v], d, out + v * kLanes);
     }
   }
@@ -90,7 +90,9 @@ void run_machine(const MachineRun<T>& given) {
   const MachineRun<T> run = given;
   const hn::ScalableTag<T> d;
   constexpr std::int64_t kLanes = hn::MaxLanes(d);
-  static_assert(8 * kLanes * sizeof(T) <= kAccumulatorBytes);
+  // Half of the registers.
+  constexpr int kWidest = HWY_ARCH_X86 != 0 && HWY_TARGET <= HWY_AVX3 ? 16 : 8;
+  static_assert(kWidest * kLanes * sizeof(T) <= kAccumulatorBytes);
   std::int64_t vectors = divide_up(run.width, kLanes);
   // One wider chunk beats several narrow ones, where the padding has room for it.
   const auto padded =
@@ -103,10 +105,11 @@ void run_machine(const MachineRun<T>& given) {
     for (std::int64_t s = run.streams; s < run.streams + run.splats; ++s) {
       const auto value = hn::Set(d, run.cursors[s].row[row * run.cursors[s].stride]);
       T* const slot = run.slots[s];
-#pragma GCC unroll 8
-      for (int v = 0; v < 8; ++v) hn::Store(value, d, slot + v * kLanes);
+      for (std::int64_t v = 0; v < std::min<std::int64_t>(vectors, kWidest); ++v)
+        hn::Store(value, d, slot + v * kLanes);
     }
-    for (std::int64_t chunk = 0; chunk < vectors / 8; ++chunk) run_chunk<8>(run);
+    for (std::int64_t chunk = 0; chunk < vectors / kWidest; ++chunk) run_chunk<kWidest>(run);
+    if (kWidest > 8 && (vectors & 8) != 0) run_chunk<8>(run);
     if ((vectors & 4) != 0) run_chunk<4>(run);
     if ((vectors & 2) != 0) run_chunk<2>(run);
     if ((vectors & 1) != 0) run_chunk<1>(run);

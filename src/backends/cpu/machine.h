@@ -12,7 +12,7 @@
 namespace spiketrace::cpu {
 
 /// The most bytes that the accumulator holds on any processor.
-inline constexpr std::int64_t kAccumulatorBytes = 512;
+inline constexpr std::int64_t kAccumulatorBytes = 1024;
 
 /// Names an opcode with the accumulator as its operand `position`.
 constexpr int form(Opcode opcode, int position) { return static_cast<int>(opcode) * 3 + position; }

@@ -68,8 +68,10 @@ class ProductRoutine final : public Routine {
  private:
   void multiply(Worker& worker, Rows<const Word> bits, Rows<const T> values, Rows<T> out,
                 std::int64_t count) const {
-    const Panels<T> matrix =
-        PanelLayout<T>(shape_.inputs, shape_.outputs).at(worker.row<T>(kernel_.matrix));
+    const T* const weights = worker.row<T>(kernel_.matrix);
+    const Panels<T> matrix = worker.has_plain_matrices
+                                 ? Panels<T>{weights, shape_.outputs, shape_.outputs}
+                                 : PanelLayout<T>(shape_.inputs, shape_.outputs).at(weights);
     LeftOperand<T> x = blank_;
     Chunk<T> chunk;
     for (std::int64_t first = 0; first < count; first += most_rows_) {
@@ -101,13 +103,15 @@ class OuterRoutine final : public Routine {
 
   void run(Worker& worker, const Run&, const Part& part) override {
     // Parts that share inputs each transpose them, and parts that share outputs each copy them.
-    const bool wide = 2 * shape_.outputs >= shape_.inputs;
+    // With few rows, whole rows of the sum stay with the thread that next updates them.
+    const bool wide = 2 * shape_.outputs >= shape_.inputs && row_count(worker) > 8;
     const std::int64_t across = wide ? std::gcd(part.count, panel_count()) : 1;
     const Part::Range outputs =
         Part{part.index % across, across}.of(shape_.outputs, Panels<T>::kColumns);
     const Part::Range inputs =
         Part{part.index / across, part.count / across}.of(shape_.inputs, kWordBits);
     const std::int64_t rows = inputs.count > 0 ? row_count(worker) : 0;
+    if (rows == 1 && outputs.count == shape_.outputs) return add_one_row(worker, inputs);
     for (std::int64_t first = 0; first < rows; first += kChunk) {
       add_chunk(worker, {first, std::min(kChunk, rows - first)}, inputs, outputs);
     }
@@ -122,6 +126,26 @@ class OuterRoutine final : public Routine {
   }
   std::int64_t row_count(const Worker& launch) const {
     return (kernel_.rows == Storage::shared ? 1 : launch.samples) * steps(launch) * shape_.runs;
+  }
+
+  /// A lone row is its own transpose: each input's list is that row, or is empty.
+  void add_one_row(Worker& worker, Part::Range inputs) const {
+    const EventRow<T> x = shape_.run_at<T>(worker, kernel_.x, 0, 0, 0);
+    auto* const begin = worker.bounds.reserve<std::uint32_t>(3 * inputs.count);
+    std::uint32_t *const end = begin + inputs.count, *const ids = end + inputs.count;
+    for (std::uint32_t k = 0; k < inputs.count; ++k) {
+      const std::uint64_t i = inputs.first + k;
+      begin[k] = k, ids[k] = 0;
+      end[k] = k + (x.bits[i / kWordBits] >> i % kWordBits & 1);
+    }
+    ++worker.counts.event_rows;
+    worker.counts.events +=
+        bit_kernels().count(x.bits + inputs.first / kWordBits, words_for(inputs.count));
+    real_kernels<T>().event_product(
+        {begin, end, ids, x.values == nullptr ? nullptr : x.values + inputs.first},
+        {worker.row<T>(kernel_.g), shape_.outputs, shape_.outputs},
+        {worker.row<T>(kernel_.sum) + inputs.first * shape_.outputs, inputs.count, shape_.outputs,
+         true});
   }
 
   void add_chunk(Worker& worker, Part::Range rows, Part::Range inputs, Part::Range outputs) const {

@@ -85,6 +85,8 @@ struct alignas(kLine) Worker {
   std::vector<Place> places;
   /// Set while the other threads are idle, and so free to share one kernel.
   ThreadPool* helpers = nullptr;
+  /// Matrices in panels stand for those that they would be packed from.
+  bool has_plain_matrices = false;
   ExecutionTrace counts;
   /// The buffers that live no longer than a tile's sweeps.
   Memory tile;
