@@ -4,8 +4,8 @@ import argparse
 import math
 import subprocess
 import timeit
-from dataclasses import replace
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np

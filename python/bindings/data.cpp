@@ -116,15 +116,15 @@ void bind_data(nb::module_& module) {
       .def_ro("binning", &DatasetOptions::binning)
       .def_ro("encoding", &DatasetOptions::encoding)
       .def_ro("classes", &DatasetOptions::classes);
-  nb::class_<DatasetArrays>(module, "DatasetArrays")
-      .def("inputs", [](const DatasetArrays& self) { return to_numpy(self.inputs); })
+  nb::class_<Dataset>(module, "Dataset")
+      .def("inputs", [](const Dataset& self) { return to_numpy(self.inputs); })
       .def("targets",
-           [](const DatasetArrays& self) {
+           [](const Dataset& self) {
              return self.targets ? std::optional(to_numpy(*self.targets)) : std::nullopt;
            })
-      .def_ro("lengths", &DatasetArrays::lengths)
-      .def_ro("options", &DatasetArrays::options)
-      .def_ro("warnings", &DatasetArrays::warnings);
+      .def_ro("lengths", &Dataset::lengths)
+      .def_ro("options", &Dataset::options)
+      .def_ro("warnings", &Dataset::warnings);
   module.def("load_dataset", load_dataset, nb::call_guard<nb::gil_scoped_release>());
   module.def("encode", [](nb::handle series, const Encoding& encoding) {
     return to_numpy(encode(BorrowedArray(series, "series").view(), encoding));

@@ -7,7 +7,7 @@ from ._connectivity import Connectivity
 from ._control_flow import check, cond, fori_loop, while_loop
 from ._data import Binning, Dataset, Encoding, Recording, encode, load_dataset
 from ._errors import DivergenceError, FileError
-from ._export import from_nir, to_c, to_nir
+from ._export import NirModel, from_nir, to_c, to_nir
 from ._functions import (
     abs,
     add_loss,
@@ -125,6 +125,7 @@ __all__ = [
     "Learner",
     "MemoryNeed",
     "Module",
+    "NirModel",
     "Optimizer",
     "Param",
     "Recording",

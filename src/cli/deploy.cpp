@@ -70,9 +70,9 @@ void export_model(const Arguments& arguments) {
   if (arguments.format == "c") {
     to_c(learner, out, arguments.c);
   } else {
-    const NirOptions options{
-        read_recipe(io::without(saved.recipe, "model."), arguments).binning.dt.value_or(1e-4),
-        arguments.reset};
+    const NirOptions options{read_recipe(io::without(saved.recipe, "model."), arguments)
+                                 .binning.dt.value_or(kDefaultNirDt),
+                             arguments.reset};
     to_nir(learner, out, options);
     say("its times are for steps of {} s{}", *options.dt,
         options.reset == nn::Reset::subtract ? ", and its neurons must reset by subtraction" : "");

@@ -13,12 +13,15 @@
 #include <vector>
 
 #include "base/fail.h"
+#include "base/text.h"
 #include "cli/console.h"
 #include "cli/json_line.h"
 #include "cli/live_source.h"
 #include "cli/page.h"
+#include "cli/resume.h"
 #include "cli/run_folder.h"
 #include "cli/setup.h"
+#include "graph/saved_step.h"
 #include "learn/port_set.h"
 
 namespace spiketrace::cli {
@@ -166,34 +169,58 @@ class LiveTrainer {
   Stopwatch clock_, since_saved_;
 };
 
+/// A saved model's own settings come before a stream's defaults, and the arguments before both.
+io::Recipe stream_recipe(const Arguments& arguments, const std::optional<io::Checkpoint>& saved,
+                         bool resumes) {
+  const io::Settings own =
+      saved ? inherited_from(*saved, saved->restore(arguments.device)) : io::Settings();
+  io::Settings inherited = own;
+  // One sample's gradient at one step is too noisy to follow.
+  io::Setting& every = inherited["optimizer.update_every"];
+  if (!resumes && (every.text.empty() || every.text == io::kNone)) every.text = "16";
+  io::Recipe recipe = with_default_dt(read_recipe(inherited, arguments));
+  if (recipe.compile.rule.name == "bptt")
+    fail("bptt needs whole sequences, and a stream has no end; choose an online rule with --rule");
+  if (!resumes) return recipe;
+  if (saved->run || saved->recipe.empty())
+    fail("{} is not from a stream, so there is none to resume; use --init", saved->file);
+  const std::vector<std::string> changed = changed_settings(
+      io::Recipe::from(own), io::Recipe::from(io::without(recipe.settings, "model.")));
+  if (!changed.empty())
+    fail("cannot resume {}: {}. Restore that, or use --init", saved->file, join(changed));
+  return recipe;
+}
+
+/// A saved model keeps its own loss, unless the recipe names one.
+void require_known_targets(const io::Checkpoint& saved, const io::Recipe& recipe) {
+  const std::optional<StepLoss> loss =
+      load_step(saved.snapshot.text.at("model"), saved.snapshot.tensors).loss;
+  if (!recipe.loss && loss && loss->classes == 0)
+    fail("the loss of {} takes no class labels; set name under [loss] in a config", saved.file);
+}
+
 void learn_from_stream(const Arguments& arguments) {
   const std::optional<std::filesystem::path> latest =
       arguments.resume ? RunFolder::latest(arguments.run_folder()) : std::nullopt;
   std::optional<io::Checkpoint> saved;
   if (latest || arguments.model)
     saved = latest ? io::read_checkpoint(*latest) : read_model(arguments);
-  // One sample's gradient at one step is too noisy to follow.
-  const io::Settings defaults{{"optimizer.update_every", {"16"}}, {"binning.dt", {"0.01"}}};
-  io::Settings inherited = saved ? io::without(saved->recipe, "model.") : io::Settings();
-  for (const auto& [key, setting] : defaults) {
-    if (!inherited.contains(key) || (inherited[key].text == io::kNone && !latest))
-      inherited[key] = setting;
-  }
-  io::Recipe recipe = read_recipe(inherited, arguments);
-  if (recipe.compile.rule.name == "bptt")
-    fail("bptt needs whole sequences, and a stream has no end; choose an online rule with --rule");
-
+  io::Recipe recipe = stream_recipe(arguments, saved, latest.has_value());
   std::optional<Learner> learner;
-  if (saved)
+  if (saved) {
+    require_known_targets(*saved, recipe);
     learner = saved->restore(arguments.device,
                              latest ? std::nullopt : std::optional(recipe.compile.rule));
+  }
   DatasetOptions options = data_options(arguments, recipe);
   if (learner) options.inputs = learner->input_dims();
   const std::optional<std::int64_t> count =
       arguments.classes.size() == 1 ? io::parse_integer(arguments.classes[0]) : std::nullopt;
   if (count && (*count < 2 || *count > io::kMaxChannels))
     fail("--classes is {}; give from 2 to {}", *count, io::kMaxChannels);
-  if (!count && !learner) options.classes = arguments.classes;
+  if (!count && options.classes.empty()) options.classes = arguments.classes;
+  if (!count && !arguments.classes.empty() && options.classes != arguments.classes)
+    fail("the model's classes are {}; leave --classes out", join(options.classes));
   LiveSource source(options);
   recipe = io::Recipe::from(io::overlay(recipe.settings, io::settings_of(options)));
 
@@ -206,7 +233,10 @@ void learn_from_stream(const Arguments& arguments) {
   if (element_count(source.dims()) != element_count(learner->input_dims()))
     fail("standard input gives steps of shape {}, and the model takes {}; make them equal",
          to_string(source.dims()), to_string(learner->input_dims()));
-  if (!latest) learner->reset();
+  if (!latest) {
+    learner->reset();
+    learner->reseed(random_for(Draw::noise, recipe).bits());
+  }
   if (recipe.loss || !learner->has_loss())
     learner->set_loss(io::loss_for(recipe.target_kind().value_or(io::TargetKind::labels)));
   learner->set_optimizer(recipe.optimizer);

@@ -51,7 +51,10 @@ LiveSource::LiveSource(DatasetOptions& options)
       fail("a stream of events does not say how large its sensor is; give --sensor WIDTH,HEIGHT");
     if (!events_->microseconds)
       warn("whole times are read as microseconds; --time-unit says otherwise");
-    events_->on += events_->index_base;
+    if (events_->p && events_->index_base == 1)
+      fail(
+          "on a stream, a polarity of 1 could then be ON or OFF; count from 0, and leave "
+          "--index-base out");
     dims_ = frame_.emplace(options.binning, Sensor{1, 1}, !events_->y, options.inputs).dims();
     options.binning = frame_->binning();
   } else {

@@ -89,8 +89,7 @@ Plan plan_new_model(const Arguments& arguments, const io::Settings& inherited) {
 Plan plan_saved_model(const Arguments& arguments, const io::Checkpoint& saved,
                       const io::Settings& inherited) {
   const Learner as_saved = saved.restore(arguments.device);
-  const io::Settings own =
-      io::overlay(io::without(saved.recipe, "model."), io::settings_of(as_saved));
+  const io::Settings own = inherited_from(saved, as_saved);
   io::Recipe recipe = read_recipe(io::overlay(own, inherited), arguments);
   if (arguments.config && !recipe.layers.empty()) {
     say("the model is that of {}, so [model] in {} is not used", saved.file, *arguments.config);

@@ -14,30 +14,11 @@ bool only_lasts_longer(const io::Recipe& before, const io::Recipe& now) {
          before.schedule.scale(1, before.epochs, 0) == before.schedule.scale(1, now.epochs, 0);
 }
 
-std::vector<std::string> changes(const io::Recipe& before, const io::Recipe& now) {
-  const auto text_in = [](const io::Recipe& recipe, const std::string& key) {
-    return recipe.settings.contains(key) ? recipe.settings.at(key).text : "not set";
-  };
-  std::vector<std::string> found;
-  for (const auto& [key, setting] : io::overlay(before.settings, now.settings)) {
-    if (text_in(before, key) == text_in(now, key)) continue;
-    if (key == "training.epochs" && only_lasts_longer(before, now)) continue;
-    found.push_back(
-        fmt::format("{} was {} and is now {}", key, text_in(before, key), text_in(now, key)));
-  }
-  if (found.size() > kMostChangesNamed) {
-    const std::size_t more = found.size() - kMostChangesNamed;
-    found.resize(kMostChangesNamed);
-    found.push_back(fmt::format("and {} more", more));
-  }
-  return found;
-}
-
 std::string difference(const io::Checkpoint& stored, const Plan& plan) {
   const io::RunIdentity& was = stored.run->identity;
   const io::RunIdentity& is = plan.state.identity;
   const io::Recipe before = io::Recipe::from(stored.recipe);
-  const std::vector<std::string> changed = changes(before, plan.recipe);
+  const std::vector<std::string> changed = changed_settings(before, plan.recipe);
   if (was.initial_model != is.initial_model) return "it did not begin with the model of --init";
   // Other binning or another seed changes the data, and other data changes the default model.
   const bool read_alike = before.binning == plan.recipe.binning && before.seed == plan.recipe.seed;
@@ -59,6 +40,25 @@ void require_same_run(const io::Checkpoint& stored, const Plan& plan) {
       "cannot resume {0}: {1}. Restore that to resume; or in place of --resume, give --init {0} to "
       "train its model further, or nothing to start anew",
       stored.file, found);
+}
+
+std::vector<std::string> changed_settings(const io::Recipe& before, const io::Recipe& now) {
+  const auto text_in = [](const io::Recipe& recipe, const std::string& key) {
+    return recipe.settings.contains(key) ? recipe.settings.at(key).text : "not set";
+  };
+  std::vector<std::string> found;
+  for (const auto& [key, setting] : io::overlay(before.settings, now.settings)) {
+    if (text_in(before, key) == text_in(now, key)) continue;
+    if (key == "training.epochs" && only_lasts_longer(before, now)) continue;
+    found.push_back(
+        fmt::format("{} was {} and is now {}", key, text_in(before, key), text_in(now, key)));
+  }
+  if (found.size() > kMostChangesNamed) {
+    const std::size_t more = found.size() - kMostChangesNamed;
+    found.resize(kMostChangesNamed);
+    found.push_back(fmt::format("and {} more", more));
+  }
+  return found;
 }
 
 }  // namespace spiketrace::cli

@@ -8,4 +8,7 @@ namespace spiketrace::cli {
 /// Refuses, naming the difference, unless going on from `stored` ends where `plan` would.
 void require_same_run(const io::Checkpoint& stored, const Plan& plan);
 
+/// Such as "rule.name was d_rtrl and is now pp_prop".
+std::vector<std::string> changed_settings(const io::Recipe& before, const io::Recipe& now);
+
 }  // namespace spiketrace::cli

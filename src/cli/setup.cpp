@@ -95,6 +95,10 @@ io::Checkpoint read_model(const Arguments& arguments, DType nir_dtype, bool take
   return {.snapshot = learner.snapshot(), .recipe = recipe, .file = path.string()};
 }
 
+io::Settings inherited_from(const io::Checkpoint& saved, const Learner& learner) {
+  return io::overlay(io::without(saved.recipe, "model."), io::settings_of(learner));
+}
+
 Learner restore_with_rule(const io::Checkpoint& saved, const Arguments& arguments) {
   Learner learner = saved.restore(arguments.device);
   if (!arguments.overrides.contains("rule.name") && !arguments.overrides.contains("rule.window"))

@@ -33,6 +33,9 @@ io::Recipe with_default_dt(const io::Recipe& recipe);
 io::Checkpoint read_model(const Arguments& arguments, DType nir_dtype = DType::float32,
                           bool takes_reset = false);
 
+/// What a new run takes over from a saved model, which `learner` was restored from.
+io::Settings inherited_from(const io::Checkpoint& saved, const Learner& learner);
+
 /// Under the rule that the flags give, or else its own.
 Learner restore_with_rule(const io::Checkpoint& saved, const Arguments& arguments);
 

@@ -1,12 +1,12 @@
 spiketrace_module(
   io
-  SOURCES batches.cpp binning.cpp checkpoint.cpp config.cpp cue_task.cpp dataset.cpp encoder.cpp
-          encoding.cpp export/c_kernels.cpp export/c_source.cpp export/frozen.cpp file.cpp
-          fingerprint.cpp hdf5_file.cpp hdf5_writer.cpp input_stream.cpp layer_types.cpp model.cpp
-          nir/export.cpp nir/file.cpp nir/graph.cpp nir/import.cpp nir/layers.cpp nir/polynomial.cpp
-          nir/shapes.cpp nir/windows.cpp noise_task.cpp npy.cpp npy_header.cpp png.cpp
-          read_dataset.cpp read_sequences.cpp recipe.cpp recordings/aedat.cpp recordings/aedat4.cpp
-          recordings/binned_stream.cpp recordings/byte_stream.cpp recordings/decoder.cpp
+  SOURCES batches.cpp binning.cpp byte_stream.cpp bytes.cpp checkpoint.cpp config.cpp cue_task.cpp
+          dataset.cpp encoder.cpp export/c_kernels.cpp export/c_source.cpp export/frozen.cpp
+          file.cpp fingerprint.cpp hdf5_file.cpp hdf5_writer.cpp input_stream.cpp layer_types.cpp
+          model.cpp nir/export.cpp nir/file.cpp nir/graph.cpp nir/import.cpp nir/layers.cpp
+          nir/polynomial.cpp nir/shapes.cpp nir/windows.cpp noise_task.cpp npy.cpp npy_header.cpp
+          png.cpp read_dataset.cpp read_sequences.cpp recipe.cpp recordings/aedat.cpp
+          recordings/aedat4.cpp recordings/binned_stream.cpp recordings/decoder.cpp
           recordings/decompress.cpp recordings/event_table.cpp recordings/frame.cpp
           recordings/nmnist.cpp recordings/prophesee.cpp recordings/recording.cpp
           recordings/show.cpp recordings/summary.cpp safetensors.cpp settings.cpp

@@ -14,7 +14,7 @@ namespace spiketrace::io {
 Encoder::Encoder(const Encoding& encoding, std::int64_t channels)
     : encoding_(encoding), channels_(channels) {
   if (!encoding.name) return;
-  const std::vector<std::string> names{"delta", "rate", "latency"};
+  const std::vector<std::string> names = encoding_names();
   const auto found = std::ranges::find(names, *encoding.name);
   if (found == names.end())
     fail("unknown encoding '{}'; {}", *encoding.name, suggest(*encoding.name, names));
@@ -74,7 +74,8 @@ void Encoder::add(std::span<const double> row, std::int64_t first_step,
     for (std::int64_t output = 0; output < outputs(); ++output) {
       const double value =
           kind_ == Kind::none ? row[output] : spikes(scaled(row, output % channels_), output, step);
-      if (!(std::abs(value) <= std::numeric_limits<float>::max()))
+      if (!std::isfinite(row[output % channels_]) ||
+          !(std::abs(value) <= std::numeric_limits<float>::max()))
         fail("channel {} of the series is {}; give finite numbers that float32 holds",
              output % channels_, row[output % channels_]);
       if (value != 0)

@@ -9,6 +9,8 @@
 
 namespace spiketrace::io {
 
+inline std::vector<std::string> encoding_names() { return {"delta", "rate", "latency"}; }
+
 /// Turns the rows of one time series into events.
 class Encoder {
  public:

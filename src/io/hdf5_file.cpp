@@ -7,7 +7,7 @@
 
 #include <cstring>
 #include "base/fail.h"
-#include "io/encoding.h"
+#include "io/bytes.h"
 #include "io/hdf5_handle.h"
 
 namespace spiketrace::io {

@@ -5,8 +5,8 @@
 #include <utility>
 
 #include "base/fail.h"
-#include "io/encoding.h"
-#include "io/recordings/decoder.h"
+#include "io/byte_stream.h"
+#include "io/bytes.h"
 #include "io/zip_archive.h"
 
 namespace spiketrace::io {

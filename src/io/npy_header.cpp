@@ -7,7 +7,7 @@
 #include <utility>
 
 #include "base/fail.h"
-#include "io/encoding.h"
+#include "io/bytes.h"
 #include "io/settings.h"
 
 namespace spiketrace::io {

@@ -38,9 +38,9 @@ std::vector<fs::path> list_folder(const fs::path& folder) {
   return entries;
 }
 
-LabelledSequences read_files(const std::vector<fs::path>& files, DatasetOptions& options,
-                             bool cuts) {
-  if (holds_series(files[0], options)) return read_series(files, options, cuts);
+LabelledSequences read_files(const std::vector<fs::path>& files, DatasetOptions& options, bool cuts,
+                             std::optional<TargetKind> kind = {}) {
+  if (holds_series(files[0], options)) return read_series(files, options, cuts, kind);
   return {read_recordings(files, options)};
 }
 
@@ -69,13 +69,14 @@ LabelledSequences read_class_folders(const fs::path& folder, DatasetOptions& opt
 }
 
 /// .npy, or text with a row for each sample.
-Tensor read_labels_file(const fs::path& path, std::vector<std::string>& classes) {
+Tensor read_labels_file(const fs::path& path, std::vector<std::string>& classes,
+                        std::optional<TargetKind> kind) {
   if (const InputFile file(path); is_npy(file) || !is_table(file) || file.size() == 0)
     return NpyFile(path).read();
   const std::unique_ptr<Rows> rows = open_rows(path);
   if (const std::optional<std::size_t> column = label_column(*rows)) {
     std::vector<std::string> labels;
-    while (rows->next()) labels.push_back(rows->text(*column));
+    while (rows->next()) labels.push_back(label_text(*rows, *column, kind));
     return Tensor::from({std::ssize(labels)}, number_labels(labels, classes, rows->file));
   }
   const SeriesColumns columns(*rows);
@@ -85,13 +86,15 @@ Tensor read_labels_file(const fs::path& path, std::vector<std::string>& classes)
   return Tensor::from(width == 1 ? Dims{count} : Dims{count, width}, values);
 }
 
-LabelledSequences read_labelled(const fs::path& path, DatasetOptions& options) {
+LabelledSequences read_labelled(const fs::path& path, DatasetOptions& options,
+                                std::optional<TargetKind> kind = {}) {
   std::error_code ignored;
   LabelledSequences result = fs::is_directory(path, ignored) ? read_class_folders(path, options)
-                             : holds_samples(path)           ? read_samples(path, options)
-                                                   : read_files({path}, options, !options.labels);
+                             : holds_samples(path)
+                                 ? read_samples(path, options)
+                                 : read_files({path}, options, !options.labels, kind);
   result.inputs.file = path.string();
-  if (options.labels) result.labels = read_labels_file(*options.labels, options.classes);
+  if (options.labels) result.labels = read_labels_file(*options.labels, options.classes, kind);
   return result;
 }
 
@@ -120,7 +123,7 @@ Tensor to_array(const Sequences& inputs, const Dims& dims) {
 
 Dataset read_dataset(const fs::path& path, DatasetOptions& options,
                      std::optional<TargetKind> kind) {
-  auto [inputs, labels] = read_labelled(path, options);
+  auto [inputs, labels] = read_labelled(path, options, kind);
   if (!labels)
     fail(
         "{} holds no labels; name their file with --labels, or for --test with --test-labels, or "
@@ -133,12 +136,13 @@ Dataset read_dataset(const fs::path& path, DatasetOptions& options,
 
 }  // namespace io
 
-DatasetArrays load_dataset(const std::filesystem::path& path, const DatasetOptions& options) {
+Dataset load_dataset(const std::filesystem::path& path, const DatasetOptions& options) {
   if (!(options.binning.dt.value_or(1) > 0) || options.binning.steps.value_or(1) < 1)
     fail("dt is {} and steps {}; give positive numbers", options.binning.dt.value_or(1),
          options.binning.steps.value_or(1));
-  DatasetArrays arrays{.options = options};
+  Dataset arrays{.options = options};
   const auto [inputs, labels] = io::read_labelled(path, arrays.options);
+  arrays.options.labels.reset();
   arrays.options.inputs = options.inputs.value_or(inputs.dims());
   inputs.require_model(*arrays.options.inputs);
   arrays.inputs = io::to_array(inputs, *arrays.options.inputs);

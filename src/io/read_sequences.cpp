@@ -78,13 +78,13 @@ std::string find_array(const std::filesystem::path& path,
   return "";
 }
 
-bool is_label_name(const std::string& name) {
+bool names_labels(const std::string& name) {
   const std::string word = words_of(lower_case(name))[0];
-  return word == "y" || word.starts_with("label") || word.starts_with("target");
+  return word == "y" || is_label_name(word);
 }
 
 bool is_input_array(const std::string& name, const NpyFile& array) {
-  return array.dims().size() > 2 && !is_label_name(name);
+  return array.dims().size() > 2 && !names_labels(name);
 }
 
 }  // namespace
@@ -131,13 +131,14 @@ LabelledSequences read_samples(const std::filesystem::path& path, DatasetOptions
   if (is_npz(file)) {
     member = find_array(path, is_input_array);
     const std::string labels = find_array(
-        path, [](const std::string& name, const NpyFile&) { return is_label_name(name); });
+        path, [](const std::string& name, const NpyFile&) { return names_labels(name); });
     const auto is_another = [&](const std::string& name, const NpyFile& array) {
-      return name != member && is_input_array(name, array);
+      return name != member && name != labels &&
+             (is_input_array(name, array) || names_labels(name));
     };
     if (!find_array(path, is_another).empty())
       fail(
-          "{} has the arrays {}, and it is unclear which is the input; save one set to a file, as "
+          "{} has the arrays {}, and it is unclear which to use; save one set to a file, as "
           "x and y",
           file.name(), join(npz_arrays(path)));
     if (!labels.empty()) result.labels = NpyFile(path, labels).read();
@@ -187,7 +188,7 @@ Sequences read_recordings(const std::vector<std::filesystem::path>& files,
 }
 
 LabelledSequences read_series(const std::vector<std::filesystem::path>& files,
-                              DatasetOptions& options, bool cuts) {
+                              DatasetOptions& options, bool cuts, std::optional<TargetKind> kind) {
   constexpr std::int64_t kRowsInSample = 100;
   std::vector<std::vector<double>> series;
   std::vector<std::string> labels, warnings, first_names;
@@ -208,7 +209,7 @@ LabelledSequences read_series(const std::vector<std::filesystem::path>& files,
     for (const bool is_cut = cuts && columns.label; rows->next(); ++row) {
       if (row == 0 || (is_cut && row % window == 0)) series.emplace_back();
       columns.read(*rows, series.back());
-      if (is_cut) labels.push_back(rows->text(*columns.label));
+      if (is_cut) labels.push_back(label_text(*rows, *columns.label, kind));
     }
     if (row == 0) fail<FileError>("{} has no rows; give one for each step", file.string());
     std::ranges::copy(rows->warnings, std::back_inserter(warnings));

@@ -30,6 +30,6 @@ LabelledSequences read_samples(const std::filesystem::path& path, DatasetOptions
 Sequences read_recordings(const std::vector<std::filesystem::path>& files, DatasetOptions& options);
 /// The same. One series that has a label in each row is cut into samples.
 LabelledSequences read_series(const std::vector<std::filesystem::path>& files,
-                              DatasetOptions& options, bool cuts);
+                              DatasetOptions& options, bool cuts, std::optional<TargetKind> kind);
 
 }  // namespace spiketrace::io

@@ -4,6 +4,7 @@
 #include "base/fail.h"
 #include "base/text.h"
 #include "compiler/axes.h"
+#include "io/encoder.h"
 #include "spiketrace/nn/losses.h"
 
 namespace spiketrace::io {
@@ -32,7 +33,7 @@ void read(SettingsReader& reader, Binning& binning) {
 
 void read(SettingsReader& reader, Encoding& encoding) {
   reader.enter("encoding");
-  reader.read("name", encoding.name, std::vector<std::string>{"delta", "rate", "latency"});
+  reader.read("name", encoding.name, encoding_names());
   if (!encoding.name) return;
   reader.read("low", encoding.low);
   reader.read("high", encoding.high);

@@ -7,7 +7,7 @@
 
 #include "base/fail.h"
 #include "base/text.h"
-#include "io/encoding.h"
+#include "io/bytes.h"
 
 namespace spiketrace::io {
 namespace {

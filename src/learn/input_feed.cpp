@@ -193,8 +193,11 @@ bool InputFeed::stage(StepRange range, PortSet& ports) const {
     if (binary) return true;
     ports.obtain_reals(ports::kInput, width_, samples_, range.count)
         .write([&](const HostRows& rows) {
-          events ? spread_events<T>(*events, range, width_, rows)
-                 : copy_array<T>(*array, range, width_, rows);
+          if (events != nullptr) return spread_events<T>(*events, range, width_, rows);
+          share_steps(ports.device(), range, samples_ * width_, rows,
+                      [&](StepRange some, const HostRows& own) {
+                        copy_array<T>(*array, some, width_, own);
+                      });
         });
     return false;
   });

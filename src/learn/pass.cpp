@@ -150,10 +150,10 @@ class PassRunner {
   /// parameters.
   bool descends_at_once(const BlockTask& task, StepRange range) {
     constexpr std::int64_t kFewRows = 64;
-    return pass_.updater != nullptr && pass_.targets != nullptr && range.count == steps_ &&
-           steps_ * stream_.samples() <= kFewRows && (every_ == 0 || every_ == steps_) &&
-           !options_.sum_across && pass_.updater->is_plain_descent() &&
-           engine_.can_descend(*pass_.step, task);
+    return pass_.updater != nullptr && pass_.targets != nullptr && !pass_.targets->has_mask() &&
+           range.count == steps_ && steps_ * stream_.samples() <= kFewRows &&
+           (every_ == 0 || every_ == steps_) && !options_.sum_across &&
+           pass_.updater->is_plain_descent() && engine_.can_descend(*pass_.step, task);
   }
 
   void run_block(StepRange range) {

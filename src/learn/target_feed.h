@@ -17,6 +17,7 @@ class TargetFeed {
              const std::function<void()>& poll);
 
   /// The sum of the mask.
+  bool has_mask() const { return mask_.has_value(); }
   double total_weight() const { return total_weight_; }
 
   /// The device gets the mask times `scale`. Returns the sum of the mask over these steps.

@@ -5,7 +5,7 @@
 #include <csignal>
 #include <numeric>
 
-#include "io/encoding.h"
+#include "io/bytes.h"
 #include "io/npy.h"
 #include "io/safetensors.h"
 #include "spiketrace/base/error.h"

@@ -76,6 +76,30 @@ TEST_F(Optimizers, ALossThatIsNotFiniteLeavesTheParameters) {
   EXPECT_TRUE(same_bits(learner.parameters(), before));
 }
 
+TEST_F(Optimizers, PlainDescentOnEachStepEqualsApplyingItsGradient) {
+  for (const char* rule : {"pp_prop", "d_rtrl", "bptt"}) {
+    Learner by_hand(compile().snapshot(), {}, Rule{rule}), stepped(by_hand.snapshot());
+    for (Learner* learner : {&by_hand, &stepped}) {
+      learner->set_loss(losses::cross_entropy);
+      learner->set_optimizer({"sgd", 0.5});
+    }
+    for (std::int64_t t = 0; t < kSteps; ++t) {
+      by_hand.apply(by_hand.grad({steps(x, t, t + 1).view(), labels}, {.carry = true}).grads);
+      stepped.step(at_step(x, t), labels);
+    }
+    EXPECT_LT(largest_error(stepped.parameters(), by_hand.parameters()), 1e-12) << rule;
+
+    const NamedTensors before = stepped.parameters();
+    for (const Loss& loss :
+         {Loss([](const Value& y, const Value&) { return sum(log(y - 100), {1}); }),
+          Loss([](const Value& y, const Value&) { return sum(sqrt(y - detach(y)), {1}); })}) {
+      stepped.set_loss(loss);
+      EXPECT_THAT([&] { stepped.step(at_step(x, 0), labels); }, Refuses<DivergenceError>("NaN"));
+      EXPECT_TRUE(same_bits(stepped.parameters(), before)) << rule;
+    }
+  }
+}
+
 TEST_F(Optimizers, SettingsAreChecked) {
   Learner learner = compile();
   EXPECT_THAT([&] { learner.train(batch); }, Refuses<ValueError>("no optimizer"));

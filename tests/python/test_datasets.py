@@ -64,8 +64,9 @@ def test_the_encoders():
     assert np.argwhere(latency).tolist() == [[1, 3], [2, 0], [3, 2]]
     with pytest.raises(ValueError, match="did you mean 'delta'"):
         st.encode(series, "detla")
-    with pytest.raises(ValueError, match="finite"):
-        st.encode(series * np.nan, st.Encoding("delta", 0, 1))
+    for name in ("delta", "rate", "latency"):
+        with pytest.raises(ValueError, match="finite"):
+            st.encode(series * np.nan, st.Encoding(name, 0, 1))
 
 
 def test_a_folder_for_each_class_trains_and_leaves_a_page(data, command, tmp_path):
@@ -125,3 +126,24 @@ def test_an_npz_file_brings_its_labels(tmp_path, x, labels):
     np.testing.assert_array_equal(found.targets, labels)
     (tmp_path / "y.csv").write_text("1\n0\n1\n")
     assert st.load_dataset(tmp_path / "a.npz", tmp_path / "y.csv").targets.tolist() == [1, 0, 1]
+
+
+def test_no_column_or_row_of_a_series_is_lost(tmp_path):
+    (tmp_path / "a.csv").write_text(
+        "Time (s),T (degC),step_count,class\n0,1,2,\n1,3,4,a\n2,5,6,-1\n"
+    )
+    found = st.load_dataset(tmp_path / "a.csv")
+    assert found.inputs[:, 0].tolist() == [[1, 2], [3, 4], [5, 6]]
+    assert found.targets[:, 0].tolist() == [-1, 0, -1]
+    (tmp_path / "a.csv").write_text("a,b,label\n1,2,\n3,4,1\n5,6,0\n")
+    assert len(st.load_dataset(tmp_path / "a.csv").inputs) == 3
+    (tmp_path / "a.csv").write_text("level\n0,5\n1\n2,5\n")
+    with pytest.warns(UserWarning, match="decimal"):
+        assert st.load_dataset(tmp_path / "a.csv").inputs.ravel().tolist() == [0.5, 1, 2.5]
+
+
+@pytest.mark.parametrize("missing", ["", "NA"])
+def test_a_missing_value_is_no_target(missing, tmp_path):
+    (tmp_path / "a.csv").write_text(f"x,target\n1,0.5\n2,{missing}\n3,0.7\n")
+    with pytest.raises(ValueError, match="target 2 is"):
+        st.load_dataset(tmp_path / "a.csv")

@@ -72,3 +72,18 @@ def test_events_are_binned_as_they_come(command):
     rows = "t,x,y,p,label\n1000,0,0,1,0\n1500,1,0,0,0\n9000,1,1,1,1\n"
     flags = ("--classes", 2, "--sensor", "2,2", "--dt", 0.001)
     assert len(command("train", "-", *flags, stdin=rows).stdout.split()) == 9
+
+
+def test_a_saved_model_keeps_its_rule_and_resumes_only_unchanged(command, tmp_path):
+    learner = st.compile(st.nn.LeakyReadout(2, 2), "pp_prop", inputs=("batch", 2))
+    learner.optimizer = st.Optimizer("sgd", 0.1)
+    learner.save(tmp_path / "a.safetensors")
+    command(
+        "train", "-", "--init", "a.safetensors", "--classes", "up,down", stdin="0,1,up\n1,1,-1\n"
+    )
+    trained = st.load(tmp_path / "run/model.safetensors")
+    assert (trained.rule.name, trained.optimizer.name) == ("pp_prop", "sgd")
+    message = command(
+        "train", "-", "--resume", "--rule", "d_rtrl", stdin="0,1,up\n", status=1
+    ).stderr
+    assert "rule.name was pp_prop" in message

@@ -60,7 +60,7 @@ struct DatasetOptions {
   std::vector<std::string> classes;
 };
 
-struct DatasetArrays {
+struct Dataset {
   /// [time, samples, ...], padded with zeros.
   Tensor inputs;
   /// [samples, ...] or [time, samples, ...]. Nothing for data without labels.
@@ -72,7 +72,7 @@ struct DatasetArrays {
 };
 
 /// Reads whatever `spiketrace train` does.
-DatasetArrays load_dataset(const std::filesystem::path& path, const DatasetOptions& options = {});
+Dataset load_dataset(const std::filesystem::path& path, const DatasetOptions& options = {});
 
 /// Turns a series [time, channels] into counts of spikes [steps, outputs].
 Tensor encode(const TensorView& series, const Encoding& encoding);

@@ -11,6 +11,9 @@ namespace spiketrace {
 
 // The Neuromorphic Intermediate Representation. docs/export.md says what maps to what.
 
+/// What an export assumes if it is given no dt, as snnTorch does.
+inline constexpr double kDefaultNirDt = 1e-4;
+
 struct NirOptions {
   /// The seconds in a step, which NIR leaves open. A file that spiketrace wrote has its own.
   std::optional<double> dt;
@@ -28,7 +31,7 @@ struct NirModel {
 
 NirModel from_nir(const std::filesystem::path& path, const NirOptions& options = {});
 
-/// Writes the model with the learner's weights, exactly, or refuses it. dt is 1e-4 by default.
+/// Writes the model with the learner's weights, exactly, or refuses it.
 void to_nir(const Learner& learner, const std::filesystem::path& path,
             const NirOptions& options = {});
 

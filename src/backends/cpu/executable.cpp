@@ -107,19 +107,26 @@ class CpuExecutable final : public Executable {
   void require_tame_sums(const Launch& launch) {
     Worker& worker = team_.workers[0];
     brief(worker, launch);
-    const auto check = [&](Ref ref, Storage rows) {
+    const auto check = [&](Ref ref, Storage rows, double bound = 1e15) {
       for (std::int64_t row = 0;
            ref && row < launch.samples * (rows == Storage::block ? launch.steps : 1); ++row) {
         with_real_type(program_.dtype, [&]<class T>(T) {
           const T* const values = worker.row<T>(ref, row % launch.samples, row / launch.samples);
           if (!std::all_of(values, values + program_.buffers[ref.buffer].format.width,
-                           [](T value) { return std::abs(value) < T{1e15}; }))
+                           [&](T value) { return std::abs(value) < bound; }))
             fail<DivergenceError>(
-                "the gradient is NaN or huge, so the parameters were not updated. Lower the "
+                "the loss or the gradient is NaN or huge, so the parameters were not updated. "
+                "Lower the "
                 "learning rate, or scale the inputs or initial weights down");
         });
       }
     };
+    // The loss is among the results that the caller would refuse, too late.
+    for (std::int32_t b = 0; b < std::ssize(program_.buffers); ++b) {
+      const Buffer& buffer = program_.buffers[b];
+      if (!buffer.port.empty() && buffer.storage == Storage::block && buffer.format == RowFormat{})
+        check({b}, Storage::block, HUGE_VAL);
+    }
     for (const Kernel& kernel : program_.finish) {
       if (const auto* outer = std::get_if<kernel::Outer>(&kernel))
         check(outer->g, outer->rows), check(outer->x.values, outer->rows);

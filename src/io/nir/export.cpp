@@ -409,7 +409,7 @@ class Exporter {
 
 void to_nir(const Learner& learner, const std::filesystem::path& path, const NirOptions& options) {
   constexpr NodeId kMostNodes = 2000;
-  const double dt = options.dt.value_or(1e-4);
+  const double dt = options.dt.value_or(kDefaultNirDt);
   if (!(dt > 0 && std::isfinite(dt))) fail("dt is {}; give a positive number of seconds", dt);
   const Step step = io::frozen_step(learner, false, "NIR");
   if (std::ranges::count(io::forward_nodes(step), true) > kMostNodes)

@@ -8,11 +8,6 @@
 
 namespace spiketrace::io {
 
-std::string truncation_warning(const std::string& file, std::uint64_t offset) {
-  return fmt::format("{} is truncated at byte offset {}; the whole events that it has were read",
-                     file, offset);
-}
-
 std::int64_t number_after(std::string_view text, std::string_view key) {
   const std::size_t found = text.find(key);
   if (found == std::string_view::npos) return 0;

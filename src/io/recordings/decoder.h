@@ -6,7 +6,7 @@
 #include <string>
 #include <string_view>
 
-#include "io/recordings/byte_stream.h"
+#include "io/byte_stream.h"
 #include "spiketrace/io/recording.h"
 
 namespace spiketrace::io {
@@ -53,7 +53,6 @@ class Unwrapper {
   std::int64_t period_, wrapped_ = 0, last_ = -kFarthest;
 };
 
-std::string truncation_warning(const std::string& file, std::uint64_t offset);
 /// The first whole number after `key`, or 0.
 std::int64_t number_after(std::string_view text, std::string_view key);
 

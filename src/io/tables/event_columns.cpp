@@ -17,18 +17,6 @@
 namespace spiketrace::io {
 namespace {
 
-bool is_one_of(const std::string& word, std::initializer_list<std::string_view> choices) {
-  return std::ranges::count(choices, word) > 0;
-}
-
-std::optional<double> microseconds_in(const std::string& unit) {
-  if (is_one_of(unit, {"s", "sec", "secs", "second", "seconds"})) return 1e6;
-  if (is_one_of(unit, {"ms", "msec", "milliseconds"})) return 1e3;
-  if (is_one_of(unit, {"us", "µs", "μs", "\xb5s", "usec", "microseconds"})) return 1;
-  if (is_one_of(unit, {"ns", "nsec", "nanoseconds"})) return 1e-3;
-  return std::nullopt;
-}
-
 EventColumns with_options(EventColumns columns, const Rows& rows, const RecordingOptions& options) {
   if (rows.preamble.starts_with("%geometry") && !columns.microseconds) columns.microseconds = 1;
   if (options.time_unit) columns.microseconds = microseconds_in(*options.time_unit);

@@ -3,9 +3,10 @@
 #include <cctype>
 #include <cmath>
 
+#include <algorithm>
 #include "base/fail.h"
+#include "io/byte_stream.h"
 #include "io/npy.h"
-#include "io/recordings/byte_stream.h"
 
 namespace spiketrace::io {
 
@@ -50,6 +51,22 @@ std::vector<std::string> words_of(std::string_view name) {
   }
   if (words.size() > 1 && words.back().empty()) words.pop_back();
   return words;
+}
+
+bool is_one_of(const std::string& word, std::initializer_list<std::string_view> choices) {
+  return std::ranges::count(choices, word) > 0;
+}
+
+std::optional<double> microseconds_in(const std::string& unit) {
+  if (is_one_of(unit, {"s", "sec", "secs", "second", "seconds"})) return 1e6;
+  if (is_one_of(unit, {"ms", "msec", "milliseconds"})) return 1e3;
+  if (is_one_of(unit, {"us", "µs", "μs", "\xb5s", "usec", "microseconds"})) return 1;
+  if (is_one_of(unit, {"ns", "nsec", "nanoseconds"})) return 1e-3;
+  return std::nullopt;
+}
+
+bool is_label_name(const std::string& name) {
+  return is_one_of(name, {"label", "labels", "class", "target", "targets"});
 }
 
 }  // namespace spiketrace::io

@@ -51,4 +51,9 @@ std::unique_ptr<Rows> open_array_rows(const std::filesystem::path& path);
 /// The words of a column's name: "time (ms)" has "time" and "ms". There is at least one.
 std::vector<std::string> words_of(std::string_view name);
 
+bool is_one_of(const std::string& word, std::initializer_list<std::string_view> choices);
+/// Nothing for a word that is no unit of time.
+std::optional<double> microseconds_in(const std::string& unit);
+bool is_label_name(const std::string& name);
+
 }  // namespace spiketrace::io

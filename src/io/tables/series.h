@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "io/tables/rows.h"
+#include "io/targets.h"
 
 namespace spiketrace::io {
 
@@ -26,5 +27,8 @@ std::optional<std::size_t> label_column(const Rows& rows);
 /// place among `classes`, which if empty become the labels found, sorted.
 std::vector<double> number_labels(const std::vector<std::string>& labels,
                                   std::vector<std::string>& classes, const std::string& file);
+
+/// Where the targets are values, a blank or a word is refused.
+std::string label_text(const Rows& rows, std::size_t column, std::optional<TargetKind> kind);
 
 }  // namespace spiketrace::io

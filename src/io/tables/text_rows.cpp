@@ -11,7 +11,7 @@
 
 #include "base/fail.h"
 #include "base/text.h"
-#include "io/recordings/decoder.h"
+#include "io/byte_stream.h"
 #include "io/tables/lines.h"
 #include "io/tables/rows.h"
 
@@ -108,11 +108,13 @@ class TextRows final : public Rows {
     width = (*commonest)->width;
     // A row of data is longer than a size such as "346 260", and a mistyped one must not pass for a
     // title.
-    const auto first = std::ranges::find_if(layouts, [&](const std::optional<Layout>& layout) {
-      return layout && (layout->width == width || layout->width > 2);
-    });
-    for (auto above = layouts.begin(); above != first; ++above) read_above_data();
-    if (!names.empty() || !is_numbered_header(ahead_.front().text)) return;
+    const auto begins_data = [&](const std::optional<Layout>& layout) {
+      return layout && (layout->width == width || (separator_ == ';' && width == 1) ||
+                        layout->width > 2 || (!names.empty() && layout->width + 1 == width));
+    };
+    for (std::size_t above = 0; above < layouts.size() && !begins_data(layouts[above]); ++above)
+      read_above_data();
+    if (!names.empty() || ahead_.empty() || !is_numbered_header(ahead_.front().text)) return;
     read_above_data();
   }
 
@@ -161,10 +163,17 @@ class TextRows final : public Rows {
     for (const char separator : {separator_, ',', ' '}) {
       cut_cells(bare, separator, cells_);
       // The first row's label may be missing, and a lone column may have decimal commas.
-      const bool settles_width = !is_comment(line) && separator == separator_ &&
-                                 ((cells_.size() == width + 1 && cells_.back() == "label") ||
-                                  (cells_.size() == 1 && is_lone_column()));
-      if (settles_width && cells_.size() == 1) separator_ = ';';
+      const bool settles_width =
+          !is_comment(line) && separator == separator_ &&
+          ((cells_.size() == width + 1 && is_label_name(std::string(cells_.back()))) ||
+           (cells_.size() == 1 && is_lone_column()));
+      if (settles_width && cells_.size() == 1) {
+        separator_ = ';';
+        warnings.push_back(
+            fmt::format("{} has one name above its rows, so their commas are read as decimal ones; "
+                        "if it has two columns, name both",
+                        file));
+      }
       if (settles_width) width = cells_.size();
       if (cells_.size() == width) return names.assign(cells_.begin(), cells_.end());
     }

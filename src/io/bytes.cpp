@@ -1,4 +1,4 @@
-#include "io/encoding.h"
+#include "io/bytes.h"
 
 #include <algorithm>
 #include <cstring>

@@ -1,5 +1,6 @@
-#include "io/recordings/byte_stream.h"
+#include "io/byte_stream.h"
 
+#include <fmt/format.h>
 #include <span>
 
 namespace spiketrace::io {
@@ -34,6 +35,11 @@ std::optional<std::string> ByteStream::take_header_line(std::string_view mark,
 bool is_text(std::string_view bytes) {
   return std::ranges::none_of(bytes,
                               [](unsigned char c) { return c < ' ' && (c < '\t' || c > '\r'); });
+}
+
+std::string truncation_warning(const std::string& file, std::uint64_t offset) {
+  return fmt::format("{} is truncated at byte offset {}; the whole events that it has were read",
+                     file, offset);
 }
 
 }  // namespace spiketrace::io

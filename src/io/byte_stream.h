@@ -50,4 +50,6 @@ class ByteStream {
 
 bool is_text(std::string_view bytes);
 
+std::string truncation_warning(const std::string& file, std::uint64_t offset);
+
 }  // namespace spiketrace::io

@@ -1,0 +1,37 @@
+"""Files that a release wrote. They never change, and every later release must go on from them."""
+
+import shutil
+from pathlib import Path
+
+import numpy as np
+
+import spiketrace as st
+
+VERSION_1 = Path(__file__).parents[1] / "released" / "1"
+
+
+def assert_recorded_weights(learner, prefix):
+    expected = np.load(VERSION_1 / "expected.npz")
+    paths = {name.removeprefix(prefix) for name in expected if name.startswith(prefix)}
+    assert paths == set(learner.parameters())
+    for path, values in learner.parameters().items():
+        np.testing.assert_allclose(values, expected[prefix + path], atol=1e-9)
+
+
+def test_a_learner_saved_in_mid_stream_goes_on():
+    data, learner = np.load(VERSION_1 / "data.npz"), st.load(VERSION_1 / "stream.safetensors")
+    result = learner.train(data["x"].swapaxes(0, 1)[6:], data["y"], carry=True)
+    np.testing.assert_allclose(
+        result.outputs, np.load(VERSION_1 / "expected.npz")["outputs"], atol=1e-9
+    )
+    assert_recorded_weights(learner, "stream.")
+
+
+def test_a_run_resumes(command, tmp_path):
+    (tmp_path / "run").mkdir()
+    shutil.copy(VERSION_1 / "run.safetensors", tmp_path / "run" / "model.safetensors")
+    assert (
+        "after 1 epochs"
+        in command("train", VERSION_1 / "data.npz", "--resume", "--epochs", 2).stderr
+    )
+    assert_recorded_weights(st.load(tmp_path / "run" / "model.safetensors"), "run.")
