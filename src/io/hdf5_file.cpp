@@ -36,11 +36,11 @@ bool is_little_endian_half(hid_t type) {
 }
 
 /// Variable-length arrays that the library allocates.
-struct Rows {
-  explicit Rows(std::size_t count) : rows(count) {}
-  Rows(const Rows&) = delete;
-  Rows& operator=(const Rows&) = delete;
-  ~Rows() {
+struct RaggedRows {
+  explicit RaggedRows(std::size_t count) : rows(count) {}
+  RaggedRows(const RaggedRows&) = delete;
+  RaggedRows& operator=(const RaggedRows&) = delete;
+  ~RaggedRows() {
     for (const hvl_t& row : rows) H5free_memory(row.p);
   }
 
@@ -128,7 +128,7 @@ std::vector<std::vector<double>> Hdf5Array::read_rows(std::int64_t first,
   const Hdf5Handle in_file(H5Dget_space(*handle_), name_);
   const Hdf5Handle in_memory(H5Screate_simple(1, &size, nullptr), name_);
   checked(H5Sselect_hyperslab(in_file, H5S_SELECT_SET, &start, nullptr, &size, nullptr), name_);
-  Rows raw(count);
+  RaggedRows raw(count);
   checked(H5Dread(*handle_, type, in_memory, in_file, H5P_DEFAULT, raw.rows.data()), name_);
 
   std::vector<std::vector<double>> rows;

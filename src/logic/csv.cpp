@@ -5,6 +5,8 @@
 
 #include <algorithm>
 
+#include <utility>
+#include "base/text.h"
 #include "logic/terms.h"
 
 namespace spiketrace::logic {
@@ -37,7 +39,8 @@ std::vector<CsvRow> split_rows(const Source& source, char separator) {
     while (cell.text.size() > quoted && is_padding(cell.text.back())) cell.text.pop_back();
     if (at < text.size() && text[at] == separator) continue;
     while (!row.empty() && is_blank(row.back())) row.pop_back();
-    if (!row.empty() && !row[0].text.starts_with('#')) rows.push_back(row);
+    if (!row.empty() && (!row[0].text.starts_with('#') || is_spreadsheet_error(row[0].text)))
+      rows.push_back(row);
     row.clear();
     ++line;
     line_start = at + 1;
@@ -88,10 +91,19 @@ std::vector<CsvRow> read_csv(const Source& source, const std::vector<std::string
   const auto first = std::ranges::find_if(rows, [](const CsvRow& row) { return row.size() > 1; });
   if (first != rows.end() && rows.back().size() > 1) rows.erase(rows.begin(), first);
   if (has_header(rows, columns)) rows.erase(rows.begin());
+  bool has_warned = false;
   for (const CsvRow& row : rows) {
     const auto blank = std::ranges::find_if(row, is_blank);
     if (blank != row.end())
       out.error(blank->position, "this cell is empty; fill it, or write \"\" for empty text");
+    for (std::size_t k = 0; k < std::min(row.size(), rows.back().size()); ++k) {
+      const bool is_word = !row[k].is_quoted && !parse_number(row[k].text);
+      if (is_word && is_spreadsheet_error(row[k].text))
+        out.error(row[k].position, "this cell holds a spreadsheet's error; mend it");
+      if (is_word && parse_number(rows.back()[k].text) && !std::exchange(has_warned, true))
+        out.warnings.push_back(row[k].position.describe(
+            "warning", "this is read as text, in a column that has numbers"));
+    }
     if (row.size() != rows[0].size())
       out.error(row[0].position,
                 fmt::format("this row has {} cells, and the first has {}; make them equal",

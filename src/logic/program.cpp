@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include <cmath>
 #include "backends/open_device.h"
 #include "base/fail.h"
 #include "base/text.h"
@@ -23,7 +24,11 @@ void add_lp_facts(const std::string& predicate, const std::filesystem::path& pat
   for (const CsvRow& row : read_csv(out.keep(Source::read(path)), {}, out)) {
     std::vector<std::string> terms;
     for (const CsvCell& cell : row) {
-      const std::optional<Number> number = parse_number(cell.text);
+      std::optional<Number> number = parse_number(cell.text);
+      // A spreadsheet may write 3 as 3.0.
+      const double* real = number ? std::get_if<double>(&*number) : nullptr;
+      if (real != nullptr && std::abs(*real) < 0x1p31 && *real == std::floor(*real))
+        number = static_cast<__int128>(*real);
       terms.push_back(number ? number_term(*number) : text_term(cell.text));
       if (!number || !terms.back().starts_with(kHidden)) continue;
       if (cell.is_quoted) terms.back() = text_term(cell.text);

@@ -83,7 +83,7 @@ TEST_F(Report, ListsUntracedAndIntegerStatesAsDynamic) {
 TEST_F(Report, GivesTheMemoryOfEachRule) {
   model.body = [&](const Value& x) { return integrate(matmul(x, w)); };
   EXPECT_EQ(compile({"d_rtrl"}).memory().traces_per_sample, sizeof(float) * 4 * 4);
-  EXPECT_EQ(compile({"pp_prop"}).memory().traces_per_sample, (4 + 4 + 1) * sizeof(float));
+  EXPECT_EQ(compile({"pp_prop"}).memory().traces_per_sample, (4 + 1 + 1) * sizeof(float));
   EXPECT_EQ(compile({"bptt"}).memory().traces_per_sample, 0);
   EXPECT_THAT(compile({"bptt"}).to_str(), HasSubstr("grows with the sequence"));
 }

@@ -244,3 +244,29 @@ def test_ctrl_c_stops_a_search():
         time.sleep(0.2)
         child.send_signal(2)
         assert "KeyboardInterrupt" in child.communicate(timeout=20)[1]
+
+
+def test_facts_from_a_spreadsheet(tmp_path):
+    path = tmp_path / "a.csv"
+    path.write_text("1.0,2\n3,4e0\n")
+    assert Program("", facts={"e": path}).solve().world_views[0].known == ["e(1,2)", "e(3,4)"]
+    path.write_text("1,2\nn/a,2\n3,4\n")
+    with pytest.warns(UserWarning, match="read as text"):
+        Program("", facts={"e": path})
+    path.write_text("1,2\n#N/A,2\n3,4\n")
+    with pytest.raises(ValueError, match="spreadsheet's error"):
+        Program("", facts={"e": path})
+
+
+def test_a_counterexample_rules_out_every_plan_that_fails_alike():
+    answer = Program("""
+        package(1..12). step(1..12).
+        1 { armed(P) : package(P) } 1.
+        dunk(P, T) :- not &k{not dunk(P, T)}, package(P), step(T).
+        :- step(T), 2 { dunk(P, T) }.
+        :- package(P), 2 { dunk(P, T) }.
+        safe :- armed(P), dunk(P, T).
+        :- not &k{safe}.
+    """).solve()
+    assert sum(atom.startswith("dunk") for atom in answer.world_views[0].known) == 12
+    assert answer.trace.cpu_candidate_enumerations < 200

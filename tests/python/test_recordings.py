@@ -142,6 +142,7 @@ TEXTS = {
         as_text(lambda *event: " ".join(f"{v:.18e}" for v in event), "# t x y p\n", "\n\n"),
         {},
     ),
+    "units": (as_text(lambda t, x, y, p: f"{t / 1e3},{x},{y},{p}", "t,x,y,p\n[ms],px,px,-\n"), {}),
     "pandas": (as_text(lambda t, x, y, p: f"7,{t},{x},{y},{p}", ",t,x,y,p\n", "\r"), {}),
     "from one": (as_text(lambda t, x, y, p: f"{x + 1}|{y + 1}|{p + 1}|{t}"), {"index_base": 1}),
     "columns": (as_text(lambda t, x, y, p: f"{y}, a, {x}, {p}, {t}"), {"columns": "y,_,x,p,t"}),
@@ -170,6 +171,7 @@ def test_text_as_people_save_it(name, read):
         ("t,x,y,p\n1,2,3,1\n2,2x,3,1\n", "file:3: column 2 holds '2x'"),
         ("t,x,y,p\n1,2,3\n2,2,3,1\n3,2,3,1\n", "file:2: the row has 3 cells"),
         ("t,x,y,p\n1,-2,3,1\n", "holds -2"),
+        ("t,x,y,p\n#DIV/0!,2,3,1\n2,2,3,1\n", "holds '#DIV/0!'"),
     ],
 )
 def test_what_text_leaves_open_is_asked_for(text, message, read):

@@ -66,7 +66,8 @@ std::vector<Seen> survey_columns(Rows& rows,
   std::vector<Seen> seen(rows.width);
   for (std::size_t count = 1; rows.next(); ++count) {
     for (std::size_t k = 0; k < rows.width; ++k) {
-      if (const std::optional<double> value = rows.number(k)) seen[k].add(*value);
+      if (const double value = rows.number(k).value_or(HUGE_VAL); std::isfinite(value))
+        seen[k].add(value);
     }
     if (count % kRowsBetweenVerdicts == 0 && is_enough(seen)) break;
   }

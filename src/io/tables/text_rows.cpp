@@ -62,7 +62,16 @@ std::size_t count_numbers(const Cells& cells) {
                                [](std::string_view cell) { return cell_number(cell).has_value(); });
 }
 
-bool is_comment(std::string_view line) { return trimmed(line, " \t").find_first_of("#%") == 0; }
+bool is_comment(std::string_view line) {
+  return trimmed(line, " \t").find_first_of("#%") == 0 &&
+         !is_spreadsheet_error(trimmed(line, " \t"));
+}
+
+/// A row of these under the header is no second header.
+bool is_unit(std::string_view cell) {
+  const std::string word = words_of(cell)[0];
+  return microseconds_in(word) || is_one_of(word, {"", "px", "pixel", "pixels"});
+}
 
 /// How a line of data is cut.
 struct Layout {
@@ -175,7 +184,12 @@ class TextRows final : public Rows {
                         file));
       }
       if (settles_width) width = cells_.size();
-      if (cells_.size() == width) return names.assign(cells_.begin(), cells_.end());
+      if (cells_.size() != width) continue;
+      if (names.empty() || !std::ranges::all_of(cells_, is_unit))
+        return names.assign(cells_.begin(), cells_.end());
+      for (std::size_t k = 0; k < width; ++k)
+        names[k] += microseconds_in(words_of(cells_[k])[0]) ? " " + std::string(cells_[k]) : "";
+      return;
     }
   }
 
