@@ -34,7 +34,7 @@ prepare_tools() {
   PATH=$PWD/build/venv/bin:$PATH
   pip install --quiet --disable-pip-version-check --no-compile -r tests/requirements.txt
   # The wheel then reuses the objects of the dev build.
-  export CMAKE_CXX_COMPILER_LAUNCHER=ccache CCACHE_BASEDIR=$PWD
+  export CXX=${CXX:-c++} CMAKE_CXX_COMPILER_LAUNCHER=ccache CCACHE_BASEDIR=$PWD
   CMAKE_BUILD_PARALLEL_LEVEL=$(nproc) CTEST_PARALLEL_LEVEL=$(nproc)
   export CMAKE_BUILD_PARALLEL_LEVEL CTEST_PARALLEL_LEVEL
 }

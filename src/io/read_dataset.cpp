@@ -124,11 +124,14 @@ Tensor to_array(const Sequences& inputs, const Dims& dims) {
 Dataset read_dataset(const fs::path& path, DatasetOptions& options,
                      std::optional<TargetKind> kind) {
   auto [inputs, labels] = read_labelled(path, options, kind);
-  if (!labels)
+  if (!labels && inputs.size() == 1)
     fail(
-        "{} holds no labels; name their file with --labels, or for --test with --test-labels, or "
-        "give a column 'label', or a folder for each class",
+        "{} is one sample, and has no labels; give an array [samples, time, channels] with "
+        "--labels, a column 'label', or a folder for each class",
         inputs.file);
+  if (!labels)
+    fail("{} holds no labels; name their file with --labels, or for --test with --test-labels",
+         inputs.file);
   Targets targets = Targets::from(options.labels.value_or(path).string(), *labels, inputs.size(),
                                   inputs.longest(), kind);
   return {std::move(inputs), std::move(targets)};

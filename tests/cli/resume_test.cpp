@@ -51,7 +51,8 @@ TEST_F(Resume, AfterKillsEndsWithTheBytesOfAnUnbrokenRun) {
   ASSERT_THAT(resumed, Exits(0, "resuming", "epoch 25/25"));
   EXPECT_THAT(resumed.err, testing::Not(testing::HasSubstr("epoch  1/25")));
   EXPECT_TRUE(same_model("run", "unbroken"));
-  EXPECT_EQ(std::distance(fs::directory_iterator("run"), {}), 1);
+  EXPECT_EQ(std::distance(fs::directory_iterator("run"), {}), 3);  // With the metrics and the page.
+  EXPECT_EQ(std::ranges::count(read_bytes("run/metrics.csv"), '\n'), 1 + 25);
   EXPECT_EQ(run(command + "--resume").number("validation_loss"),
             unbroken.number("validation_loss"));
   EXPECT_TRUE(same_model("run", "unbroken"));

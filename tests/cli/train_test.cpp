@@ -95,7 +95,7 @@ TEST_F(Command, TheSeedDecidesEveryBitAndTheThreadsNone) {
 TEST_F(Command, EvalBinsAsTrainingDid) {
   configure("binning = {dt = 0.25, steps = 2}");
   ASSERT_THAT(run("train spikes.h5 --config a.toml"),
-              Exits(0, "2 spikes after step 2 are cut off"));
+              Exits(0, "2 spikes after the last step are cut off"));
   EXPECT_THAT(run("eval run spikes.h5"), Exits(0, "2 steps of 0.25 s"));
   EXPECT_THAT(run("eval run spikes.h5 --dt 0.5"), Exits(0, "2 steps of 0.5 s"));
 }

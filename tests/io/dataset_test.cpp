@@ -115,9 +115,10 @@ TEST_F(Reading, NamesWhatIsWrongWithAFile) {
               Refuses<FileError>("spikes/times", "variable-length"));
   EXPECT_THAT(reading(test::io_sample("half.h5"), {}), Refuses<ValueError>("--dt"));
   EXPECT_THAT(reading(write("empty", "")), Refuses<FileError>("empty"));
-  EXPECT_THAT(reading(write("a.npz", "PK\3\4")), Refuses<FileError>("unpack"));
-  EXPECT_THAT(reading(write("a.csv", "t,x\n")), Refuses<FileError>("neither"));
-  EXPECT_THAT(reading(write_npy("x", Tensor::full({2, 3}, 0))), Refuses<ValueError>("[2, 3]"));
+  EXPECT_THAT(reading(write("a.npz", "PK\3\4")), Refuses<FileError>("a.npz", "damaged archive"));
+  EXPECT_THAT(reading(write("a.csv", "t,x\n")), Refuses<FileError>("a.csv", "no row of numbers"));
+  EXPECT_THAT(reading(write_npy("x", Tensor::full({2, 0, 3}, 0))),
+              Refuses<ValueError>("[2, 0, 3]"));
   EXPECT_THAT(reading(write_npy("x", Tensor::full({1, 1, 1}, 0))), Refuses<ValueError>("--labels"));
   EXPECT_THAT(reading(write_npy("x", Tensor::from<float>({1, 2, 1}, {0, NAN}))),
               Refuses<ValueError>("sample 0, step 1, channel 0 is nan"));

@@ -109,7 +109,7 @@ TEST_F(Npy, RefusesWhatItCannotRead) {
   const auto opening = [](const std::string& type, const std::string& shape) {
     const std::string header =
         fmt::format("{{'descr': {}, 'fortran_order': False, 'shape': {}}}", type, shape);
-    return [=] { NpyFile(write("a.npy", npy_bytes(header))); };
+    return [=] { NpyFile(write("a.npy", npy_bytes(header))).read(); };
   };
   EXPECT_THAT(opening("'|O'", "(1,)"), Refuses<FileError>("a.npy", "Python objects"));
   EXPECT_THAT(opening("'<c8'", "(1,)"), Refuses<FileError>("'c8'"));

@@ -108,7 +108,7 @@ TEST_F(Config, ABadValueGetsItsLineAndWhatIsAllowed) {
               Refuses<ValueError>("a.toml:2", "'2.5'", "whole"));
   EXPECT_THAT(reading("training.validation = 1"), Refuses<ValueError>("not including, 1"));
   EXPECT_THAT(reading("optimizer.learning_rate = nan"), Refuses<ValueError>("'nan'", "finite"));
-  EXPECT_THAT(reading("binning.dt = [1.5]"), Refuses<ValueError>("a list"));
+  EXPECT_THAT(reading("binning.dt = [true]"), Refuses<ValueError>("a list"));
   EXPECT_THAT(reading("model.inputs = [3, 0]"), Refuses<ValueError>("'[3,0]'", "or a list"));
   EXPECT_THAT(reading("binning.binary = 1"), Refuses<ValueError>("true or false"));
   EXPECT_THAT(reading("loss.last = 1\nloss.Last = 2"), Refuses<ValueError>("also set on line"));

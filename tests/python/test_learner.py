@@ -102,6 +102,7 @@ def endless(x):
 
 
 def test_other_threads_run_and_ctrl_c_leaves_it_usable(learner, x, labels):
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job ignores it.
     expected = learner.grad(x, labels).grads
     # The timer needs the GIL to fire at all.
     for call in (learner.run, lambda u, **options: learner.grad(u, labels, **options)):

@@ -4,6 +4,7 @@
 #include <map>
 #include <mutex>
 
+#include <cstdlib>
 #include "backends/gpu/sources.h"
 #include "base/fail.h"
 #include "base/text.h"
@@ -81,6 +82,8 @@ std::vector<FoundDevice> find_devices() {
 }  // namespace
 
 const Api& api() {
+  // With AVX-512, PoCL 3.1 gives wrong results when it vectorises a group that has idle lanes.
+  [[maybe_unused]] static const int kStatus = ::setenv("POCL_WORK_GROUP_METHOD", "loops", 0);
   static const Api kCalls;
   return kCalls;
 }
