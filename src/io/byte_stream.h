@@ -20,6 +20,11 @@ T load_bytes(const char* bytes) {
   return value;
 }
 
+template <class T>
+T load_bytes(std::string_view bytes) {
+  return load_bytes<T>(&bytes.front());
+}
+
 /// Reads a file from front to back through a buffer. Each view lasts until the next call.
 class ByteStream {
  public:

@@ -42,7 +42,7 @@ class NpyFile {
 
  private:
   /// Consecutive elements, from number `first` on.
-  Tensor read_elements(std::int64_t first, const Dims& dims) const;
+  Tensor read_elements(std::int64_t first, const Dims& shape) const;
   bool is_transposed() const { return header_.is_fortran_order && dims().size() > 1; }
   std::uint64_t row_bytes() const;
 

@@ -51,9 +51,10 @@ void ZipMember::read_on(std::span<std::byte> bytes) {
     return zip_fread(file, to, count) == wanted;
   };
   char past_end = 0;
+  position_ += bytes.size();
   // The checksum is compared only on reading past the end.
   if (file == nullptr || !reads(bytes.data(), bytes.size(), std::ssize(bytes)) ||
-      ((position_ += bytes.size()) == size_ && !reads(&past_end, 1, 0)))
+      (position_ == size_ && !reads(&past_end, 1, 0)))
     fail<FileError>("{} in {} is damaged or encrypted; copy or write it again", member_, archive_);
 }
 

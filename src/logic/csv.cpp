@@ -29,7 +29,10 @@ std::vector<CsvRow> split_rows(const Source& source, char separator) {
         row.emplace_back("", Position{&source, line, static_cast<int>(at - line_start + 1)},
                          text.substr(at).starts_with('"'));
     for (at += cell.is_quoted ? 1 : 0; cell.is_quoted && at < text.size(); ++at) {
-      if (text[at] == '"' && !text.substr(++at).starts_with('"')) break;
+      if (text[at] == '"') {
+        ++at;
+        if (!text.substr(at).starts_with('"')) break;
+      }
       line += text[at] == '\n' ? 1 : 0;
       cell.text += text[at];
     }

@@ -41,7 +41,9 @@ std::vector<bool> least_model(const GroundProgram& program, const Occurrences& o
     for (auto [link, end] = linked.equal_range(atom); link != end; ++link)
       given.push_back(link->second);
     for (const auto& [r, is_positive, weight] : occurrences[atom]) {
-      if (!is_positive || missing[r] <= 0 || (missing[r] -= weight) > 0) continue;
+      if (!is_positive || missing[r] <= 0) continue;
+      missing[r] -= weight;
+      if (missing[r] > 0) continue;
       given.insert(given.end(), program.rules[r].head.begin(), program.rules[r].head.end());
     }
   }

@@ -40,7 +40,7 @@ class Loader {
     folders.insert(folders.end(), search_path_.begin(), search_path_.end());
     for (const fs::path& folder : folders) {
       std::error_code missing;
-      const fs::path path = fs::canonical(folder / (import.path + ".xlog"), missing);
+      fs::path path = fs::canonical(folder / (import.path + ".xlog"), missing);
       if (!missing) return path;
     }
     return std::nullopt;

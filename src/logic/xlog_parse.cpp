@@ -137,7 +137,7 @@ class Parser {
     std::vector<std::string> known{"u32",  "u64",    "i32",  "i64",      "f32",    "f64",
                                    "bool", "symbol", "term", "compound", "predref"};
     const Position start = peek().position;
-    const std::string word = name();
+    std::string word = name();
     if (word == "list") {
       descend();
       expect("<");

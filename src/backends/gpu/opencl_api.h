@@ -17,8 +17,10 @@ struct Api {
   SharedLibrary library{{"libOpenCL.so.1"},
                         "install ocl-icd-libopencl1 and your GPU's OpenCL driver, or "
                         "pocl-opencl-icd to run on the CPU"};
+// NOLINTBEGIN(bugprone-macro-parentheses): the argument is a name to declare.
 #define SPIKETRACE_FIND(symbol) \
   std::add_pointer_t<decltype(::symbol)> symbol = library.find<decltype(::symbol)>(#symbol)
+  // NOLINTEND(bugprone-macro-parentheses)
   SPIKETRACE_FIND(clGetPlatformIDs);
   SPIKETRACE_FIND(clGetDeviceIDs);
   SPIKETRACE_FIND(clGetDeviceInfo);

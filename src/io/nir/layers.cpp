@@ -230,7 +230,8 @@ Value padded(Value x, const Dims& before, const Dims& after) {
   for (std::int64_t axis = 0; axis < std::ssize(before); ++axis) {
     for (const bool is_before : {true, false}) {
       Dims dims = x.dims();
-      if ((dims[axis] = (is_before ? before : after)[axis]) == 0) continue;
+      dims[axis] = (is_before ? before : after)[axis];
+      if (dims[axis] == 0) continue;
       const Value zeros = full(batched_shape(x.shape()[0], dims), 0);
       x = is_before ? concatenate({zeros, x}, axis + 1) : concatenate({x, zeros}, axis + 1);
     }

@@ -136,7 +136,7 @@ class Aedat3Decoder final : public BinaryDecoder {
     bytes_.skip(unused_bytes_);
     const std::string_view bytes = take_records(sizeof(PacketHead), 1);
     if (bytes.empty()) return false;
-    const auto head = load_bytes<PacketHead>(bytes.data());
+    const auto head = load_bytes<PacketHead>(bytes);
     const std::int64_t size = std::int64_t{head.capacity} * head.event_bytes;
     if (head.type < 0 || head.event_bytes <= 0 || head.events < 0 || head.events > head.capacity ||
         size > kLargestPacket || (head.type == kPolarity && head.event_bytes != kAedatRecord))

@@ -69,8 +69,7 @@ class Aedat4Decoder final : public BinaryDecoder {
     constexpr std::size_t kMagicBytes = 14, kLargestHeader = 1 << 24;
     using enum Decompressor::Method;
     bytes_.skip(kMagicBytes);
-    const std::uint64_t size =
-        bytes_.left() < 4 ? 4 : load_bytes<std::uint32_t>(bytes_.take(4).data());
+    const std::uint64_t size = bytes_.left() < 4 ? 4 : load_bytes<std::uint32_t>(bytes_.take(4));
     if (size > std::min(bytes_.left(), kLargestHeader))
       refuse(kMagicBytes, fmt::format("claims a header of {} bytes", size));
     const FlatTable header(bytes_.take(size));
@@ -134,7 +133,7 @@ class Aedat4Decoder final : public BinaryDecoder {
       if (bytes_.left() > 0 || index_offset_ > 0) break_off(offset);
       return false;
     }
-    const auto [stream, size] = load_bytes<std::array<std::uint32_t, 2>>(bytes_.take(8).data());
+    const auto [stream, size] = load_bytes<std::array<std::uint32_t, 2>>(bytes_.take(8));
     if (size > Decompressor::kLimit)
       refuse(offset, fmt::format("claims a packet of {} bytes", size));
     is_cut_ = size > bytes_.left();

@@ -28,7 +28,7 @@ std::optional<std::string_view> Decompressor::operator()(std::string_view frame)
       if (LZ4F_isError(still_wanted) != 0) return std::nullopt;
     } else {
       ZSTD_outBuffer out{&room_[size], written, 0};
-      ZSTD_inBuffer in{frame.data(), taken, 0};
+      ZSTD_inBuffer in{frame.data(), frame.size(), 0};
       still_wanted = ZSTD_decompressStream(static_cast<ZSTD_DCtx*>(context_.get()), &out, &in);
       if (ZSTD_isError(still_wanted) != 0) return std::nullopt;
       written = out.pos, taken = in.pos;

@@ -17,8 +17,8 @@ Picture draw(Recording& recording, const Summary& summary, View view) {
   const double down =
       is_raster ? summary.reach.width : std::max(summary.sensor().height, summary.reach.height);
   const double shrink = std::max((is_raster ? down : std::max(across, down)) / kMostSide, 1.0);
-  const auto columns =
-                 static_cast<std::int64_t>(is_raster ? kMostSide / 2 : std::ceil(across / shrink)),
+  const auto columns = static_cast<std::int64_t>(is_raster ? kMostSide / 2.0
+                                                           : std::ceil(across / shrink)),
              rows = static_cast<std::int64_t>(std::ceil(down / shrink));
 
   std::vector<std::array<double, 2>> counts(columns * rows);
