@@ -22,6 +22,9 @@ class Layer(st.Module):
         if readout_leak:
             self.y = st.State(4)
 
+    def __str__(self):
+        return f"Layer({self.recurrence}, {self.leak}, {self.readout_leak})"
+
     def fire(self):
         return st.spike(self.v.value - 0.3 * self.a.value - 1)
 
