@@ -92,8 +92,8 @@ void profile(const std::vector<std::string>& arguments) {
     gradient();
   });
   std::vector<double> times;
-  for (double total = 0; total < 1000 * seconds; total += times.back())
-    times.push_back(milliseconds(gradient));
+  double total = 0;
+  while (total < 1000 * seconds) total += times.emplace_back(milliseconds(gradient));
   std::ranges::sort(times);
   fmt::print("{}: median {:.3f} ms, least {:.3f} ms; compiling and the first call {:.1f} ms\n",
              options.rule.name, times[times.size() / 2], times[0], first);

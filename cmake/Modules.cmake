@@ -10,6 +10,11 @@ add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers -ffp-
 if(SPIKETRACE_SANITIZE)
   add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS)
   add_link_options(-fsanitize=address,undefined)
+  if(CMAKE_CXX_COMPILER_ID STREQUAL Clang)
+    # Without optimisation, fake stacks are slow and misalign AVX-512 arguments. The drivers'
+    # functions are declared with int for their enumerations.
+    add_compile_options(-fsanitize-address-use-after-return=never -fno-sanitize=function)
+  endif()
 endif()
 
 if(SPIKETRACE_FUZZ)

@@ -17,12 +17,20 @@ function(spiketrace_test_library name)
   spiketrace_configure_test(${name} ${ARGN})
 endfunction()
 
-# One test program.
+add_custom_target(optimized_tests)
+
+# One test program. scripts/test runs them all under the sanitizers, and the OPTIMIZED ones, which
+# try the kernels or train at full size, also as they are released.
 function(spiketrace_test name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "OPTIMIZED" "" "")
   add_executable(${name}_test)
-  spiketrace_configure_test(${name}_test ${ARGN})
+  spiketrace_configure_test(${name}_test ${arg_UNPARSED_ARGUMENTS})
   target_link_libraries(${name}_test PRIVATE GTest::gmock_main)
-  gtest_discover_tests(${name}_test TEST_PREFIX ${name}. DISCOVERY_MODE PRE_TEST)
+  if(arg_OPTIMIZED)
+    add_dependencies(optimized_tests ${name}_test)
+    set(labelled PROPERTIES LABELS optimized)
+  endif()
+  gtest_discover_tests(${name}_test TEST_PREFIX ${name}. DISCOVERY_MODE PRE_TEST ${labelled})
 endfunction()
 
 foreach(module base shape events backends graph compiler nn learn gpu fit logic io fuzz cli)

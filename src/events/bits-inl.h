@@ -12,9 +12,10 @@ template <class T>
 void pack(const T* x, std::int64_t size, Word* bits) {
   const hn::ScalableTag<T> d;
   constexpr std::int64_t kLanes = hn::MaxLanes(d);
+  constexpr std::int64_t kAhead = 2048 / sizeof(T);
   const std::int64_t whole = size / kWordBits;
   for (std::int64_t w = 0; w < whole; ++w, x += kWordBits) {
-    __builtin_prefetch(x + 2048 / sizeof(T));
+    __builtin_prefetch(x + kAhead);
     Word zeros = 0;
 #pragma GCC unroll 16
     for (std::int64_t i = 0; i < kWordBits; i += kLanes) {

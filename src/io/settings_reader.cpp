@@ -98,14 +98,14 @@ void SettingsReader::read(const std::string& key, std::int64_t& field, const Ran
 }
 
 void SettingsReader::read(const std::string& key, Dims& field, const Range& range) {
-  constexpr std::size_t kMaxAxes = 8;
+  constexpr std::size_t kMostEntries = 8;
   if (const Setting* setting = find(key)) {
     field.clear();
     for (const std::string& entry : entries_of(setting->text)) {
       const std::optional<std::int64_t> number = parse_integer(entry);
-      if (!number || !within(*number, range) || field.size() == kMaxAxes)
-        refuse_value(
-            key, fmt::format("a whole number {}, or a list of up to {}", range.wording, kMaxAxes));
+      if (!number || !within(*number, range) || field.size() == kMostEntries)
+        refuse_value(key, fmt::format("a whole number {}, or a list of up to {}", range.wording,
+                                      kMostEntries));
       field.push_back(*number);
     }
   }

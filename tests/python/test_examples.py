@@ -3,6 +3,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 ROOT = Path(__file__).parents[2]
 
 
@@ -12,8 +14,13 @@ def numbers_printed(pattern, script, *arguments):
     return [float(number) for number in re.findall(pattern, output)]
 
 
-def test_evidence_is_remembered_for_1000_steps_in_constant_memory():
-    accuracy, short, long = numbers_printed(r"(?:accuracy|holds) ([\d.]+)", "evidence.py")
+@pytest.mark.parametrize(
+    ("delay", "updates"), [(200, 100), pytest.param(1000, 300, marks=pytest.mark.full_size)]
+)
+def test_evidence_is_remembered_in_constant_memory(delay, updates):
+    accuracy, short, long = numbers_printed(
+        r"(?:accuracy|holds) ([\d.]+)", "evidence.py", f"--delay={delay}", f"--updates={updates}"
+    )
     assert accuracy > 0.9
     assert long == short
 
@@ -24,10 +31,14 @@ def test_three_factor_learns_from_reward():
     assert at_last > 0.9
 
 
-def test_a_convolutional_network_learns_nmnist_online(data):
-    folder = data / "nmnist"
-    online, exact = numbers_printed(r"accuracy ([\d.]+)", "nmnist.py", folder, "--seeds=1")
-    assert online > max(0.85, exact - 0.05)
+@pytest.mark.parametrize(
+    ("epochs", "least"), [(5, 0.7), pytest.param(20, 0.85, marks=pytest.mark.full_size)]
+)
+def test_a_convolutional_network_learns_nmnist_online(data, epochs, least):
+    online, exact = numbers_printed(
+        r"accuracy ([\d.]+)", "nmnist.py", data / "nmnist", "--seeds=1", f"--epochs={epochs}"
+    )
+    assert online > max(least, exact - 0.05)
 
 
 def test_a_check_digit_lowers_the_error_rate(data):

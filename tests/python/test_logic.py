@@ -1,8 +1,8 @@
 import json
+import os
 import random
-import subprocess
-import sys
-import time
+import signal
+import threading
 from itertools import product
 from pathlib import Path
 
@@ -238,12 +238,11 @@ def test_traces_add_up_and_never_wrap():
 
 
 def test_ctrl_c_stops_a_search():
-    code = f"import spiketrace as s; p = s.logic.Program({PIGEONS!r}); print(flush=True); p.solve()"
-    with subprocess.Popen([sys.executable, "-c", code], stdout=-1, stderr=-1, text=True) as child:
-        child.stdout.readline()
-        time.sleep(0.2)
-        child.send_signal(2)
-        assert "KeyboardInterrupt" in child.communicate(timeout=20)[1]
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job ignores it.
+    program = Program(PIGEONS, max_seconds=20)
+    threading.Timer(0.2, os.kill, (os.getpid(), signal.SIGINT)).start()
+    with pytest.raises(KeyboardInterrupt):
+        program.solve()
 
 
 def test_facts_from_a_spreadsheet(tmp_path):

@@ -1,6 +1,5 @@
 import csv
 import json
-import os
 
 import nir
 import numpy as np
@@ -207,8 +206,7 @@ def test_what_nir_cannot_hold_is_refused_by_name(make, named, tmp_path):
 
 
 def test_snntorch_gives_the_same_spikes(tmp_path, rng):
-    if "CI" not in os.environ:
-        pytest.importorskip("snntorch")
+    pytest.importorskip("snntorch")
     import torch
     from snntorch.import_nir import import_from_nir
 

@@ -35,13 +35,20 @@ HWY_INLINE V float_exp(D d, V x) {
   return hn::Mul(twice, hn::BitCast(d, exponent));
 }
 
+/// Highway's exp and tanh turn their argument into an integer, which NaN must not reach.
+template <class V>
+HWY_INLINE V zero_if_nan(V x) {
+  return hn::IfThenZeroElse(hn::IsNaN(x), x);
+}
+
 template <class D, class V>
 HWY_INLINE V full_exp(D d, V x) {
   if constexpr (std::is_same_v<hn::TFromD<D>, float>) {
     return float_exp(d, x);
   } else {
     constexpr double kOverflows = 710;
-    const V bounded = hn::Max(hn::Min(x, hn::Set(d, kOverflows)), hn::Set(d, -2 * kOverflows));
+    const V bounded =
+        hn::Max(hn::Min(zero_if_nan(x), hn::Set(d, kOverflows)), hn::Set(d, -2 * kOverflows));
     return hn::IfThenElse(hn::IsNaN(x), x, hn::Exp(d, bounded));
   }
 }
@@ -78,7 +85,9 @@ HWY_NOINLINE void apply_slowly(Opcode opcode, const T* a, const T* b, T* out, st
     case Opcode::log: return each([d](auto x) HWY_ATTR { return full_log(d, x); });
     case Opcode::log1p: return each([d](auto x) HWY_ATTR { return full_log1p(d, x); });
     case Opcode::tanh:
-      return each([d](auto x) HWY_ATTR { return hn::IfThenElse(hn::IsNaN(x), x, hn::Tanh(d, x)); });
+      return each([d](auto x) HWY_ATTR {
+        return hn::IfThenElse(hn::IsNaN(x), x, hn::Tanh(d, zero_if_nan(x)));
+      });
     case Opcode::sigmoid:
       return each([d](auto x) HWY_ATTR {
         return hn::Div(hn::Set(d, 1), hn::Add(hn::Set(d, 1), full_exp(d, hn::Neg(x))));
