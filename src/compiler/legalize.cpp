@@ -1,5 +1,6 @@
 #include "compiler/legalize.h"
 
+#include <algorithm>
 #include <set>
 #include <utility>
 
@@ -11,6 +12,13 @@ namespace {
 
 bool accumulates(const Node& node) {
   return node.op == Op::outer || node.op == Op::total || node.op == Op::trace;
+}
+
+/// The one number that a row repeats, if it does.
+Expr repeated_number(Expr x) {
+  if (x->op == Op::expand) x = x.operand(0);
+  if (x->op == Op::literal) return literal(*x.graph, x->number, 1);
+  return x->op == Op::view && x.operand(0)->width == 1 ? x.operand(0) : Expr{};
 }
 
 class Legalizer {
@@ -86,6 +94,10 @@ class Legalizer {
 
   static Expr translate_elementwise(Opcode opcode, const std::vector<Expr>& x) {
     if (opcode == Opcode::detach) return x[0];
+    std::vector<Expr> numbers(x.size());
+    std::ranges::transform(x, numbers.begin(), repeated_number);
+    if (x[0]->width > 1 && std::ranges::all_of(numbers, [](Expr n) { return bool(n); }))
+      return repeat(translate_elementwise(opcode, numbers), x[0]->width);
     if (opcode == Opcode::spike) {
       if (!x[0]->is(Opcode::subtract)) return elementwise(Opcode::greater, {x[0], x[0].like(0)});
       return elementwise(Opcode::greater, {x[0].operand(0), x[0].operand(1)});

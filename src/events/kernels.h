@@ -94,6 +94,8 @@ struct RealKernels {
   void (*add)(const T* x, std::int64_t size, T* to);
   void (*event_product)(const EventRows<T>& x, const Panels<T>& matrix, const ProductRows<T>& out);
   void (*dense_product)(const DenseRows<T>& x, const Panels<T>& matrix, const ProductRows<T>& out);
+  /// Plain rows up to this long are multiplied as fast as panels.
+  std::int64_t plain_row_bytes;
 };
 
 /// For the widest instruction set that this processor has.

@@ -11,6 +11,7 @@ namespace spiketrace::HWY_NAMESPACE {
 namespace hn = hwy::HWY_NAMESPACE;
 
 inline constexpr bool kHasManyRegisters = HWY_ARCH_X86 != 0 && HWY_TARGET <= HWY_AVX3;
+inline constexpr std::int64_t kPlainRowBytes = kHasManyRegisters ? 4 * kPanelBytes : kPanelBytes;
 
 template <class T>
 void add_row(const T* x, std::int64_t size, T* to) {
@@ -38,11 +39,6 @@ struct Strip {
         columns(std::min(most_vectors * kLanes, matrix.columns - first_column)) {}
 
   std::int64_t vectors() const { return (columns + kLanes - 1) / kLanes; }
-
-  HWY_INLINE Vector load(const T* row, int vector) const {
-    constexpr int kInPanel = Panels<T>::kColumns / kLanes;
-    return hn::LoadU(kTag, row + vector / kInPanel * panel_stride + vector % kInPanel * kLanes);
-  }
 
   template <int kVectors>
   HWY_INLINE void store(const Vector (&sums)[kVectors], T* out, bool accumulate) const {
@@ -73,6 +69,7 @@ void event_strip(const EventRows<T> x, const Strip<T> strip, const ProductRows<T
     if (strip.vectors() < kVectors) return event_strip<kVectors - 1, kWeighted>(x, strip, out);
   }
   constexpr auto d = Strip<T>::kTag;
+  constexpr int kInPanel = Panels<T>::kColumns / Strip<T>::kLanes;
   for (std::int64_t r = 0; r < out.rows; ++r) {
     const std::uint32_t end = x.end[r];
     if (out.accumulate && x.begin[r] == end) continue;
@@ -83,7 +80,10 @@ void event_strip(const EventRows<T> x, const Strip<T> strip, const ProductRows<T
       const T* row = strip.weights + x.ids[e] * strip.row_stride;
 #pragma GCC unroll 16
       for (int v = 0; v < kVectors; ++v) {
-        const auto w = strip.load(row, v);
+        if (v > 0 && v % kInPanel == 0) row += strip.panel_stride;
+        // Or the compiler keeps an offset for each vector, and runs out of registers.
+        asm("" : "+r"(row));
+        const auto w = hn::LoadU(d, row + v % kInPanel * Strip<T>::kLanes);
         sums[v] = kWeighted ? hn::MulAdd(hn::Set(d, x.values[e]), w, sums[v]) : hn::Add(w, sums[v]);
       }
     }
@@ -107,6 +107,7 @@ void event_product(const EventRows<T>& x, const Panels<T>& matrix, const Product
     const bool is_cached = out.rows <= 8 || matrix.panel_stride * sizeof(T) <= kCachedPanelBytes;
     while (is_cached && column + 16 * kLanes <= matrix.columns)
       column += multiply.template operator()<16>(column);
+    if (is_cached && column < matrix.columns) column += multiply.template operator()<8>(column);
   }
   while (column < matrix.columns)
     column += multiply.template operator()<std::min<int>(8, Panels<T>::kColumns / kLanes)>(column);

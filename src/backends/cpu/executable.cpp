@@ -1,9 +1,10 @@
 #include "backends/cpu/executable.h"
 
-#include <cstring>
-
 #include <cmath>
+#include <cstring>
 #include <utility>
+
+#include "backends/cpu/lone_maps.h"
 #include "backends/cpu/routine.h"
 #include "base/dispatch.h"
 #include "base/fail.h"
@@ -15,6 +16,12 @@ namespace {
 
 using Routines = std::vector<RoutinePtr>;
 
+struct SweepRoutines {
+  Routines all;
+  /// How many of the first can each take all the steps by itself.
+  std::size_t lone = 0;
+};
+
 /// A thread is worth waking, at every step, for this many entries of a row.
 constexpr std::int64_t kLeastShare = 8192;
 
@@ -25,6 +32,7 @@ class CpuExecutable final : public Executable {
   CpuExecutable(const Program& program, Team& team)
       : program_(program),
         team_(team),
+        is_carried_(program.buffers.size()),
         places_(program.buffers.size()),
         offsets_(program.buffers.size()) {
     for (const Buffer& buffer : program.buffers) {
@@ -41,7 +49,8 @@ class CpuExecutable final : public Executable {
     if (!is_packed_last_) setup_ = prepare_all(program.setup), packing_.clear();
     finish_ = prepare_all(program.finish);
     for (const Sweep& sweep : program.sweeps) {
-      sweeps_.push_back(prepare_all(sweep.kernels));
+      sweeps_.push_back(prepare_sweep(sweep));
+      for (const Sweep::Carry& carry : sweep.carries) is_carried_[carry.buffer] = true;
       for (const Kernel& kernel : sweep.kernels) {
         const auto* product = std::get_if<kernel::Product>(&kernel);
         if (product != nullptr && product->x.values && !product->connection &&
@@ -49,8 +58,8 @@ class CpuExecutable final : public Executable {
           steps_densely_ = true;
       }
     }
-    for (const Routines& routines : sweeps_) {
-      for (const RoutinePtr& routine : routines)
+    for (const SweepRoutines& sweep : sweeps_) {
+      for (const RoutinePtr& routine : sweep.all)
         is_wide_ = is_wide_ || routine->cut().width >= 2 * kLeastShare;
     }
     for (const Kernel& kernel : program.finish) {
@@ -153,6 +162,17 @@ class CpuExecutable final : public Executable {
     return routines;
   }
 
+  SweepRoutines prepare_sweep(const Sweep& sweep) {
+    SweepRoutines routines{prepare_all(sweep.kernels)};
+    if (sweep.order == Sweep::Order::any || sweep.order == Sweep::Order::once) return routines;
+    const std::vector<bool> is_lone = find_lone_maps(program_, sweep);
+    for (auto next = routines.all.begin(); const bool moves_up : is_lone) {
+      if (moves_up) std::rotate(routines.all.begin() + routines.lone++, next, next + 1);
+      ++next;
+    }
+    return routines;
+  }
+
   /// A sum that is no port starts from zero in each launch.
   template <class Kind>
   void note_sum(const Kind& kernel) {
@@ -165,7 +185,7 @@ class CpuExecutable final : public Executable {
   /// No result depends on this choice.
   std::int64_t choose_tile(const Launch& launch) const {
     constexpr std::int64_t kDenseRows = 18;
-    constexpr std::int64_t kTapeBytes = 256 << 10;
+    constexpr std::int64_t kTapeBytes = 512 << 10;
     std::int64_t bytes_per_step = kLine;
     for (std::size_t i = 0; i < row_bytes_.size(); ++i) {
       if (program_.buffers[i].storage >= Storage::block) bytes_per_step += row_bytes_[i];
@@ -190,8 +210,11 @@ class CpuExecutable final : public Executable {
         places_[i] = place_of_port(i, launch);
       } else if (storage != Storage::shared) {
         std::int64_t steps = storage == Storage::rolling ? 2 : 1;
-        if (storage == Storage::block || storage == Storage::tape) steps = launch.steps + 1;
-        places_[i] = {nullptr, bytes_for(1, steps, row_bytes_[i]), steps > 1 ? row_bytes_[i] : 0,
+        const bool has_steps = storage == Storage::block || storage == Storage::tape;
+        // With no spare row, the sums over a block's rows find them evenly spaced.
+        if (has_steps) steps = launch.steps + (is_carried_[i] || storage == Storage::tape ? 1 : 0);
+        places_[i] = {nullptr, bytes_for(1, steps, row_bytes_[i]),
+                      has_steps || steps > 1 ? row_bytes_[i] : 0,
                       storage == Storage::rolling ? 1 : -1};
         std::int64_t& end = is_tiled(i) ? tile_bytes_ : arena_bytes;
         offsets_[i] = end;
@@ -297,16 +320,18 @@ class CpuExecutable final : public Executable {
     const Sweep& sweep = program_.sweeps[index];
     std::optional<FlushSubnormals> flush;
     if (!is_wide_) flush.emplace();
-    const auto run_all = [&](const Run& rows) {
+    const auto run_some = [&](std::span<const RoutinePtr> routines, const Run& rows) {
       if (is_wide_) {
         poll(worker, launch);
-        return run_wide(worker, sweeps_[index], rows);
+        return run_wide(worker, routines, rows);
       }
-      for (const RoutinePtr& routine : sweeps_[index]) routine->run(worker, rows, {});
+      for (const RoutinePtr& routine : routines) routine->run(worker, rows, {});
     };
+    const std::span<const RoutinePtr> all = sweeps_[index].all;
     const std::int64_t steps = sweep.order == Sweep::Order::once ? 1 : worker.steps;
     if (sweep.order == Sweep::Order::any && steps >= samples) {
-      for (std::int64_t sample = 0; sample < samples; ++sample) run_all({sample, 0, steps, true});
+      for (std::int64_t sample = 0; sample < samples; ++sample)
+        run_some(all, {sample, 0, steps, 1});
       return;
     }
     const bool backward = sweep.order == Sweep::Order::backward;
@@ -316,7 +341,11 @@ class CpuExecutable final : public Executable {
                     worker.row<std::byte>(carry.initial, sample), row_bytes_[carry.buffer]);
       }
     }
-    for (std::int64_t t = 0; t < steps; ++t) run_all({0, backward ? steps - 1 - t : t, samples});
+    const std::size_t lone = steps >= samples && !is_wide_ ? sweeps_[index].lone : 0;
+    for (std::int64_t sample = 0; lone > 0 && sample < samples; ++sample)
+      run_some(all.first(lone), {sample, backward ? steps - 1 : 0, steps, backward ? -1 : 1});
+    for (std::int64_t t = 0; lone < all.size() && t < steps; ++t)
+      run_some(all.subspan(lone), {0, backward ? steps - 1 - t : t, samples});
     for (const Sweep::Carry& carry : sweep.carries) {
       for (std::int64_t sample = 0; carry.last && sample < samples; ++sample) {
         std::memcpy(worker.row<std::byte>(carry.last, sample),
@@ -332,7 +361,7 @@ class CpuExecutable final : public Executable {
   /// Whether nothing else in the setup reads a packed matrix.
   bool is_packed_last_ = false;
   bool needs_packing_ = false, reads_plain_matrices_ = false;
-  std::vector<Routines> sweeps_;
+  std::vector<SweepRoutines> sweeps_;
   std::vector<Memory> shared_;
   std::vector<std::int32_t> sums_;
   /// Whether a product of reals lies inside a recurrence, where only a wide tile can share weights.
@@ -342,6 +371,7 @@ class CpuExecutable final : public Executable {
 
   /// By buffer.
   std::vector<std::int64_t> row_bytes_;
+  std::vector<bool> is_carried_;
   std::vector<Place> places_;
   std::vector<std::int64_t> offsets_;
   /// The samples and bytes of a tile, in this launch.

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <optional>
 
 #include "backends/cpu/machine.h"
@@ -6,14 +7,28 @@
 namespace spiketrace::cpu {
 namespace {
 
+/// Whether one step reads what another writes.
+bool links_steps(const kernel::Map& map) {
+  return std::ranges::any_of(map.terms, [&](const kernel::Map::Term& written) {
+    return written.destination && std::ranges::any_of(map.terms, [&](const auto& read) {
+             return read.source.buffer == written.destination.buffer;
+           });
+  });
+}
+
 template <class T>
 class MapRoutine final : public Routine {
  public:
   MapRoutine(const kernel::Map& map, const Setting& setting)
       : code_(assemble(map)),
         width_(map.width),
+        padded_(round_up(width_, kLine / sizeof(T))),
+        may_join_(padded_ <= kSlot / 4 && !links_steps(map)),
         memory_(setting.memory),
-        threads_(setting.threads) {}
+        threads_(setting.threads) {
+    for (const Ref stream : code_.streams)
+      is_written_.push_back(std::ranges::count(map.terms, stream, &Term::destination) > 0);
+  }
 
   std::int64_t parts(const Worker&, int threads) const override {
     return parts_for(static_cast<double>(width_) * std::ssize(code_.instructions) / 4, threads);
@@ -34,12 +49,16 @@ class MapRoutine final : public Routine {
       const Rows<T> found = worker.rows<T>(splat, rows);
       *cursor++ = {found.data, found.stride};
     }
+    if (may_join_ && rows.count >= kLeastJoined && writes_adjacent_rows(registers->cursors))
+      return run_joined(*registers, rows.count);
     kernels_.run({code_.instructions, registers->slots, registers->cursors,
                   std::ssize(code_.streams), std::ssize(code_.splats), rows.count, width});
   }
 
  private:
-  static constexpr std::int64_t kSlot = kAccumulatorBytes / sizeof(T);
+  using Term = kernel::Map::Term;
+
+  static constexpr std::int64_t kSlot = kAccumulatorBytes / sizeof(T), kLeastJoined = 8;
 
   /// One thread's slots, on cache lines of their own.
   struct Registers {
@@ -48,23 +67,59 @@ class MapRoutine final : public Routine {
       const std::int64_t streams = std::ssize(code.streams);
       const std::int64_t splats = std::ssize(code.splats);
       const std::int64_t others = splats + std::ssize(code.literals) + code.temporaries;
-      T* storage = values.reserve<T>(others * kSlot);
+      storage = values.reserve<T>((streams + others) * kSlot);
       slots = pointers.reserve<T*>(streams + others);
-      cursors = positions.reserve<Cursor<T>>(streams + splats);
-      for (std::int64_t s = 0; s < others; ++s) slots[streams + s] = storage + s * kSlot;
+      cursors = positions.reserve<Cursor<T>>(2 * (streams + splats));
+      for (std::int64_t s = 0; s < streams + others; ++s) slots[s] = storage + s * kSlot;
       for (std::size_t i = 0; i < code.literals.size(); ++i) {
         std::fill_n(slots[streams + splats + i], kSlot, static_cast<T>(code.literals[i]));
       }
     }
 
     Memory values, pointers, positions;
+    T* storage;
     T** slots;
     Cursor<T>* cursors;
   };
 
+  bool writes_adjacent_rows(const Cursor<T>* cursors) const {
+    for (std::size_t s = 0; s < is_written_.size(); ++s) {
+      if (is_written_[s] && cursors[s].stride != padded_) return false;
+    }
+    return true;
+  }
+
+  /// Narrow rows would leave the accumulator mostly empty, so several go through as one. Operands
+  /// that are not adjacent rows are first laid out as such.
+  void run_joined(Registers& registers, std::int64_t rows) const {
+    const std::int64_t streams = std::ssize(code_.streams);
+    const std::int64_t operands = streams + std::ssize(code_.splats);
+    Cursor<T>* const joined = registers.cursors + operands;
+    for (std::int64_t first = 0; first < rows; first += kSlot / padded_) {
+      const std::int64_t count = std::min(kSlot / padded_, rows - first);
+      for (std::int64_t s = 0; s < operands; ++s) {
+        const Rows<T> from{registers.cursors[s].row, registers.cursors[s].stride};
+        const bool is_adjacent = s < streams && from.stride == padded_;
+        joined[s] = {is_adjacent ? from[first] : registers.storage + s * kSlot, 0};
+        if (is_adjacent || (first > 0 && from.stride == 0)) continue;
+        for (std::int64_t r = 0; r < count; ++r) {
+          T* const to = joined[s].row + r * padded_;
+          s < streams ? std::copy_n(from[first + r], padded_, to)
+                      : std::fill_n(to, width_, *from[first + r]);
+        }
+      }
+      kernels_.run({code_.instructions, registers.slots, joined, operands, 0, 1, count * padded_});
+    }
+    for (std::int64_t s = streams; s < operands; ++s)
+      registers.slots[s] = registers.storage + s * kSlot;
+  }
+
   const MachineKernels<T>& kernels_ = machine_kernels<T>();
   MachineCode code_;
-  std::int64_t width_;
+  std::int64_t width_, padded_;
+  bool may_join_;
+  /// By stream.
+  std::vector<bool> is_written_;
   MemoryUse& memory_;
   std::vector<std::optional<Registers>> threads_;
 };

@@ -3,6 +3,7 @@
 
 #include <array>
 #include <numeric>
+#include <optional>
 
 #include "backends/cpu/left_operand.h"
 #include "backends/cpu/machine.h"
@@ -148,17 +149,31 @@ class OuterRoutine final : public Routine {
          true});
   }
 
+  /// Short and evenly spaced rows need no copy in panels.
+  std::optional<Panels<T>> rows_in_place(const Worker& worker, Part::Range rows,
+                                         Part::Range outputs) const {
+    const Place& place = worker.places[kernel_.g.buffer];
+    const bool is_even = kernel_.rows == Storage::block && shape_.runs == 1 &&
+                         place.sample_stride == worker.steps * place.step_stride;
+    if (!is_even || place.step_stride > real_kernels<T>().plain_row_bytes) return std::nullopt;
+    const std::int64_t stride = place.step_stride / sizeof(T);
+    return Panels<T>{worker.row<T>(kernel_.g) + rows.first * stride + outputs.first, outputs.count,
+                     stride};
+  }
+
   void add_chunk(Worker& worker, Part::Range rows, Part::Range inputs, Part::Range outputs) const {
     const PanelLayout<T> layout(rows.count, outputs.count);
-    T* const g = worker.panels.reserve<T>(layout.size());
+    const std::optional<Panels<T>> in_place = rows_in_place(worker, rows, outputs);
+    T* const g = in_place ? nullptr : worker.panels.reserve<T>(layout.size());
     Chunk<T> chunk;
     std::int64_t run = rows.first % shape_.runs;
     std::int64_t step = rows.first / shape_.runs % steps(worker);
     std::int64_t sample = rows.first / shape_.runs / steps(worker);
     for (std::int64_t r = 0; r < rows.count; ++r) {
       chunk[r] = shape_.run_at<T>(worker, kernel_.x, sample, step, run);
-      layout.set_row(g, r,
-                     worker.row<T>(kernel_.g, sample, step) + run * shape_.outputs + outputs.first);
+      if (!in_place)
+        layout.set_row(
+            g, r, worker.row<T>(kernel_.g, sample, step) + run * shape_.outputs + outputs.first);
       if (++run < shape_.runs) continue;
       run = 0;
       if (++step < steps(worker)) continue;
@@ -170,7 +185,7 @@ class OuterRoutine final : public Routine {
       const Part::Range some{inputs.first + done, std::min(kMaxTransposed, inputs.count - done)};
       x.assign_transposed(worker, std::span(chunk).first(rows.count), some);
       T* const sum = worker.row<T>(kernel_.sum) + some.first * shape_.outputs + outputs.first;
-      x.multiply(0, layout.at(g), {sum, some.count, shape_.outputs, true});
+      x.multiply(0, in_place.value_or(layout.at(g)), {sum, some.count, shape_.outputs, true});
     }
   }
 

@@ -20,13 +20,14 @@ struct Place {
 /// Evenly spaced rows: `count` steps of one sample, or one step of `count` samples.
 struct Run {
   Run single(std::int64_t row) const {
-    return {along_steps ? sample : sample + row, along_steps ? step + row : step};
+    return {direction == 0 ? sample + row : sample, step + direction * row};
   }
 
   std::int64_t sample = 0;
   std::int64_t step = 0;
   std::int64_t count = 1;
-  bool along_steps = false;
+  /// 1 or -1 along the steps, and 0 across the samples.
+  std::int64_t direction = 0;
 };
 
 /// One of the pieces that threads share a kernel in.
@@ -73,7 +74,8 @@ struct alignas(kLine) Worker {
   Rows<T> rows(Ref ref, const Run& run) const {
     if (!ref) return {};
     const Place& place = places[ref.buffer];
-    const std::int64_t stride = run.along_steps ? place.step_stride : place.sample_stride;
+    const std::int64_t stride =
+        run.direction == 0 ? place.sample_stride : run.direction * place.step_stride;
     return {row<T>(ref, run.sample, run.step), stride / static_cast<std::int64_t>(sizeof(T))};
   }
 
