@@ -1,4 +1,5 @@
 #include <bit>
+
 #include "base/dispatch.h"
 #include "bindings/arrays.h"
 #include "spiketrace/runtime/devices.h"

@@ -1,6 +1,6 @@
+#include <algorithm>
 #include <functional>
 
-#include <algorithm>
 #include "base/fail.h"
 #include "cli/cluster.h"
 #include "cli/console.h"

@@ -7,9 +7,9 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <map>
 
-#include <algorithm>
 #include "compiler/groups.h"
 #include "compiler/rules.h"
 #include "compiler/transition.h"

@@ -1,6 +1,7 @@
 #include "events/activity.h"
 
 #include <algorithm>
+
 #include "base/dispatch.h"
 #include "events/packed_rows.h"
 

@@ -93,8 +93,7 @@ Value conv(const Operand& x, const Operand& kernel, const ConvOptions& options) 
   if (kernel.batched() || shape.size() < 3 || shape.size() != x.dims().size() + 1) {
     fail(
         "conv: the input is {} and the kernel {}; give [batch, positions..., channels] and a "
-        "shared "
-        "[offsets..., channels, outputs]",
+        "shared [offsets..., channels, outputs]",
         x.shape().str(), kernel.shape().str());
   }
   const std::int64_t groups = options.groups, channels = shape.end()[-2], outputs = shape.back();

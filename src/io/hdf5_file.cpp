@@ -3,9 +3,9 @@
 #include <hdf5.h>
 
 #include <algorithm>
+#include <cstring>
 #include <span>
 
-#include <cstring>
 #include "base/fail.h"
 #include "io/bytes.h"
 #include "io/hdf5_handle.h"

@@ -4,12 +4,12 @@
 #include <cmath>
 #include <cstdint>
 #include <functional>
+#include <limits>
 #include <memory>
 #include <span>
 #include <string>
 #include <utility>
 
-#include <limits>
 #include "base/fail.h"
 #include "base/text.h"
 #include "io/encoder.h"

@@ -1,6 +1,7 @@
 #include "io/recipe.h"
 
 #include <utility>
+
 #include "base/fail.h"
 #include "base/text.h"
 #include "compiler/axes.h"

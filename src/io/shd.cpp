@@ -1,9 +1,9 @@
 #include "io/shd.h"
 
 #include <algorithm>
+#include <cmath>
 #include <utility>
 
-#include <cmath>
 #include "base/fail.h"
 #include "io/hdf5_file.h"
 #include "io/recordings/decoder.h"

@@ -1,9 +1,9 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <vector>
 
-#include <functional>
 #include "spiketrace/learn/batch.h"
 #include "spiketrace/learn/fit.h"
 

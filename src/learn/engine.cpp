@@ -74,8 +74,7 @@ void Engine::bind_batch(const Step& step, std::int64_t samples) {
   if (step.batch.is_static() && step.batch.to_int() != samples) {
     fail(
         "the batch has {} samples, but the learner was compiled for {}; to serve every size, name "
-        "the "
-        "axis, as in inputs=(\"batch\", ...)",
+        "the axis, as in inputs=(\"batch\", ...)",
         samples, step.batch.str());
   }
   const Bindings sizes{{step.batch.str(), samples}};

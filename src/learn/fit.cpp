@@ -1,9 +1,9 @@
 #include "spiketrace/learn/fit.h"
 
 #include <algorithm>
+#include <array>
 #include <utility>
 
-#include <array>
 #include "base/fail.h"
 #include "learn/accuracy.h"
 #include "learn/lookahead.h"

@@ -1,10 +1,10 @@
 #include "learn/input_feed.h"
 
 #include <algorithm>
+#include <atomic>
 #include <cmath>
 #include <map>
 
-#include <atomic>
 #include "base/dispatch.h"
 #include "compiler/block_task.h"
 #include "events/kernels.h"
@@ -22,8 +22,7 @@ void check_events(const EventInput& input, std::int64_t width) {
           !std::isfinite(value)) {
         fail(
             "sample {} has an event of value {} at step {}, channel {}; give finite events in "
-            "order "
-            "of step, within {} steps and {} channels",
+            "order of step, within {} steps and {} channels",
             sample, value, step, channel, input.steps, width);
       }
       earliest = step;

@@ -23,8 +23,7 @@ const Step& Objective::traced_for(const Dims& target_dims) {
   } else if (latest_->loss->target_dims != target_dims) {
     fail(
         "one sample's target has shape {}, but the saved loss takes {}; reshape the targets, or "
-        "set "
-        "another loss",
+        "set another loss",
         to_string(target_dims), to_string(latest_->loss->target_dims));
   }
   return *latest_;

@@ -87,8 +87,7 @@ void Stream::require_exact_counts(const StepState& state) const {
     if (std::abs(value) < limit) continue;
     fail(
         "the integer state '{}' has reached {}, past which {} cannot count; reset it, or compile "
-        "with "
-        "float64",
+        "with float64",
         state.path, value, to_string(ports_.dtype()));
   }
 }

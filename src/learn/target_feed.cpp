@@ -80,8 +80,7 @@ void TargetFeed::check_loaded(std::int64_t classes) const {
           !(value >= 0 && value < classes && value == static_cast<std::int64_t>(value))) {
         fail(
             "the label {} {} is out of range; the output has {} classes, so give whole numbers "
-            "from 0 "
-            "to {}, or mask that step",
+            "from 0 to {}, or mask that step",
             value, place(), classes, classes - 1);
       }
       if (!std::isfinite(value))

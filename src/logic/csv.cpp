@@ -4,8 +4,8 @@
 #include <strings.h>
 
 #include <algorithm>
-
 #include <utility>
+
 #include "base/text.h"
 #include "logic/terms.h"
 

@@ -3,6 +3,7 @@
 #include <cstdlib>
 #include <numeric>
 #include <unordered_map>
+
 #include "base/components.h"
 
 namespace spiketrace::logic {

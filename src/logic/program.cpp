@@ -1,8 +1,8 @@
 #include "spiketrace/logic/program.h"
 
 #include <algorithm>
-
 #include <cmath>
+
 #include "backends/open_device.h"
 #include "base/fail.h"
 #include "base/text.h"

@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <atomic>
 #include <cstdlib>
-#include <utility>
-
 #include <mutex>
 #include <set>
+#include <utility>
+
 #include "logic/circuit.h"
 #include "logic/counterexample.h"
 #include "logic/foundedness.h"

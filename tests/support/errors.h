@@ -1,6 +1,7 @@
 #pragma once
 
 #include <gmock/gmock.h>
+
 #include "spiketrace/base/error.h"
 
 namespace spiketrace::test {

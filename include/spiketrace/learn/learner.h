@@ -5,10 +5,10 @@
 #include <map>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
-#include <span>
 #include "spiketrace/compiler/report.h"
 #include "spiketrace/compiler/rule.h"
 #include "spiketrace/graph/loss.h"

@@ -125,8 +125,7 @@ class CpuExecutable final : public Executable {
                            [&](T value) { return std::abs(value) < bound; }))
             fail<DivergenceError>(
                 "the loss or the gradient is NaN or huge, so the parameters were not updated. "
-                "Lower the "
-                "learning rate, or scale the inputs or initial weights down");
+                "Lower the learning rate, or scale the inputs or initial weights down");
         });
       }
     };

@@ -1,10 +1,10 @@
 #include "backends/gpu/opencl_api.h"
 
 #include <algorithm>
+#include <cstdlib>
 #include <map>
 #include <mutex>
 
-#include <cstdlib>
 #include "backends/gpu/sources.h"
 #include "base/fail.h"
 #include "base/text.h"

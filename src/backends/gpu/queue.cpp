@@ -20,8 +20,8 @@ Allocation::Allocation(Queue& queue, std::int64_t bytes)
   if (!handle) {
     fail(
         "this needs {} on {} in one piece, beside the {} held there, and the device has {} in all, "
-        "in pieces of at most {}. "
-        "Use a smaller batch, block or window, or the rule pp_prop, whose traces are smallest",
+        "in pieces of at most {}. Use a smaller batch, block or window, or the rule pp_prop, whose "
+        "traces are smallest",
         format_bytes(bytes), info.name, format_bytes(queue.held_bytes_),
         format_bytes(info.memory_bytes), format_bytes(info.largest_allocation));
   }

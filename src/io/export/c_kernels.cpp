@@ -4,11 +4,11 @@
 #include <cmath>
 #include <limits>
 #include <map>
+#include <numeric>
 #include <string_view>
 #include <utility>
 #include <variant>
 
-#include <numeric>
 #include "base/fail.h"
 #include "io/export/frozen.h"
 

@@ -1,9 +1,9 @@
 #include "io/tables/rows.h"
 
+#include <algorithm>
 #include <cctype>
 #include <cmath>
 
-#include <algorithm>
 #include "base/fail.h"
 #include "io/byte_stream.h"
 #include "io/npy.h"

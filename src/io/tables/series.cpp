@@ -1,10 +1,10 @@
 #include "io/tables/series.h"
 
 #include <algorithm>
+#include <cmath>
 #include <map>
 #include <set>
 
-#include <cmath>
 #include "base/fail.h"
 #include "base/text.h"
 #include "io/settings.h"
