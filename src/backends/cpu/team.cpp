@@ -1,0 +1,19 @@
+#include "backends/cpu/team.h"
+
+#include <cstring>
+
+namespace spiketrace::cpu {
+
+Team::Team(int threads) : pool(threads) {
+  for (int thread = 0; thread < threads; ++thread) workers.emplace_back(thread, memory);
+}
+
+CpuArray::CpuArray(const ArrayShape& shape, MemoryUse& use) : Array(shape), memory_(use) {
+  const std::int64_t row = padded_row_bytes(shape.format, shape.dtype);
+  std::byte* data = memory_.reserve(bytes_for(shape.samples, shape.steps, row));
+  rows_ = {data, shape.steps * row, row};
+}
+
+void CpuArray::clear() { std::memset(memory_.data(), 0, memory_.size()); }
+
+}  // namespace spiketrace::cpu
