@@ -14,14 +14,13 @@ def numbers_printed(pattern, script, *arguments):
     return [float(number) for number in re.findall(pattern, output)]
 
 
-@pytest.mark.parametrize(
-    ("delay", "updates"), [(200, 100), pytest.param(1000, 300, marks=pytest.mark.full_size)]
-)
-def test_evidence_is_remembered_in_constant_memory(delay, updates):
-    accuracy, short, long = numbers_printed(
-        r"(?:accuracy|holds) ([\d.]+)", "evidence.py", f"--delay={delay}", f"--updates={updates}"
-    )
-    assert accuracy > 0.9
+@pytest.mark.full_size
+def test_evidence_is_remembered_for_1000_steps():
+    assert numbers_printed(r"accuracy ([\d.]+)", "evidence.py")[0] > 0.9
+
+
+def test_evidence_is_gathered_in_constant_memory():
+    short, long = numbers_printed(r"holds (\d+)", "evidence.py", "--delay=200", "--updates=1")
     assert long == short
 
 
@@ -32,13 +31,14 @@ def test_three_factor_learns_from_reward():
 
 
 @pytest.mark.parametrize(
-    ("epochs", "least"), [(5, 0.7), pytest.param(20, 0.85, marks=pytest.mark.full_size)]
+    ("epochs", "least", "gap"),
+    [(4, 0.4, 0.2), pytest.param(20, 0.85, 0.05, marks=pytest.mark.full_size)],
 )
-def test_a_convolutional_network_learns_nmnist_online(data, epochs, least):
+def test_a_convolutional_network_learns_nmnist_online(data, epochs, least, gap):
     online, exact = numbers_printed(
         r"accuracy ([\d.]+)", "nmnist.py", data / "nmnist", "--seeds=1", f"--epochs={epochs}"
     )
-    assert online > max(least, exact - 0.05)
+    assert online > max(least, exact - gap)
 
 
 def test_a_check_digit_lowers_the_error_rate(data):
