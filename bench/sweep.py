@@ -128,7 +128,7 @@ def plot(points: list[dict[str, Any]], path: Path) -> None:
                 panel.annotate(
                     f"{height:.1f}",
                     (place, height),
-                    (0, 5),
+                    (0, -12 if rule == "pp_prop" else 5),
                     textcoords="offset points",
                     ha="center",
                 )
