@@ -17,7 +17,8 @@ include(cmake/Dependencies.cmake)
 include(cmake/Modules.cmake)
 
 # In dependency order: a module may use only those before it.
-foreach(module base shape events graph runtime compiler backends nn learn logic io cli)
+foreach(module base formats shape events graph runtime compiler backends nn learn logic data exchange
+               recipe cli)
   add_subdirectory(src/${module})
 endforeach()
 

@@ -4,10 +4,10 @@ include(CMakePackageConfigHelpers)
 
 add_library(spiketrace INTERFACE)
 add_library(spiketrace::spiketrace ALIAS spiketrace)
-target_link_libraries(spiketrace INTERFACE spiketrace_io spiketrace_logic)
+target_link_libraries(spiketrace INTERFACE spiketrace_data spiketrace_exchange spiketrace_logic)
 
 get_property(modules GLOBAL PROPERTY SPIKETRACE_MODULES)
-list(REMOVE_ITEM modules spiketrace_cli)
+list(REMOVE_ITEM modules spiketrace_recipe spiketrace_cli)
 set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/spiketrace)
 
 install(TARGETS spiketrace_command)

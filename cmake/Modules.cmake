@@ -21,11 +21,13 @@ if(SPIKETRACE_FUZZ)
   add_compile_options(-fsanitize=fuzzer-no-link)
 endif()
 
-# One static library for one folder of src/. USES names the modules it may include.
+# One static library of all the sources in one folder of src/. USES names the modules it may include.
 function(spiketrace_module name)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;USES;LINKS")
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "USES;LINKS")
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+  list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
   list(TRANSFORM arg_USES PREPEND spiketrace_)
-  add_library(spiketrace_${name} STATIC ${arg_SOURCES})
+  add_library(spiketrace_${name} STATIC ${sources})
   target_compile_features(spiketrace_${name} PUBLIC cxx_std_20)
   target_include_directories(
     spiketrace_${name}

@@ -33,6 +33,7 @@ function(spiketrace_test name)
   gtest_discover_tests(${name}_test TEST_PREFIX ${name}. DISCOVERY_MODE PRE_TEST ${labelled})
 endfunction()
 
-foreach(module base shape events backends graph compiler nn learn gpu fit logic io fuzz cli)
+foreach(module base shape events backends graph compiler nn learn gpu fit logic formats data
+               exchange recipe fuzz cli)
   add_subdirectory(${module})
 endforeach()

@@ -16,9 +16,9 @@
 #include "bindings/arrays.h"
 #include "bindings/bindings.h"
 #include "bindings/shared_learner.h"
+#include "exchange/frozen.h"
+#include "formats/file.h"
 #include "graph/operation.h"
-#include "io/export/frozen.h"
-#include "io/file.h"
 #include "spiketrace/io/c_source.h"
 #include "spiketrace/io/nir.h"
 
@@ -40,8 +40,8 @@ nb::dict fields_of_node(const Graph& graph, NodeId id) {
   fields["inner"] = node.inner;
   fields["takes_maximum"] = node.opcode == Opcode::maximum;
   if (node.op == Op::literal || node.op == Op::constant)
-    fields["values"] =
-        to_numpy(node.op == Op::literal ? std::vector{node.number} : *io::values_of(graph, id));
+    fields["values"] = to_numpy(node.op == Op::literal ? std::vector{node.number}
+                                                       : *exchange::values_of(graph, id));
   if (node.op == Op::view || node.op == Op::fold) {
     std::vector<std::int64_t> addresses;
     node.layout.for_each([&](auto, auto address) { addresses.push_back(address); });
@@ -50,8 +50,8 @@ nb::dict fields_of_node(const Graph& graph, NodeId id) {
   if (node.connection) {
     std::vector<std::int64_t> inputs, outputs;
     std::vector<double> weights;
-    for (const io::Synapse& synapse : io::list_synapses(
-             node.connection, io::values_of(graph, node.operands[1]).value_or(weights)))
+    for (const exchange::Synapse& synapse : exchange::list_synapses(
+             node.connection, exchange::values_of(graph, node.operands[1]).value_or(weights)))
       inputs.push_back(synapse.input), outputs.push_back(synapse.output),
           weights.push_back(synapse.weight);
     fields["synapses"] = nb::make_tuple(to_numpy(inputs), to_numpy(outputs), to_numpy(weights));
@@ -62,9 +62,9 @@ nb::dict fields_of_node(const Graph& graph, NodeId id) {
 /// All that the ONNX writer needs, as plain Python.
 nb::dict frozen_fields(SharedLearner& shared) {
   const auto [step, dtype] = shared.use([](Learner& learner) {
-    return std::pair(io::frozen_step(learner, false, "ONNX"), learner.options().dtype);
+    return std::pair(exchange::frozen_step(learner, false, "ONNX"), learner.options().dtype);
   });
-  const std::vector<bool> is_used = io::forward_nodes(step);
+  const std::vector<bool> is_used = exchange::forward_nodes(step);
   nb::dict fields, nodes;
   nb::list states;
   for (NodeId id = 0; id < step.graph.size(); ++id) {
@@ -105,7 +105,7 @@ void bind_export(nb::module_& module) {
   });
   module.def("frozen_step", frozen_fields);
   module.def("write_atomically", [](Path path, const nb::bytes& content) {
-    io::write_atomically(path, std::string_view(content.c_str(), content.size()));
+    formats::write_atomically(path, std::string_view(content.c_str(), content.size()));
   });
 }
 

@@ -1,6 +1,6 @@
 #include "bindings/arrays.h"
 #include "bindings/shared_learner.h"
-#include "compiler/axes.h"
+#include "compiler/analysis/axes.h"
 #include "spiketrace/spiketrace.h"
 
 namespace spiketrace::python {

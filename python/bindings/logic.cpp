@@ -2,7 +2,7 @@
 
 #include "bindings/arrays.h"
 #include "bindings/shared_learner.h"
-#include "logic/clingo.h"
+#include "logic/syntax/clingo.h"
 #include "spiketrace/logic/program.h"
 
 namespace spiketrace::python {

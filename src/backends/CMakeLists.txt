@@ -1,13 +1,4 @@
-spiketrace_module(
-  backends
-  SOURCES cpu/assemble.cpp cpu/bit_logic.cpp cpu/descent.cpp cpu/device.cpp cpu/executable.cpp
-          cpu/left_operand.cpp cpu/lone_maps.cpp cpu/machine.cpp cpu/map.cpp cpu/memory.cpp
-          cpu/moves.cpp cpu/noise.cpp cpu/placement.cpp cpu/products.cpp cpu/sparse.cpp
-          cpu/splice.cpp cpu/team.cpp devices.cpp gpu/array.cpp gpu/bit_logic.cpp gpu/cuda.cpp
-          gpu/device.cpp gpu/exchange.cpp gpu/executable.cpp gpu/fallback.cpp gpu/kernel_cache.cpp
-          gpu/layout.cpp gpu/loops.cpp gpu/loops_products.cpp gpu/loops_rows.cpp gpu/loops_sums.cpp
-          gpu/nvrtc.cpp gpu/opencl.cpp gpu/opencl_api.cpp gpu/plan.cpp gpu/queue.cpp
-  USES runtime)
+spiketrace_module(backends USES runtime)
 spiketrace_use_simd(spiketrace_backends cpu/machine.cpp)
 target_link_libraries(spiketrace_backends PRIVATE $<BUILD_INTERFACE:OpenCL::Headers>)
 

@@ -1,12 +1,7 @@
 spiketrace_module(
   cli
-  SOURCES chart.cpp cluster.cpp command.cpp console.cpp deploy.cpp events.cpp history.cpp
-          inspect.cpp live.cpp live_source.cpp observe.cpp page.cpp plan.cpp reason.cpp results.cpp
-          resume.cpp run_folder.cpp setup.cpp train.cpp
-  USES io logic
+  USES recipe logic
   LINKS $<BUILD_INTERFACE:CLI11::CLI11> $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
-# It is mostly library templates that run once, so optimising it only slows the build.
-target_compile_options(spiketrace_cli PRIVATE -O0)
 target_compile_definitions(spiketrace_cli PRIVATE SPIKETRACE_VERSION="${PROJECT_VERSION}")
 
 add_executable(spiketrace_command main.cpp)

@@ -11,7 +11,7 @@
 #include "base/fail.h"
 #include "base/thread_pool.h"
 #include "cli/console.h"
-#include "io/settings.h"
+#include "formats/settings.h"
 
 #ifdef SPIKETRACE_HAS_MPI
 #include <mpi.h>
@@ -23,7 +23,7 @@ namespace {
 /// What Open MPI's launcher, or else MPICH's, says.
 std::int64_t launched(const char* open_mpi, const char* mpich) {
   const char* text = std::getenv(std::getenv(open_mpi) != nullptr ? open_mpi : mpich);
-  return text == nullptr ? 1 : std::max<std::int64_t>(io::parse_integer(text).value_or(1), 1);
+  return text == nullptr ? 1 : std::max<std::int64_t>(formats::parse_integer(text).value_or(1), 1);
 }
 
 #ifdef SPIKETRACE_HAS_MPI

@@ -7,8 +7,8 @@
 #include "base/text.h"
 #include "cli/console.h"
 #include "cli/subcommands.h"
-#include "compiler/axes.h"
-#include "io/file.h"
+#include "compiler/analysis/axes.h"
+#include "formats/file.h"
 
 namespace spiketrace::cli {
 namespace {
@@ -27,13 +27,13 @@ CLI::Validator number_check(Parse parse, Allowed allowed, const std::string& wan
 
 CLI::Validator whole_from(std::int64_t lowest) {
   return number_check(
-      io::parse_integer, [=](std::int64_t number) { return number >= lowest; },
+      formats::parse_integer, [=](std::int64_t number) { return number >= lowest; },
       fmt::format("a whole number of {} or more", lowest));
 }
 
 CLI::Validator seconds() {
   return number_check(
-      io::parse_number, [](double number) { return number >= 0; }, "a number of seconds");
+      formats::parse_number, [](double number) { return number >= 0; }, "a number of seconds");
 }
 
 /// Declares one subcommand's flags.
@@ -324,7 +324,7 @@ int parse_and_run(int argc, char** argv) {
   if (app.got_subcommand("check")) check(arguments);
   if (app.got_subcommand("reason")) reason(arguments);
   if (app.got_subcommand("devices")) devices(arguments);
-  if (std::fflush(stdout) != 0) io::fail_with_errno("write to", "standard output");
+  if (std::fflush(stdout) != 0) formats::fail_with_errno("write to", "standard output");
   return kDone;
 }
 

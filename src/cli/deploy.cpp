@@ -9,8 +9,8 @@
 #include "cli/json_line.h"
 #include "cli/run_folder.h"
 #include "cli/setup.h"
-#include "io/input_stream.h"
-#include "io/spike_probe.h"
+#include "data/input_stream.h"
+#include "exchange/spike_probe.h"
 #include "spiketrace/io/c_source.h"
 #include "spiketrace/io/nir.h"
 
@@ -30,15 +30,15 @@ void print_steps(const Tensor& values) {
 }  // namespace
 
 void run(const Arguments& arguments) {
-  const io::Checkpoint saved = read_model(arguments, DType::float64);
+  const exchange::Checkpoint saved = read_model(arguments, DType::float64);
   Learner learner = saved.restore(arguments.device);
   learner.reset();
   CallOptions call{.carry = true, .keep_outputs = !arguments.record};
   if (arguments.record) {
-    learner = io::SpikeProbe(learner, arguments.device).learner;
+    learner = exchange::SpikeProbe(learner, arguments.device).learner;
     call.record = {*arguments.record};
   }
-  const io::Recipe recipe = read_recipe(io::without(saved.recipe, "model."), arguments);
+  const recipe::Recipe recipe = read_recipe(formats::without(saved.recipe, "model."), arguments);
   DatasetOptions options = data_options(arguments, recipe);
   options.inputs = learner.input_dims();
   std::int64_t steps = 0;
@@ -49,7 +49,7 @@ void run(const Arguments& arguments) {
     values.dtype() == DType::float32 ? print_steps<float>(values) : print_steps<double>(values);
     steps += values.dims()[0];
   };
-  io::stream_input(*arguments.data.inputs, options, simulate, warn);
+  data::stream_input(*arguments.data.inputs, options, simulate, warn);
   if (arguments.json) print_json({{"steps", steps}});
 }
 
@@ -65,12 +65,13 @@ void export_model(const Arguments& arguments) {
   if (std::error_code ignored; fs::equivalent(source, out, ignored))
     fail("{} would replace the model; name another file with --out", out.string());
 
-  const io::Checkpoint saved = read_model(arguments, DType::float32, arguments.format == "nir");
+  const exchange::Checkpoint saved =
+      read_model(arguments, DType::float32, arguments.format == "nir");
   const Learner learner = restore_with_rule(saved, arguments);
   if (arguments.format == "c") {
     to_c(learner, out, arguments.c);
   } else {
-    const NirOptions options{read_recipe(io::without(saved.recipe, "model."), arguments)
+    const NirOptions options{read_recipe(formats::without(saved.recipe, "model."), arguments)
                                  .binning.dt.value_or(kDefaultNirDt),
                              arguments.reset};
     to_nir(learner, out, options);

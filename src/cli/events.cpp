@@ -8,8 +8,8 @@
 #include "cli/console.h"
 #include "cli/json_line.h"
 #include "cli/subcommands.h"
-#include "io/file.h"
-#include "io/recordings/show.h"
+#include "data/recordings/show.h"
+#include "formats/file.h"
 
 namespace spiketrace::cli {
 namespace {
@@ -19,14 +19,14 @@ void print_events(const std::string& path, const RecordingOptions& options) {
   std::span<const SensorEvent> events = recording.next();
   fmt::print("t,x,y,p\n");
   for (std::string text; !events.empty(); events = recording.next()) {
-    io::write_rows(events, text);
+    data::write_rows(events, text);
     if (std::fwrite(text.data(), 1, text.size(), stdout) != text.size())
-      io::fail_with_errno("write to", "standard output");
+      formats::fail_with_errno("write to", "standard output");
   }
   std::ranges::for_each(recording.info().warnings, warn);
 }
 
-void print_summary(const io::Summary& summary, bool as_json) {
+void print_summary(const data::Summary& summary, bool as_json) {
   const auto [width, height] = summary.sensor();
   const double seconds = (summary.latest - summary.earliest) / 1e6;
   const RecordingInfo& info = summary.info;
@@ -63,7 +63,7 @@ void events(const Arguments& arguments) {
   const std::string& path = *arguments.data.inputs;
   if (arguments.format == "csv") print_events(path, arguments.recording);
   if (arguments.format == "csv" && !arguments.picture && !arguments.json) return;
-  const io::Summary summary(path, arguments.recording);
+  const data::Summary summary(path, arguments.recording);
   if (arguments.format != "csv") std::ranges::for_each(summary.info.warnings, warn);
   if (arguments.picture) {
     if (!lower_case(*arguments.picture).ends_with(".png"))
@@ -71,9 +71,10 @@ void events(const Arguments& arguments) {
     const bool is_raster =
         arguments.view == "raster" || (arguments.view.empty() && summary.info.has_one_axis);
     Recording recording(path, arguments.recording);
-    io::write_atomically(
+    formats::write_atomically(
         *arguments.picture,
-        io::to_png(io::draw(recording, summary, is_raster ? io::View::raster : io::View::frame)));
+        formats::to_png(
+            data::draw(recording, summary, is_raster ? data::View::raster : data::View::frame)));
   }
   if (arguments.format != "csv" || arguments.json) print_summary(summary, arguments.json);
 }

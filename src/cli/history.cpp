@@ -6,19 +6,19 @@
 #include <cmath>
 
 #include "base/text.h"
-#include "io/file.h"
-#include "io/settings.h"
+#include "formats/file.h"
+#include "formats/settings.h"
 
 namespace spiketrace::cli {
 
 void History::continue_from(const std::filesystem::path& file, double position) {
   if (std::error_code ignored; !std::filesystem::exists(file, ignored)) return;
-  const io::InputFile saved(file);
+  const formats::InputFile saved(file);
   for (const std::string& line : split(saved.head(saved.size()), '\n')) {
     const std::vector<std::string> cells = split(line, ',');
     Row row;
     for (std::size_t k = 0; k < std::min(cells.size(), row.size()); ++k)
-      row[k] = io::parse_number(cells[k]);
+      row[k] = formats::parse_number(cells[k]);
     if (!row[kPosition] || *row[kPosition] > position) continue;
     rows.push_back(row);
     earlier_seconds = row[kSeconds].value_or(0);

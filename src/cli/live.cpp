@@ -28,11 +28,12 @@ namespace spiketrace::cli {
 namespace {
 
 /// Something to size a new model by, since a stream cannot be looked at beforehand.
-io::Dataset outline_of(const LiveSource& source, const io::Recipe& recipe, std::int64_t classes) {
+data::Dataset outline_of(const LiveSource& source, const recipe::Recipe& recipe,
+                         std::int64_t classes) {
   const auto last =
-      std::ranges::find_if(recipe.layers.rbegin(), recipe.layers.rend(), &io::Layer::has_size);
-  const io::TargetKind kind = recipe.target_kind().value_or(io::TargetKind::labels);
-  if (kind == io::TargetKind::labels && classes == 0 &&
+      std::ranges::find_if(recipe.layers.rbegin(), recipe.layers.rend(), &recipe::Layer::has_size);
+  const data::TargetKind kind = recipe.target_kind().value_or(data::TargetKind::labels);
+  if (kind == data::TargetKind::labels && classes == 0 &&
       (last == recipe.layers.rend() || !last->size))
     fail(
         "a stream does not say how many classes it has; give their number or their names with "
@@ -40,14 +41,14 @@ io::Dataset outline_of(const LiveSource& source, const io::Recipe& recipe, std::
   std::vector<double> labels(std::max<std::int64_t>(classes, 1));
   std::iota(labels.begin(), labels.end(), 0);
   return {{.channels = element_count(source.dims()), .frame = source.dims(), .lengths = {1}},
-          io::Targets::from("--classes", Tensor::from({std::ssize(labels)}, labels),
-                            std::ssize(labels), 1, kind)};
+          data::Targets::from("--classes", Tensor::from({std::ssize(labels)}, labels),
+                              std::ssize(labels), 1, kind)};
 }
 
 /// Predicts each step, and only then learns from its label.
 class LiveTrainer {
  public:
-  LiveTrainer(Learner learner, io::Recipe recipe, const Arguments& arguments, bool resumes)
+  LiveTrainer(Learner learner, recipe::Recipe recipe, const Arguments& arguments, bool resumes)
       : learner_(std::move(learner)),
         recipe_(std::move(recipe)),
         checkpoint_seconds_(arguments.checkpoint_seconds),
@@ -85,7 +86,7 @@ class LiveTrainer {
                    {"Before learning each step", describe(total_)}};
     page_.classes = recipe_.classes;
     page_.report = learner_.report().to_str(2);
-    io::write_atomically(folder_.page(), page_.html());
+    formats::write_atomically(folder_.page(), page_.html());
   }
 
   void print_result(bool as_json) const {
@@ -99,18 +100,18 @@ class LiveTrainer {
   }
 
  private:
-  bool classifies() const { return recipe_.target_kind() != io::TargetKind::values; }
+  bool classifies() const { return recipe_.target_kind() != data::TargetKind::values; }
 
   std::optional<Tensor> target_of(const std::string& label, const LiveSource& source) const {
     if (label.empty()) return std::nullopt;
     std::vector<std::string> classes = recipe_.classes;
-    const double number = io::number_labels({label}, classes, source.place())[0];
+    const double number = data::number_labels({label}, classes, source.place())[0];
     const std::int64_t outputs = element_count(learner_.output_dims());
     if (classes != recipe_.classes)
       fail("{}: the label is '{}'; give a number, or name the classes with --classes",
            source.place(), label);
     if (!classifies()) return Tensor::full(prepend({1}, learner_.output_dims()), number);
-    if (number == io::kNoLabel) return std::nullopt;
+    if (number == data::kNoLabel) return std::nullopt;
     if (!(number >= 0 && number < outputs) || number != std::floor(number))
       fail("{}: the label is {}; give a class from 0 to {}, or -1 for none", source.place(), label,
            outputs - 1);
@@ -151,15 +152,15 @@ class LiveTrainer {
 
   void save() {
     if (recent_.weight > 0) add_row();
-    io::write_checkpoint(folder_.file(),
-                         {.snapshot = learner_.snapshot(), .recipe = recipe_.settings});
-    io::write_atomically(folder_.metrics(), page_.history.to_csv());
+    exchange::write_checkpoint(folder_.file(),
+                               {.snapshot = learner_.snapshot(), .recipe = recipe_.settings});
+    formats::write_atomically(folder_.metrics(), page_.history.to_csv());
     saved_steps_ = steps_;
     since_saved_ = {};
   }
 
   Learner learner_;
-  io::Recipe recipe_;
+  recipe::Recipe recipe_;
   double checkpoint_seconds_;
   RunFolder folder_;
   Dims dims_;
@@ -170,29 +171,29 @@ class LiveTrainer {
 };
 
 /// A saved model's own settings come before a stream's defaults, and the arguments before both.
-io::Recipe stream_recipe(const Arguments& arguments, const std::optional<io::Checkpoint>& saved,
-                         bool resumes) {
-  const io::Settings own =
-      saved ? inherited_from(*saved, saved->restore(arguments.device)) : io::Settings();
-  io::Settings inherited = own;
+recipe::Recipe stream_recipe(const Arguments& arguments,
+                             const std::optional<exchange::Checkpoint>& saved, bool resumes) {
+  const formats::Settings own =
+      saved ? inherited_from(*saved, saved->restore(arguments.device)) : formats::Settings();
+  formats::Settings inherited = own;
   // One sample's gradient at one step is too noisy to follow.
-  io::Setting& every = inherited["optimizer.update_every"];
-  if (!resumes && (every.text.empty() || every.text == io::kNone)) every.text = "16";
-  io::Recipe recipe = with_default_dt(read_recipe(inherited, arguments));
+  formats::Setting& every = inherited["optimizer.update_every"];
+  if (!resumes && (every.text.empty() || every.text == formats::kNone)) every.text = "16";
+  recipe::Recipe recipe = with_default_dt(read_recipe(inherited, arguments));
   if (recipe.compile.rule.name == "bptt")
     fail("bptt needs whole sequences, and a stream has no end; choose an online rule with --rule");
   if (!resumes) return recipe;
   if (saved->run || saved->recipe.empty())
     fail("{} is not from a stream, so there is none to resume; use --init", saved->file);
   const std::vector<std::string> changed = changed_settings(
-      io::Recipe::from(own), io::Recipe::from(io::without(recipe.settings, "model.")));
+      recipe::Recipe::from(own), recipe::Recipe::from(formats::without(recipe.settings, "model.")));
   if (!changed.empty())
     fail("cannot resume {}: {}. Restore that, or use --init", saved->file, join(changed));
   return recipe;
 }
 
 /// A saved model keeps its own loss, unless the recipe names one.
-void require_known_targets(const io::Checkpoint& saved, const io::Recipe& recipe) {
+void require_known_targets(const exchange::Checkpoint& saved, const recipe::Recipe& recipe) {
   const std::optional<StepLoss> loss =
       load_step(saved.snapshot.text.at("model"), saved.snapshot.tensors).loss;
   if (!recipe.loss && loss && loss->classes == 0)
@@ -202,10 +203,10 @@ void require_known_targets(const io::Checkpoint& saved, const io::Recipe& recipe
 void learn_from_stream(const Arguments& arguments) {
   const std::optional<std::filesystem::path> latest =
       arguments.resume ? RunFolder::latest(arguments.run_folder()) : std::nullopt;
-  std::optional<io::Checkpoint> saved;
+  std::optional<exchange::Checkpoint> saved;
   if (latest || arguments.model)
-    saved = latest ? io::read_checkpoint(*latest) : read_model(arguments);
-  io::Recipe recipe = stream_recipe(arguments, saved, latest.has_value());
+    saved = latest ? exchange::read_checkpoint(*latest) : read_model(arguments);
+  recipe::Recipe recipe = stream_recipe(arguments, saved, latest.has_value());
   std::optional<Learner> learner;
   if (saved) {
     require_known_targets(*saved, recipe);
@@ -215,17 +216,17 @@ void learn_from_stream(const Arguments& arguments) {
   DatasetOptions options = data_options(arguments, recipe);
   if (learner) options.inputs = learner->input_dims();
   const std::optional<std::int64_t> count =
-      arguments.classes.size() == 1 ? io::parse_integer(arguments.classes[0]) : std::nullopt;
-  if (count && (*count < 2 || *count > io::kMaxChannels))
-    fail("--classes is {}; give from 2 to {}", *count, io::kMaxChannels);
+      arguments.classes.size() == 1 ? formats::parse_integer(arguments.classes[0]) : std::nullopt;
+  if (count && (*count < 2 || *count > data::kMaxChannels))
+    fail("--classes is {}; give from 2 to {}", *count, data::kMaxChannels);
   if (!count && options.classes.empty()) options.classes = arguments.classes;
   if (!count && !arguments.classes.empty() && options.classes != arguments.classes)
     fail("the model's classes are {}; leave --classes out", join(options.classes));
   LiveSource source(options);
-  recipe = io::Recipe::from(io::overlay(recipe.settings, io::settings_of(options)));
+  recipe = recipe::Recipe::from(formats::overlay(recipe.settings, recipe::settings_of(options)));
 
   if (!learner) {
-    const io::Dataset outline =
+    const data::Dataset outline =
         outline_of(source, recipe, count.value_or(std::ssize(options.classes)));
     recipe = fit_to_data(recipe, outline);
     learner = build_learner(recipe, outline, 0, arguments.device);
@@ -238,7 +239,7 @@ void learn_from_stream(const Arguments& arguments) {
     learner->reseed(random_for(Draw::noise, recipe).bits());
   }
   if (recipe.loss || !learner->has_loss())
-    learner->set_loss(io::loss_for(recipe.target_kind().value_or(io::TargetKind::labels)));
+    learner->set_loss(recipe::loss_for(recipe.target_kind().value_or(data::TargetKind::labels)));
   learner->set_optimizer(recipe.optimizer);
   LiveTrainer trainer(std::move(*learner), recipe, arguments, latest.has_value());
   trainer.run(source);

@@ -41,12 +41,13 @@ void stop_if_asked() {
 
 LiveSource::LiveSource(DatasetOptions& options)
     : handlers_(catch_signals()),
-      rows_(io::open_text_rows("standard input", std::bind_front(&LiveSource::pull, this), 1)) {
-  const std::optional<std::size_t> label = io::label_column(*rows_);
+      rows_(
+          formats::open_text_rows("standard input", std::bind_front(&LiveSource::pull, this), 1)) {
+  const std::optional<std::size_t> label = data::label_column(*rows_);
   if (rows_->width < 2 || (!label && !rows_->names.empty()))
     fail("standard input has no column of labels; call one 'label', or with no header put it last");
   label_ = label.value_or(rows_->width - 1);
-  if (events_ = io::EventColumns::named(*rows_, options.recording); events_) {
+  if (events_ = data::EventColumns::named(*rows_, options.recording); events_) {
     if (!options.binning.sensor && !options.binning.crop && !options.inputs)
       fail("a stream of events does not say how large its sensor is; give --sensor WIDTH,HEIGHT");
     if (!events_->microseconds)
@@ -61,7 +62,7 @@ LiveSource::LiveSource(DatasetOptions& options)
     std::erase(series_.emplace(*rows_).values, label_);
     if (options.encoding.name && (options.encoding.low.empty() || options.encoding.high.empty()))
       fail("a stream does not say what range it has; set low and high under [encoding]");
-    dims_ = {io::Encoder(options.encoding, std::ssize(series_->values)).outputs()};
+    dims_ = {data::Encoder(options.encoding, std::ssize(series_->values)).outputs()};
   }
   options_ = options;
 }
@@ -77,7 +78,7 @@ std::size_t LiveSource::pull(std::span<char> room) const {
     }
     const ssize_t count = ::read(STDIN_FILENO, room.data(), room.size());
     if (count >= 0) return count;
-    if (errno != EINTR && errno != EAGAIN) io::fail_with_errno("read", "standard input");
+    if (errno != EINTR && errno != EAGAIN) formats::fail_with_errno("read", "standard input");
   }
 }
 
@@ -91,7 +92,7 @@ void LiveSource::for_each(const Visit& visit, const std::function<void()>& idle)
 }
 
 void LiveSource::read_series(const Visit& visit) {
-  io::Encoder encoder(options_.encoding, std::ssize(series_->values));
+  data::Encoder encoder(options_.encoding, std::ssize(series_->values));
   for (std::vector<double> row; rows_->next(); row.clear()) {
     series_->read(*rows_, row);
     std::vector<Event> events;
@@ -107,7 +108,7 @@ void LiveSource::read_series(const Visit& visit) {
 
 /// A step has the label of its last event, which holds through the silence after it.
 void LiveSource::read_events(const Visit& visit) {
-  std::optional<io::StepClock> clock;
+  std::optional<data::StepClock> clock;
   std::vector<double> input(element_count(dims_));
   std::string label;
   bool has_warned = false;
@@ -115,7 +116,7 @@ void LiveSource::read_events(const Visit& visit) {
     const SensorEvent event = events_->event(*rows_);
     if (!clock) clock.emplace(options_.binning, event.t, true);
     const std::int64_t due = clock->step_of(event.t);
-    if (due - step > io::kMaxSteps)
+    if (due - step > data::kMaxSteps)
       fail("{}: the time jumps by {} steps; check --dt and --time-unit", place(), due - step);
     if (due < step && !std::exchange(has_warned, true))
       warn(place() + ": an event that comes after its step has ended counts in the current one");

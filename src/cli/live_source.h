@@ -6,10 +6,10 @@
 #include <span>
 #include <string>
 
-#include "io/encoder.h"
-#include "io/recordings/binned_stream.h"
-#include "io/tables/event_columns.h"
-#include "io/tables/series.h"
+#include "data/encoder.h"
+#include "data/recordings/binned_stream.h"
+#include "data/tables/event_columns.h"
+#include "data/tables/series.h"
 
 namespace spiketrace::cli {
 
@@ -37,13 +37,13 @@ class LiveSource {
 
   std::shared_ptr<void> handlers_;
   std::function<void()> idle_;
-  std::unique_ptr<io::Rows> rows_;
+  std::unique_ptr<formats::Rows> rows_;
   DatasetOptions options_;
   Dims dims_;
   std::size_t label_ = 0;
-  std::optional<io::SeriesColumns> series_;
-  std::optional<io::EventColumns> events_;
-  std::optional<io::Frame> frame_;
+  std::optional<data::SeriesColumns> series_;
+  std::optional<data::EventColumns> events_;
+  std::optional<data::Frame> frame_;
 };
 
 }  // namespace spiketrace::cli

@@ -5,7 +5,7 @@
 #include <numeric>
 #include <optional>
 
-#include "io/spike_probe.h"
+#include "exchange/spike_probe.h"
 #include "learn/accuracy.h"
 
 namespace spiketrace::cli {
@@ -30,9 +30,10 @@ Confusion count_confusion(Learner& learner, BatchSource& batches) {
 std::vector<Activity> watch_spikes(const Learner& learner, const Input& input,
                                    const std::vector<std::int64_t>& lengths) {
   constexpr std::int64_t kRasterSteps = 500;
-  io::SpikeProbe probe(learner, {.threads = learner.options().device.threads});
+  exchange::SpikeProbe probe(learner, {.threads = learner.options().device.threads});
   CallOptions call{.keep_outputs = false};
-  for (const io::SpikeProbe::Layer& layer : probe.layers) call.record_spikes.push_back(layer.name);
+  for (const exchange::SpikeProbe::Layer& layer : probe.layers)
+    call.record_spikes.push_back(layer.name);
   if (probe.layers.empty()) return {};
   const Result result = probe.learner.run(input, call);
   const double steps = std::accumulate(lengths.begin(), lengths.end(), 0.0);

@@ -3,19 +3,19 @@
 #include <optional>
 
 #include "cli/subcommands.h"
-#include "io/checkpoint_file.h"
-#include "io/dataset.h"
-#include "io/recipe.h"
+#include "data/dataset.h"
+#include "exchange/checkpoint_file.h"
+#include "recipe/recipe.h"
 
 namespace spiketrace::cli {
 
 /// A training run that is ready to start, or to go on.
 struct Plan {
-  io::Recipe recipe;
-  io::Dataset data;
-  std::optional<io::Dataset> test;
+  recipe::Recipe recipe;
+  data::Dataset data;
+  std::optional<data::Dataset> test;
   Learner learner;
-  io::RunState state;
+  exchange::RunState state;
   bool resumed = false;
 };
 

@@ -9,15 +9,15 @@ namespace {
 constexpr std::size_t kMostChangesNamed = 5;
 
 /// Whether the steps taken under `before` are also the first steps of a run of `now`'s length.
-bool only_lasts_longer(const io::Recipe& before, const io::Recipe& now) {
+bool only_lasts_longer(const recipe::Recipe& before, const recipe::Recipe& now) {
   return now.epochs > before.epochs &&
          before.schedule.scale(1, before.epochs, 0) == before.schedule.scale(1, now.epochs, 0);
 }
 
-std::string difference(const io::Checkpoint& stored, const Plan& plan) {
-  const io::RunIdentity& was = stored.run->identity;
-  const io::RunIdentity& is = plan.state.identity;
-  const io::Recipe before = io::Recipe::from(stored.recipe);
+std::string difference(const exchange::Checkpoint& stored, const Plan& plan) {
+  const exchange::RunIdentity& was = stored.run->identity;
+  const exchange::RunIdentity& is = plan.state.identity;
+  const recipe::Recipe before = recipe::Recipe::from(stored.recipe);
   const std::vector<std::string> changed = changed_settings(before, plan.recipe);
   if (was.initial_model != is.initial_model) return "it did not begin with the model of --init";
   // Other binning or another seed changes the data, and other data changes the default model.
@@ -33,7 +33,7 @@ std::string difference(const io::Checkpoint& stored, const Plan& plan) {
 
 }  // namespace
 
-void require_same_run(const io::Checkpoint& stored, const Plan& plan) {
+void require_same_run(const exchange::Checkpoint& stored, const Plan& plan) {
   const std::string found = difference(stored, plan);
   if (found.empty()) return;
   fail(
@@ -42,12 +42,12 @@ void require_same_run(const io::Checkpoint& stored, const Plan& plan) {
       stored.file, found);
 }
 
-std::vector<std::string> changed_settings(const io::Recipe& before, const io::Recipe& now) {
-  const auto text_in = [](const io::Recipe& recipe, const std::string& key) {
+std::vector<std::string> changed_settings(const recipe::Recipe& before, const recipe::Recipe& now) {
+  const auto text_in = [](const recipe::Recipe& recipe, const std::string& key) {
     return recipe.settings.contains(key) ? recipe.settings.at(key).text : "not set";
   };
   std::vector<std::string> found;
-  for (const auto& [key, setting] : io::overlay(before.settings, now.settings)) {
+  for (const auto& [key, setting] : formats::overlay(before.settings, now.settings)) {
     if (text_in(before, key) == text_in(now, key)) continue;
     if (key == "training.epochs" && only_lasts_longer(before, now)) continue;
     found.push_back(

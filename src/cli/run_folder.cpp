@@ -9,7 +9,7 @@
 
 #include "base/fail.h"
 #include "cli/console.h"
-#include "io/shd.h"
+#include "formats/hdf5_file.h"
 
 namespace spiketrace::cli {
 namespace {
@@ -27,7 +27,7 @@ int open_folder(const fs::path& folder) {
     fail<FileError>("cannot create the folder '{}': {}; choose another with --out", folder.string(),
                     error.message());
   }
-  if (::access(folder.c_str(), W_OK) != 0) io::fail_with_errno("write to", folder);
+  if (::access(folder.c_str(), W_OK) != 0) formats::fail_with_errno("write to", folder);
   return ::open(folder.c_str(), O_RDONLY | O_CLOEXEC);
 }
 
@@ -39,7 +39,7 @@ fs::path model_file(const fs::path& path) {
 }
 
 bool is_nir(const fs::path& path) {
-  return path.extension() == ".nir" || io::is_hdf5(io::InputFile(path));
+  return path.extension() == ".nir" || formats::is_hdf5(formats::InputFile(path));
 }
 
 std::optional<fs::path> RunFolder::latest(const fs::path& folder) {
@@ -54,7 +54,7 @@ RunFolder::RunFolder(const fs::path& folder, bool resuming)
     : folder_(folder), lock_(open_folder(folder)) {
   // A file system without locks gives another error, and the run goes ahead.
   if (::flock(lock_.get(), LOCK_EX | LOCK_NB) == 0) {
-    io::remove_partial_writes(folder);
+    formats::remove_partial_writes(folder);
   } else if (errno == EWOULDBLOCK) {
     fail<FileError>(
         "another run is writing to {}; wait for it, or choose another folder with --out",

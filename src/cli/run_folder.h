@@ -3,8 +3,8 @@
 #include <filesystem>
 #include <optional>
 
-#include "io/checkpoint_file.h"
-#include "io/file.h"
+#include "exchange/checkpoint_file.h"
+#include "formats/file.h"
 
 namespace spiketrace::cli {
 
@@ -35,7 +35,7 @@ class RunFolder {
 
  private:
   std::filesystem::path folder_;
-  io::Descriptor lock_;
+  formats::Descriptor lock_;
   std::filesystem::path file_;
 };
 

@@ -8,8 +8,9 @@
 #include "base/text.h"
 #include "cli/console.h"
 #include "cli/run_folder.h"
-#include "io/config.h"
-#include "io/read_dataset.h"
+#include "data/read_dataset.h"
+#include "formats/config.h"
+#include "graph/trace.h"
 #include "spiketrace/io/nir.h"
 
 namespace spiketrace::cli {
@@ -17,7 +18,7 @@ namespace {
 
 /// Recurrent adaptive neurons and a readout, with input weights that make the neurons fire at a
 /// useful rate however strong the input is.
-io::Settings default_layers(const io::Sequences& inputs) {
+formats::Settings default_layers(const data::Sequences& inputs) {
   constexpr double kInputCurrent = 0.25;
   const double strength = std::sqrt(inputs.mean_square());
   const double weight_scale = strength > 0 ? kInputCurrent / strength : 1;
@@ -32,7 +33,7 @@ io::Settings default_layers(const io::Sequences& inputs) {
           {"model.layers.1.tau", {"5"}}};
 }
 
-void describe_data(const io::Sequences& inputs, const io::Recipe& recipe) {
+void describe_data(const data::Sequences& inputs, const recipe::Recipe& recipe) {
   const auto [shortest, longest] = std::ranges::minmax(inputs.lengths);
   const std::string steps =
       shortest == longest ? std::to_string(longest) : fmt::format("{} to {}", shortest, longest);
@@ -48,16 +49,17 @@ void describe_data(const io::Sequences& inputs, const io::Recipe& recipe) {
 
 }  // namespace
 
-Random random_for(Draw draw, const io::Recipe& recipe) {
+Random random_for(Draw draw, const recipe::Recipe& recipe) {
   return Random(recipe.seed).fork(static_cast<std::uint64_t>(draw));
 }
 
-io::Recipe read_recipe(const io::Settings& inherited, const Arguments& arguments) {
-  io::Settings settings = inherited;
-  if (arguments.config) settings = io::overlay(settings, io::read_config(*arguments.config));
+recipe::Recipe read_recipe(const formats::Settings& inherited, const Arguments& arguments) {
+  formats::Settings settings = inherited;
+  if (arguments.config)
+    settings = formats::overlay(settings, formats::read_config(*arguments.config));
   if (arguments.overrides.contains("rule.name")) {
     // The config's options for its own rule are checked, and then lapse if the new one lacks them.
-    io::Recipe::from(settings);
+    recipe::Recipe::from(settings);
     if (settings["rule.name"].text != arguments.overrides.at("rule.name").text) {
       for (const char* axis : {"factorization", "recursion", "scope", "signal"})
         settings.erase(std::string("rule.") + axis);
@@ -66,48 +68,48 @@ io::Recipe read_recipe(const io::Settings& inherited, const Arguments& arguments
       if (key.starts_with("rule.")) setting.where.line = 0;
     }
   }
-  io::Recipe recipe = io::Recipe::from(io::overlay(settings, arguments.overrides));
+  recipe::Recipe recipe = recipe::Recipe::from(formats::overlay(settings, arguments.overrides));
   if (arguments.overrides.contains("rule.window") && !recipe.settings.contains("rule.window"))
     fail("{} takes no window; leave --window out", to_string(recipe.compile.rule));
   return recipe;
 }
 
-io::Recipe with_default_dt(const io::Recipe& recipe) {
+recipe::Recipe with_default_dt(const recipe::Recipe& recipe) {
   return recipe.binning.dt
              ? recipe
-             : io::Recipe::from(io::overlay(recipe.settings, {{"binning.dt", {"0.01"}}}));
+             : recipe::Recipe::from(formats::overlay(recipe.settings, {{"binning.dt", {"0.01"}}}));
 }
 
-io::Checkpoint read_model(const Arguments& arguments, DType nir_dtype, bool takes_reset) {
+exchange::Checkpoint read_model(const Arguments& arguments, DType nir_dtype, bool takes_reset) {
   const std::filesystem::path path = model_file(*arguments.model);
   if (!is_nir(path)) {
     if (arguments.reset && !takes_reset)
       fail("--reset is for NIR graphs, and {} resets as it was written to; leave it out",
            path.string());
-    return io::read_checkpoint(path);
+    return exchange::read_checkpoint(path);
   }
   const NirModel model = from_nir(path, {read_recipe({}, arguments).binning.dt, arguments.reset});
-  const Learner learner(*model.module, io::batched_shape("batch", model.inputs), {},
-                        {.rule = io::Recipe().compile.rule, .dtype = nir_dtype});
-  io::Settings recipe;
+  const Learner learner(*model.module, batched_shape("batch", model.inputs), {},
+                        {.rule = recipe::Recipe().compile.rule, .dtype = nir_dtype});
+  formats::Settings recipe;
   if (model.dt) recipe["binning.dt"].text = fmt::format("{}", *model.dt);
   if (model.inputs.size() == 1) recipe["binning.layout"].text = "pyx";
   return {.snapshot = learner.snapshot(), .recipe = recipe, .file = path.string()};
 }
 
-io::Settings inherited_from(const io::Checkpoint& saved, const Learner& learner) {
-  return io::overlay(io::without(saved.recipe, "model."), io::settings_of(learner));
+formats::Settings inherited_from(const exchange::Checkpoint& saved, const Learner& learner) {
+  return formats::overlay(formats::without(saved.recipe, "model."), recipe::settings_of(learner));
 }
 
-Learner restore_with_rule(const io::Checkpoint& saved, const Arguments& arguments) {
+Learner restore_with_rule(const exchange::Checkpoint& saved, const Arguments& arguments) {
   Learner learner = saved.restore(arguments.device);
   if (!arguments.overrides.contains("rule.name") && !arguments.overrides.contains("rule.window"))
     return learner;
   return saved.restore(arguments.device,
-                       read_recipe(io::settings_of(learner), arguments).compile.rule);
+                       read_recipe(recipe::settings_of(learner), arguments).compile.rule);
 }
 
-DatasetOptions data_options(const Arguments& arguments, const io::Recipe& recipe) {
+DatasetOptions data_options(const Arguments& arguments, const recipe::Recipe& recipe) {
   return {.binning = recipe.binning,
           .encoding = recipe.encoding,
           .recording = arguments.recording,
@@ -115,44 +117,44 @@ DatasetOptions data_options(const Arguments& arguments, const io::Recipe& recipe
           .classes = recipe.classes};
 }
 
-io::Dataset read_data(const DataFiles& files, const Arguments& arguments, io::Recipe& recipe,
-                      const std::optional<Dims>& inputs) {
+data::Dataset read_data(const DataFiles& files, const Arguments& arguments, recipe::Recipe& recipe,
+                        const std::optional<Dims>& inputs) {
   DatasetOptions options = data_options(arguments, recipe);
   options.labels = files.labels;
   if (inputs) options.inputs = inputs;
-  io::Dataset data = io::read_dataset(*files.inputs, options, recipe.target_kind());
+  data::Dataset data = data::read_dataset(*files.inputs, options, recipe.target_kind());
   describe_data(data.inputs, recipe);
   if (!options.classes.empty() && recipe.classes.empty())
     say("the classes, from 0, are {}", join(options.classes));
-  recipe = io::Recipe::from(io::overlay(recipe.settings, io::settings_of(options)));
+  recipe = recipe::Recipe::from(formats::overlay(recipe.settings, recipe::settings_of(options)));
   return data;
 }
 
-io::Recipe fit_to_data(const io::Recipe& recipe, const io::Dataset& data) {
-  io::Settings settings = recipe.settings;
-  settings["loss.name"].text = io::loss_name(data.targets.kind);
-  if (recipe.layers.empty()) settings = io::overlay(settings, default_layers(data.inputs));
-  return io::Recipe::from(settings);
+recipe::Recipe fit_to_data(const recipe::Recipe& recipe, const data::Dataset& data) {
+  formats::Settings settings = recipe.settings;
+  settings["loss.name"].text = recipe::loss_name(data.targets.kind);
+  if (recipe.layers.empty()) settings = formats::overlay(settings, default_layers(data.inputs));
+  return recipe::Recipe::from(settings);
 }
 
-Learner build_learner(const io::Recipe& recipe, const io::Dataset& data, std::int64_t least_inputs,
-                      const DeviceOptions& device) {
+Learner build_learner(const recipe::Recipe& recipe, const data::Dataset& data,
+                      std::int64_t least_inputs, const DeviceOptions& device) {
   const Dims inputs = recipe.inputs.value_or(
       data.inputs.frame.value_or(Dims{std::max(data.inputs.channels, least_inputs)}));
   const auto outputs = [&] { return data.targets.outputs_needed(); };
   const auto model =
-      io::build_model(recipe.layers, inputs, outputs, random_for(Draw::weights, recipe));
+      recipe::build_model(recipe.layers, inputs, outputs, random_for(Draw::weights, recipe));
   CompileOptions options = recipe.compile;
   options.device = device;
-  return {*model, io::batched_shape("batch", inputs), io::loss_for(*recipe.target_kind()), options};
+  return {*model, batched_shape("batch", inputs), recipe::loss_for(*recipe.target_kind()), options};
 }
 
-Score score_samples(Learner& learner, const io::Recipe& recipe, const io::Dataset& data,
-                    const std::optional<io::Samples>& samples) {
-  io::Samples all(data.inputs.size());
+Score score_samples(Learner& learner, const recipe::Recipe& recipe, const data::Dataset& data,
+                    const std::optional<data::Samples>& samples) {
+  data::Samples all(data.inputs.size());
   std::iota(all.begin(), all.end(), 0);
-  io::Batches batches(data, samples.value_or(all), learner.input_dims(), learner.output_dims(),
-                      {.size = recipe.batch_size, .last = recipe.last});
+  data::Batches batches(data, samples.value_or(all), learner.input_dims(), learner.output_dims(),
+                        {.size = recipe.batch_size, .last = recipe.last});
   return score(learner, batches);
 }
 

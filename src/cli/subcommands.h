@@ -3,7 +3,7 @@
 #include <optional>
 #include <string>
 
-#include "io/settings.h"
+#include "formats/settings.h"
 #include "spiketrace/io/c_source.h"
 #include "spiketrace/io/recording.h"
 #include "spiketrace/learn/learner.h"
@@ -36,7 +36,7 @@ struct Arguments {
   DataFiles test;
   std::optional<std::string> config;
   /// What flags such as --epochs change in the recipe.
-  io::Settings overrides;
+  formats::Settings overrides;
   DeviceOptions device;
   LogicArguments logic;
   RecordingOptions recording;

@@ -9,7 +9,7 @@
 #include "cli/results.h"
 #include "cli/run_folder.h"
 #include "cli/setup.h"
-#include "io/fingerprint.h"
+#include "data/fingerprint.h"
 
 namespace spiketrace::cli {
 namespace {
@@ -26,13 +26,13 @@ void describe_model(const Plan& plan) {
   }
 }
 
-io::Split split_of(const Plan& plan) {
-  return io::split_samples(plan.data.inputs.size(), plan.recipe.validation,
-                           random_for(Draw::split, plan.recipe));
+data::Split split_of(const Plan& plan) {
+  return data::split_samples(plan.data.inputs.size(), plan.recipe.validation,
+                             random_for(Draw::split, plan.recipe));
 }
 
-io::Batches training_batches(const Plan& plan, const Cluster& cluster) {
-  const io::Recipe& recipe = plan.recipe;
+data::Batches training_batches(const Plan& plan, const Cluster& cluster) {
+  const recipe::Recipe& recipe = plan.recipe;
   return {plan.data,
           split_of(plan).training,
           plan.learner.input_dims(),
@@ -55,21 +55,21 @@ FitOptions fit_options(const Plan& plan) {
 /// data.
 void observe(Plan& plan, Page& page) {
   constexpr std::size_t kMostTrainingSamples = 1024, kWatchedSamples = 16;
-  const io::Split split = split_of(plan);
-  const io::Dataset& data = plan.test ? *plan.test : plan.data;
-  io::Samples samples = plan.test ? io::split_samples(data.inputs.size(), 0, Random(0)).training
-                        : split.validation.empty() ? split.training
-                                                   : split.validation;
+  const data::Split split = split_of(plan);
+  const data::Dataset& data = plan.test ? *plan.test : plan.data;
+  data::Samples samples = plan.test ? data::split_samples(data.inputs.size(), 0, Random(0)).training
+                          : split.validation.empty() ? split.training
+                                                     : split.validation;
   page.measured_on = plan.test                  ? "the test set"
                      : split.validation.empty() ? "training data"
                                                 : "the validation set";
   if (!plan.test && split.validation.empty())
     samples.resize(std::min(samples.size(), kMostTrainingSamples));
-  const auto batches_of = [&](const io::Samples& chosen, std::int64_t size) {
-    return io::Batches(data, chosen, plan.learner.input_dims(), plan.learner.output_dims(),
-                       {.size = size, .last = plan.recipe.last});
+  const auto batches_of = [&](const data::Samples& chosen, std::int64_t size) {
+    return data::Batches(data, chosen, plan.learner.input_dims(), plan.learner.output_dims(),
+                         {.size = size, .last = plan.recipe.last});
   };
-  io::Batches all = batches_of(samples, plan.recipe.batch_size);
+  data::Batches all = batches_of(samples, plan.recipe.batch_size);
   page.confusion = count_confusion(plan.learner, all);
 
   samples.resize(std::min(
@@ -77,7 +77,7 @@ void observe(Plan& plan, Page& page) {
   std::vector<std::int64_t> lengths;
   for (const std::int64_t sample : samples) lengths.push_back(data.inputs.lengths[sample]);
   std::ranges::sort(lengths);
-  io::Batches watched = batches_of(samples, std::ssize(samples));
+  data::Batches watched = batches_of(samples, std::ssize(samples));
   watched.start(0);
   page.activity = watch_spikes(plan.learner, watched.next()->inputs, lengths);
 }
@@ -134,7 +134,7 @@ class Trainer {
   void after_epoch(const Progress& progress, const Score& training) {
     validate();
     page_.history.add(progress.epoch, clock_.seconds(), training, result_.validation);
-    io::write_atomically(folder_.metrics(), page_.history.to_csv());
+    formats::write_atomically(folder_.metrics(), page_.history.to_csv());
     save(progress);
     bar_.clear();
     say("epoch {:>{}}/{}  train {}{}  {:.1f} s", progress.epoch,
@@ -154,7 +154,7 @@ class Trainer {
     page_.classes = recipe_.classes;
     page_.report = plan_.learner.report().to_str(2);
     observe(plan_, page_);
-    io::write_atomically(folder_.page(), page_.html());
+    formats::write_atomically(folder_.page(), page_.html());
     say("curves and spikes are in {}", folder_.page().string());
   }
 
@@ -164,21 +164,22 @@ class Trainer {
   }
 
   void save(const Progress& progress) {
-    io::write_checkpoint(folder_.file(), {.snapshot = plan_.learner.snapshot(),
-                                          .recipe = recipe_.settings,
-                                          .run = io::RunState{plan_.state.identity, progress}});
+    exchange::write_checkpoint(folder_.file(),
+                               {.snapshot = plan_.learner.snapshot(),
+                                .recipe = recipe_.settings,
+                                .run = exchange::RunState{plan_.state.identity, progress}});
     saved_ = true;
     since_saved_ = {};
   }
 
   Plan& plan_;
-  const io::Recipe& recipe_;
+  const recipe::Recipe& recipe_;
   const Stopwatch& clock_;
   double checkpoint_seconds_;
   SumAcross sum_across_;
   RunFolder folder_;
-  io::Split split_;
-  io::Batches batches_;
+  data::Split split_;
+  data::Batches batches_;
   ProgressBar bar_;
   bool saved_;
   Stopwatch since_saved_;
@@ -206,7 +207,7 @@ void train(const Arguments& given) {
     say("{} processes share each batch", cluster.size());
     cluster.require_same(plan.state.identity.inputs + plan.state.identity.targets, "their data");
     std::string start = fmt::format("{} {}", plan.state.progress.total_batches,
-                                    io::fingerprint(plan.learner.parameters()));
+                                    data::fingerprint(plan.learner.parameters()));
     for (const auto& [key, setting] : plan.recipe.settings) start += key + setting.text;
     cluster.require_same(start, "their settings or their checkpoint");
   }
@@ -215,7 +216,7 @@ void train(const Arguments& given) {
                             .fork(cluster.rank())
                             .fork(plan.state.progress.total_batches)
                             .bits());
-    io::Batches batches = training_batches(plan, cluster);
+    data::Batches batches = training_batches(plan, cluster);
     fit(plan.learner, batches, fit_options(plan), {.sum_across = cluster.sum_across()});
     return;
   }

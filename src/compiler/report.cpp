@@ -6,7 +6,7 @@
 
 #include "base/fail.h"
 #include "base/text.h"
-#include "compiler/trace_graph.h"
+#include "compiler/analysis/trace_graph.h"
 
 namespace spiketrace {
 namespace {

@@ -6,7 +6,7 @@
 #include "base/dispatch.h"
 #include "base/strided.h"
 #include "events/borrowed_pool.h"
-#include "events/kernels.h"
+#include "events/kernels/kernels.h"
 #include "events/packed_rows.h"
 
 namespace spiketrace {

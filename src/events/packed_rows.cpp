@@ -3,7 +3,7 @@
 #include <cstring>
 
 #include "events/borrowed_pool.h"
-#include "events/kernels.h"
+#include "events/kernels/kernels.h"
 
 namespace spiketrace {
 namespace {

@@ -8,7 +8,7 @@
 #include "base/strided.h"
 #include "events/activity.h"
 #include "events/borrowed_pool.h"
-#include "events/kernels.h"
+#include "events/kernels/kernels.h"
 
 namespace spiketrace {
 namespace {

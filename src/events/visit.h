@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "events/kernels.h"
+#include "events/kernels/kernels.h"
 #include "events/wiring.h"
 #include "spiketrace/base/random.h"
 

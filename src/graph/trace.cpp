@@ -122,6 +122,16 @@ Step trace_step(Module& model, const TracingShape& inputs) {
   return step;
 }
 
+TracingShape batched_shape(const TracingInt& batch, const Dims& dims) {
+  std::vector<TracingInt> sizes{batch};
+  sizes.insert(sizes.end(), dims.begin(), dims.end());
+  return sizes;
+}
+
+Dims output_dims(Module& layer, const Dims& inputs) {
+  return trace_step(layer, batched_shape("batch", inputs)).output.dims;
+}
+
 Step trace_loss(Step step, const Loss& loss, const Dims& target_dims, bool is_modulator) {
   if (element_count(target_dims) == 0) {
     fail("one sample's target has the empty shape {}; give it entries", to_string(target_dims));

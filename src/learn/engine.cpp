@@ -5,7 +5,7 @@
 #include "backends/open_device.h"
 #include "base/dispatch.h"
 #include "base/text.h"
-#include "compiler/lower.h"
+#include "compiler/lowering/lower.h"
 
 namespace spiketrace {
 namespace {

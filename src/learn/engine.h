@@ -4,7 +4,7 @@
 #include <memory>
 #include <utility>
 
-#include "compiler/block_task.h"
+#include "compiler/rules/block_task.h"
 #include "learn/noise_feed.h"
 #include "learn/prefetcher.h"
 #include "learn/stream.h"

@@ -6,7 +6,7 @@
 
 #include "base/fail.h"
 #include "base/text.h"
-#include "compiler/axes.h"
+#include "compiler/analysis/axes.h"
 
 namespace spiketrace {
 namespace {

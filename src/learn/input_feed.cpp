@@ -6,8 +6,8 @@
 #include <map>
 
 #include "base/dispatch.h"
-#include "compiler/block_task.h"
-#include "events/kernels.h"
+#include "compiler/rules/block_task.h"
+#include "events/kernels/kernels.h"
 #include "spiketrace/runtime/devices.h"
 
 namespace spiketrace {

@@ -2,7 +2,7 @@
 
 #include <map>
 
-#include "compiler/trace_graph.h"
+#include "compiler/analysis/trace_graph.h"
 #include "spiketrace/graph/loss.h"
 #include "spiketrace/learn/batch.h"
 

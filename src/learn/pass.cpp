@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
-#include "events/kernels.h"
+#include "events/kernels/kernels.h"
 
 namespace spiketrace {
 namespace {

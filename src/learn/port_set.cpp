@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "base/dispatch.h"
-#include "events/kernels.h"
+#include "events/kernels/kernels.h"
 
 namespace spiketrace {
 

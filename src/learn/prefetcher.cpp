@@ -2,7 +2,7 @@
 
 #include <utility>
 
-#include "compiler/block_task.h"
+#include "compiler/rules/block_task.h"
 
 namespace spiketrace {
 

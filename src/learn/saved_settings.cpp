@@ -3,7 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "base/fail.h"
-#include "compiler/axes.h"
+#include "compiler/analysis/axes.h"
 
 namespace spiketrace {
 namespace {

@@ -6,13 +6,13 @@
 #include "backends/open_device.h"
 #include "base/fail.h"
 #include "base/text.h"
-#include "logic/answer.h"
-#include "logic/csv.h"
-#include "logic/lexer.h"
-#include "logic/lp.h"
-#include "logic/single_model.h"
-#include "logic/terms.h"
-#include "logic/xlog.h"
+#include "logic/solve/answer.h"
+#include "logic/solve/single_model.h"
+#include "logic/syntax/csv.h"
+#include "logic/syntax/lexer.h"
+#include "logic/syntax/lp.h"
+#include "logic/syntax/terms.h"
+#include "logic/syntax/xlog.h"
 
 namespace spiketrace::logic {
 namespace {

@@ -1,5 +1,1 @@
-spiketrace_module(
-  nn
-  SOURCES cells.cpp layers.cpp leak.cpp linear.cpp losses.cpp neurons.cpp regularizers.cpp
-          synapses.cpp
-  USES graph)
+spiketrace_module(nn USES graph)

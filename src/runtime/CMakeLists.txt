@@ -1,4 +1,1 @@
-spiketrace_module(
-  runtime
-  SOURCES device.cpp execution_trace.cpp program.cpp
-  USES events)
+spiketrace_module(runtime USES events)

@@ -4,7 +4,7 @@
 #include <algorithm>
 
 #include "base/text.h"
-#include "events/kernels.h"
+#include "events/kernels/kernels.h"
 
 namespace spiketrace {
 namespace {

@@ -73,7 +73,7 @@ Command::Command() : x_(DType::uint8, {kSamples, kSteps, kChannels}), y_(DType::
   }
   write_npy("x.npy", x_);
   write_npy("y.npy", y_);
-  fs::copy_file(source_path("tests/io/samples/half.h5"), "spikes.h5");
+  fs::copy_file(source_path("tests/formats/samples/half.h5"), "spikes.h5");
   configure("");
 }
 

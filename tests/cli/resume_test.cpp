@@ -3,7 +3,7 @@
 #include <thread>
 
 #include "cli/program.h"
-#include "io/checkpoint_file.h"
+#include "exchange/checkpoint_file.h"
 
 namespace spiketrace::test {
 namespace {
@@ -11,7 +11,8 @@ namespace {
 class Resume : public Command {
  protected:
   static std::int64_t batches_in(const fs::path& file) {
-    return fs::exists(file) ? io::read_checkpoint(file).run.value().progress.total_batches : 0;
+    return fs::exists(file) ? exchange::read_checkpoint(file).run.value().progress.total_batches
+                            : 0;
   }
 
   /// Lets `program` run in short bursts, so that it cannot finish unseen, and leaves it stopped.

@@ -4,7 +4,7 @@
 #include <cstdlib>
 
 #include "cli/program.h"
-#include "io/file.h"
+#include "formats/file.h"
 #include "spiketrace/io/checkpoint.h"
 #include "spiketrace/nn/layers.h"
 #include "spiketrace/nn/losses.h"
@@ -155,7 +155,7 @@ TEST_F(Command, ReportsOnAConfigAndOnItsModelAlike) {
 }
 
 TEST_F(Command, DrawsABarOnATerminal) {
-  const io::Descriptor terminal(::posix_openpt(O_RDWR | O_NOCTTY | O_CLOEXEC));
+  const formats::Descriptor terminal(::posix_openpt(O_RDWR | O_NOCTTY | O_CLOEXEC));
   ASSERT_EQ(::unlockpt(terminal.get()), 0);
   ::setenv("TERM", "xterm", 1);
   Program program(training("--epochs 1"), ::ptsname(terminal.get()));

@@ -1,4 +1,4 @@
-#include "events/kernels.h"
+#include "events/kernels/kernels.h"
 
 #include <gmock/gmock.h>
 

@@ -2,13 +2,13 @@ if(NOT SPIKETRACE_FUZZ)
   spiketrace_test(
     fuzz
     SOURCES mutation_test.cpp targets.cpp
-    USES io logic)
+    USES recipe logic)
   return()
 endif()
 
 add_library(fuzz_targets OBJECT targets.cpp)
 target_include_directories(fuzz_targets PUBLIC ${PROJECT_SOURCE_DIR}/tests)
-target_link_libraries(fuzz_targets PUBLIC spiketrace_io spiketrace_logic fmt::fmt)
+target_link_libraries(fuzz_targets PUBLIC spiketrace_recipe spiketrace_logic fmt::fmt)
 foreach(target recording table checkpoint config logic)
   add_executable(fuzz_${target} entry.cpp)
   target_compile_definitions(fuzz_${target} PRIVATE SPIKETRACE_FUZZ_TARGET="${target}")

@@ -7,31 +7,31 @@
 #include <string>
 
 #include "base/fail.h"
-#include "io/checkpoint_file.h"
-#include "io/config.h"
-#include "io/file.h"
-#include "io/recipe.h"
-#include "io/recordings/summary.h"
-#include "io/shd.h"
-#include "logic/csv.h"
-#include "logic/lp.h"
-#include "logic/xlog.h"
+#include "data/recordings/summary.h"
+#include "exchange/checkpoint_file.h"
+#include "formats/config.h"
+#include "formats/file.h"
+#include "formats/hdf5_file.h"
+#include "logic/syntax/csv.h"
+#include "logic/syntax/lp.h"
+#include "logic/syntax/xlog.h"
+#include "recipe/recipe.h"
 #include "spiketrace/io/dataset.h"
 
 namespace spiketrace::test {
 namespace {
 
 /// The HDF5 library's parser is not ours.
-bool is_ours(const std::string& path) { return !io::is_hdf5(io::InputFile(path)); }
+bool is_ours(const std::string& path) { return !formats::is_hdf5(formats::InputFile(path)); }
 
 void read_recording(const std::string& path, std::string_view) {
-  if (is_ours(path)) io::Summary(path, {});
+  if (is_ours(path)) data::Summary(path, {});
 }
 
 void read_table(const std::string& path, std::string_view content) {
   if (!is_ours(path)) return;
   if (content.size() % 3 == 0)
-    io::Summary(path, {.time_unit = "ms", .index_base = content.size() % 2});
+    data::Summary(path, {.time_unit = "ms", .index_base = content.size() % 2});
   if (content.size() % 3 == 1)
     load_dataset(path, {.binning = {.dt = 0.01, .steps = 5, .crop = Dims{0, 0, 9, 9}}});
   if (content.size() % 3 == 2)
@@ -40,13 +40,13 @@ void read_table(const std::string& path, std::string_view content) {
 }
 
 void read_model(const std::string& path, std::string_view) {
-  const io::Checkpoint checkpoint = io::read_checkpoint(path);
-  io::Recipe::from(checkpoint.recipe);
+  const exchange::Checkpoint checkpoint = exchange::read_checkpoint(path);
+  recipe::Recipe::from(checkpoint.recipe);
   checkpoint.restore({.threads = 1});
 }
 
 void read_settings(const std::string& path, std::string_view) {
-  io::Recipe::from(io::read_config(path));
+  recipe::Recipe::from(formats::read_config(path));
 }
 
 /// Up to the text that clingo would ground.
@@ -71,7 +71,7 @@ void parse_as(std::string_view target, std::string_view content) {
       {"checkpoint", read_model},
       {"config", read_settings},
       {"logic", read_logic}};
-  const io::Descriptor file(::memfd_create("fuzzed", 0));
+  const formats::Descriptor file(::memfd_create("fuzzed", 0));
   ensure(::write(file.get(), content.data(), content.size()) == std::ssize(content),
          "the input can be written");
   try {

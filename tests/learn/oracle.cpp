@@ -2,8 +2,8 @@
 
 #include <cmath>
 
-#include "compiler/feedback.h"
-#include "compiler/recurrence.h"
+#include "compiler/analysis/recurrence.h"
+#include "compiler/rules/feedback.h"
 #include "learn/evaluator.h"
 
 namespace spiketrace::test {

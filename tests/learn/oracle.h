@@ -1,6 +1,6 @@
 #pragma once
 
-#include "compiler/trace_graph.h"
+#include "compiler/analysis/trace_graph.h"
 #include "spiketrace/learn/learner.h"
 
 // The learning rules in float64, one sample and one step at a time, with explicit traces and

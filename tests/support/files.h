@@ -20,7 +20,7 @@ inline fs::path source_path(const std::string& name) {
 }
 
 inline fs::path io_sample(const std::string& name) {
-  return source_path("tests/io/samples/" + name);
+  return source_path("tests/formats/samples/" + name);
 }
 
 inline std::string read_bytes(const fs::path& path) {

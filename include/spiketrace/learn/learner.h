@@ -9,6 +9,7 @@
 #include <string>
 #include <vector>
 
+#include "spiketrace/base/snapshot.h"
 #include "spiketrace/compiler/report.h"
 #include "spiketrace/compiler/rule.h"
 #include "spiketrace/graph/loss.h"
@@ -19,9 +20,6 @@
 #include "spiketrace/runtime/execution_trace.h"
 
 namespace spiketrace {
-
-/// Arrays keyed by dotted path.
-using NamedTensors = std::map<std::string, Tensor>;
 
 struct CompileOptions {
   Rule rule;
@@ -82,12 +80,6 @@ struct Result {
   NamedTensors grads;
   NamedTensors recorded;
   std::map<std::string, SpikeRecord> spikes;
-};
-
-/// All that a learner holds, as text and arrays. Entries that it did not write are ignored.
-struct Snapshot {
-  std::map<std::string, std::string> text;
-  NamedTensors tensors;
 };
 
 /// A compiled model, with its parameters, the state of its stream and its optimiser. It serves

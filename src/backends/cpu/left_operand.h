@@ -3,7 +3,7 @@
 #include <span>
 
 #include "backends/cpu/worker.h"
-#include "events/kernels.h"
+#include "events/kernels/kernels.h"
 
 namespace spiketrace::cpu {
 

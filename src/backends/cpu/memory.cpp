@@ -8,7 +8,7 @@
 #include "base/fail.h"
 #include "base/huge_pages.h"
 #include "base/text.h"
-#include "events/kernels.h"
+#include "events/kernels/kernels.h"
 
 namespace spiketrace::cpu {
 namespace {

@@ -4,7 +4,7 @@
 #include <cstring>
 
 #include "backends/cpu/memory.h"
-#include "events/kernels.h"
+#include "events/kernels/kernels.h"
 
 namespace spiketrace::cpu {
 

@@ -1,5 +1,5 @@
 #include "backends/cpu/routine.h"
-#include "events/kernels.h"
+#include "events/kernels/kernels.h"
 
 namespace spiketrace::cpu {
 namespace {

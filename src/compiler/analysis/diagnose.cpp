@@ -1,0 +1,206 @@
+#include "compiler/analysis/diagnose.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <set>
+
+#include "base/text.h"
+#include "compiler/analysis/flow.h"
+#include "compiler/analysis/groups.h"
+#include "compiler/analysis/recurrence.h"
+
+namespace spiketrace {
+namespace {
+
+class Diagnoser {
+ public:
+  explicit Diagnoser(TraceGraph& traced)
+      : traced_(traced), step_(traced.step), graph_(step_.graph) {}
+
+  void run() {
+    for (const StepState& state : step_.states) check_state(state);
+    for (const Group& group : traced_.groups) check_group(group);
+    if (step_.penalty >= 0 && traced_.axes.signal == RuleAxes::Signal::modulatory) {
+      add(Level::warning, "added_loss_ignored", graph_.location(step_.penalty),
+          "the model adds to the loss, but this rule follows only its modulator. Put the term into "
+          "the modulator");
+    }
+    traced_.exclusions.resize(step_.parameters.size());
+    for (std::size_t p = 0; p < step_.parameters.size(); ++p) check_parameter(p);
+  }
+
+ private:
+  /// Something that traces miss is no loss under a rule that has none.
+  Level trace_level() const { return traced_.axes.is_bptt ? Level::info : Level::warning; }
+
+  Diagnostic& add(Level level, std::string kind, const SourceLocation& where, std::string message) {
+    return traced_.diagnostics.emplace_back(level, std::move(kind), std::move(message), where);
+  }
+
+  std::vector<Path> paths(const Group& group) const {
+    std::vector<Path> result;
+    for (const int state : group.states) result.push_back(split(step_.states[state].path, '.'));
+    return result;
+  }
+
+  std::string names(const Group& group) const {
+    std::vector<std::string> result;
+    for (const int state : group.states) result.push_back("'" + step_.states[state].path + "'");
+    return join(result);
+  }
+
+  void check_state(const StepState& state) {
+    if (state.next != state.previous) return;
+    add(Level::warning, "state_mismatch", state.location,
+        fmt::format(
+            "the state '{}' is never set, so it keeps its initial value. Set it in the step, "
+            "or remove it",
+            state.path))
+        .states = {split(state.path, '.')};
+  }
+
+  void check_pattern(const Group& group) {
+    const std::vector<NodeId> mixers = mixers_of(step_, group);
+    if (mixers.empty()) {
+      add(Level::info, "snap_pattern_degenerate", step_.states[group.states[0]].location,
+          fmt::format("no neuron of {} depends on another, so the order has no effect",
+                      names(group)))
+          .states = paths(group);
+    } else if (mixers.size() > 1 || !is_recurrent_matrix(step_, group, mixers[0])) {
+      add(Level::warning, "snap_pattern_conservative", graph_.location(mixers.back()),
+          fmt::format("the neurons of {} are mixed by more than one square matrix, so every trace "
+                      "spans them all. Use one sparse recurrent matrix to save memory",
+                      names(group)))
+          .states = paths(group);
+    }
+  }
+
+  void check_group(const Group& group) {
+    if (group.states.size() > 1) {
+      add(Level::info, "hidden_group_merged", step_.states[group.states[0]].location,
+          fmt::format("{} depend on one another neuron by neuron, and share traces", names(group)))
+          .states = paths(group);
+    }
+    if (traced_.axes.scope == RuleAxes::Scope::sparse_n) return check_pattern(group);
+    if (traced_.axes.factorization == RuleAxes::Factorization::random_projection) return;
+    const auto avoids_products = [&](NodeId node, NodeId) {
+      return graph_[node].op != Op::product;
+    };
+    const NodeSet after_old = downstream(graph_, previous_nodes(step_, group), avoids_products);
+    const NodeSet before_new = upstream(graph_, next_nodes(step_, group), avoids_products);
+    std::set<std::string> lines;
+    for (NodeId id = 0; id < graph_.size(); ++id) {
+      const bool mixes = graph_[id].op == Op::view || graph_[id].op == Op::fold;
+      if (!mixes || !after_old[id] || !before_new[id]) continue;
+      if (!lines.insert(graph_.location(id).str()).second) continue;
+      add(trace_level(), "cross_neuron_path_cut", graph_.location(id),
+          fmt::format("this operation mixes neurons between the old and new values of {}, so the "
+                      "traces leave out what passes through it. Set a window to backpropagate "
+                      "through it",
+                      names(group)))
+          .states = paths(group);
+    }
+  }
+
+  std::vector<NodeId> hidden_nodes() const {
+    std::vector<NodeId> nodes;
+    for (const StepState& state : step_.states) {
+      if (state.trace) nodes.push_back(state.next);
+    }
+    return nodes;
+  }
+
+  void check_parameter(std::size_t index) {
+    const StepParameter& parameter = step_.parameters[index];
+    const std::vector<NodeId> uses = uses_of(step_, parameter);
+    const std::size_t first_new = traced_.diagnostics.size();
+    if (traced_.traced_in[index].empty()) {
+      explain_exclusion(parameter, uses);
+      traced_.exclusions[index] = traced_.diagnostics.back().kind;
+    }
+    for (const int group : traced_.traced_in[index]) {
+      check_relation(parameter, uses, traced_.groups[group]);
+    }
+    for (std::size_t i = first_new; i < traced_.diagnostics.size(); ++i) {
+      traced_.diagnostics[i].weight = split(parameter.path, '.');
+    }
+  }
+
+  void check_relation(const StepParameter& parameter, const std::vector<NodeId>& uses,
+                      const Group& group) {
+    const NodeId site = *std::ranges::find_first_of(uses, group.sites);
+    add(Level::info, "relation_included", graph_.location(site),
+        fmt::format("'{}' has a trace in {}", parameter.path, names(group)))
+        .states = paths(group);
+    if (graph_[site].op != Op::product) return;
+
+    const NodeSet after_site = downstream(graph_, {site}, within_samples(graph_));
+    const NodeSet before_new = upstream(graph_, next_nodes(step_, group), within_samples(graph_));
+    for (NodeId id = site + 1; id < graph_.size(); ++id) {
+      if (!after_site[id] || !before_new[id] || graph_[id].op == Op::elementwise) continue;
+      add(trace_level(), "relation_partial_path", graph_.location(id),
+          fmt::format("'{}' reaches {} directly, and also through this operation, which its trace "
+                      "leaves out. Set a window to backpropagate through it",
+                      parameter.path, names(group)))
+          .states = paths(group);
+      return;
+    }
+  }
+
+  void explain_exclusion(const StepParameter& parameter, const std::vector<NodeId>& uses) {
+    const std::vector<NodeId> hidden = hidden_nodes();
+    const NodeSet reached = downstream(graph_, uses, within_samples(graph_));
+    const bool reaches_state = std::ranges::any_of(
+        step_.states, [&](const StepState& state) { return reached[state.next]; });
+    if (!reaches_state && !any_of(reached, step_.scored())) {
+      add(Level::warning, "weight_unused", parameter.location,
+          fmt::format("no gradient reaches '{}' from the output: it is unused, detached or only "
+                      "compared. Use it through spike or arithmetic, or make it a constant",
+                      parameter.path));
+      return;
+    }
+    // A bias shares its matrix's fate, so one warning for the two is enough.
+    const bool is_matrix =
+        std::ranges::any_of(uses, [&](NodeId id) { return graph_[id].op == Op::product; });
+    const NodeSet neuronwise = downstream(graph_, uses, within_neurons(graph_));
+    bool is_bias = false;
+    for (NodeId id = 0; id < graph_.size() && !is_matrix; ++id) {
+      if (!neuronwise[id] || !graph_[id].is(Opcode::add)) continue;
+      for (const NodeId term : graph_[id].operands) {
+        is_bias = is_bias || graph_[term].op == Op::product || graph_[term].is(Opcode::add);
+      }
+    }
+    const auto exclude = [&](const char* kind, const char* why, const char* remedy) {
+      add(is_bias ? Level::info : trace_level(), kind, graph_.location(uses.front()),
+          fmt::format("'{}' {}, so it has no trace and gets only the gradient of the same step or "
+                      "window. {}",
+                      parameter.path, why, remedy));
+    };
+    const auto avoids_products = [&](NodeId node, NodeId) {
+      return graph_[node].op != Op::product;
+    };
+    if (!any_of(reached, hidden)) {
+      exclude("relation_excluded_non_temporal", "reaches no hidden state",
+              "That is exact for a readout with no memory; otherwise feed it into a traced State");
+    } else if (any_of(downstream(graph_, uses, avoids_products), hidden)) {
+      exclude("relation_excluded_shape_mismatch",
+              "reaches a hidden state only after its positions are rearranged or pooled",
+              "Rearrange its input and not its output, or set a window");
+    } else {
+      exclude("relation_excluded_weight_to_weight",
+              "reaches a hidden state only through another matrix",
+              "Multiply the two matrices first, put a State between them, or set a window");
+    }
+  }
+
+  TraceGraph& traced_;
+  const Step& step_;
+  const Graph& graph_;
+};
+
+}  // namespace
+
+void diagnose(TraceGraph& traced) { Diagnoser(traced).run(); }
+
+}  // namespace spiketrace

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "compiler/analysis/trace_graph.h"
+
+namespace spiketrace {
+
+/// Fills in the diagnostics and exclusions, given the groups and traced weights. It tells the user
+/// wherever the traces see less than the model suggests.
+void diagnose(TraceGraph& traced);
+
+}  // namespace spiketrace

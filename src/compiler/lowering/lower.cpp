@@ -1,0 +1,192 @@
+#include "compiler/lowering/lower.h"
+
+#include <algorithm>
+#include <map>
+#include <set>
+#include <tuple>
+
+#include "base/fail.h"
+#include "compiler/lowering/buffers.h"
+#include "compiler/lowering/in_place.h"
+#include "compiler/lowering/legalize.h"
+
+namespace spiketrace {
+namespace {
+
+using Term = kernel::Map::Term;
+
+class Lowering {
+ public:
+  Lowering(const BlockGraph& block, Program& program)
+      : graph_(block.graph),
+        schedule_(block),
+        buffers_(block, schedule_, program.buffers),
+        program_(program) {}
+
+  void run() {
+    // Elementwise nodes of one slot and width share a kernel; every other node has its own.
+    std::map<std::tuple<Slot, std::int64_t, NodeId>, std::vector<NodeId>> kernels;
+    for (NodeId id = 0; id < graph_.size(); ++id) {
+      const bool fuses = graph_[id].op == Op::elementwise;
+      if (schedule_.placed[id])
+        kernels[{schedule_.slots[id], graph_[id].width, fuses ? -1 : id}].push_back(id);
+    }
+    // Last to first, so that a kernel knows which of its values are read from memory.
+    std::map<int, std::vector<Kernel>> stages;
+    for (auto entry = kernels.rbegin(); entry != kernels.rend(); ++entry) {
+      stage_ = std::get<Slot>(entry->first).stage;
+      const std::vector<NodeId>& nodes = entry->second;
+      stages[stage_].push_back(graph_[nodes[0]].op == Op::elementwise ? map_kernel(nodes)
+                                                                      : kernel_for(nodes[0]));
+    }
+    for (auto& [stage, reversed] : stages) {
+      std::vector<Kernel> list(reversed.rbegin(), reversed.rend());
+      if (stage == Slot::kSetup) {
+        program_.setup = std::move(list);
+      } else if (stage == Slot::kFinish) {
+        program_.finish = std::move(list);
+      } else {
+        program_.sweeps.push_back({order_of(stage), buffers_.carries(stage), std::move(list)});
+      }
+    }
+  }
+
+ private:
+  Ref operand(NodeId id, std::size_t k) {
+    return buffers_.read(source_of(graph_, id, k).node, stage_);
+  }
+
+  Events events(NodeId id) {
+    const bool all_ones = graph_[graph_[id].operands[1]].is_literal(1);
+    return {operand(id, 0), all_ones ? Ref{} : operand(id, 1)};
+  }
+
+  Storage rows_of(NodeId id) const {
+    const Rate rate = graph_[graph_[id].operands.back()].rate;
+    if (rate == Rate::shared) return Storage::shared;
+    return rate == Rate::sample ? Storage::sample : Storage::block;
+  }
+
+  Kernel kernel_for(NodeId id) {
+    const Node& node = graph_[id];
+    if (node.op == Op::trace) return trace_kernel(id);
+    const Ref out = buffers_.write(id);
+    switch (node.op) {
+      case Op::view: return kernel::Gather{operand(id, 0), out, node.layout};
+      case Op::fold: return kernel::Reduce{operand(id, 0), out, node.layout, node.opcode};
+      case Op::product: {
+        const bool has_weights = !node.connection || node.connection.weighted;
+        return kernel::Product{events(id), has_weights ? operand(id, 2) : Ref{}, out,
+                               node.connection};
+      }
+      case Op::plastic:
+        return kernel::Plasticity{operand(id, 0),
+                                  operand(id, 1),
+                                  operand(id, 2),
+                                  out,
+                                  node.connection,
+                                  graph_[node.operands[3]].number,
+                                  graph_[node.operands[4]].number};
+      case Op::noise: return kernel::Noise{operand(id, 0), out, node.index};
+      case Op::splice: return splice_kernel(id, out);
+      case Op::outer:
+        return kernel::Outer{events(id), operand(id, 2), out, rows_of(id), node.connection};
+      case Op::total: return kernel::Total{operand(id, 0), out, rows_of(id)};
+      case Op::bits:
+      case Op::unpack:
+      case Op::panels: return kernel::Repack{operand(id, 0), out};
+      default: bug("every scheduled operation has a kernel");
+    }
+  }
+
+  Kernel splice_kernel(NodeId id, Ref out) {
+    kernel::Splice splice{.out = out};
+    const Dims& numbers = graph_[id].layout.dims;
+    for (std::size_t k = 0; k < graph_[id].operands.size(); ++k) {
+      splice.pieces.push_back(
+          {operand(id, k), numbers[3 * k], numbers[3 * k + 1], numbers[3 * k + 2]});
+    }
+    return splice;
+  }
+
+  Kernel trace_kernel(NodeId id) {
+    const Node& node = graph_[id];
+    kernel::SynapseTrace trace{
+        .inputs = node.inner,
+        .outputs = node.connection ? node.connection.outputs() : node.width / node.inner,
+        .connection = node.connection};
+    std::size_t k = 2;
+    const std::array lists{&trace.signals, &trace.decays, &trace.injections};
+    for (std::size_t list = 0; list < lists.size(); ++list) {
+      while (std::ssize(*lists[list]) < node.layout.dims[list])
+        lists[list]->push_back(operand(id, k++));
+    }
+    if (!trace.signals.empty()) trace.sum = buffers_.write(id);
+    if (!trace.injections.empty()) trace.x = events(id);
+    const std::int64_t states =
+        std::ssize(trace.signals.empty() ? trace.injections : trace.signals);
+    const std::int64_t runs = graph_[node.operands[0]].width / node.inner;
+    const RowFormat format{RowFormat::Kind::reals, element_count({runs, states, node.width})};
+    trace.traces = buffers_.port(node.name, format, Rate::sample);
+    return trace;
+  }
+
+  bool is_recomputed_here(const Source& source) const {
+    const NodeId id = source.node;
+    return schedule_.recomputed[id] && !source.splat &&
+           (!schedule_.placed[id] || schedule_.slots[id].stage != stage_);
+  }
+
+  Kernel map_kernel(const std::vector<NodeId>& own) {
+    std::set<NodeId> computed(own.begin(), own.end());
+    for (std::vector<NodeId> open = own; !open.empty();) {
+      const NodeId id = open.back();
+      open.pop_back();
+      for (std::size_t k = 0; k < graph_[id].operands.size(); ++k) {
+        const Source source = source_of(graph_, id, k);
+        if (is_recomputed_here(source) && computed.insert(source.node).second)
+          open.push_back(source.node);
+      }
+    }
+    kernel::Map map{graph_[own[0]].width};
+    std::map<NodeId, std::int32_t> terms;
+    const auto add = [&](NodeId id, const Term& term) {
+      terms[id] = static_cast<std::int32_t>(map.terms.size());
+      map.terms.push_back(term);
+    };
+    for (const NodeId id : computed) {
+      Term term{.kind = Term::Kind::compute, .opcode = graph_[id].opcode};
+      for (std::size_t k = 0; k < graph_[id].operands.size(); ++k) {
+        const auto [node, splat] = source_of(graph_, id, k);
+        if (!terms.contains(node) && graph_[node].op == Op::literal) {
+          add(node, {.number = graph_[node].number});
+        } else if (!terms.contains(node)) {
+          add(node, {splat ? Term::Kind::splat : Term::Kind::load, buffers_.read(node, stage_)});
+        }
+        term.operands[k] = terms[node];
+      }
+      if (std::ranges::binary_search(own, id) && buffers_.is_stored(id))
+        term.destination = buffers_.write(id);
+      add(id, term);
+    }
+    return map;
+  }
+
+  const Graph& graph_;
+  Timetable schedule_;
+  BufferPlan buffers_;
+  Program& program_;
+  int stage_ = Slot::kSetup;
+};
+
+}  // namespace
+
+Program lower(const BlockGraph& block, DType dtype, bool binary_input) {
+  const BlockGraph legal = legalize(block, binary_input);
+  Program program{dtype};
+  Lowering(legal, program).run();
+  update_in_place(program);
+  return program;
+}
+
+}  // namespace spiketrace

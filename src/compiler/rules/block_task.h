@@ -1,0 +1,58 @@
+#pragma once
+
+#include <compare>
+#include <string>
+#include <vector>
+
+#include "compiler/analysis/trace_graph.h"
+#include "compiler/block_graph.h"
+
+namespace spiketrace {
+
+/// The names of the ports that a block adds to its step's.
+namespace ports {
+inline const std::string kInputBits = "input_bits";
+inline const std::string kOutput = "output";
+inline const std::string kOutputGradient = "output_gradient";
+inline const std::string kLoss = "loss";
+/// 1 at the first step of each window.
+inline const std::string kWindowStart = "window_start";
+/// 1 at the last step of each window that something follows, and of the one that nothing does.
+inline const std::string kWindowEnd = "window_end";
+inline const std::string kSequenceEnd = "sequence_end";
+inline const std::string kGradientPrefix = "gradient:";
+inline const std::string kStatePrefix = "state:";
+inline const std::string kTracePrefix = "trace:";
+/// A block reads a state or small trace from one port, and writes it to another with this prefix.
+inline const std::string kNextPrefix = "next:";
+inline std::string recorded(const std::string& name) { return "recorded:" + name; }
+inline std::string spikes(const std::string& name) { return "spikes:" + name; }
+}  // namespace ports
+
+/// What one block is asked to do. Each task has its own program, with no work that it does not
+/// need.
+struct BlockTask {
+  enum class Goal : std::uint8_t {
+    outputs,
+    loss,
+    loss_gradient,
+    given_gradient,  ///< from dLoss/dOutput in a port
+  };
+  Goal goal = Goal::outputs;
+  /// The input is all zeros and ones, and comes as bits.
+  bool binary_input = false;
+  /// False where the traces on entry are zero.
+  bool reads_traces = false;
+  /// False where nothing follows the block.
+  bool writes_traces = false;
+  bool ends_sequence = false;
+  bool gives_outputs = true;
+  std::vector<std::string> record, record_spikes;
+
+  auto operator<=>(const BlockTask&) const = default;
+};
+
+/// Applies the rule. `step` is `traced.step`, or that with a loss added.
+BlockGraph build_block(const TraceGraph& traced, const Step& step, const BlockTask& task);
+
+}  // namespace spiketrace

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <vector>
+
+#include "compiler/rules/rules.h"
+
+namespace spiketrace {
+
+/// How a block carries linear traces, each with some components, from its start to its end.
+struct Transfer {
+  /// The square matrix by which they decay over the block, row by row.
+  std::vector<Expr> decays;
+  /// For each component, what is left at the end of each site's injection at each step.
+  std::vector<Derivatives> injections;
+};
+
+/// Gives each site such traces, and adds to its gradient their product, on entry, with `signals`.
+/// `transfer` is empty unless the block writes traces.
+void add_linear_traces(Credit& credit, const Sites& sites, const std::vector<Expr>& signals,
+                       const Transfer& transfer);
+
+}  // namespace spiketrace

@@ -1,0 +1,1 @@
+spiketrace_module(data USES formats learn)

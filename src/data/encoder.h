@@ -1,0 +1,42 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "spiketrace/io/dataset.h"
+#include "spiketrace/learn/batch.h"
+
+namespace spiketrace::data {
+
+inline std::vector<std::string> encoding_names() { return {"delta", "rate", "latency"}; }
+
+/// Turns the rows of one time series into events.
+class Encoder {
+ public:
+  /// `encoding` must have its range, if it has a name.
+  Encoder(const Encoding& encoding, std::int64_t channels);
+
+  std::int64_t outputs() const { return kind_ == Kind::delta ? 2 * channels_ : channels_; }
+  std::int64_t steps_in_row() const { return steps_; }
+  /// Appends a row's events, in order.
+  void add(std::span<const double> row, std::int64_t first_step, std::vector<Event>& events);
+
+ private:
+  enum class Kind { none, delta, rate, latency };
+  /// From 0 at the bottom of the range to 1 at its top.
+  double scaled(std::span<const double> row, std::int64_t channel) const;
+  double spikes(double level, std::int64_t output, std::int64_t step);
+
+  Encoding encoding_;
+  Kind kind_ = Kind::none;
+  std::int64_t channels_, steps_ = 1;
+  /// For delta, the level of the last spike; for rate, the charge since.
+  std::vector<double> memory_;
+};
+
+/// `encoding`, with any missing end of its range taken from these series [time, channels].
+Encoding with_range(Encoding encoding, std::span<const std::vector<double>> series,
+                    std::int64_t channels);
+
+}  // namespace spiketrace::data

@@ -1,0 +1,235 @@
+#include "data/read_sequences.h"
+
+#include <algorithm>
+#include <cmath>
+#include <cstdint>
+#include <functional>
+#include <limits>
+#include <memory>
+#include <span>
+#include <string>
+#include <utility>
+
+#include "base/fail.h"
+#include "base/text.h"
+#include "data/encoder.h"
+#include "data/recordings/binned_stream.h"
+#include "data/shd.h"
+#include "data/tables/event_columns.h"
+#include "data/tables/series.h"
+#include "formats/hdf5_file.h"
+#include "formats/npy.h"
+
+namespace spiketrace::data {
+namespace {
+
+/// Past this share of non-zero entries, events take about as much room as a float32 array.
+constexpr double kMaxEventDensity = 0.25;
+
+bool fits_event(double value) {
+  return std::abs(value) <= std::numeric_limits<float>::max() && static_cast<float>(value) == value;
+}
+
+Sequences read_array(formats::NpyFile& file, const std::string& name) {
+  file.require_whole();
+  const Dims& dims = file.dims();
+  if (dims.size() < 3 || element_count(dims) == 0) {
+    fail("{} has the shape {}; inputs are [samples, time, channels], with at least one of each",
+         name, to_string(dims));
+  }
+  const std::int64_t channels = element_count(dims) / dims[0] / dims[1];
+  if (dims[0] > kMaxSamples || dims[1] > kMaxSteps || channels > kMaxChannels) {
+    fail("{} has the shape {}, past the limits of {} samples, {} steps and {} channels; split it",
+         name, to_string(dims), kMaxSamples, kMaxSteps, kMaxChannels);
+  }
+  Sequences inputs{.file = name, .channels = channels};
+  inputs.lengths.assign(dims[0], dims[1]);
+
+  auto room = static_cast<std::int64_t>(kMaxEventDensity * element_count(dims));
+  bool sparse = true;
+  for (std::int64_t sample = 0; sample < dims[0]; ++sample) {
+    const std::vector<double> values = file.read_row(sample).to_doubles();
+    std::vector<Event> events;
+    for (std::int64_t i = 0; i < std::ssize(values); ++i) {
+      if (values[i] == 0) continue;
+      if (!std::isfinite(values[i])) {
+        fail("{}: sample {}, step {}, channel {} is {}; replace it with a finite number",
+             inputs.file, sample, i / channels, i % channels, values[i]);
+      }
+      sparse = sparse && fits_event(values[i]) && --room >= 0;
+      if (!sparse) continue;
+      events.push_back({static_cast<std::int32_t>(i / channels),
+                        static_cast<std::int32_t>(i % channels), static_cast<float>(values[i])});
+    }
+    if (sparse) inputs.events.emplace_back(events.begin(), events.end());
+  }
+  if (!sparse) {
+    inputs.events.clear();
+    inputs.dense = file.read();
+  }
+  return inputs;
+}
+
+/// The first of a .npz file's arrays that `fits`, or "".
+std::string find_array(
+    const std::filesystem::path& path,
+    const std::function<bool(const std::string&, const formats::NpyFile&)>& fits) {
+  for (const std::string& name : formats::npz_arrays(path)) {
+    if (fits(name, formats::NpyFile(path, name))) return name;
+  }
+  return "";
+}
+
+bool names_labels(const std::string& name) {
+  const std::string word = formats::words_of(lower_case(name))[0];
+  return word == "y" || formats::is_label_name(word);
+}
+
+bool is_input_array(const std::string& name, const formats::NpyFile& array) {
+  return array.dims().size() > 2 && !names_labels(name);
+}
+
+}  // namespace
+
+Sequences encode_series(const std::vector<std::vector<double>>& series, std::int64_t channels,
+                        Encoding& encoding) {
+  encoding = with_range(encoding, series, channels);
+  Sequences inputs;
+  for (const std::vector<double>& values : series) {
+    Encoder encoder(encoding, channels);
+    std::vector<Event>& events = inputs.events.emplace_back();
+    const std::int64_t rows = std::ssize(values) / channels;
+    for (std::int64_t row = 0; row < rows; ++row)
+      encoder.add(std::span(values).subspan(row * channels, channels), row * encoder.steps_in_row(),
+                  events);
+    inputs.lengths.push_back(rows * encoder.steps_in_row());
+    inputs.channels = encoder.outputs();
+  }
+  return inputs;
+}
+
+bool holds_samples(const std::filesystem::path& path) {
+  const formats::InputFile file(path);
+  if (formats::is_npz(file)) return !find_array(path, is_input_array).empty();
+  return formats::is_hdf5(file) ||
+         (formats::is_npy(file) && formats::NpyFile(path).dims().size() > 2);
+}
+
+bool holds_series(const std::filesystem::path& path, const DatasetOptions& options) {
+  if (const formats::InputFile file(path); file.size() == 0 || !formats::is_table(file))
+    return false;
+  return options.encoding.name || !lists_events(path, options.recording);
+}
+
+LabelledSequences read_samples(const std::filesystem::path& path, DatasetOptions& options) {
+  const formats::InputFile file(path);
+  if (formats::is_hdf5(file)) {
+    if (options.binning.crop || options.binning.downsample > 1)
+      fail("{} has channels and no sensor; leave --crop and --downsample out", file.name());
+    Sequences inputs = read_shd_spikes(path, options.binning);
+    return {std::move(inputs),
+            options.labels ? std::nullopt : std::optional(read_shd_labels(path))};
+  }
+  LabelledSequences result;
+  std::string member;
+  if (formats::is_npz(file)) {
+    member = find_array(path, is_input_array);
+    const std::string labels = find_array(
+        path, [](const std::string& name, const formats::NpyFile&) { return names_labels(name); });
+    const auto is_another = [&](const std::string& name, const formats::NpyFile& array) {
+      return name != member && name != labels &&
+             (is_input_array(name, array) || names_labels(name));
+    };
+    if (!find_array(path, is_another).empty())
+      fail(
+          "{} has the arrays {}, and it is unclear which to use; save one set to a file, as "
+          "x and y",
+          file.name(), join(formats::npz_arrays(path)));
+    if (!labels.empty()) result.labels = formats::NpyFile(path, labels).read();
+  }
+  formats::NpyFile array(path, member);
+  result.inputs = read_array(array, file.name());
+  if (!options.encoding.name) return result;
+  std::vector<std::vector<double>> series;
+  for (std::int64_t k = 0; k < array.dims()[0]; ++k)
+    series.push_back(array.read_row(k).to_doubles());
+  result.inputs = encode_series(series, result.inputs.channels, options.encoding);
+  return result;
+}
+
+Sequences read_recordings(const std::vector<std::filesystem::path>& files,
+                          DatasetOptions& options) {
+  std::vector<Summary> summaries;
+  Sensor found;
+  for (const std::filesystem::path& file : files) {
+    const Summary& summary = summaries.emplace_back(file, options.recording);
+    found = {std::max(found.width, summary.sensor().width),
+             std::max(found.height, summary.sensor().height)};
+    if (summary.info.has_one_axis != summaries[0].info.has_one_axis)
+      fail("only one of {} and {} has a y; give recordings of one kind", files[0].string(),
+           file.string());
+  }
+  const Frame frame(options.binning, found, summaries[0].info.has_one_axis, options.inputs);
+  options.binning = frame.binning();
+  Sequences inputs{.channels = element_count(frame.dims()), .binned = true};
+  if (frame.dims().size() > 1) inputs.frame = frame.dims();
+  for (std::size_t k = 0; k < files.size(); ++k) {
+    BinnedStream stream(files[k], options.recording, summaries[k], frame);
+    if (stream.steps() > kMaxSteps)
+      fail("{} would have {} steps, and the limit is {}; check --dt and --time-unit",
+           files[k].string(), stream.steps(), kMaxSteps);
+    inputs.events.push_back(stream.take(stream.steps()));
+    inputs.lengths.push_back(stream.steps());
+    inputs.cut += stream.cut;
+    inputs.cropped += stream.cropped;
+    // What is said of one file's units would be said of all.
+    std::ranges::copy_if(summaries[k].info.warnings, std::back_inserter(inputs.warnings),
+                         [&](const std::string& warning) {
+                           return k == 0 || warning.find("--time-unit") == std::string::npos;
+                         });
+  }
+  return inputs;
+}
+
+LabelledSequences read_series(const std::vector<std::filesystem::path>& files,
+                              DatasetOptions& options, bool cuts, std::optional<TargetKind> kind) {
+  constexpr std::int64_t kRowsInSample = 100;
+  std::vector<std::vector<double>> series;
+  std::vector<std::string> labels, warnings, first_names;
+  std::int64_t channels = 0;
+  const std::int64_t window = options.binning.steps.value_or(kRowsInSample);
+  for (const std::filesystem::path& file : files) {
+    const std::unique_ptr<formats::Rows> rows = formats::open_rows(file);
+    const SeriesColumns columns(*rows);
+    std::vector<std::string> names;
+    for (const std::size_t k : columns.values)
+      names.push_back(rows->names.empty() ? "a column" : rows->names[k]);
+    if (channels == 0) first_names = names;
+    if (names != first_names)
+      fail("{} has {}, and {} has {}; give them the same columns, in one order", files[0].string(),
+           join(first_names), file.string(), join(names));
+    channels = std::ssize(names);
+    std::int64_t row = 0;
+    for (const bool is_cut = cuts && columns.label; rows->next(); ++row) {
+      if (row == 0 || (is_cut && row % window == 0)) series.emplace_back();
+      columns.read(*rows, series.back());
+      if (is_cut) labels.push_back(label_text(*rows, *columns.label, kind));
+    }
+    if (row == 0) fail<FileError>("{} has no rows; give one for each step", file.string());
+    std::ranges::copy(rows->warnings, std::back_inserter(warnings));
+  }
+  LabelledSequences result{encode_series(series, channels, options.encoding)};
+  result.inputs.warnings = warnings;
+  if (labels.empty()) return result;
+  const std::int64_t steps = result.inputs.longest(),
+                     repeats = steps * channels / std::ssize(series[0]);
+  const std::vector<double> numbers = number_labels(labels, options.classes, files[0].string());
+  result.labels = Tensor::full({std::ssize(series), steps, 1}, kNoLabel);
+  for (std::int64_t i = 0; i < std::ssize(numbers) * repeats; ++i)
+    result.labels->values<double>()[i] = numbers[i / repeats];
+  if (std::ranges::all_of(numbers, [](double number) { return number == std::floor(number); }))
+    result.labels = Tensor(*result.labels, DType::int64);
+  return result;
+}
+
+}  // namespace spiketrace::data

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <string>
+#include <vector>
+
+#include "data/binning.h"
+#include "data/recordings/frame.h"
+#include "data/recordings/summary.h"
+
+namespace spiketrace::data {
+
+/// Says which step holds a time in microseconds.
+class StepClock {
+ public:
+  StepClock(const Binning& binning, std::int64_t earliest, bool has_camera_clock);
+
+  std::int64_t step_of(std::int64_t t) const;
+  /// When step 0 begins.
+  std::int64_t start() const { return start_; }
+
+ private:
+  double dt_;
+  /// 0 unless a step is a whole number of microseconds.
+  std::int64_t whole_dt_ = 0, start_ = 0;
+};
+
+/// A recording as steps. It holds back only the events that a later one may still precede.
+class BinnedStream {
+ public:
+  BinnedStream(const std::filesystem::path& path, const RecordingOptions& options,
+               const Summary& summary, Frame frame);
+
+  std::int64_t steps() const { return steps_; }
+  std::int64_t start() const { return clock_.start(); }
+  /// The events of the next `count` steps, which are numbered from 0.
+  std::vector<Event> take(std::int64_t count);
+
+  /// Events that came after the last step, and that lay outside the crop.
+  std::int64_t cut = 0, cropped = 0;
+
+ private:
+  bool read_more();
+
+  std::string file_;
+  Recording recording_;
+  Frame frame_;
+  StepClock clock_;
+  std::int64_t disorder_, latest_, steps_, taken_ = 0;
+  /// Sorted, from `first_pending_` on.
+  std::vector<Place> pending_;
+  std::size_t first_pending_ = 0;
+};
+
+}  // namespace spiketrace::data

@@ -1,0 +1,39 @@
+#include "data/recordings/decoder.h"
+
+#include <algorithm>
+#include <charconv>
+#include <limits>
+
+#include "base/fail.h"
+
+namespace spiketrace::data {
+
+std::int64_t number_after(std::string_view text, std::string_view key) {
+  const std::size_t found = text.find(key);
+  if (found == std::string_view::npos) return 0;
+  text.remove_prefix(std::min(text.find_first_of("0123456789", found + key.size()), text.size()));
+  std::int64_t number = 0;
+  const std::errc error = std::from_chars(text.begin(), text.end(), number).ec;
+  return error == std::errc::result_out_of_range ? std::numeric_limits<std::int64_t>::max()
+                                                 : number;
+}
+
+std::string_view BinaryDecoder::take_records(std::uint64_t record_bytes, std::uint64_t most) {
+  if (bytes_.left() > 0 && bytes_.left() < record_bytes) break_off(bytes_.offset());
+  return bytes_.take(std::min(bytes_.left() / record_bytes, most) * record_bytes);
+}
+
+void BinaryDecoder::break_off(std::uint64_t offset) {
+  info.warnings.push_back(formats::truncation_warning(bytes_.name(), offset));
+  bytes_.skip(bytes_.left());
+}
+
+void BinaryDecoder::set_sensor(std::int64_t width, std::int64_t height) {
+  constexpr std::int64_t kLongestSide = 1 << 16;
+  if (std::max(width, height) > kLongestSide)
+    fail<FileError>("{} claims a sensor of {} x {}, past the limit of {} a side; mend its header",
+                    bytes_.name(), width, height, kLongestSide);
+  if (width > 0 && height > 0) info.sensor = {width, height};
+}
+
+}  // namespace spiketrace::data

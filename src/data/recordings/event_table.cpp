@@ -1,0 +1,61 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <filesystem>
+#include <memory>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "base/text.h"
+#include "data/recordings/decoder.h"
+#include "data/tables/event_columns.h"
+
+namespace spiketrace::data {
+namespace {
+
+class TableDecoder final : public Decoder {
+ public:
+  TableDecoder(const std::filesystem::path& path, const RecordingOptions& options)
+      : columns_(EventColumns::inferred(*formats::open_rows(path), options)),
+        rows_(formats::open_rows(path)) {
+    std::vector<std::string> order(rows_->width, "_");
+    order[columns_.t] = "t";
+    order[columns_.x] = columns_.y ? "x" : "channel";
+    if (columns_.y) order[*columns_.y] = "y";
+    if (columns_.p) order[*columns_.p] = "p";
+    info.format = fmt::format("{}, with the columns {}", rows_->format, join(order, ","));
+    info.has_one_axis = !columns_.y;
+    if (!columns_.microseconds)
+      info.warnings.push_back(
+          fmt::format("the times in {} are whole numbers, and so are read as microseconds; "
+                      "--time-unit says otherwise",
+                      rows_->file));
+    const std::string& above = rows_->preamble;
+    const Sensor sensor{number_after(above, "geometry"), number_after(above, ",")};
+    if (above.starts_with("%geometry") && std::min(sensor.width, sensor.height) > 0 &&
+        std::max(sensor.width, sensor.height) <= 1 << 16)
+      info.sensor = sensor;
+  }
+
+  SensorEvent* decode(SensorEvent* out) override {
+    std::size_t count = 0;
+    while (count < kEventsAtOnce && rows_->next()) out[count++] = columns_.event(*rows_);
+    for (std::string& warning : std::exchange(rows_->warnings, {}))
+      info.warnings.push_back(std::move(warning));
+    return count == 0 ? nullptr : out + count;
+  }
+
+ private:
+  EventColumns columns_;
+  std::unique_ptr<formats::Rows> rows_;
+};
+
+}  // namespace
+
+std::unique_ptr<Decoder> open_event_table(const std::filesystem::path& path,
+                                          const RecordingOptions& options) {
+  return std::make_unique<TableDecoder>(path, options);
+}
+
+}  // namespace spiketrace::data

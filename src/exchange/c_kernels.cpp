@@ -1,0 +1,308 @@
+#include "exchange/c_kernels.h"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <map>
+#include <numeric>
+#include <string_view>
+#include <utility>
+#include <variant>
+
+#include "base/fail.h"
+#include "exchange/frozen.h"
+
+namespace spiketrace::exchange {
+namespace {
+
+std::string c_expression(Opcode opcode, const std::string& a, const std::string& b,
+                         const std::string& c) {
+  const std::map<Opcode, const char*> forms{{Opcode::copy, "{0}"},
+                                            {Opcode::detach, "{0}"},
+                                            {Opcode::negate, "-({0})"},
+                                            {Opcode::abs, "MATH(fabs)({0})"},
+                                            {Opcode::square, "{0} * {0}"},
+                                            {Opcode::sigmoid, "1 / (1 + MATH(exp)(-({0})))"},
+                                            {Opcode::add, "{0} + {1}"},
+                                            {Opcode::subtract, "{0} - {1}"},
+                                            {Opcode::multiply, "{0} * {1}"},
+                                            {Opcode::divide, "{0} / {1}"},
+                                            {Opcode::minimum, "{0} < {1} ? {0} : {1}"},
+                                            {Opcode::maximum, "{0} > {1} ? {0} : {1}"},
+                                            {Opcode::power, "MATH(pow)({0}, {1})"},
+                                            {Opcode::greater, "{0} > {1}"},
+                                            {Opcode::greater_equal, "{0} >= {1}"},
+                                            {Opcode::equal, "{0} == {1}"},
+                                            {Opcode::not_equal, "{0} != {1}"},
+                                            {Opcode::spike, "{0} > 0"},
+                                            {Opcode::select, "{0} != 0 ? {1} : {2}"},
+                                            {Opcode::multiply_add, "{0} * {1} + {2}"},
+                                            {Opcode::subtract_product, "{2} - {0} * {1}"}};
+  const auto form = forms.find(opcode);
+  return form == forms.end() ? fmt::format("MATH({})({})", to_string(opcode), a)
+                             : fmt::format(fmt::runtime(form->second), a, b, c);
+}
+
+std::string c_loop(std::string_view index, std::int64_t count, const std::string& body) {
+  return fmt::format("for (long {0} = 0; {0} < {1}; ++{0}) {{\n{2}}}\n", index, count, body);
+}
+
+/// `body` sees the entry's index as `i`, and its address as `at`.
+std::string over_layout(const Strided& layout, const std::string& body) {
+  std::string address = std::to_string(layout.offset);
+  for (std::size_t axis = 0; axis < layout.dims.size(); ++axis)
+    address += fmt::format(" + i{} * {}", axis, layout.strides[axis]);
+  std::string text = fmt::format("const long at = {};\n{}++i;\n", address, body);
+  for (std::size_t axis = layout.dims.size(); axis-- > 0;)
+    text = c_loop(fmt::format("i{}", axis), layout.dims[axis], text);
+  return "{\nlong i = 0;\n" + text + "}\n";
+}
+
+std::string c_fill(const std::string& row, std::int64_t width, const std::string& value) {
+  return c_loop("i", width, fmt::format("{}[i] = {};\n", row, value));
+}
+
+}  // namespace
+
+std::string c_number(double value, DType dtype) {
+  if (dtype == DType::float32 && std::isfinite(value))
+    value = std::abs(value) > std::numeric_limits<float>::max() ? value * HUGE_VAL
+                                                                : static_cast<float>(value);
+  if (!std::isfinite(value))
+    return std::isnan(value) ? "NAN" : value > 0 ? "INFINITY" : "-INFINITY";
+  if (value == std::floor(value) && std::abs(value) < 0x1p31)
+    return std::to_string(static_cast<std::int64_t>(value));
+  std::string text = dtype == DType::float32 ? fmt::format("{}", static_cast<float>(value))
+                                             : fmt::format("{}", value);
+  if (text.find_first_of(".e") == std::string::npos) text += ".0";
+  return dtype == DType::float32 ? text + "f" : text;
+}
+
+std::string c_list(const std::vector<double>& values, DType dtype) {
+  constexpr std::size_t kInLine = 6;
+  if (std::ranges::count(values, 0) == std::ssize(values)) return "{0}";
+  std::string text = "{";
+  for (std::size_t k = 0; k < values.size(); ++k)
+    text += (k % kInLine == 0 ? "\n" : " ") + c_number(values[k], dtype) + ",";
+  return text + "\n}";
+}
+
+CProgram::CProgram(const Program& program, std::string prefix,
+                   const std::function<std::string(const Buffer&)>& port_names)
+    : program_(program), prefix_(std::move(prefix)) {
+  for (const Buffer& buffer : program.buffers)
+    names_.push_back(buffer.port.empty() ? fmt::format("{}{}", prefix_, names_.size())
+                                         : port_names(buffer));
+  // A matrix in panels is the matrix itself, so fixed weights stay in read-only memory.
+  for (const Kernel& kernel : program.setup) {
+    const auto* repack = std::get_if<kernel::Repack>(&kernel);
+    if (repack != nullptr &&
+        program.buffers[repack->out.buffer].format.kind == RowFormat::Kind::panels)
+      names_[repack->out.buffer] = names_[repack->in.buffer];
+  }
+  std::vector<std::int64_t> rows(names_.size());
+  for (Sweep sweep : program.sweeps) {
+    for (Kernel& kernel : sweep.kernels)
+      for_each_ref(kernel, [&](Ref ref, bool) { rows[ref.buffer] |= ref.shift; });
+    for (const Sweep::Carry& carry : sweep.carries)
+      rows[carry.buffer] |= program.buffers[carry.buffer].storage == Storage::scratch ? 0 : 1;
+  }
+  setup = write(program.setup);
+  for (const Sweep& sweep : program.sweeps) step += write(sweep);
+  for (const Kernel& kernel : program.finish) {
+    std::visit(
+        [&](const auto& kind) {
+          if constexpr (requires { kind.sum; }) {
+            if (kind.sum && program.buffers[kind.sum.buffer].port.empty())
+              step += c_fill(row(kind.sum), width(kind.sum), "0");
+          }
+        },
+        kernel);
+  }
+  step += write(program.finish);
+
+  for (std::size_t k = 0; k < names_.size(); ++k) {
+    const Buffer& buffer = program.buffers[k];
+    const auto is_used_in = [&](const std::string& code) {
+      return code.find(names_[k] + "[") != std::string::npos ||
+             code.find("(" + names_[k] + " + ") != std::string::npos;
+    };
+    if (names_[k] != fmt::format("{}{}", prefix_, k) || !(is_used_in(setup) || is_used_in(step)))
+      continue;
+    std::vector<double> numbers =
+        buffer.values ? buffer.values->to_doubles() : std::vector<double>{0};
+    if (buffer.values) numbers.resize(buffer.format.width, numbers[0]);
+    declarations +=
+        fmt::format("static {}real {}[{}] = {};\n", buffer.values ? "const " : "", names_[k],
+                    (rows[k] + 1) * buffer.format.width, c_list(numbers, program.dtype));
+  }
+}
+
+std::string CProgram::row(Ref ref) const {
+  const bool has_two_rows = program_.buffers[ref.buffer].storage != Storage::scratch;
+  return ref.shift == 0 || !has_two_rows ? names_[ref.buffer]
+                                         : fmt::format("({} + {})", names_[ref.buffer], width(ref));
+}
+
+std::string CProgram::write(const std::vector<Kernel>& kernels) {
+  std::string text;
+  for (const Kernel& kernel : kernels)
+    text += std::visit([&](const auto& kind) { return this->write(kind); }, kernel);
+  return text;
+}
+
+std::string CProgram::write(const Sweep& sweep) {
+  const std::int32_t entry = sweep.order == Sweep::Order::backward ? 1 : 0;
+  std::string before, after;
+  for (const auto& [buffer, initial, last] : sweep.carries) {
+    before += c_fill(row({buffer, entry}), width({buffer}), row(initial) + "[i]");
+    if (last) after += c_fill(row(last), width({buffer}), row({buffer, 1 - entry}) + "[i]");
+  }
+  return before + write(sweep.kernels) + after;
+}
+
+std::string CProgram::write(const kernel::Map& map) {
+  using Kind = kernel::Map::Term::Kind;
+  std::string reads, stores;
+  const auto term = [](std::size_t index) { return fmt::format("t{}", index); };
+  for (std::size_t k = 0; k < map.terms.size(); ++k) {
+    const auto& [kind, source, number, opcode, operands, destination] = map.terms[k];
+    const std::string value =
+        kind == Kind::literal ? c_number(number, program_.dtype)
+        : kind == Kind::compute
+            ? c_expression(opcode, term(operands[0]), term(operands[1]), term(operands[2]))
+            : row(source) + (kind == Kind::load ? "[i]" : "[0]");
+    reads += fmt::format("const real {} = {};\n", term(k), value);
+    if (destination) stores += fmt::format("{}[i] = {};\n", row(destination), term(k));
+  }
+  return c_loop("i", map.width, reads + stores);
+}
+
+std::string CProgram::write(const kernel::Gather& gather) {
+  return over_layout(gather.layout,
+                     fmt::format("{}[i] = {}[at];\n", row(gather.out), row(gather.in)));
+}
+
+std::string CProgram::write(const kernel::Reduce& reduce) {
+  const std::string out = row(reduce.out) + "[at]";
+  return c_fill(row(reduce.out), width(reduce.out),
+                reduce.opcode == Opcode::add ? "0" : "-INFINITY") +
+         over_layout(reduce.layout,
+                     fmt::format("{} = {};\n", out,
+                                 c_expression(reduce.opcode, out, row(reduce.in) + "[i]", "")));
+}
+
+std::string CProgram::write(const kernel::Repack& repack) {
+  if (row(repack.in) == row(repack.out)) return "";
+  const bool to_bits = program_.buffers[repack.out.buffer].format.kind == RowFormat::Kind::bits;
+  return c_fill(row(repack.out), width(repack.out),
+                row(repack.in) + (to_bits ? "[i] != 0" : "[i]"));
+}
+
+std::string CProgram::lists_of(const Connection& connection) {
+  const std::size_t index = std::ranges::find(connections_, connection) - connections_.begin();
+  std::string name = fmt::format("{}synapses{}_", prefix_, index);
+  if (index < connections_.size()) return name;
+  connections_.push_back(connection);
+  std::vector<double> starts(connection.inputs() + 1), ends, own;
+  for (const Synapse& synapse :
+       list_synapses(connection, std::vector<double>(connection.wiring->stored()))) {
+    ++starts[synapse.input + 1];
+    ends.push_back(synapse.output);
+    own.push_back(connection.weighted ? synapse.slot : synapse.weight);
+  }
+  std::partial_sum(starts.begin(), starts.end(), starts.begin());
+  declarations += fmt::format(
+      "static const long {0}starts[{1}] = {2};\nstatic const long {0}ends[{3}] = {4};\nstatic "
+      "const {5} {0}own[{3}] = {6};\n",
+      name, starts.size(), c_list(starts, DType::float64), ends.size() + 1,
+      c_list(ends, DType::float64), connection.weighted ? "long" : "real",
+      c_list(own, connection.weighted ? DType::float64 : program_.dtype));
+  return name;
+}
+
+std::string CProgram::over_synapses(const Events& x, std::int64_t inputs, std::int64_t outputs,
+                                    const Connection& connection, const std::string& body) {
+  const std::string synapses =
+      connection
+          ? fmt::format(
+                "for (long s = {0}starts[i]; s < {0}starts[i + 1]; ++s) {{\nconst long j = "
+                "{0}ends[s], k = {1};\n{2}}}\n",
+                lists_of(connection), connection.weighted ? lists_of(connection) + "own[s]" : "s",
+                body)
+          : c_loop("j", outputs, fmt::format("const long k = i * {} + j;\n{}", outputs, body));
+  if (!x.bits && !x.values) return c_loop("i", inputs, synapses);
+  return c_loop("r", width(x.values ? x.values : x.bits) / inputs,
+                c_loop("i", inputs,
+                       fmt::format("const real x = {}[r * {} + i];\nif (x == 0) continue;\n{}",
+                                   values(x), inputs, synapses)));
+}
+
+std::string CProgram::write(const kernel::Product& product) {
+  const std::int64_t inputs = product.connection
+                                  ? product.connection.inputs()
+                                  : program_.buffers[product.matrix.buffer].format.inner;
+  const std::int64_t outputs =
+      product.connection ? product.connection.outputs() : width(product.matrix) / inputs;
+  const std::string weights = product.connection && !product.connection.weighted
+                                  ? lists_of(product.connection) + "own"
+                                  : row(product.matrix);
+  return c_fill(row(product.out), width(product.out), "0") +
+         over_synapses(
+             product.x, inputs, outputs, product.connection,
+             fmt::format("{}[r * {} + j] += x * {}[k];\n", row(product.out), outputs, weights));
+}
+
+std::string CProgram::write(const kernel::Outer& outer) {
+  const std::int64_t inputs = program_.buffers[outer.x.bits.buffer].format.inner,
+                     outputs = width(outer.g) / (width(outer.x.bits) / inputs);
+  return over_synapses(
+      outer.x, inputs, outputs, outer.connection,
+      fmt::format("{}[k] += x * {}[r * {} + j];\n", row(outer.sum), row(outer.g), outputs));
+}
+
+std::string CProgram::write(const kernel::Total& total) {
+  return c_loop("i", width(total.in),
+                fmt::format("{}[i] += {}[i];\n", row(total.sum), row(total.in)));
+}
+
+std::string CProgram::write(const kernel::SynapseTrace& trace) {
+  const std::size_t states = std::max(trace.signals.size(), trace.injections.size());
+  const std::int64_t synapses =
+      trace.connection ? trace.connection.wiring->stored() : trace.inputs * trace.outputs;
+  const auto entry = [&](std::size_t a) {
+    return fmt::format("{}[(r * {} + {}) * {} + k]", row(trace.traces), states, a, synapses);
+  };
+  const auto at_output = [&](Ref ref) {
+    return ref ? fmt::format("{}[r * {} + j]", row(ref), trace.outputs) : "0";
+  };
+  std::string body;
+  for (std::size_t a = 0; a < states; ++a)
+    body += fmt::format("const real e{} = {};\n", a, trace.signals.empty() ? "0" : entry(a));
+  for (std::size_t a = 0; trace.sum && a < trace.signals.size(); ++a)
+    body += fmt::format("{}[k] += {} * e{};\n", row(trace.sum), at_output(trace.signals[a]), a);
+  for (std::size_t a = 0; a < trace.injections.size(); ++a) {
+    body += fmt::format("{} = {}[r * {} + i] * {}", entry(a), values(trace.x), trace.inputs,
+                        at_output(trace.injections[a]));
+    for (std::size_t c = 0; !trace.decays.empty() && c < states; ++c)
+      body += fmt::format(" + {} * e{}", at_output(trace.decays[a * states + c]), c);
+    body += ";\n";
+  }
+  return c_loop("r", width(trace.traces) / synapses / states,
+                over_synapses({}, trace.inputs, trace.outputs, trace.connection, body));
+}
+
+std::string CProgram::write(const kernel::Splice& splice) {
+  std::string text = c_fill(row(splice.out), width(splice.out), "0");
+  for (const auto& [in, from, to, count] : splice.pieces)
+    text += c_loop("i", count,
+                   fmt::format("{}[{} + i] = {}[{} + i];\n", row(splice.out), to, row(in), from));
+  return text;
+}
+
+std::string CProgram::write(const kernel::Plasticity&) { bug("a frozen step has no plasticity"); }
+std::string CProgram::write(const kernel::Noise&) {
+  fail("C cannot hold a rule that draws random numbers; choose another with --rule");
+}
+
+}  // namespace spiketrace::exchange

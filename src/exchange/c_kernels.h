@@ -1,0 +1,56 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "runtime/program.h"
+
+namespace spiketrace::exchange {
+
+/// A program for one sample and one step, as C. Every row is an array of reals.
+class CProgram {
+ public:
+  /// `port_names` gives the C array of each port. The program's own arrays begin with `prefix`.
+  CProgram(const Program& program, std::string prefix,
+           const std::function<std::string(const Buffer&)>& port_names);
+
+  std::string declarations, setup, step;
+
+ private:
+  std::string row(Ref ref) const;
+  std::int64_t width(Ref ref) const { return program_.buffers[ref.buffer].format.width; }
+  std::string values(const Events& x) const { return row(x.values ? x.values : x.bits); }
+  std::string write(const std::vector<Kernel>& kernels);
+  std::string write(const Sweep& sweep);
+  /// Loops over the non-zero entries `x` of an operand, and their synapses: from input `i` of run
+  /// `r` to output `j`, with the weight at `k`.
+  std::string over_synapses(const Events& x, std::int64_t inputs, std::int64_t outputs,
+                            const Connection& connection, const std::string& body);
+  /// Declares a connection's lists, once, and returns how their names begin.
+  std::string lists_of(const Connection& connection);
+
+  std::string write(const kernel::Map& map);
+  std::string write(const kernel::Gather& gather);
+  std::string write(const kernel::Reduce& reduce);
+  std::string write(const kernel::Repack& repack);
+  std::string write(const kernel::Product& product);
+  std::string write(const kernel::Outer& outer);
+  std::string write(const kernel::Total& total);
+  std::string write(const kernel::SynapseTrace& trace);
+  std::string write(const kernel::Splice& splice);
+  static std::string write(const kernel::Plasticity&);
+  static std::string write(const kernel::Noise&);
+
+  const Program& program_;
+  std::string prefix_;
+  std::vector<std::string> names_;
+  std::vector<Connection> connections_;
+};
+
+std::string c_number(double value, DType dtype);
+/// "{1, 2, ...}", in lines.
+std::string c_list(const std::vector<double>& values, DType dtype);
+
+}  // namespace spiketrace::exchange

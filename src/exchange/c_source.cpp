@@ -1,0 +1,211 @@
+#include <algorithm>
+#include <cctype>
+#include <cstdint>
+#include <filesystem>
+#include <functional>
+#include <map>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "base/fail.h"
+#include "base/text.h"
+#include "compiler/analysis/trace_graph.h"
+#include "compiler/lowering/lower.h"
+#include "compiler/rules/block_task.h"
+#include "exchange/c_kernels.h"
+#include "exchange/frozen.h"
+#include "formats/file.h"
+#include "spiketrace/io/c_source.h"
+
+namespace spiketrace {
+
+namespace exchange {
+namespace {
+
+constexpr const char* kCHeading =
+    R"(/* A model from spiketrace. It is C99, and needs no heap and no library beyond math.h.
+ *
+ *   void {0}_reset(void);
+ *       Begins a sequence. Call it before the first step.
+ *   void {0}_step(const {1} input[{2}], {1} output[{3}]);
+ *       Takes one step. An input or a spike of 0 costs no multiplication by its weights.
+{4} */
+
+#include <math.h>
+
+#define {5}_INPUTS {2}
+#define {5}_OUTPUTS {3}
+
+#define real {1}
+#define MATH(function) function{6}
+
+)";
+
+constexpr const char* kCLearning =
+    R"( *   {1} {0}_learn(const {1} input[{2}], const {1} target[{4}], {1} rate, {1} output[{3}]);
+ *       Takes one step, and then one of gradient descent under {5}. It returns the
+ *       loss. A class is given as its number. With a null target it only keeps the traces up to
+ *       date, which {0}_step does not.
+)";
+
+std::string indented(const std::string& code) {
+  std::string text;
+  std::int64_t depth = 0;
+  for (const std::string& line : split(code, '\n')) {
+    depth -= line.starts_with('}') ? 1 : 0;
+    text += (line.empty() ? "" : std::string(2 * depth, ' ') + line) + "\n";
+    depth += line.ends_with('{') ? 1 : 0;
+  }
+  return text;
+}
+
+/// Joins the programs of a step around the arrays that they share.
+class CFile {
+ public:
+  CFile(const Learner& learner, const CSourceOptions& options)
+      : options_(options),
+        dtype_(learner.options().dtype),
+        parameters_(learner.parameters()),
+        step_(frozen_step(learner, options.learn, "C")) {
+    Rule rule = options.learn ? learner.options().rule : Rule{};
+    if (options.learn && !step_.loss)
+      fail(
+          "the model has no loss that has been used; train it, or take one gradient, before it is "
+          "exported to learn");
+    if (options.learn &&
+        (rule.name == "bptt" || RuleAxes(rule).signal == RuleAxes::Signal::bootstrapped))
+      fail("C cannot learn by {}; choose an online rule such as d_rtrl with --rule",
+           to_string(rule));
+    if (rule.window) rule.window = 1;
+    traced_ = analyse(step_, rule, dtype_, 1);
+  }
+
+  std::string text() {
+    const std::string real = dtype_ == DType::float32 ? "float" : "double", &name = options_.name;
+    const std::int64_t inputs = element_count(step_.input.dims),
+                       outputs = element_count(step_.output.dims);
+    std::string functions = fmt::format("void {}_step(const real* input, real* output) {{\n{}}}\n",
+                                        name, body("run", {}));
+    std::string learning;
+    if (options_.learn) {
+      learning = fmt::format(kCLearning, name, real, inputs, outputs,
+                             element_count(step_.loss->target_dims), to_string(traced_->rule));
+      const bool has_traces = traced_->memory.traces_per_sample > 0;
+      const std::string work = body("learn", {.goal = BlockTask::Goal::loss_gradient,
+                                              .reads_traces = has_traces,
+                                              .writes_traces = has_traces});
+      functions += fmt::format(
+          "\nreal {}_learn(const real* input, const real* given, real rate, real* output) "
+          "{{\nstatic const real no_target[{}] = {{0}};\nconst real* const target = given ? given "
+          ": no_target;\nconst real weight[1] = {{given ? 1 : 0}};\nreal loss[1];\n{}{}return "
+          "given ? loss[0] : 0;\n}}\n",
+          name, element_count(step_.loss->target_dims), work, descent());
+    }
+    std::string capitals = name;
+    for (char& letter : capitals) letter = static_cast<char>(std::toupper(letter));
+    return fmt::format(kCHeading, name, real, inputs, outputs, learning, capitals,
+                       dtype_ == DType::float32 ? "##f" : "") +
+           indented(fmt::format("{}\nvoid {}_reset(void) {{\n{}}}\n\n{}\n#undef real\n#undef MATH",
+                                declarations_, name, reset_, functions));
+  }
+
+ private:
+  std::string body(const std::string& kind, const BlockTask& task) {
+    const Program program = lower(build_block(*traced_, traced_->step, task), dtype_);
+    const CProgram code(program, fmt::format("{}_{}", options_.name, kind),
+                        std::bind_front(&CFile::array_of, this));
+    declarations_ += code.declarations;
+    std::string carry;
+    for (const Buffer& buffer : program.buffers) {
+      if (!buffer.port.starts_with(ports::kNextPrefix)) continue;
+      Buffer now = buffer;
+      now.port.erase(0, ports::kNextPrefix.size());
+      carry +=
+          each(buffer.format.width, fmt::format("{}[i] = {}[i];", array_of(now), array_of(buffer)));
+    }
+    // Weights that do not change are prepared once.
+    if (!options_.learn) reset_ += code.setup;
+    return (options_.learn ? code.setup : "") + code.step + carry;
+  }
+
+  std::string descent() {
+    std::string text;
+    for (const StepParameter& parameter : step_.parameters) {
+      const std::string gradient = ports::kGradientPrefix + parameter.path;
+      if (!arrays_.contains(gradient)) continue;
+      const RowFormat format{.width = element_count(parameter.dims)};
+      text +=
+          each(format.width,
+               fmt::format("{0}[i] -= rate * {1}[i];\n{1}[i] = 0;",
+                           array_of({.format = format, .port = ports::parameter(parameter.path)}),
+                           arrays_[gradient]));
+    }
+    return text;
+  }
+
+  static std::string each(std::int64_t count, const std::string& statement) {
+    return fmt::format("for (long i = 0; i < {}; ++i) {{\n{}\n}}\n", count, statement);
+  }
+
+  std::string array_of(const Buffer& buffer) {
+    const std::string& port = buffer.port;
+    if (port == ports::kInput || port == ports::kOutput || port == ports::kTarget ||
+        port == ports::kWeight || port == ports::kLoss)
+      return port;
+    if (arrays_.contains(port)) return arrays_[port];
+    // Only letters and digits of a user's names reach the code.
+    std::string label = port.substr(0, 40);
+    std::ranges::replace_if(
+        label, [](unsigned char c) { return c >= 0x80 || std::isalnum(c) == 0; }, '_');
+    std::string name = arrays_[port] =
+        fmt::format("{}_{}_{}", options_.name, label, arrays_.size());
+
+    std::vector<double> initial{port == ports::kWindowStart || port == ports::kWindowEnd ? 1.0
+                                                                                         : 0.0};
+    for (const auto& [path, values] : parameters_) {
+      if (port == ports::parameter(path)) initial = values.to_doubles();
+    }
+    declarations_ += fmt::format("static real {}[{}] = {};\n", name, buffer.format.width,
+                                 c_list(initial, dtype_));
+    if (port.starts_with(ports::kTracePrefix))
+      reset_ += each(buffer.format.width, name + "[i] = 0;");
+    for (const StepState& state : step_.states) {
+      if (port != ports::kStatePrefix + state.path) continue;
+      const std::vector<double> values = state.initial.to_doubles();
+      const bool is_uniform = std::ranges::count(values, values[0]) == std::ssize(values);
+      if (!is_uniform)
+        declarations_ +=
+            fmt::format("static const real {}_initial[] = {};\n", name, c_list(values, dtype_));
+      reset_ += each(buffer.format.width,
+                     fmt::format("{}[i] = {};", name,
+                                 is_uniform ? c_number(values[0], dtype_) : name + "_initial[i]"));
+    }
+    return name;
+  }
+
+  CSourceOptions options_;
+  DType dtype_;
+  NamedTensors parameters_;
+  Step step_;
+  std::shared_ptr<const TraceGraph> traced_;
+  std::map<std::string, std::string> arrays_;
+  std::string declarations_, reset_;
+};
+
+}  // namespace
+}  // namespace exchange
+
+void to_c(const Learner& learner, const std::filesystem::path& path,
+          const CSourceOptions& options) {
+  const auto is_allowed = [](unsigned char c) {
+    return c < 0x80 && (std::isalnum(c) != 0 || c == '_');
+  };
+  if (options.name.empty() || std::isdigit(static_cast<unsigned char>(options.name[0])) != 0 ||
+      !std::ranges::all_of(options.name, is_allowed))
+    fail("the name is '{}'; give letters, digits and underscores, with no digit first",
+         options.name);
+  formats::write_atomically(path, exchange::CFile(learner, options).text());
+}
+
+}  // namespace spiketrace

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+
+#include "formats/settings.h"
+#include "spiketrace/learn/fit.h"
+#include "spiketrace/learn/learner.h"
+
+namespace spiketrace::exchange {
+
+/// Fingerprints of what a run began with, so that it resumes on nothing else.
+struct RunIdentity {
+  std::string inputs;
+  std::string targets;
+  /// The parameters of the saved model that it trained further, if any.
+  std::string initial_model;
+};
+
+struct RunState {
+  RunIdentity identity;
+  Progress progress;
+};
+
+/// The content of a model file. One written by `save` has no recipe and no run.
+struct Checkpoint {
+  /// `rule`, if given, replaces the stored one.
+  Learner restore(const DeviceOptions& device,
+                  const std::optional<Rule>& rule = std::nullopt) const;
+
+  Snapshot snapshot;
+  formats::Settings recipe;
+  std::optional<RunState> run;
+  /// Where it was read from.
+  std::string file;
+};
+
+void write_checkpoint(const std::filesystem::path& path, const Checkpoint& checkpoint);
+Checkpoint read_checkpoint(const std::filesystem::path& path);
+
+}  // namespace spiketrace::exchange

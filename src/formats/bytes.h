@@ -1,0 +1,23 @@
+#pragma once
+
+#include <bit>
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <string_view>
+
+namespace spiketrace::formats {
+
+static_assert(std::endian::native == std::endian::little,
+              "the readers assume a little-endian host");
+
+/// The value of an IEEE 754 half-precision number.
+float widen_half(std::uint16_t bits);
+
+/// Turns big-endian elements of `width` bytes into the host's.
+void swap_bytes(std::span<std::byte> elements, std::size_t width);
+
+/// An unsigned number of up to eight bytes.
+std::uint64_t little_endian(std::string_view bytes);
+
+}  // namespace spiketrace::formats

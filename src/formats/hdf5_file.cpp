@@ -1,0 +1,183 @@
+#include "formats/hdf5_file.h"
+
+#include <hdf5.h>
+
+#include <algorithm>
+#include <cstring>
+#include <span>
+
+#include "base/fail.h"
+#include "formats/bytes.h"
+#include "formats/hdf5_handle.h"
+
+namespace spiketrace::formats {
+namespace {
+
+/// Compression lets a small file claim any size, so the file's own gives no bound.
+constexpr std::int64_t kMaxWholeArray = std::int64_t{1} << 28;
+
+std::string root_cause() {
+  std::string cause = "unknown cause";
+  const auto keep_first = [](unsigned depth, const H5E_error2_t* error, void* text) {
+    if (depth == 0 && error->desc != nullptr) *static_cast<std::string*>(text) = error->desc;
+    return herr_t{0};
+  };
+  H5Ewalk2(H5E_DEFAULT, H5E_WALK_UPWARD, keep_first, &cause);
+  return cause;
+}
+
+bool is_number(hid_t type) {
+  return H5Tget_class(type) == H5T_INTEGER || H5Tget_class(type) == H5T_FLOAT;
+}
+
+bool is_little_endian_half(hid_t type) {
+  return H5Tget_class(type) == H5T_FLOAT && H5Tget_size(type) == 2 && H5Tget_ebias(type) == 15 &&
+         H5Tget_order(type) == H5T_ORDER_LE;
+}
+
+/// Variable-length arrays that the library allocates.
+struct RaggedRows {
+  explicit RaggedRows(std::size_t count) : rows(count) {}
+  RaggedRows(const RaggedRows&) = delete;
+  RaggedRows& operator=(const RaggedRows&) = delete;
+  ~RaggedRows() {
+    for (const hvl_t& row : rows) H5free_memory(row.p);
+  }
+
+  std::vector<hvl_t> rows;
+};
+
+}  // namespace
+
+void fail_in_hdf5(const std::string& name) {
+  fail<FileError>("cannot read {}: {}; if it is truncated or damaged, copy or write it again", name,
+                  root_cause());
+}
+
+bool is_hdf5(const InputFile& file) {
+  // A user block of 512 bytes, or of twice that and so on, may come before the signature.
+  constexpr std::string_view kSignature = "\x89HDF\r\n\x1a\n";
+  for (std::uint64_t at = 0; at + kSignature.size() <= file.size(); at = at == 0 ? 512 : 2 * at) {
+    if (file.read_text(at, kSignature.size(), "its signature") == kSignature) return true;
+  }
+  return false;
+}
+
+Hdf5File::Hdf5File(const std::filesystem::path& path) : name_(path.string()) {
+  const Hdf5Quiet quiet;
+  const Hdf5Handle access(H5Pcreate(H5P_FILE_ACCESS), name_);
+  // Many cluster file systems have no locks, and reading needs none.
+  H5Pset_file_locking(access, false, true);
+  handle_ = std::make_shared<Hdf5Handle>(H5Fopen(path.c_str(), H5F_ACC_RDONLY, access), name_);
+}
+
+bool Hdf5File::has(const std::string& path) const {
+  const Hdf5Quiet quiet;
+  return H5Lexists(*handle_, path.c_str(), H5P_DEFAULT) > 0;
+}
+
+std::vector<std::string> Hdf5File::members(const std::string& group) const {
+  const Hdf5Quiet quiet;
+  std::vector<std::string> names;
+  const auto keep = [](hid_t, const char* name, const H5L_info_t* link, void* list) {
+    // Any other kind of link could name another file.
+    if (link->type == H5L_TYPE_HARD)
+      static_cast<std::vector<std::string>*>(list)->emplace_back(name);
+    return herr_t{0};
+  };
+  checked(H5Literate_by_name(*handle_, group.c_str(), H5_INDEX_NAME, H5_ITER_INC, nullptr, keep,
+                             &names, H5P_DEFAULT),
+          fmt::format("'{}' in {}", group, name_));
+  return names;
+}
+
+Hdf5Array::Hdf5Array(const Hdf5File& file, const std::string& path)
+    : name_(fmt::format("'{}' in {}", path, file.name())) {
+  const Hdf5Quiet quiet;
+  handle_ = std::make_shared<Hdf5Handle>(H5Dopen2(*file.handle_, path.c_str(), H5P_DEFAULT), name_);
+  const Hdf5Handle space(H5Dget_space(*handle_), name_);
+  std::vector<hsize_t> dims(checked(H5Sget_simple_extent_ndims(space), name_));
+  checked(H5Sget_simple_extent_dims(space, dims.data(), nullptr), name_);
+  dims_.assign(dims.begin(), dims.end());
+}
+
+Tensor Hdf5Array::read() const {
+  const Hdf5Quiet quiet;
+  if (!is_number(Hdf5Handle(H5Dget_type(*handle_), name_))) {
+    fail<FileError>("{} holds something other than numbers; store integers or floats", name_);
+  }
+  if (element_count(dims_) > kMaxWholeArray) {
+    fail<FileError>("{} has the shape {}, past the limit of {} numbers; split it", name_,
+                    to_string(dims_), kMaxWholeArray);
+  }
+  Tensor array(DType::float64, dims_);
+  checked(H5Dread(*handle_, H5T_NATIVE_DOUBLE, H5S_ALL, H5S_ALL, H5P_DEFAULT, array.bytes().data()),
+          name_);
+  return array;
+}
+
+std::vector<std::vector<double>> Hdf5Array::read_rows(std::int64_t first,
+                                                      std::int64_t count) const {
+  const Hdf5Quiet quiet;
+  const Hdf5Handle stored(H5Dget_type(*handle_), name_);
+  if (dims_.size() != 1 || H5Tget_class(stored) != H5T_VLEN ||
+      !is_number(Hdf5Handle(H5Tget_super(stored), name_))) {
+    fail<FileError>(
+        "{} must list a variable-length array of numbers for each sample; see "
+        "h5py.vlen_dtype",
+        name_);
+  }
+  // The library widens float16 bit by bit, many times slower than widen_half.
+  const Hdf5Handle element(H5Tget_super(stored), name_);
+  const bool half = is_little_endian_half(element);
+  const Hdf5Handle type(H5Tvlen_create(half ? hid_t{element} : H5T_NATIVE_DOUBLE), name_);
+
+  const hsize_t start = first;
+  const hsize_t size = count;
+  const Hdf5Handle in_file(H5Dget_space(*handle_), name_);
+  const Hdf5Handle in_memory(H5Screate_simple(1, &size, nullptr), name_);
+  checked(H5Sselect_hyperslab(in_file, H5S_SELECT_SET, &start, nullptr, &size, nullptr), name_);
+  RaggedRows raw(count);
+  checked(H5Dread(*handle_, type, in_memory, in_file, H5P_DEFAULT, raw.rows.data()), name_);
+
+  std::vector<std::vector<double>> rows;
+  for (const hvl_t& row : raw.rows) {
+    double* numbers = rows.emplace_back(row.len).data();
+    if (half) {
+      std::ranges::transform(std::span(static_cast<const std::uint16_t*>(row.p), row.len), numbers,
+                             widen_half);
+    } else {
+      std::copy_n(static_cast<const double*>(row.p), row.len, numbers);
+    }
+  }
+  return rows;
+}
+
+bool Hdf5Array::holds_text() const {
+  return H5Tget_class(Hdf5Handle(H5Dget_type(*handle_), name_)) == H5T_STRING;
+}
+
+std::vector<std::string> Hdf5Array::read_texts(std::int64_t most) const {
+  constexpr std::size_t kLongestText = 1 << 12;
+  const Hdf5Quiet quiet;
+  const Hdf5Handle type(H5Dget_type(*handle_), name_);
+  const std::int64_t count = element_count(dims_);
+  const std::size_t size = H5Tget_size(type);
+  if (!holds_text() || count > most || size > kLongestText)
+    fail<FileError>("{} has the shape {}; give at most {} short texts", name_, to_string(dims_),
+                    most);
+  std::string stored(count * size, '\0');
+  checked(H5Dread(*handle_, type, H5S_ALL, H5S_ALL, H5P_DEFAULT, stored.data()), name_);
+  std::vector<std::string> texts;
+  for (std::int64_t k = 0; k < count; ++k) {
+    char* text = &stored[k * size];
+    const bool is_pointer = H5Tis_variable_str(type) > 0;
+    if (is_pointer) std::memcpy(static_cast<void*>(&text), &stored[k * size], sizeof text);
+    texts.push_back(
+        text == nullptr ? "" : std::string(text, strnlen(text, is_pointer ? kLongestText : size)));
+    if (is_pointer) H5free_memory(text);
+  }
+  return texts;
+}
+
+}  // namespace spiketrace::formats

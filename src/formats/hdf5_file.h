@@ -1,0 +1,56 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "formats/file.h"
+#include "spiketrace/base/tensor.h"
+
+namespace spiketrace::formats {
+
+/// Whether the file has the signature of HDF5.
+bool is_hdf5(const InputFile& file);
+
+/// An open object of the HDF5 library.
+class Hdf5Handle;
+
+/// An HDF5 file, open for reading. Every failure is a FileError that names it.
+class Hdf5File {
+ public:
+  explicit Hdf5File(const std::filesystem::path& path);
+
+  const std::string& name() const { return name_; }
+  bool has(const std::string& path) const;
+  /// The names in a group, sorted.
+  std::vector<std::string> members(const std::string& group) const;
+
+ private:
+  friend class Hdf5Array;
+
+  std::string name_;
+  std::shared_ptr<const Hdf5Handle> handle_;
+};
+
+/// One of a file's arrays, of text, or of integers or floats of any width.
+class Hdf5Array {
+ public:
+  Hdf5Array(const Hdf5File& file, const std::string& path);
+
+  const Dims& dims() const { return dims_; }
+  /// The whole array, as float64.
+  Tensor read() const;
+  bool holds_text() const;
+  std::vector<std::string> read_texts(std::int64_t most) const;
+  /// Some entries of a list of variable-length arrays.
+  std::vector<std::vector<double>> read_rows(std::int64_t first, std::int64_t count) const;
+
+ private:
+  std::string name_;
+  std::shared_ptr<const Hdf5Handle> handle_;
+  Dims dims_;
+};
+
+}  // namespace spiketrace::formats

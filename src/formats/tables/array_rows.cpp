@@ -1,0 +1,96 @@
+#include <algorithm>
+#include <cstdint>
+#include <filesystem>
+#include <limits>
+#include <memory>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "base/fail.h"
+#include "base/text.h"
+#include "formats/npy.h"
+#include "formats/tables/rows.h"
+
+namespace spiketrace::formats {
+namespace {
+
+/// One array of rows or records, or the arrays of a .npz file side by side.
+class ArrayRows final : public Rows {
+ public:
+  explicit ArrayRows(const std::filesystem::path& path) {
+    file = path.string();
+    format = "NumPy";
+    if (!is_npz(InputFile(path))) {
+      add(std::make_unique<NpyFile>(path), "");
+      return;
+    }
+    std::vector<std::string> members = npz_arrays(path);
+    if (std::ranges::count(members, "events") > 0) members = {"events"};
+    for (const std::string& member : members) {
+      auto array = std::make_unique<NpyFile>(path, member);
+      // Beside the columns there may be a label, or the sensor's size.
+      const bool is_column = members.size() == 1 || (array->dims().size() == 1 &&
+                                                     member.find("size") == std::string::npos &&
+                                                     !member.starts_with("label"));
+      if (is_column) add(std::move(array), members.size() == 1 ? "" : lower_case(member));
+    }
+    if (parts_.empty())
+      fail<FileError>(
+          "{} has the arrays {}; save one array of events, or one for each of t, x, y and p", file,
+          join(members));
+  }
+
+  bool next() override {
+    if (++row_ >= rows_) return false;
+    if (row_ < block_end_) return true;
+    block_start_ = row_;
+    block_end_ = std::min(rows_, row_ + std::max<std::int64_t>(1, (1 << 16) / width));
+    for (Part& part : parts_) part.block = part.array->read_numbers(row_, block_end_ - row_);
+    return true;
+  }
+
+  std::optional<double> number(std::size_t column) const override {
+    const Part* part = parts_.data();
+    for (; column >= part->width; ++part) column -= part->width;
+    return part->block[(row_ - block_start_) * part->width + column];
+  }
+  std::string text(std::size_t column) const override { return fmt::format("{}", *number(column)); }
+  std::string place() const override { return fmt::format("{}, row {}", file, row_); }
+
+ private:
+  struct Part {
+    std::unique_ptr<NpyFile> array;
+    std::size_t width;
+    std::vector<double> block;
+  };
+
+  void add(std::unique_ptr<NpyFile> array, const std::string& name) {
+    const Dims& dims = array->dims();
+    if (dims.empty() || array->row_numbers() == 0 || (!parts_.empty() && dims[0] != array_rows_))
+      fail<FileError>(
+          "{} holds an array of shape {}; give one row for each event or step, in every array",
+          file, to_string(dims));
+    array_rows_ = dims[0];
+    rows_ = std::min(rows_, array->whole_rows());
+    if (array->whole_rows() < dims[0]) warnings.push_back(array->truncation());
+    for (const std::string& field : array->field_names()) names.push_back(lower_case(field));
+    if (!name.empty() && array->field_names().empty()) names.push_back(name);
+    width += array->row_numbers();
+    const std::size_t own = array->row_numbers();
+    parts_.push_back({std::move(array), own});
+  }
+
+  std::vector<Part> parts_;
+  std::int64_t array_rows_ = 0, rows_ = std::numeric_limits<std::int64_t>::max();
+  std::int64_t row_ = -1, block_start_ = 0, block_end_ = 0;
+};
+
+}  // namespace
+
+std::unique_ptr<Rows> open_array_rows(const std::filesystem::path& path) {
+  return std::make_unique<ArrayRows>(path);
+}
+
+}  // namespace spiketrace::formats

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <filesystem>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "formats/file.h"
+
+namespace spiketrace::formats {
+
+/// A table that is read a row at a time: text, or a NumPy array.
+class Rows {
+ public:
+  virtual ~Rows() = default;
+
+  /// Moves to the next row. False at the end.
+  virtual bool next() = 0;
+  /// Nothing for a cell that holds no number.
+  virtual std::optional<double> number(std::size_t column) const = 0;
+  virtual std::string text(std::size_t column) const = 0;
+  /// Such as "a.csv:12".
+  virtual std::string place() const = 0;
+
+  /// Refuses a cell that holds no finite number.
+  double finite(std::size_t column) const;
+
+  std::string file, format;
+  std::size_t width = 0;
+  /// In lower case. Empty if there is no header.
+  std::vector<std::string> names;
+  /// The title and comments above the first row, in lower case.
+  std::string preamble;
+  std::vector<std::string> warnings;
+};
+
+/// Whether `open_rows` is the reader for this file.
+bool is_table(const InputFile& file);
+std::unique_ptr<Rows> open_rows(const std::filesystem::path& path);
+
+/// Gives some bytes, and none at the end.
+using Pull = std::function<std::size_t(std::span<char>)>;
+/// Looks at up to `lookahead` lines of data to tell the layout.
+std::unique_ptr<Rows> open_text_rows(std::string name, Pull pull, std::size_t lookahead);
+std::unique_ptr<Rows> open_array_rows(const std::filesystem::path& path);
+
+/// The words of a column's name: "time (ms)" has "time" and "ms". There is at least one.
+std::vector<std::string> words_of(std::string_view name);
+
+bool is_one_of(const std::string& word, std::initializer_list<std::string_view> choices);
+/// Nothing for a word that is no unit of time.
+std::optional<double> microseconds_in(const std::string& unit);
+bool is_label_name(const std::string& name);
+
+}  // namespace spiketrace::formats

@@ -1,0 +1,280 @@
+#include "logic/ground/ground.h"
+
+#include <algorithm>
+#include <atomic>
+#include <regex>
+#include <unordered_map>
+
+#include "base/fail.h"
+#include "base/text.h"
+#include "logic/ground/xlog_calls.h"
+#include "logic/syntax/terms.h"
+
+namespace spiketrace::logic {
+namespace {
+
+using clingo::api;
+using clingo::require;
+
+constexpr const char* kTheory =
+    "#theory epistemic { t {}; &k/1: t, body; &m/1: t, body; &n/1: t, body; &o/1: t, body; &l/1: "
+    "t, body }.";
+
+/// Collects what clingo's grounder emits, in place of its solver.
+class Grounder {
+ public:
+  Grounder(std::shared_ptr<Translation> translation, const ProgramOptions& options)
+      : translation_(std::move(translation)),
+        calls_(*translation_),
+        limit_(options.limits.ground_size) {
+    for (const auto& [name, value] : options.constants)
+      arguments_.insert(arguments_.end(), {"-c", name + "=" + value});
+  }
+
+  void run() {
+    const clingo::Control control = clingo::make_control(arguments_, &Grounder::log, this);
+    const std::vector<void*> observer = make_observer();
+    const clingo::Part base{"base", nullptr, 0};
+    const bool succeeded =
+        api().control_register_observer(control.get(), static_cast<const void*>(observer.data()),
+                                        true, this) &&
+        api().control_add(control.get(), "base", nullptr, 0, kTheory) &&
+        api().control_add(control.get(), "base", nullptr, 0, translation_->text.c_str()) &&
+        api().control_ground(control.get(), &base, 1, &Grounder::evaluate, this);
+    if (failure_) std::rethrow_exception(failure_);
+    translation_->throw_errors();
+    require(succeeded);
+    name_atoms(control.get());
+    resolve_subjectives();
+  }
+
+  Grounding result;
+  std::atomic<bool> is_stopped = false;
+
+ private:
+  /// No exception may cross clingo's C interface.
+  template <auto kMethod, class... Arguments>
+  static bool guarded(Arguments... arguments, void* data) {
+    auto& self = *static_cast<Grounder*>(data);
+    try {
+      if (!self.is_stopped) (self.*kMethod)(arguments...);
+    } catch (...) {
+      self.failure_ = std::current_exception();
+    }
+    return !self.is_stopped && !self.failure_;
+  }
+
+  template <auto kMethod, class... Arguments>
+  static void* callback(void (Grounder::*)(Arguments...)) {
+    bool (*function)(Arguments..., void*) = &guarded<kMethod, Arguments...>;
+    return reinterpret_cast<void*>(function);
+  }
+
+  static std::vector<void*> make_observer() {
+#define SPIKETRACE_ON(method) callback<&Grounder::method>(&Grounder::method)
+    std::vector<void*> observer{nullptr,
+                                nullptr,
+                                nullptr,
+                                SPIKETRACE_ON(on_rule),
+                                SPIKETRACE_ON(on_weight_rule),
+                                nullptr,
+                                nullptr,
+                                nullptr,
+                                nullptr,
+                                SPIKETRACE_ON(on_external),
+                                nullptr,
+                                nullptr,
+                                nullptr,
+                                SPIKETRACE_ON(on_number),
+                                SPIKETRACE_ON(on_word),
+                                SPIKETRACE_ON(on_compound),
+                                nullptr,
+                                SPIKETRACE_ON(on_subjective),
+                                nullptr};
+#undef SPIKETRACE_ON
+    constexpr int kOutputCsp = 9, kFirstWithoutIt = 6;
+    int major = 0, minor = 0, revision = 0;
+    api().version(&major, &minor, &revision);
+    if (minor < kFirstWithoutIt) observer.insert(observer.begin() + kOutputCsp, nullptr);
+    return observer;
+  }
+
+  static bool evaluate(const void*, const char* name, const clingo::Symbol* arguments,
+                       std::size_t size, void* data, clingo::Yield yield, void* yield_data) {
+    clingo::Symbol value = 0;
+    return guarded<&Grounder::on_call, const char*, std::span<const clingo::Symbol>,
+                   clingo::Symbol*>(name, {arguments, size}, &value, data) &&
+           yield(&value, 1, yield_data);
+  }
+  void on_call(const char* name, std::span<const clingo::Symbol> arguments, clingo::Symbol* value) {
+    *value = calls_(name, arguments);
+  }
+
+  static void log(int code, const char* message, void* data) {
+    guarded<&Grounder::on_message, int, const char*>(code, message, data);
+  }
+
+  /// Puts the user's file and text in place of clingo's.
+  void on_message(int code, const char* message) {
+    constexpr int kRuntimeError = 1, kUndefinedAtom = 2;
+    static const std::regex kLocated(R"(<block>:(\d+):(\d+)[-:\d]*: (\w+): (.*))");
+    if (code == kUndefinedAtom && std::string_view(message).find(kHidden) != std::string_view::npos)
+      return;
+    std::vector<std::string> parts;
+    for (const std::string& line : split(message, '\n')) {
+      std::smatch found;
+      const std::string start = line.substr(0, 500);
+      if (!std::regex_match(start, found, kLocated)) continue;
+      std::string text = found[4];
+      if (text.ends_with(" in:")) text.erase(text.size() - 4);
+      if (text.ends_with(':')) text.pop_back();
+      const std::optional<Position> where =
+          translation_->origin_of(std::stoi(found[1]), std::stoi(found[2]));
+      parts.push_back(
+          where ? where->describe(found[3] == "info" ? "warning" : found.str(3).c_str(), text)
+                : line);
+    }
+    (code == kRuntimeError ? translation_->errors : translation_->warnings)
+        .push_back(parts.empty() ? message : join(parts, "\n"));
+  }
+
+  void count(std::size_t literals) {
+    size_ += static_cast<std::int64_t>(literals) + 1;
+    if (size_ > limit_)
+      fail(
+          "the ground program has passed the limit of {} literals; raise it, or look for a rule "
+          "that never stops deriving",
+          limit_);
+  }
+
+  void add(GroundRule rule) {
+    count(rule.head.size() + rule.body.size());
+    for (const auto* literals : {&rule.head, &rule.body}) {
+      for (const Literal literal : *literals) note(std::abs(literal));
+    }
+    result.program.rules.push_back(std::move(rule));
+  }
+  void note(Atom atom) { result.program.atoms = std::max(result.program.atoms, atom); }
+
+  void on_rule(bool is_choice, const Atom* head, std::size_t heads, const Literal* body,
+               std::size_t size) {
+    add({{head, head + heads}, {body, body + size}, is_choice});
+  }
+
+  void on_weight_rule(bool is_choice, const Atom* head, std::size_t heads, std::int32_t bound,
+                      const clingo::WeightedLiteral* body, std::size_t size) {
+    if (size == 0 && bound > 0) return;
+    GroundRule rule{.head = {head, head + heads}, .is_choice = is_choice, .bound = bound};
+    for (const auto& [literal, weight] : std::span(body, size)) {
+      rule.body.push_back(literal);
+      rule.weights.push_back(weight);
+    }
+    add(std::move(rule));
+  }
+
+  void on_external(Atom atom, int type) {
+    count(1);
+    if (type == clingo::kTrue || type == clingo::kFree)
+      add({.head = {atom}, .is_choice = type == clingo::kFree});
+  }
+
+  // Theory terms are spelt as the symbols that they were made from.
+  std::string& term(std::uint32_t id) {
+    return terms_.resize(std::max<std::size_t>(terms_.size(), id + 1)), terms_[id];
+  }
+  void on_number(std::uint32_t id, int number) { term(id) = std::to_string(number); }
+  void on_word(std::uint32_t id, const char* word) { term(id) = word; }
+  void on_compound(std::uint32_t id, int name, const std::uint32_t* arguments, std::size_t size) {
+    std::string text = name >= 0 ? terms_[name] : "";
+    if (text == "-") {
+      text += terms_[arguments[0]];
+    } else if (size > 0 || name < 0) {
+      text += '(';
+      for (std::size_t k = 0; k < size; ++k) (text += k > 0 ? "," : "") += terms_[arguments[k]];
+      text += name < 0 && size == 1 ? ",)" : ")";
+    }
+    term(id) = std::move(text);
+  }
+  void on_subjective(Atom atom, std::uint32_t id, const std::uint32_t*, std::size_t) {
+    note(atom);
+    subjectives_.emplace_back(atom, id);
+  }
+
+  void name_atoms(clingo::Object* control) {
+    const clingo::Object* atoms = nullptr;
+    clingo::Iterator at = 0;
+    bool is_valid = false;
+    require(api().control_symbolic_atoms(control, &atoms) &&
+            api().symbolic_atoms_begin(atoms, nullptr, &at));
+    result.program.inputs.resize(translation_->inputs);
+    for (; require(api().symbolic_atoms_is_valid(atoms, at, &is_valid)), is_valid;
+         require(api().symbolic_atoms_next(atoms, at, &at))) {
+      clingo::Symbol symbol = 0;
+      Atom atom = 0;
+      require(api().symbolic_atoms_symbol(atoms, at, &symbol) &&
+              api().symbolic_atoms_literal(atoms, at, &atom));
+      if (atom > 0) name_atom(symbol, atom);
+    }
+  }
+
+  void name_atom(clingo::Symbol symbol, Atom atom) {
+    note(atom);
+    const std::string_view predicate = clingo::name_of(symbol);
+    if (predicate == "__st_input")
+      result.program.inputs[clingo::number_of(clingo::arguments_of(symbol)[0])] = atom;
+    if (predicate == "__st_query") result.query_rows.push_back({symbol, atom});
+    if (predicate == "__st_violated") result.violations.push_back({symbol, atom});
+    if (const auto row = calls_.rows.find(symbol); row != calls_.rows.end())
+      result.aggregated.emplace_back(atom, row->second);
+    if (predicate.starts_with(kHidden)) return;
+    std::string& name = result.named.emplace_back("", atom).name;
+    spell(symbol, false, name);
+    if (name.find(kHidden) != std::string::npos)
+      to_respell_.emplace_back(result.named.size() - 1, symbol);
+  }
+
+  /// Leaves only "know a" and "possible a", since "know not a" is "not possible a".
+  void resolve_subjectives() {
+    GroundProgram& program = result.program;
+    std::unordered_map<std::string_view, Atom> atoms;
+    if (!subjectives_.empty()) atoms.reserve(result.named.size());
+    for (std::size_t k = 0; !subjectives_.empty() && k < result.named.size(); ++k)
+      atoms.emplace(result.named[k].name, result.named[k].atom);
+    std::vector<bool> is_flipped(program.atoms + 1);
+    const Atom underivable = program.add_atom();
+    for (const auto& [atom, id] : subjectives_) {
+      const std::string_view text = terms_[id];
+      const auto target = atoms.find(text.substr(2, text.size() - 3));
+      is_flipped[atom] = text[0] == 'n' || text[0] == 'o';
+      program.modals.push_back({atom, target == atoms.end() ? underivable : target->second,
+                                text[0] != 'm' && text[0] != 'n', text[0] == 'k'});
+    }
+    for (GroundRule& rule : program.rules) {
+      for (Literal& literal : rule.body)
+        literal = is_flipped[std::abs(literal)] ? -literal : literal;
+    }
+    for (const auto& [index, symbol] : to_respell_)
+      spell(symbol, true, result.named[index].name = "");
+    std::ranges::sort(result.named, {}, &Grounding::Named::name);
+  }
+
+  std::shared_ptr<Translation> translation_;
+  xlog::Calls calls_;
+  std::vector<std::string> arguments_;
+  std::int64_t limit_, size_ = 0;
+  std::exception_ptr failure_;
+  std::vector<std::string> terms_;
+  std::vector<std::pair<Atom, std::uint32_t>> subjectives_;
+  std::vector<std::pair<std::size_t, clingo::Symbol>> to_respell_;
+};
+
+}  // namespace
+
+Grounding ground(const std::shared_ptr<Translation>& translation, const ProgramOptions& options,
+                 const Watch& watch) {
+  const auto grounder = std::make_shared<Grounder>(translation, options);
+  watch.supervise([grounder] { grounder->run(); }, [&] { grounder->is_stopped = true; }, true);
+  return std::move(grounder->result);
+}
+
+}  // namespace spiketrace::logic

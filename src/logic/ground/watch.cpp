@@ -1,0 +1,86 @@
+#include "logic/ground/watch.h"
+
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include <atomic>
+#include <cstdio>
+#include <cstdlib>
+#include <fstream>
+#include <future>
+#include <thread>
+#include <utility>
+
+#include "base/fail.h"
+#include "base/text.h"
+
+namespace spiketrace::logic {
+namespace {
+
+constexpr std::chrono::milliseconds kBetweenChecks{20}, kPatience{300};
+
+std::int64_t resident_bytes() {
+  std::int64_t size = 0, resident = 0;
+  std::ifstream("/proc/self/statm") >> size >> resident;
+  return resident * sysconf(_SC_PAGESIZE);
+}
+
+/// Work that was abandoned would crash if clingo's tables were destroyed under it.
+void exit_abruptly_while(std::shared_future<void> running) {
+  on_exit(
+      [](int status, void* kept) {
+        const std::unique_ptr<std::shared_future<void>> work(
+            static_cast<std::shared_future<void>*>(kept));
+        if (work->wait_for(std::chrono::seconds(0)) == std::future_status::ready) return;
+        std::fflush(nullptr);
+        _exit(status);
+      },
+      new std::shared_future<void>(std::move(running)));
+}
+
+}  // namespace
+
+Watch::Watch(const Limits& limits, std::function<void()> poll)
+    : limits_(limits), poll_(std::move(poll)), bytes_at_start_(-1) {
+  if (!(limits.seconds > 0) || limits.ground_size < 1 || limits.bytes.value_or(1) < 1)
+    fail("the limits are {} seconds, {} ground literals and {} bytes; give positive numbers",
+         limits.seconds, limits.ground_size, limits.bytes.value_or(1));
+  limits_.bytes = limits.bytes.value_or(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE) / 2);
+  bytes_at_start_ = resident_bytes();
+}
+
+void Watch::check() const {
+  if (poll_) poll_();
+  const auto taken = std::chrono::steady_clock::now() - start_;
+  if (std::chrono::duration<double>(taken).count() > limits_.seconds)
+    fail("the program has passed the limit of {} seconds; raise it, or make the program smaller",
+         limits_.seconds);
+  if (taken >= kBetweenChecks && resident_bytes() - bytes_at_start_ > *limits_.bytes)
+    fail("the program has passed the limit of {} of memory; raise it, or make the program smaller",
+         format_bytes(*limits_.bytes));
+}
+
+void Watch::supervise(std::function<void()> work, const std::function<void()>& stop,
+                      bool may_abandon) const {
+  std::packaged_task<void()> task(std::move(work));
+  const std::shared_future<void> result = task.get_future();
+  std::thread worker(std::move(task));
+  const auto is_over = [&] { return result.wait_for(kBetweenChecks) == std::future_status::ready; };
+  try {
+    while (!is_over()) check();
+  } catch (...) {
+    const auto deadline = std::chrono::steady_clock::now() + kPatience;
+    for (stop(); !is_over(); stop()) {
+      if (!may_abandon || std::chrono::steady_clock::now() < deadline) continue;
+      worker.detach();
+      exit_abruptly_while(result);
+      throw;
+    }
+    worker.join();
+    throw;
+  }
+  worker.join();
+  result.get();
+}
+
+}  // namespace spiketrace::logic

@@ -1,0 +1,204 @@
+#include "logic/solve/worlds.h"
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+#include <cstring>
+#include <set>
+
+#include "base/fail.h"
+#include "base/text.h"
+#include "events/kernels/kernels.h"
+#include "logic/syntax/terms.h"
+
+namespace spiketrace::logic {
+namespace {
+
+Factor supplied_factor(std::int64_t inputs, const SolveOptions& options) {
+  Factor factor{.inputs = inputs};
+  const auto* events = std::get_if<CompactBinary>(&options.worlds);
+  const TensorView& given =
+      events != nullptr ? events->value() : std::get<TensorView>(options.worlds);
+  if (given.dims.size() != 2 || given.strides.size() != 2 || given.dims[0] != inputs ||
+      given.dims[1] < 1)
+    fail(
+        "the worlds have shape {}; give [{}, worlds], with a row for each input and at least one "
+        "world",
+        to_string(given.dims), inputs);
+  factor.cases = given.dims[1];
+  factor.is_packed = events != nullptr;
+  if (events != nullptr) factor.kept = events->packed();
+  const bool is_plain = given.dtype == DType::boolean && given.strides[1] == 1;
+  if (events == nullptr && !is_plain) factor.kept = Tensor(given, DType::boolean);
+  factor.matrix = events == nullptr && is_plain ? given : factor.kept.view();
+  if (!options.weights) return factor;
+  factor.weights = Tensor(*options.weights).to_doubles();
+  const auto is_wrong = [](double weight) { return !(weight >= 0 && std::isfinite(weight)); };
+  if (options.weights->dims != Dims{factor.cases} ||
+      std::ranges::any_of(factor.weights, is_wrong) || std::ranges::max(factor.weights) == 0)
+    fail("the weights have shape {}; give {} finite numbers of 0 or more, and not all 0",
+         to_string(options.weights->dims), factor.cases);
+  for (const double largest = std::ranges::max(factor.weights); double& weight : factor.weights)
+    weight /= largest;
+  return factor;
+}
+
+/// A case for each option that can happen, and one for none of them if that can.
+Factor choice_factor(const std::vector<double>& probabilities, std::int64_t first_input,
+                     const std::string& name) {
+  // Probabilities that come from float32 add up only this well.
+  constexpr double kSlack = 1e-6;
+  Factor factor{first_input, std::ssize(probabilities)};
+  double rest = 1;
+  for (const double p : probabilities) rest -= p >= 0 ? p : 2;
+  if (!(rest >= -kSlack))
+    fail(
+        "the probabilities of the choice of {} are negative or add up to more than 1; correct them",
+        name);
+  std::vector<std::int64_t> options;
+  for (std::int64_t k = 0; k < factor.inputs; ++k) {
+    if (probabilities[k] > 0) options.push_back(k), factor.weights.push_back(probabilities[k]);
+  }
+  if (rest > (factor.inputs > 1 ? kSlack : 0)) factor.weights.push_back(rest);
+  factor.cases = std::ssize(factor.weights);
+  factor.kept = Tensor(DType::boolean, {factor.inputs, factor.cases});
+  for (std::int64_t which = 0; which < std::ssize(options); ++which)
+    factor.kept.values<bool>()[options[which] * factor.cases + which] = true;
+  factor.matrix = factor.kept;
+  return factor;
+}
+
+void set_bits(std::uint64_t* row, std::int64_t first, std::int64_t end) {
+  for (std::int64_t size = 0; first < end; first += size) {
+    size = std::min(end - first, kWordBits - first % kWordBits);
+    row[first / kWordBits] |= ~std::uint64_t{0} >> (kWordBits - size) << first % kWordBits;
+  }
+}
+
+}  // namespace
+
+bool Factor::holds(std::int64_t input, std::int64_t which) const {
+  if (!is_packed)
+    return static_cast<const std::uint8_t*>(matrix.data)[input * matrix.strides[0] + which] != 0;
+  return (static_cast<const std::uint32_t*>(matrix.data)[input * matrix.strides[0] + which / 32] >>
+              which % 32 &
+          1) != 0;
+}
+
+void Factor::pack(std::int64_t input, std::uint64_t* words) const {
+  if (!is_packed)
+    return bit_kernels().pack(
+        static_cast<const std::uint8_t*>(matrix.data) + input * matrix.strides[0], cases, words);
+  std::memcpy(words, static_cast<const std::uint32_t*>(matrix.data) + input * matrix.strides[0],
+              matrix.dims[1] * sizeof(std::uint32_t));
+}
+
+std::vector<Factor> read_factors(const Translation& translation, const SolveOptions& options) {
+  std::int64_t next = translation.inputs;
+  for (const auto& choice : translation.choices) next -= std::ssize(choice);
+  const bool has_worlds = options.worlds.index() != 0;
+  if (has_worlds != (next > 0) || (options.weights && !has_worlds))
+    fail(
+        "the program has {} inputs, and {} were supplied; name the inputs when it is made, and "
+        "supply worlds each time it is solved",
+        next, has_worlds ? "worlds" : "no worlds");
+  std::vector<Factor> factors;
+  if (has_worlds) factors.push_back(supplied_factor(next, options));
+
+  std::map<std::string, double> changed;
+  for (const auto& [atom, probability] : options.probabilities)
+    changed[without_spaces(atom)] = probability;
+  std::set<std::string> known;
+  for (const auto& choice : translation.choices) {
+    std::vector<double> probabilities;
+    for (const auto& [atom, written] : choice) {
+      if (!known.insert(atom).second && changed.contains(atom))
+        fail("{} has several probabilities in the program, so it is unclear which to replace",
+             atom);
+      probabilities.push_back(changed.contains(atom) ? changed[atom] : written);
+    }
+    factors.push_back(choice_factor(probabilities, next, choice[0].atom));
+    next += std::ssize(choice);
+  }
+  for (const auto& [atom, probability] : changed) {
+    if (!known.contains(atom))
+      fail("the program gives {} no probability to replace; write one, as in 0.5::{}", atom, atom);
+  }
+  return factors;
+}
+
+double count_worlds(const Factors& factors) {
+  double count = 1;
+  for (const Factor* factor : factors) count *= factor->cases;
+  return count;
+}
+
+bool has_weights(const Factors& factors) {
+  return !factors.empty() && std::ranges::none_of(factors, [](const Factor* factor) {
+    return factor->weights.empty();
+  });
+}
+
+void write_worlds(const Factors& factors, std::int64_t stride, std::uint64_t* rows,
+                  std::uint64_t* weights) {
+  const auto count = static_cast<std::int64_t>(count_worlds(factors));
+  // Each case of a factor lasts for a run of worlds, and the last factor's runs are shortest.
+  std::int64_t run = count;
+  std::vector<double> products{1};
+  for (const Factor* factor : factors) {
+    run /= factor->cases;
+    for (std::int64_t input = 0; input < factor->inputs; ++input, rows += stride) {
+      if (factor->cases == count) factor->pack(input, rows);
+      for (std::int64_t which = 0; factor->cases < count && which < factor->cases; ++which) {
+        if (!factor->holds(input, which)) continue;
+        for (std::int64_t first = which * run; first < count; first += run * factor->cases)
+          set_bits(rows, first, first + run);
+      }
+    }
+    if (weights == nullptr) continue;
+    std::vector<double> longer;
+    for (const double product : products) {
+      // A world that can happen must not vanish by underflow.
+      for (const double weight : factor->weights)
+        longer.push_back(product > 0 && weight > 0 ? std::max(product * weight, 1e-300) : 0);
+    }
+    products = std::move(longer);
+  }
+  if (weights != nullptr)
+    std::ranges::transform(products, weights,
+                           [](double weight) { return std::bit_cast<std::uint64_t>(weight); });
+}
+
+GroundProgram with_inputs_chosen(GroundProgram local, const Factors& factors) {
+  constexpr std::size_t kMostCases = 1 << 16;
+  Atom first = 1;
+  for (const Factor* factor : factors) {
+    std::set<std::vector<Atom>> cases;
+    for (std::int64_t which = 0; which < factor->cases; ++which) {
+      std::vector<Atom> holding;
+      for (Atom input = 0; input < factor->inputs; ++input) {
+        if (factor->holds(input, which)) holding.push_back(first + input);
+      }
+      if (factor->weights.empty() || factor->weights[which] > 0) cases.insert(std::move(holding));
+      if (cases.size() > kMostCases)
+        fail(
+            "the rules that read the supplied worlds need a search, which takes at most {} "
+            "distinct worlds; supply fewer, or simplify those rules",
+            kMostCases);
+    }
+    GroundRule choice{.is_choice = true}, at_least_one, at_most_one{.bound = 2};
+    for (const std::vector<Atom>& holding : cases) {
+      choice.head.push_back(local.add_atom());
+      at_least_one.body.push_back(-local.atoms);
+      for (const Atom input : holding) local.rules.push_back({{input}, {local.atoms}});
+    }
+    at_most_one.body = choice.head;
+    at_most_one.weights.assign(cases.size(), 1);
+    local.rules.insert(local.rules.end(), {choice, at_least_one, at_most_one});
+    first += static_cast<Atom>(factor->inputs);
+  }
+  local.inputs.clear();
+  return local;
+}
+
+}  // namespace spiketrace::logic

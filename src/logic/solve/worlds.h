@@ -1,0 +1,43 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "logic/ground/ground_program.h"
+#include "logic/syntax/translation.h"
+
+namespace spiketrace::logic {
+
+/// One independent source of uncertainty, of which exactly one case holds: the supplied worlds, or
+/// a choice. It settles some consecutive inputs.
+struct Factor {
+  bool holds(std::int64_t input, std::int64_t which) const;
+  /// Writes an input's bit for each case.
+  void pack(std::int64_t input, std::uint64_t* words) const;
+
+  std::int64_t first_input = 0, inputs = 0, cases = 0;
+  /// [inputs, cases]: booleans, or with `is_packed` uint32 words of them.
+  TensorView matrix;
+  bool is_packed = false;
+  Tensor kept;
+  /// For each case, or empty.
+  std::vector<double> weights;
+};
+
+/// Checks the options against the program's inputs.
+std::vector<Factor> read_factors(const Translation& translation, const SolveOptions& options);
+
+/// A component's factors, in the order of its inputs.
+using Factors = std::vector<const Factor*>;
+
+/// How many combinations of cases there are.
+double count_worlds(const Factors& factors);
+bool has_weights(const Factors& factors);
+/// Writes a row of `stride` words for each input, and if there are weights each world's.
+void write_worlds(const Factors& factors, std::int64_t stride, std::uint64_t* rows,
+                  std::uint64_t* weights);
+
+/// `local`, with rules that choose a case of each factor in place of its inputs.
+GroundProgram with_inputs_chosen(GroundProgram local, const Factors& factors);
+
+}  // namespace spiketrace::logic

@@ -1,0 +1,88 @@
+#include "logic/syntax/lexer.h"
+
+#include <algorithm>
+#include <array>
+#include <cctype>
+
+namespace spiketrace::logic {
+namespace {
+
+bool is_digit(char c) { return c >= '0' && c <= '9'; }
+bool is_in_word(unsigned char c) {
+  return c < 128 && (std::isalnum(c) != 0 || c == '_' || c == '\'');
+}
+
+std::size_t run_from(std::string_view text, std::size_t at, auto belongs) {
+  while (at < text.size() && belongs(text[at])) ++at;
+  return at;
+}
+
+/// clingo's block comments nest.
+std::size_t comment_length(std::string_view text, Language language) {
+  if (!text.starts_with(language == Language::lp ? "%" : "//")) return 0;
+  if (!text.starts_with("%*")) return std::min(text.find('\n'), text.size());
+  std::size_t at = 2;
+  for (int depth = 1; depth > 0 && at < text.size();) {
+    const std::string_view pair = text.substr(at, 2);
+    depth += pair == "%*" ? 1 : pair == "*%" ? -1 : 0;
+    at += pair == "%*" || pair == "*%" ? 2 : 1;
+  }
+  return at;
+}
+
+/// With any fraction and exponent.
+std::size_t real_length(std::string_view text) {
+  std::size_t at = run_from(text, 0, is_digit);
+  if (at + 1 < text.size() && text[at] == '.' && is_digit(text[at + 1]))
+    at = run_from(text, at + 1, is_digit);
+  if (at + 1 >= text.size() || (text[at] != 'e' && text[at] != 'E')) return at;
+  const std::size_t digits = at + (text[at + 1] == '-' || text[at + 1] == '+' ? 2 : 1),
+                    end = run_from(text, digits, is_digit);
+  return end > digits ? end : at;
+}
+
+std::pair<Token::Kind, std::size_t> measure(std::string_view text, Language language) {
+  using Kind = Token::Kind;
+  if (is_digit(text[0])) {
+    // In clingo's language a real can only be a probability.
+    const std::size_t real = real_length(text),
+                      after = run_from(text, real, [](char c) { return c == ' '; });
+    return {Kind::number, language == Language::xlog || text.substr(after).starts_with("::")
+                              ? real
+                              : run_from(text, 0, is_in_word)};
+  }
+  if (is_in_word(text[0]) || text[0] == '#') return {Kind::word, run_from(text, 1, is_in_word)};
+  if (text[0] == '"') {
+    std::size_t at = 1;
+    while (at < text.size() && text[at] != '"' && text[at] != '\n') at += text[at] == '\\' ? 2 : 1;
+    if (at < text.size() && text[at] == '"') return {Kind::string, at + 1};
+  }
+  constexpr std::array<std::string_view, 9> kPairs{":-", "::", "?-", ":~", "..",
+                                                   "==", "!=", "<=", ">="};
+  if (std::ranges::count(kPairs, text.substr(0, 2)) > 0) return {Kind::mark, 2};
+  return {Kind::mark, run_from(text, 1, [](unsigned char c) { return (c & 0xc0) == 0x80; })};
+}
+
+}  // namespace
+
+std::vector<Token> tokenize(const Source& source, Language language) {
+  std::vector<Token> tokens;
+  Position position{&source};
+  std::string_view rest = source.text;
+  while (!rest.empty()) {
+    std::size_t length =
+        std::isspace(static_cast<unsigned char>(rest[0])) != 0 ? 1 : comment_length(rest, language);
+    if (length == 0) {
+      const auto [kind, size] = measure(rest, language);
+      tokens.push_back({kind, rest.substr(0, length = size), position});
+    }
+    for (const char c : rest.substr(0, length))
+      position = c == '\n' ? Position{&source, position.line + 1}
+                           : Position{&source, position.line, position.column + 1};
+    rest.remove_prefix(length);
+  }
+  tokens.push_back({Token::Kind::end, rest, position});
+  return tokens;
+}
+
+}  // namespace spiketrace::logic

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "logic/syntax/clingo.h"
+#include "spiketrace/logic/program.h"
+
+// How terms are spelt, for clingo and for users.
+namespace spiketrace::logic {
+
+/// Begins the names that translations add. No user sees an atom that has one.
+inline constexpr std::string_view kHidden = "__st_";
+
+/// Any i64 or u64, or an f64.
+using Number = std::variant<__int128, double>;
+
+std::optional<Number> parse_number(std::string_view text);
+/// clingo has only 32-bit integers, so any other number is a term that holds its text.
+std::string number_term(const Number& number);
+clingo::Symbol number_symbol(const Number& number);
+std::optional<Number> number_in(clingo::Symbol symbol);
+
+bool is_name(std::string_view text);
+/// A name as it is, and any other text in quotes.
+std::string text_term(std::string_view text);
+
+/// As clingo spells it, or with `for_users`, with wide numbers and lists as xlog has them.
+void spell(clingo::Symbol symbol, bool for_users, std::string& out);
+Cell to_cell(clingo::Symbol symbol);
+
+/// Outside quotes.
+std::string without_spaces(std::string_view atom);
+/// Such as "-open/1".
+std::string signature_of(std::string_view atom);
+
+}  // namespace spiketrace::logic

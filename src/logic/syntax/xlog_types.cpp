@@ -1,0 +1,238 @@
+#include "logic/syntax/xlog_types.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+namespace spiketrace::logic::xlog {
+namespace {
+
+class TypeChecker {
+ public:
+  TypeChecker(Module& module, Translation& out) : module_(module), out_(out) {
+    for (const auto& [predicate, declaration] : module.declarations)
+      columns_[predicate] = declaration.types;
+    for (const Clause& clause : module.clauses) {
+      if (clause.head) columns_of(*clause.head);
+    }
+  }
+
+  std::vector<VariableTypes> run() {
+    for (Clause& clause : module_.clauses) {
+      for (Literal& literal : clause.body) {
+        if (literal.is_modal()) splice_keys(literal.term);
+      }
+    }
+    std::vector<VariableTypes> types(module_.clauses.size());
+    // Types spread until nothing changes, and one more round then reports what is wrong.
+    for (bool is_last = false; !is_last;) {
+      is_last = is_reporting_ = !std::exchange(has_changed_, false);
+      for (std::size_t c = 0; c < types.size(); ++c) visit(module_.clauses[c], types[c]);
+      for (auto& choice : module_.choices) {
+        for (auto& option : choice) visit_alone(option.second);
+      }
+      for (Term& query : module_.queries) visit_alone(query);
+    }
+    return types;
+  }
+
+ private:
+  using Kind = Term::Kind;
+
+  void report(const Position& where, const std::string& message) {
+    if (is_reporting_) out_.error(where, message);
+  }
+
+  std::vector<std::string>& columns_of(const Term& atom) {
+    return columns_.try_emplace(atom.predicate(), atom.arguments.size()).first->second;
+  }
+
+  void splice_keys(Term& atom) {
+    const auto is_structured = [](const Term& t) {
+      return t.kind == Kind::compound || t.kind == Kind::list || t.kind == Kind::cons;
+    };
+    if (std::ranges::none_of(atom.arguments, is_structured)) return;
+    std::vector<Term> flat;
+    for (const Term& key : atom.arguments) {
+      if (key.kind == Kind::cons || std::ranges::any_of(key.arguments, is_structured))
+        return out_.error(
+            key.position,
+            "a modal key must be a flat list or compound; bind this to a variable first");
+      if (is_structured(key)) std::ranges::copy(key.arguments, std::back_inserter(flat));
+      if (!is_structured(key)) flat.push_back(key);
+    }
+    atom.arguments = flat;
+    if (!columns_.contains(atom.predicate()))
+      out_.error(atom.position,
+                 fmt::format("this key has {} parts, and there is no {}; match its arity",
+                             flat.size(), atom.predicate()));
+  }
+
+  void visit_alone(Term& atom) {
+    const bool had_changed = has_changed_;
+    VariableTypes own;
+    visit_atom(atom, own, false);
+    has_changed_ = had_changed;  // Its variables are forgotten, so their types are no progress.
+  }
+
+  void visit(Clause& clause, VariableTypes& variables) {
+    for (Literal& literal : clause.body) {
+      if (literal.has_atom()) visit_atom(literal.term, variables, false);
+    }
+    if (clause.head) visit_atom(*clause.head, variables, true);
+    for (Literal& literal : clause.body) {
+      if (literal.kind == Literal::Kind::comparison) compare(literal.term, variables);
+      if (literal.kind == Literal::Kind::assignment) assign(literal.term, variables);
+    }
+  }
+
+  void visit_atom(Term& atom, VariableTypes& variables, bool is_head) {
+    for (std::size_t k = 0; k < atom.arguments.size(); ++k) {
+      Term& argument = atom.arguments[k];
+      std::string& column = columns_of(atom)[k];
+      if (!is_head || !is_aggregate(argument)) {
+        unify(argument, column, variables);
+      } else if (argument.text == "min" || argument.text == "max") {
+        unify(argument.arguments[0], column, variables);
+      } else {
+        std::string result = argument.text == "logsumexp" ? "f64" : "u64";
+        agree(argument, result, column);
+      }
+    }
+  }
+
+  void agree(const Term& term, std::string& a, std::string& b) {
+    if (a.empty() != b.empty()) {
+      a = b = a.empty() ? b : a;
+      has_changed_ = true;
+    } else if (a != b) {
+      report(term.position,
+             fmt::format("'{}' is {}, and is used here as {}; make the types agree, or cast it",
+                         term.text, a, b));
+    }
+  }
+
+  void unify(Term& term, std::string& type, VariableTypes& variables) {
+    if (term.kind == Kind::variable) return agree(term, variables[term.text], type);
+    if (term.kind == Kind::wildcard || type == "term" || type == "predref") return;
+    if (type.empty()) return;
+    bool fits = false;
+    if (term.kind == Kind::number) {
+      const std::optional<Number> converted = as_type(term.number, type);
+      fits = converted.has_value();
+      if (is_reporting_) term.number = converted.value_or(term.number);
+    } else if (term.kind == Kind::symbol) {
+      fits = type == "symbol" || (type == "bool" && (term.text == "true" || term.text == "false"));
+    } else if (term.kind == Kind::compound) {
+      fits = type == "compound";
+    } else if (fits = type.starts_with("list<"); fits) {
+      std::string element = type.substr(5, type.size() - 6);
+      for (Term& entry : term.arguments)
+        unify(entry, term.kind == Kind::cons && &entry == &term.arguments.back() ? type : element,
+              variables);
+    }
+    if (!fits)
+      report(term.position,
+             fmt::format("'{}' is no value of the type {}; correct it, or the declaration",
+                         term.text, type));
+  }
+
+  /// "integer" for a whole literal, which suits any integer type.
+  std::string type_of(const Term& term, VariableTypes& variables) {
+    if (term.kind == Kind::variable) return variables[term.text];
+    if (term.kind == Kind::number)
+      return std::holds_alternative<double>(term.number) ? "f64" : "integer";
+    return term.kind == Kind::symbol ? "symbol" : "";
+  }
+
+  static bool is_numeric(const std::string& type) {
+    return type == "integer" || is_integer_type(type) || is_real_type(type);
+  }
+
+  void compare(Term& comparison, VariableTypes& variables) {
+    const std::string left = type_of(comparison.arguments[0], variables),
+                      right = type_of(comparison.arguments[1], variables);
+    if (!left.empty() && !right.empty() && left != "term" && right != "term" &&
+        is_numeric(left) != is_numeric(right))
+      report(comparison.position,
+             fmt::format("this compares {} with {}; compare like with like", left, right));
+    for (Term& side : comparison.arguments) {
+      if (is_reporting_ && side.kind == Kind::number && (left == "f32" || right == "f32"))
+        side.number = as_type(side.number, "f32").value_or(side.number);
+    }
+  }
+
+  void assign(const Term& assignment, VariableTypes& variables) {
+    const std::string result = evaluate(assignment.arguments[1], variables),
+                      &wanted = variables[assignment.arguments[0].text];
+    if (!result.empty() && !wanted.empty() &&
+        (!is_numeric(wanted) || is_real_type(wanted) != is_real_type(result)))
+      report(assignment.position, fmt::format("'{}' is {}, and this gives {}; cast it",
+                                              assignment.arguments[0].text, wanted, result));
+  }
+
+  std::string evaluate(const Term& term, VariableTypes& variables) {
+    static const std::set<std::string> kFunctions{
+        "+/2", "-/2", "*/2", "//2", "%/2", "-/1", "abs/1", "min/2", "max/2", "pow/2", "cast/2"};
+    if (term.kind != Kind::compound) {
+      const std::string type = type_of(term, variables);
+      if (term.kind != Kind::variable ? term.kind != Kind::number
+                                      : !type.empty() && !is_numeric(type))
+        report(term.position, fmt::format("'{}' is no number", term.text));
+      return type;
+    }
+    if (!kFunctions.contains(term.predicate())) {
+      report(term.position,
+             fmt::format("there is no function {}; there are abs, min, max, pow and cast",
+                         term.predicate()));
+      return "";
+    }
+    const std::string first = evaluate(term.arguments[0], variables);
+    if (term.text == "cast") {
+      if (!is_numeric(term.arguments[1].text))
+        report(term.arguments[1].position, "only numbers can be cast");
+      return term.arguments[1].text;
+    }
+    const std::string second =
+        term.arguments.size() == 2 ? evaluate(term.arguments[1], variables) : first;
+    if (term.text == "pow") return "f64";
+    if (!first.empty() && !second.empty() && is_real_type(first) != is_real_type(second))
+      report(term.position, fmt::format("this mixes {} with {}; cast one", first, second));
+    return first.empty() ? second : first;
+  }
+
+  Module& module_;
+  Translation& out_;
+  std::map<std::string, std::vector<std::string>> columns_;
+  bool has_changed_ = true, is_reporting_ = false;
+};
+
+}  // namespace
+
+bool is_integer_type(std::string_view type) {
+  return type == "u32" || type == "u64" || type == "i32" || type == "i64";
+}
+bool is_real_type(std::string_view type) { return type == "f32" || type == "f64"; }
+
+std::optional<Number> as_type(const Number& number, std::string_view type) {
+  const auto* whole = std::get_if<__int128>(&number);
+  if (is_real_type(type)) {
+    double real = whole != nullptr ? static_cast<double>(*whole) : std::get<double>(number);
+    // By way of its shortest text, so that 0.1 is still spelt 0.1.
+    if (type == "f32")
+      real = std::strtod(fmt::format("{}", static_cast<float>(real)).c_str(), nullptr);
+    return std::isfinite(real) ? std::optional<Number>(real) : std::nullopt;
+  }
+  if (!is_integer_type(type) || whole == nullptr) return std::nullopt;
+  const __int128 count = __int128{1} << (type.ends_with("32") ? 32 : 64),
+                 lowest = type[0] == 'u' ? 0 : -count / 2;
+  return *whole >= lowest && *whole < lowest + count ? std::optional(number) : std::nullopt;
+}
+
+std::vector<VariableTypes> check_types(Module& module, Translation& out) {
+  return TypeChecker(module, out).run();
+}
+
+}  // namespace spiketrace::logic::xlog

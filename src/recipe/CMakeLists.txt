@@ -1,0 +1,4 @@
+spiketrace_module(
+  recipe
+  USES data exchange
+  LINKS $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)

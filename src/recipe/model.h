@@ -1,0 +1,44 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "recipe/settings_reader.h"
+#include "spiketrace/base/random.h"
+#include "spiketrace/graph/module.h"
+
+namespace spiketrace::recipe {
+
+/// One of a recipe's layers, whose inputs are not known yet.
+struct Layer {
+  /// What is known once the layers before it are built.
+  struct Site {
+    Dims inputs;
+    std::int64_t size;
+    Random random;
+    SourceLocation where;
+  };
+  using Build = std::function<std::shared_ptr<Module>(const Site&)>;
+
+  std::string type;
+  /// It takes its input with all axes joined.
+  bool flattens = false;
+  bool has_size = true;
+  /// The last layer that has one can leave it to the targets.
+  std::optional<std::int64_t> size;
+  SourceLocation where;
+  Build build;
+};
+
+/// Reads the tables "model.layers.0", "model.layers.1", ...
+std::vector<Layer> read_layers(SettingsReader& reader);
+
+/// Chains the layers. `outputs` is called only if the last one has no size.
+std::shared_ptr<Module> build_model(const std::vector<Layer>& layers, Dims inputs,
+                                    const std::function<std::int64_t()>& outputs, Random random);
+
+}  // namespace spiketrace::recipe

@@ -1,0 +1,193 @@
+#include "recipe/recipe.h"
+
+#include <utility>
+
+#include "base/fail.h"
+#include "base/text.h"
+#include "compiler/analysis/axes.h"
+#include "data/encoder.h"
+#include "spiketrace/nn/losses.h"
+
+namespace spiketrace::recipe {
+namespace {
+
+/// The data sets it, and no config does.
+constexpr const char* kClassesKey = "data.classes";
+constexpr char kBetweenClasses = '\n';
+
+constexpr Range kWindow{1, 1 << 30, "from 1 to 1073741824"};
+constexpr Range kDistance{0, 1 << 24, "from 0 to 16777216"};
+constexpr Range kUpToOne{0, 1, "from 0 to 1"};
+constexpr Range kFactor{kJustAboveZero, 1, "above 0 and at most 1"};
+
+void read(SettingsReader& reader, Binning& binning) {
+  reader.enter("binning");
+  reader.read("dt", binning.dt, kPositive);
+  reader.read("steps", binning.steps, kCount);
+  reader.read("binary", binning.binary);
+  reader.read("start", binning.start, std::vector<std::string>{"zero", "first"});
+  reader.read("sensor", binning.sensor, kCount);
+  reader.read("crop", binning.crop, kDistance);
+  reader.read("downsample", binning.downsample, kCount);
+  reader.read("layout", binning.layout, std::vector<std::string>{"yxp", "pyx", "yx"});
+}
+
+void read(SettingsReader& reader, Encoding& encoding) {
+  reader.enter("encoding");
+  reader.read("name", encoding.name, data::encoding_names());
+  if (!encoding.name) return;
+  reader.read("low", encoding.low);
+  reader.read("high", encoding.high);
+  if (encoding.name == "delta") reader.read("threshold", encoding.threshold, kPositive);
+  if (encoding.name != "delta") reader.read("steps", encoding.steps, kCount);
+}
+
+void read(SettingsReader& reader, Augmentation& augmentation) {
+  reader.enter("augmentation");
+  reader.read("shift", augmentation.shift, kDistance);
+  reader.read("stretch", augmentation.stretch, kBelowOne);
+  reader.read("jitter", augmentation.jitter, kDistance);
+}
+
+/// A key is read only where the rule so far gives it a meaning.
+void read(SettingsReader& reader, Rule& rule) {
+  reader.enter("rule");
+  reader.read("name", rule.name, rule_names());
+  const std::optional<std::int64_t> window = std::exchange(rule.window, {});
+  const auto axes = [&] {
+    try {
+      return RuleAxes(rule);
+    } catch (const ValueError& error) {
+      reader.refuse("name", error.what());
+    }
+  };
+  if (rule.name == "bptt") return;
+  const std::vector<std::string> any_word;
+  reader.read("factorization", rule.factorization, any_word);
+  // Its value "none" is a recursion, and not the lack of one.
+  std::string recursion = rule.recursion.value_or("jacobian");
+  reader.read("recursion", recursion, any_word);
+  if (recursion != "jacobian") rule.recursion = recursion;
+  reader.read("scope", rule.scope, any_word);
+  reader.read("signal", rule.signal, any_word);
+  if (rule.name == "e_prop") reader.read("kappa", rule.kappa, kBelowOne);
+  const RuleAxes so_far = axes();
+  if (so_far.takes_window()) reader.read("window", rule.window = window, kWindow);
+  rule = with_defaults(rule);
+  if (so_far.takes_decay()) reader.read("decay", *rule.decay, kBelowOne);
+  if (so_far.factorization == RuleAxes::Factorization::io_factorized)
+    reader.read("input_decay", rule.input_decay, kBelowOne);
+  if (rule.name == "snap" || rule.scope == "sparse_n") reader.read("order", rule.order, kCount);
+  if (so_far.signal == RuleAxes::Signal::random_feedback)
+    reader.read("feedback_seed", rule.feedback_seed, kNotNegative);
+}
+
+void read(SettingsReader& reader, Optimizer& optimizer) {
+  reader.enter("optimizer");
+  reader.read("name", optimizer.name, {"sgd", "adam", "adamw"});
+  reader.read("learning_rate", optimizer.learning_rate, kNotNegative);
+  if (optimizer.name == "sgd") {
+    reader.read("momentum", optimizer.momentum, kBelowOne);
+  } else {
+    reader.read("beta1", optimizer.beta1, kBelowOne);
+    reader.read("beta2", optimizer.beta2, kBelowOne);
+    reader.read("epsilon", optimizer.epsilon, kPositive);
+  }
+  reader.read("weight_decay", optimizer.weight_decay, kNotNegative);
+  reader.read("clip_norm", optimizer.clip_norm, kPositive);
+  reader.read("gradient_leak", optimizer.gradient_leak, kBelowOne);
+  reader.read("update_every", optimizer.update_every, kCount);
+}
+
+void read(SettingsReader& reader, Schedule& schedule) {
+  reader.enter("schedule");
+  reader.read("name", schedule.name, {"constant", "cosine", "linear", "exponential", "step"});
+  if (schedule.name == "cosine" || schedule.name == "linear") {
+    reader.read("final_scale", schedule.final_scale, kUpToOne);
+  } else if (schedule.name != "constant") {
+    reader.read("factor", schedule.factor, kFactor);
+    reader.read("period", schedule.period, kPositive);
+  }
+  reader.read("warmup", schedule.warmup, kNotNegative);
+}
+
+void read_model(SettingsReader& reader, Recipe& recipe) {
+  reader.enter("model");
+  reader.read("inputs", recipe.inputs, kCount);
+  std::string dtype(to_string(recipe.compile.dtype));
+  reader.read("dtype", dtype, {"float32", "float64"});
+  recipe.compile.dtype = parse_dtype(dtype);
+  reader.read("block", recipe.compile.block, kCount);
+  recipe.layers = read_layers(reader);
+
+  reader.enter("loss");
+  reader.read(
+      "name", recipe.loss,
+      std::vector{loss_name(data::TargetKind::labels), loss_name(data::TargetKind::values)});
+  reader.read("last", recipe.last, kCount);
+}
+
+void read_training(SettingsReader& reader, Recipe& recipe) {
+  reader.enter("training");
+  reader.read("epochs", recipe.epochs, kCount);
+  reader.read("batch_size", recipe.batch_size, kCount);
+  reader.read("bucket", recipe.bucket, kCount);
+  reader.read("validation", recipe.validation, kBelowOne);
+  reader.read("seed", recipe.seed, kNotNegative);
+}
+
+}  // namespace
+
+Recipe Recipe::from(const formats::Settings& settings) {
+  SettingsReader reader(settings);
+  Recipe recipe;
+  read(reader, recipe.binning);
+  read(reader, recipe.encoding);
+  read(reader, recipe.augmentation);
+  read_model(reader, recipe);
+  read(reader, recipe.compile.rule);
+  read(reader, recipe.optimizer);
+  read(reader, recipe.schedule);
+  read_training(reader, recipe);
+  recipe.settings = reader.finish();
+  if (const auto classes = settings.find(kClassesKey); classes != settings.end()) {
+    recipe.classes = split(classes->second.text, kBetweenClasses);
+    recipe.settings.insert(*classes);
+  }
+  return recipe;
+}
+
+std::optional<data::TargetKind> Recipe::target_kind() const {
+  if (!loss) return std::nullopt;
+  return *loss == loss_name(data::TargetKind::labels) ? data::TargetKind::labels
+                                                      : data::TargetKind::values;
+}
+
+formats::Settings settings_of(const Learner& learner) {
+  // With nothing to read, a reader records the fields as they stand.
+  SettingsReader reader({});
+  Rule rule = learner.options().rule;
+  read(reader, rule);
+  if (std::optional<Optimizer> optimizer = learner.optimizer()) read(reader, *optimizer);
+  return reader.finish();
+}
+
+formats::Settings settings_of(DatasetOptions options) {
+  SettingsReader reader({});
+  read(reader, options.binning);
+  read(reader, options.encoding);
+  formats::Settings settings = reader.finish();
+  if (!options.classes.empty())
+    settings[kClassesKey].text = join(options.classes, {&kBetweenClasses, 1});
+  return settings;
+}
+
+Loss loss_for(data::TargetKind kind) {
+  return kind == data::TargetKind::labels ? losses::cross_entropy : losses::squared_error;
+}
+
+std::string loss_name(data::TargetKind kind) {
+  return kind == data::TargetKind::labels ? "cross_entropy" : "squared_error";
+}
+
+}  // namespace spiketrace::recipe

@@ -1,0 +1,88 @@
+#pragma once
+
+#include <cstdint>
+#include <limits>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "formats/settings.h"
+#include "spiketrace/base/tensor.h"
+
+namespace spiketrace::recipe {
+
+/// The numbers that a setting may take, and how to say so.
+struct Range {
+  double lowest;
+  double highest;
+  std::string_view wording;
+};
+
+inline constexpr double kLargest = std::numeric_limits<double>::max();
+inline constexpr double kJustAboveZero = std::numeric_limits<double>::min();
+inline constexpr Range kPositive{kJustAboveZero, kLargest, "above 0"};
+inline constexpr Range kNotNegative{0, kLargest, "of 0 or more"};
+inline constexpr Range kBelowOne{0, 1 - 0x1p-53, "from 0 up to, but not including, 1"};
+inline constexpr Range kCount{1, 1 << 24, "from 1 to 16777216"};
+
+/// Reads settings into typed fields, a table at a time. A field keeps its value, as the default,
+/// where nothing sets it; an optional one also takes "none".
+class SettingsReader {
+ public:
+  explicit SettingsReader(formats::Settings given) : given_(std::move(given)) {}
+
+  /// Moves to a table, such as "rule" or "model.layers.0".
+  void enter(std::string table);
+  /// Whether the current table sets anything.
+  bool present() const;
+  /// Refuses a table without `key`.
+  void require(const std::string& key, std::string_view example) const;
+  /// Where the current table begins, or one of its keys is set.
+  SourceLocation where(const std::string& key = "") const;
+
+  void read(const std::string& key, bool& field);
+  void read(const std::string& key, double& field, const Range& range);
+  void read(const std::string& key, std::int64_t& field, const Range& range);
+  /// One number, or a list of them.
+  void read(const std::string& key, Dims& field, const Range& range);
+  /// The same for any finite numbers, of which "none" is an empty list.
+  void read(const std::string& key, std::vector<double>& field);
+  /// With no `choices`, any word will do.
+  void read(const std::string& key, std::string& field, const std::vector<std::string>& choices);
+
+  template <class T, class Limits>
+  void read(const std::string& key, std::optional<T>& field, const Limits& limits) {
+    const formats::Setting* setting = find(key);
+    if (setting != nullptr ? setting->text == formats::kNone : !field) {
+      field.reset();
+      keep(key, formats::kNone);
+    } else {
+      read(key, field ? *field : field.emplace(), limits);
+    }
+  }
+
+  /// Throws a ValueError that begins with where `key` was set.
+  [[noreturn]] void refuse(const std::string& key, std::string_view problem) const;
+
+  /// Refuses a config's key that nothing read. Returns all that was read, defaults included.
+  formats::Settings finish() const;
+
+ private:
+  bool has(const std::string& key) const { return given_.contains(path_of(key)); }
+  std::string path_of(const std::string& key) const;
+  const formats::Setting* find(const std::string& key) const;
+  void keep(const std::string& key, std::string text);
+  [[noreturn]] void refuse_value(const std::string& key, std::string_view wanted) const;
+  [[noreturn]] void refuse_unknown(const std::string& path, const formats::Setting& setting) const;
+
+  formats::Settings given_;
+  formats::Settings read_;
+  std::string table_;
+  /// The keys that each table takes.
+  std::map<std::string, std::vector<std::string>> known_;
+};
+
+}  // namespace spiketrace::recipe

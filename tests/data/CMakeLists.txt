@@ -1,0 +1,1 @@
+spiketrace_test(data SOURCES dataset_test.cpp USES data)

@@ -1,0 +1,1 @@
+spiketrace_test(exchange SOURCES checkpoint_test.cpp USES exchange)

@@ -1,0 +1,1 @@
+spiketrace_test(formats SOURCES formats_test.cpp USES formats)

@@ -1,0 +1,1 @@
+spiketrace_test(recipe SOURCES recipe_test.cpp USES recipe)
