@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "formats/config.h"
+#include "graph/trace.h"
 #include "recipe/layer_types.h"
 #include "spiketrace/base/error.h"
 #include "support/errors.h"
