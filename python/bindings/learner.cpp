@@ -1,6 +1,6 @@
 #include "bindings/arrays.h"
 #include "bindings/shared_learner.h"
-#include "compiler/analysis/axes.h"
+#include "compiler/learning_rule.h"
 #include "spiketrace/spiketrace.h"
 
 namespace spiketrace::python {
@@ -100,8 +100,7 @@ void bind_settings(nb::module_& module) {
       .def_rw("input_decay", &Rule::input_decay)
       .def_rw("feedback_seed", &Rule::feedback_seed)
       .def("to_str", [](const Rule& self) { return to_string(self); })
-      .def("is_modulated",
-           [](const Rule& self) { return RuleAxes(self).signal == RuleAxes::Signal::modulatory; });
+      .def("is_modulated", [](const Rule& self) { return LearningRule(self).follows_modulator(); });
   nb::class_<DeviceOptions>(module, "DeviceOptions")
       .def(nb::init<std::string, std::optional<int>, bool>(), nb::arg(), none, nb::arg());
   nb::class_<Schedule>(module, "Schedule")

@@ -34,6 +34,9 @@ void bind_report(nb::module_& module) {
       .def_ro("traces_per_sample", &MemoryNeed::traces_per_sample)
       .def_ro("tape_per_sample_step", &MemoryNeed::tape_per_sample_step)
       .def_ro("block", &MemoryNeed::block);
+  nb::class_<PassListing>(module, "PassListing")
+      .def_ro("name", &PassListing::name)
+      .def_ro("text", &PassListing::text);
   nb::class_<CompilationReport>(module, "Report")
       .def("graph_text", [](const CompilationReport& self) { return to_string(*self.graph()); })
       .def("hidden_groups", &CompilationReport::hidden_groups)
@@ -44,6 +47,8 @@ void bind_report(nb::module_& module) {
       .def("diagnostics", &CompilationReport::diagnostics, nb::rv_policy::copy)
       .def("counts", &CompilationReport::counts)
       .def("memory", &CompilationReport::memory)
+      .def("passes", &CompilationReport::passes)
+      .def("passes_text", [](const CompilationReport& self) { return to_string(self.passes()); })
       .def("to_str", &CompilationReport::to_str);
 }
 

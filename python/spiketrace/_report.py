@@ -148,13 +148,26 @@ class CompilationReport:
         """What the chosen rule needs."""
         return copy_fields(MemoryNeed, self._graph._native.memory())
 
-    def to_str(self, level: int = 1) -> str:
-        """Level 0 is a summary, 1 adds weights, gradients and memory, and 2 warnings and errors."""
-        return self._graph._native.to_str(_checks.integer("level", level, bits=32))
+    @property
+    def passes(self) -> dict[str, str]:
+        """The model as text after each pass of the compiler, from its step down to its kernels.
 
-    def show(self, level: int = 1, file: TextIO | None = None) -> None:
+        The names and the notation are for people, and may change from one release to the next.
+        """
+        return {listing.name: listing.text for listing in self._graph._native.passes()}
+
+    def to_str(self, level: int = 1, *, passes: bool = False) -> str:
+        """Level 0 is a summary, 1 adds weights, gradients and memory, and 2 warnings and errors.
+
+        With `passes`, what each pass of the compiler leaves follows.
+        """
+        native = self._graph._native
+        text = native.to_str(_checks.integer("level", level, bits=32))
+        return text + native.passes_text() if _checks.flag("passes", passes) else text
+
+    def show(self, level: int = 1, file: TextIO | None = None, *, passes: bool = False) -> None:
         """Prints `to_str`, by default to standard output."""
-        print(self.to_str(level), end="", file=file)
+        print(self.to_str(level, passes=passes), end="", file=file)
 
     def __str__(self) -> str:
         return self.to_str()

@@ -7,7 +7,7 @@
 #include "base/text.h"
 #include "cli/console.h"
 #include "cli/subcommands.h"
-#include "compiler/analysis/axes.h"
+#include "compiler/learning_rule.h"
 #include "formats/file.h"
 
 namespace spiketrace::cli {

@@ -7,7 +7,7 @@
 #include "cli/resume.h"
 #include "cli/run_folder.h"
 #include "cli/setup.h"
-#include "compiler/analysis/axes.h"
+#include "compiler/learning_rule.h"
 #include "data/cue_task.h"
 #include "data/fingerprint.h"
 
@@ -138,7 +138,7 @@ Plan plan_training(const Arguments& arguments) {
     plan.state = *run->run;
     plan.resumed = true;
   }
-  if (RuleAxes(plan.learner.options().rule).signal == RuleAxes::Signal::modulatory &&
+  if (LearningRule(plan.learner.options().rule).follows_modulator() &&
       !(arguments.model && !plan.recipe.loss)) {
     fail(
         "{} learns from a modulator, which a recipe cannot express; write one in Python or C++, "

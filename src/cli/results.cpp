@@ -4,7 +4,7 @@
 
 #include "cli/console.h"
 #include "cli/json_line.h"
-#include "compiler/analysis/axes.h"
+#include "compiler/learning_rule.h"
 
 namespace spiketrace::cli {
 namespace {

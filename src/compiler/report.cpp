@@ -6,7 +6,7 @@
 
 #include "base/fail.h"
 #include "base/text.h"
-#include "compiler/analysis/trace_graph.h"
+#include "compiler/driver.h"
 
 namespace spiketrace {
 namespace {
@@ -44,6 +44,13 @@ std::string to_string(const Path& path) { return join(path, "."); }
 std::string to_string(Level level) {
   if (level == Level::info) return "info";
   return level == Level::warning ? "warning" : "error";
+}
+
+std::string to_string(const std::vector<PassListing>& passes) {
+  std::string text;
+  for (const PassListing& pass : passes)
+    text += fmt::format("\n== {}: {}\n{}", pass.name, pass.purpose, pass.text);
+  return text;
 }
 
 CompilationReport::CompilationReport(std::shared_ptr<const TraceGraph> graph)
@@ -109,12 +116,14 @@ std::map<std::string, std::int64_t> CompilationReport::counts() const {
 
 MemoryNeed CompilationReport::memory() const { return graph_->memory; }
 
+std::vector<PassListing> CompilationReport::passes() const { return list_passes(*graph_); }
+
 std::string CompilationReport::to_str(int level) const {
   if (level < 0 || level > 2) fail("the report's level is {}; give 0, 1 or 2", level);
   auto count = counts();
   std::string text = fmt::format(
       "Rule {}. Hidden groups: {}. Traced weights: {}. Excluded weights: {}. Warnings: {}.\n",
-      to_string(graph_->rule), count["hidden_groups"], count["etrace_weights"],
+      to_string(graph_->rule.settings()), count["hidden_groups"], count["etrace_weights"],
       count["excluded_weights"], count["warnings"]);
   if (level == 0) return text;
 

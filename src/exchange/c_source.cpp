@@ -10,9 +10,7 @@
 
 #include "base/fail.h"
 #include "base/text.h"
-#include "compiler/analysis/trace_graph.h"
-#include "compiler/lowering/lower.h"
-#include "compiler/rules/block_task.h"
+#include "compiler/driver.h"
 #include "exchange/c_kernels.h"
 #include "exchange/frozen.h"
 #include "formats/file.h"
@@ -73,12 +71,12 @@ class CFile {
       fail(
           "the model has no loss that has been used; train it, or take one gradient, before it is "
           "exported to learn");
-    if (options.learn &&
-        (rule.name == "bptt" || RuleAxes(rule).signal == RuleAxes::Signal::bootstrapped))
+    const LearningRule learning(rule);
+    if (!learning.is_online() || learning.has_parameters())
       fail("C cannot learn by {}; choose an online rule such as d_rtrl with --rule",
            to_string(rule));
     if (rule.window) rule.window = 1;
-    traced_ = analyse(step_, rule, dtype_, 1);
+    analysis_ = analyse(step_, rule, dtype_, 1);
   }
 
   std::string text() {
@@ -90,8 +88,9 @@ class CFile {
     std::string learning;
     if (options_.learn) {
       learning = fmt::format(kCLearning, name, real, inputs, outputs,
-                             element_count(step_.loss->target_dims), to_string(traced_->rule));
-      const bool has_traces = traced_->memory.traces_per_sample > 0;
+                             element_count(step_.loss->target_dims),
+                             to_string(analysis_->rule.settings()));
+      const bool has_traces = analysis_->memory.traces_per_sample > 0;
       const std::string work = body("learn", {.goal = BlockTask::Goal::loss_gradient,
                                               .reads_traces = has_traces,
                                               .writes_traces = has_traces});
@@ -112,7 +111,7 @@ class CFile {
 
  private:
   std::string body(const std::string& kind, const BlockTask& task) {
-    const Program program = lower(build_block(*traced_, traced_->step, task), dtype_);
+    const Program program = compile_block(*analysis_, analysis_->step, task);
     const CProgram code(program, fmt::format("{}_{}", options_.name, kind),
                         std::bind_front(&CFile::array_of, this));
     declarations_ += code.declarations;
@@ -188,7 +187,7 @@ class CFile {
   DType dtype_;
   NamedTensors parameters_;
   Step step_;
-  std::shared_ptr<const TraceGraph> traced_;
+  std::shared_ptr<const Analysis> analysis_;
   std::map<std::string, std::string> arrays_;
   std::string declarations_, reset_;
 };

@@ -35,6 +35,10 @@ Expr expand(Expr x, Rate rate);
 Expr view(Expr x, const Strided& layout);
 /// A value of width 1, `width` times.
 Expr repeat(Expr x, std::int64_t width);
+/// The node of width 1 that this one repeats, in every row or in each its own; or else -1.
+NodeId repeated_node(const Graph& graph, NodeId id);
+/// The inverse of repeat, which takes a literal too. False if x's entries may differ.
+Expr repeated_number(Expr x);
 Expr fold(Opcode opcode, Expr x, const Strided& layout, std::int64_t width);
 /// A dense matrix is shared. One with a connection is its weights, or the literal 1 if it has none.
 Expr product(Expr x, Expr matrix, std::int64_t inner, const Connection& connection = {});

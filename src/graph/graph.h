@@ -39,7 +39,7 @@ enum class Op : std::uint8_t {
   total,        ///< the sum over rows
   plastic,      ///< (w, spikes, trace, low, high): w, with the trace added to the spikes' synapses
   noise,        ///< (key): uniform draws on [0, 1), from the stream `index`
-  trace,        ///< a per-synapse eligibility trace; see compiler/synapse_trace.h
+  trace,        ///< a per-synapse eligibility trace; see compiler/rules/synapse_trace.h
   bits,         ///< which entries are non-zero, packed by runs of `inner`
   splice,       ///< bits from pieces of others; `layout.dims` has (from, to, count) for each
   unpack,       ///< zeros and ones from bits

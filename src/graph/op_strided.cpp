@@ -66,6 +66,19 @@ Expr repeat(Expr x, std::int64_t width) {
   return view(x, {{width}, {0}});
 }
 
+NodeId repeated_node(const Graph& graph, NodeId id) {
+  if (graph[id].op == Op::expand) id = graph[id].operands[0];
+  const bool repeats = graph[id].op == Op::view && graph[graph[id].operands[0]].width == 1;
+  return repeats ? graph[id].operands[0] : -1;
+}
+
+Expr repeated_number(Expr x) {
+  const Expr row = x->op == Op::expand ? x.operand(0) : x;
+  if (row->op == Op::literal) return literal(*x.graph, row->number, 1);
+  const NodeId number = repeated_node(*x.graph, x.id);
+  return number < 0 ? Expr{} : Expr{x.graph, number};
+}
+
 constinit const Operation kView{
     "view",
     [](const Node& node, const std::vector<Expr>& x) { return view(x[0], Strided(node.layout)); },

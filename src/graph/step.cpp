@@ -5,33 +5,6 @@
 #include "graph/operation.h"
 
 namespace spiketrace {
-namespace {
-
-std::string describe(const Graph& graph, NodeId id) {
-  const Node& node = graph[id];
-  std::vector<std::string> arguments;
-  for (const NodeId operand : node.operands) {
-    const Node& source = graph[operand];
-    arguments.push_back(source.op == Op::literal ? fmt::format("{}", source.number)
-                                                 : fmt::format("%{}", operand));
-  }
-  if (!node.name.empty()) arguments.push_back(node.name);
-  if (node.op == Op::constant || node.op == Op::carried || node.op == Op::last) {
-    arguments.push_back(std::to_string(node.index));
-  }
-  if (node.op == Op::fold) arguments.emplace_back(to_string(node.opcode));
-  if (node.connection)
-    arguments.emplace_back(node.connection.wiring->generator() ? "generated" : "sparse");
-  if (node.inner > 0) arguments.push_back(fmt::format("inner={}", node.inner));
-  if (!node.layout.dims.empty()) {
-    arguments.push_back(fmt::format("dims={}, strides={}, offset={}", to_string(node.layout.dims),
-                                    to_string(node.layout.strides), node.layout.offset));
-  }
-  const auto name = node.op == Op::elementwise ? to_string(node.opcode) : operation(node.op).name;
-  return fmt::format("{}({})", name, join(arguments));
-}
-
-}  // namespace
 
 std::vector<NodeId> Step::results() const {
   std::vector<NodeId> nodes = scored();
@@ -55,19 +28,40 @@ ShapedNode Step::find_value(const std::string& name) const {
   fail("'{}' is neither a state nor a value named with record; {}", name, suggest(name, names));
 }
 
-std::string to_string(const Graph& graph, const std::vector<bool>& shown) {
-  std::string text;
-  for (NodeId id = 0; id < graph.size(); ++id) {
-    const Node& node = graph[id];
-    if (!shown[id] || node.op == Op::literal) continue;
-    text += fmt::format("  %{} [{}{}] = {}\n", id, node.rate == Rate::shared ? "" : "batch, ",
-                        node.width, describe(graph, id));
+std::string operand_text(const Graph& graph, NodeId id) {
+  const Node& node = graph[id];
+  return node.op == Op::literal ? fmt::format("{}", node.number) : fmt::format("%{}", id);
+}
+
+std::string definition_text(const Graph& graph, NodeId id) {
+  const Node& node = graph[id];
+  std::vector<std::string> arguments;
+  for (const NodeId operand : node.operands) arguments.push_back(operand_text(graph, operand));
+  if (!node.name.empty()) arguments.push_back(node.name);
+  if (node.op == Op::constant || node.op == Op::carried || node.op == Op::last) {
+    arguments.push_back(std::to_string(node.index));
   }
-  return text;
+  if (node.op == Op::fold) arguments.emplace_back(to_string(node.opcode));
+  if (node.connection)
+    arguments.emplace_back(node.connection.wiring->generator() ? "generated" : "sparse");
+  if (node.inner > 0) arguments.push_back(fmt::format("inner={}", node.inner));
+  if (!node.layout.dims.empty()) {
+    arguments.push_back(fmt::format("dims={}, strides={}, offset={}", to_string(node.layout.dims),
+                                    to_string(node.layout.strides), node.layout.offset));
+  }
+  const auto name = node.op == Op::elementwise ? to_string(node.opcode) : operation(node.op).name;
+  return fmt::format("{}({})", name, join(arguments));
 }
 
 std::string to_string(const Step& step) {
-  std::string text = "step\n" + to_string(step.graph, step.graph.needed_by(step.results()));
+  const std::vector<bool> live = step.graph.needed_by(step.results());
+  std::string text = "step\n";
+  for (NodeId id = 0; id < step.graph.size(); ++id) {
+    const Node& node = step.graph[id];
+    if (!live[id] || node.op == Op::literal) continue;
+    text += fmt::format("  %{} [{}{}] = {}\n", id, node.rate == Rate::shared ? "" : "batch, ",
+                        node.width, definition_text(step.graph, id));
+  }
   for (std::size_t i = 0; i < step.states.size(); ++i) {
     text += fmt::format("state {} ({}) = %{}\n", i, step.states[i].path, step.states[i].next);
   }

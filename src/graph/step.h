@@ -98,8 +98,11 @@ struct Step {
   ShapedNode find_value(const std::string& name) const;
 };
 
-/// One line for each node that `shown` marks.
-std::string to_string(const Graph& graph, const std::vector<bool>& shown);
+/// "%7", or a literal's number.
+std::string operand_text(const Graph& graph, NodeId id);
+/// Such as "add(%5, 1)".
+std::string definition_text(const Graph& graph, NodeId id);
+/// One line for each live node.
 std::string to_string(const Step& step);
 
 }  // namespace spiketrace

@@ -5,7 +5,6 @@
 #include "backends/open_device.h"
 #include "base/dispatch.h"
 #include "base/text.h"
-#include "compiler/lowering/lower.h"
 
 namespace spiketrace {
 namespace {
@@ -20,17 +19,17 @@ DType checked(DType dtype) {
 
 Engine::Engine(Step step, const CompileOptions& options)
     : options_(options),
-      traced_(analyse(std::move(step), options.rule, checked(options.dtype), options.block)),
+      analysis_(analyse(std::move(step), options.rule, checked(options.dtype), options.block)),
       device_(open_device(options.device)),
       shared_ports_(*device_, options.dtype),
       block_ports_(*device_, options.dtype),
       prefetcher_(*device_, options.dtype) {
-  options_.rule = traced_->rule;
+  options_.rule = rule().settings();
 }
 
-void Engine::take_trace() {
-  latest_trace_ = device_->take_trace();
-  total_trace_ = total_trace_ + latest_trace_;
+void Engine::collect_counters() {
+  latest_counters_ = device_->take_trace();
+  total_counters_ = total_counters_ + latest_counters_;
 }
 
 NamedTensors Engine::parameters() const {
@@ -95,7 +94,7 @@ void Engine::bind_batch(const Step& step, std::int64_t samples) {
 std::int64_t Engine::block_steps(std::int64_t samples, std::int64_t steps,
                                  bool differentiates) const {
   constexpr std::int64_t kTapeBytes = 256 << 20;
-  const MemoryNeed& need = traced_->memory;
+  const MemoryNeed& need = analysis_->memory;
   if (need.block == 0 && differentiates) return steps;
   const std::int64_t longest =
       need.block == 0 ? options_.block.value_or(kDefaultBlock) : need.block;
@@ -110,7 +109,7 @@ std::int64_t Engine::block_steps(std::int64_t samples, std::int64_t steps,
 std::map<std::string, std::int64_t> Engine::trace_widths() const {
   std::map<std::string, std::int64_t> widths;
   const BlockTask task{.writes_traces = true};
-  for (const Buffer& buffer : lower(build_block(*traced_, model(), task), options_.dtype).buffers) {
+  for (const Buffer& buffer : compile_block(*analysis_, model(), task).buffers) {
     const std::string name = buffer.port.substr(
         buffer.port.starts_with(ports::kNextPrefix) ? ports::kNextPrefix.size() : 0);
     if (name.starts_with(ports::kTracePrefix)) widths[name] = buffer.format.width;
@@ -127,12 +126,18 @@ void Engine::set_training(bool training) {
 void Engine::supply(const std::string& port, Array& rows, const BlockTask& task,
                     const Launch& launch) const {
   if (port == ports::kNoise) return noise_.stage(rows, launch.samples, launch.steps);
-  const bool starts = port == ports::kWindowStart, ends = port == ports::kWindowEnd;
-  if (!starts && !ends && port != ports::kSequenceEnd) return;
+  if (port != ports::kWindowStart && port != ports::kWindowEnd && port != ports::kSequenceEnd)
+    return;
   const std::int64_t window = *options_.rule.window;
+  const bool marks_starts = port == ports::kWindowStart;
+  const bool marks_sequence_end = port == ports::kSequenceEnd;
   const auto is_marked = [&](std::int64_t t) {
-    if (starts) return t % window == 0;
-    return t + 1 == launch.steps ? ends != task.ends_sequence : ends && (t + 1) % window == 0;
+    if (marks_starts) return t % window == 0;
+    const bool ends_block = t + 1 == launch.steps;
+    const bool ends_sequence = ends_block && task.ends_sequence;
+    if (marks_sequence_end) return ends_sequence;
+    const bool ends_window = ends_block || (t + 1) % window == 0;
+    return ends_window && !ends_sequence;
   };
   rows.write([&](const HostRows& marks) {
     with_real_type(options_.dtype, [&]<class T>(T) {
@@ -147,15 +152,14 @@ void Engine::supply(const std::string& port, Array& rows, const BlockTask& task,
 Engine::Compiled& Engine::compile(const Step& step, const BlockTask& task) {
   auto found = programs_.find({&step, task});
   if (found == programs_.end()) {
-    Program program = lower(build_block(*traced_, step, task), options_.dtype, task.binary_input);
+    Program program = compile_block(*analysis_, step, task);
     found = programs_.try_emplace({&step, task}, std::move(program), *device_).first;
   }
   return found->second;
 }
 
 bool Engine::can_descend(const Step& step, const BlockTask& task) {
-  return traced_->axes.signal != RuleAxes::Signal::bootstrapped &&
-         compile(step, task).loaded.can_descend();
+  return rule().is_linear_in_loss() && compile(step, task).loaded.can_descend();
 }
 
 const Program& Engine::run(const Step& step, const BlockTask& task, std::int64_t steps,
@@ -178,9 +182,7 @@ const Program& Engine::run(const Step& step, const BlockTask& task, std::int64_t
                                 : shared_ports_.at(ports::parameter(
                                       port.port.substr(ports::kGradientPrefix.size())));
   });
-  if (step.noise_streams > 0 ||
-      traced_->axes.factorization == RuleAxes::Factorization::random_projection)
-    noise_.advance(steps);
+  if (step.noise_streams > 0 || rule().draws_noise()) noise_.advance(steps);
   compiled.shared_version = shared_version_;
   if (launch.descends) parameters_changed();
   return compiled.loaded.program();

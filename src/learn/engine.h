@@ -4,7 +4,7 @@
 #include <memory>
 #include <utility>
 
-#include "compiler/rules/block_task.h"
+#include "compiler/driver.h"
 #include "learn/noise_feed.h"
 #include "learn/prefetcher.h"
 #include "learn/stream.h"
@@ -17,16 +17,17 @@ class Engine {
   Engine(Step step, const CompileOptions& options);
 
   const CompileOptions& options() const { return options_; }
-  const std::shared_ptr<const TraceGraph>& traced() const { return traced_; }
-  const Step& model() const { return traced_->step; }
+  const std::shared_ptr<const TraceGraph>& analysis() const { return analysis_; }
+  const LearningRule& rule() const { return analysis_->rule; }
+  const Step& model() const { return analysis_->step; }
   Device& device() { return *device_; }
   NoiseFeed& noise() { return noise_; }
   Prefetcher& prefetcher() { return prefetcher_; }
 
-  /// Waits for the device. What it has done since the last time is then the latest trace.
-  void take_trace();
-  const ExecutionTrace& latest_trace() const { return latest_trace_; }
-  const ExecutionTrace& total_trace() const { return total_trace_; }
+  /// Waits for the device. What it has done since the last time is then in latest_counters.
+  void collect_counters();
+  const ExecutionTrace& latest_counters() const { return latest_counters_; }
+  const ExecutionTrace& total_counters() const { return total_counters_; }
 
   /// The ports that have steps: what is fed in, and what comes out.
   PortSet& block_ports() { return block_ports_; }
@@ -70,12 +71,12 @@ class Engine {
               const Launch& launch) const;
 
   CompileOptions options_;
-  std::shared_ptr<const TraceGraph> traced_;
+  std::shared_ptr<const TraceGraph> analysis_;
   std::unique_ptr<Device> device_;
   PortSet shared_ports_, block_ports_;
   Prefetcher prefetcher_;
   NoiseFeed noise_;
-  ExecutionTrace latest_trace_, total_trace_;
+  ExecutionTrace latest_counters_, total_counters_;
   std::optional<bool> training_;
   std::uint64_t shared_version_ = 1;
   std::pair<const Step*, std::int64_t> bound_{};

@@ -6,7 +6,7 @@
 
 #include "base/fail.h"
 #include "base/text.h"
-#include "compiler/analysis/axes.h"
+#include "compiler/learning_rule.h"
 
 namespace spiketrace {
 namespace {
@@ -37,7 +37,7 @@ std::vector<Rule> usual_rules(const Rule& own) {
                           {"pp_prop", 1}, {"e_prop"},    {"ostl_recurrent"}, {"ostl_feedforward"},
                           {"snap"},       {"uoro"}};
   std::erase_if(rules, [&](const Rule& rule) { return with_defaults(rule) == own; });
-  if (own.name != "bptt") rules.insert(rules.begin(), own);
+  if (LearningRule(own).is_online()) rules.insert(rules.begin(), own);
   return rules;
 }
 
@@ -53,7 +53,7 @@ class Checker {
 
   /// The first rule run is the reference.
   RuleCheck run(const Rule& rule, bool is_optional) {
-    if (RuleAxes(rule).signal == RuleAxes::Signal::modulatory)
+    if (LearningRule(rule).follows_modulator())
       fail(
           "{} follows a modulator and no loss, so there is no gradient to compare it with; leave "
           "it out",
@@ -120,7 +120,7 @@ std::vector<RuleCheck> check_gradients(Learner& learner, const Batch& batch,
                                        const std::vector<Rule>& rules,
                                        const std::function<void()>& poll) {
   const Rule& own = learner.options().rule;
-  if (RuleAxes(own).signal == RuleAxes::Signal::modulatory)
+  if (LearningRule(own).follows_modulator())
     fail(
         "the learner has a modulator and no loss, so it has no exact gradient; compile it with a "
         "loss under another rule");
@@ -150,7 +150,7 @@ std::string to_string(const std::vector<RuleCheck>& checks) {
     }
     rules += fmt::format("{}  {:>7.1f} ms  {:>10}\n", agreement_row(name, width, check.overall),
                          1e3 * check.seconds, format_bytes(check.peak_bytes));
-    if (check.rule.name == "bptt") continue;
+    if (!LearningRule(check.rule).is_online()) continue;
     details += fmt::format("\n{}\n", name);
     for (const auto& [path, agreement] : check.parameters)
       details += agreement_row("  " + path, width, agreement) + "\n";

@@ -6,7 +6,7 @@
 #include <map>
 
 #include "base/dispatch.h"
-#include "compiler/rules/block_task.h"
+#include "compiler/block_task.h"
 #include "events/kernels/kernels.h"
 #include "spiketrace/runtime/devices.h"
 

@@ -31,7 +31,7 @@ class Learner::Impl {
  public:
   Impl(Step step, Loss loss, const CompileOptions& options)
       : engine(std::move(step), options),
-        objective(*engine.traced(), std::move(loss)),
+        objective(*engine.analysis(), std::move(loss)),
         stream(engine.model(), engine.device(), options.dtype),
         fresh_(engine.model(), engine.device(), options.dtype),
         gradients_(engine.device(), options.dtype) {}
@@ -75,7 +75,7 @@ class Learner::Impl {
 
  private:
   Result run(const Pass& pass, const CallOptions& options) {
-    engine.take_trace();
+    engine.collect_counters();
     engine.bind_batch(*pass.step, pass.inputs->samples());
     if (pass.step->input_entries > 0) pass.inputs->require_indices(pass.step->input_entries);
     Stream& used = begin_stream(options.carry, pass.inputs->samples());
@@ -83,7 +83,7 @@ class Learner::Impl {
     if (returns_gradient) clear_gradients();
     Result result = run_pass(pass, options, engine, used, gradients_);
     if (returns_gradient) result.grads = download_gradients(late_scale(pass, options, engine));
-    engine.take_trace();
+    engine.collect_counters();
     return result;
   }
 
@@ -267,7 +267,7 @@ void Learner::apply(const NamedTensors& grads) {
 
 void Learner::set_loss(Loss loss) {
   impl_->engine.forget_programs();
-  impl_->objective = Objective(*impl_->engine.traced(), std::move(loss));
+  impl_->objective = Objective(*impl_->engine.analysis(), std::move(loss));
 }
 
 void Learner::trace_loss(const Batch& batch) {
@@ -286,8 +286,8 @@ void Learner::reseed(std::uint64_t seed) { impl_->engine.noise() = NoiseFeed(see
 const CompileOptions& Learner::options() const { return impl_->engine.options(); }
 const Dims& Learner::input_dims() const { return impl_->engine.model().input.dims; }
 const Dims& Learner::output_dims() const { return impl_->engine.model().output.dims; }
-std::shared_ptr<const TraceGraph> Learner::graph() const { return impl_->engine.traced(); }
-ExecutionTrace Learner::execution_trace() const { return impl_->engine.latest_trace(); }
-ExecutionTrace Learner::total_execution_trace() const { return impl_->engine.total_trace(); }
+std::shared_ptr<const TraceGraph> Learner::graph() const { return impl_->engine.analysis(); }
+ExecutionTrace Learner::execution_trace() const { return impl_->engine.latest_counters(); }
+ExecutionTrace Learner::total_execution_trace() const { return impl_->engine.total_counters(); }
 
 }  // namespace spiketrace

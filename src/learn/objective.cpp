@@ -7,17 +7,18 @@
 
 namespace spiketrace {
 
-Objective::Objective(const TraceGraph& traced, Loss loss)
-    : model_(&traced.step),
-      is_modulator_(traced.axes.signal == RuleAxes::Signal::modulatory),
+Objective::Objective(const Analysis& analysis, Loss loss)
+    : model_(&analysis.step),
+      is_modulator_(analysis.rule.follows_modulator()),
       loss_(std::move(loss)),
       latest_(!loss_ && model_->loss ? model_ : nullptr) {}
 
-const Step& Objective::traced_for(const Dims& target_dims) {
+const Step& Objective::step_with_loss(const Dims& target_dims) {
   if (loss_) {
-    auto found = traced_.find(target_dims);
-    if (found == traced_.end())
-      found = traced_.emplace(target_dims, trace_loss(*model_, loss_, target_dims, is_modulator_))
+    auto found = steps_with_loss_.find(target_dims);
+    if (found == steps_with_loss_.end())
+      found = steps_with_loss_
+                  .emplace(target_dims, trace_loss(*model_, loss_, target_dims, is_modulator_))
                   .first;
     latest_ = &found->second;
   } else if (latest_->loss->target_dims != target_dims) {
@@ -31,7 +32,7 @@ const Step& Objective::traced_for(const Dims& target_dims) {
 
 bool Objective::accepts(const Dims& target_dims) {
   try {
-    traced_for(target_dims);
+    step_with_loss(target_dims);
     return true;
   } catch (const std::exception&) {
     return false;
@@ -68,7 +69,7 @@ Objective::Reading Objective::read(const Batch& batch, std::int64_t steps, std::
     }
     per_step = false;
   }
-  return {&traced_for(after(per_step ? 2 : 1)), per_step ? targets : repeated(targets, steps)};
+  return {&step_with_loss(after(per_step ? 2 : 1)), per_step ? targets : repeated(targets, steps)};
 }
 
 const Step& Objective::to_save() {

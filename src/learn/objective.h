@@ -2,7 +2,7 @@
 
 #include <map>
 
-#include "compiler/analysis/trace_graph.h"
+#include "compiler/driver.h"
 #include "spiketrace/graph/loss.h"
 #include "spiketrace/learn/batch.h"
 
@@ -13,7 +13,7 @@ namespace spiketrace {
 class Objective {
  public:
   /// With no `loss`, it keeps the one that the step was saved with, if any.
-  Objective(const TraceGraph& traced, Loss loss);
+  Objective(const Analysis& analysis, Loss loss);
 
   bool exists() const { return loss_ || latest_ != nullptr; }
 
@@ -30,13 +30,13 @@ class Objective {
   const Step& to_save();
 
  private:
-  const Step& traced_for(const Dims& target_dims);
+  const Step& step_with_loss(const Dims& target_dims);
   bool accepts(const Dims& target_dims);
 
   const Step* model_;
   bool is_modulator_;
   Loss loss_;
-  std::map<Dims, Step> traced_;
+  std::map<Dims, Step> steps_with_loss_;
   const Step* latest_ = nullptr;
 };
 

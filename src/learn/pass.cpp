@@ -158,7 +158,7 @@ class PassRunner {
 
   void run_block(StepRange range) {
     if (options_.poll) options_.poll();
-    const bool has_traces = pass_.traces && engine_.traced()->memory.traces_per_sample > 0;
+    const bool has_traces = pass_.traces && engine_.analysis()->memory.traces_per_sample > 0;
     const bool is_last = !options_.carry && range.first + range.count == steps_;
     BlockTask task{.goal = pass_.goal,
                    .binary_input = engine_.prefetcher().stage(*pass_.inputs, range, ports_),
@@ -231,8 +231,7 @@ class PassRunner {
 }  // namespace
 
 double late_scale(const Pass& pass, const CallOptions& options, const Engine& engine) {
-  return engine.traced()->axes.signal == RuleAxes::Signal::bootstrapped ? mean_scale(pass, options)
-                                                                        : 1;
+  return engine.rule().is_linear_in_loss() ? 1 : mean_scale(pass, options);
 }
 
 Result run_pass(const Pass& pass, const CallOptions& options, Engine& engine, Stream& stream,
@@ -241,7 +240,7 @@ Result run_pass(const Pass& pass, const CallOptions& options, Engine& engine, St
   try {
     return runner.run();
   } catch (...) {
-    engine.take_trace();  // Kernels may still be using the caller's memory, or the result's.
+    engine.collect_counters();  // Kernels may still be using the caller's memory, or the result's.
     // Half of an abandoned sequence must not leak into the next update.
     if (pass.updater != nullptr && !options.carry) pass.updater->discard();
     throw;

@@ -2,7 +2,7 @@
 
 #include <utility>
 
-#include "compiler/rules/block_task.h"
+#include "compiler/block_task.h"
 
 namespace spiketrace {
 

@@ -3,7 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "base/fail.h"
-#include "compiler/analysis/axes.h"
+#include "compiler/learning_rule.h"
 
 namespace spiketrace {
 namespace {

@@ -4,7 +4,7 @@
 #include <cmath>
 
 #include "base/text.h"
-#include "compiler/rules/block_task.h"
+#include "compiler/block_task.h"
 #include "learn/sequence_view.h"
 #include "spiketrace/events/binary.h"
 

@@ -6,7 +6,7 @@
 #include <utility>
 
 #include "base/dispatch.h"
-#include "compiler/rules/block_task.h"
+#include "compiler/block_task.h"
 
 namespace spiketrace {
 namespace {

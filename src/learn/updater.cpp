@@ -6,8 +6,8 @@
 
 #include "base/fail.h"
 #include "base/text.h"
-#include "compiler/lowering/lower.h"
-#include "compiler/rules/block_task.h"
+#include "compiler/block_task.h"
+#include "compiler/driver.h"
 
 namespace spiketrace {
 namespace {

@@ -4,7 +4,7 @@
 
 #include "base/fail.h"
 #include "base/text.h"
-#include "compiler/analysis/axes.h"
+#include "compiler/rules/axes.h"
 #include "data/encoder.h"
 #include "spiketrace/nn/losses.h"
 
@@ -72,7 +72,7 @@ void read(SettingsReader& reader, Rule& rule) {
   reader.read("signal", rule.signal, any_word);
   if (rule.name == "e_prop") reader.read("kappa", rule.kappa, kBelowOne);
   const RuleAxes so_far = axes();
-  if (so_far.takes_window()) reader.read("window", rule.window = window, kWindow);
+  if (LearningRule(rule).takes("window")) reader.read("window", rule.window = window, kWindow);
   rule = with_defaults(rule);
   if (so_far.takes_decay()) reader.read("decay", *rule.decay, kBelowOne);
   if (so_far.factorization == RuleAxes::Factorization::io_factorized)

@@ -207,6 +207,8 @@ struct Program {
 /// The bytes of one row, before any padding that a device adds.
 std::int64_t row_bytes(const RowFormat& format, DType dtype);
 
+std::string_view to_string(Sweep::Order order);
+/// Each kernel is followed by a count of its operations.
 std::string to_string(const Program& program);
 
 }  // namespace spiketrace

@@ -66,7 +66,7 @@ void expect_agreement(Module& model, const Rule& rule, const Loss& loss, Problem
   SCOPED_TRACE(to_string(rule));
   const Dims& dims = problem.inputs.dims();
   std::vector<Result> results;
-  std::shared_ptr<const TraceGraph> traced;
+  std::shared_ptr<const TraceGraph> analysis;
   if (blocks.empty()) blocks = {1, 7, dims[0]};
   for (const std::int64_t block : blocks) {
     Learner learner(model, {"batch", dims[2]}, loss, {rule, DType::float64, block, device});
@@ -74,16 +74,16 @@ void expect_agreement(Module& model, const Rule& rule, const Loss& loss, Problem
     results.push_back(learner.grad({problem.inputs.view(), problem.targets, problem.mask, true},
                                    {.reduction = Reduction::sum}));
     problem.parameters = learner.parameters();
-    traced = learner.graph();
+    analysis = learner.graph();
   }
-  expect_honest_report(model, loss, problem, CompilationReport(traced), results[0].grads);
-  const Step step = trace_loss(traced->step, loss,
+  expect_honest_report(model, loss, problem, CompilationReport(analysis), results[0].grads);
+  const Step step = trace_loss(analysis->step, loss,
                                {problem.targets.dims().begin() + 2, problem.targets.dims().end()},
-                               traced->axes.signal == RuleAxes::Signal::modulatory);
+                               analysis->rule.follows_modulator());
   for (const auto& [path, values] : problem.parameters) {
     if (is_synthesizer(path)) continue;
     const Tensor direction = random.normal(values.dims(), 1);
-    const OracleResult expected = oracle(*traced, step, problem, path, direction);
+    const OracleResult expected = oracle(*analysis, step, problem, path, direction);
     for (const Result& result : results) {
       const Tensor& gradient = result.grads.at(path);
       EXPECT_NEAR(result.loss, expected.loss, 1e-10 * expected.loss);

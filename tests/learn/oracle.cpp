@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "compiler/analysis/recurrence.h"
+#include "compiler/rules/axes.h"
 #include "compiler/rules/feedback.h"
 #include "learn/evaluator.h"
 
@@ -17,11 +18,11 @@ Row to_row(const Tensor& values) {
 /// One sample's sequence. A trace is held as its product with the direction, one row a state.
 class SampleOracle {
  public:
-  SampleOracle(const TraceGraph& traced, const Step& step, RowsByNode parameters,
+  SampleOracle(const Analysis& analysis, const Step& step, RowsByNode parameters,
                RowsByNode direction)
-      : traced_(traced),
+      : analysis_(analysis),
         step_(step),
-        rule_(traced.axes),
+        rule_(analysis.rule.axes()),
         leaves_(std::move(parameters)),
         direction_(std::move(direction)) {
     std::vector<NodeId> roots = step.results();
@@ -34,7 +35,7 @@ class SampleOracle {
       for (const auto& [id, matrix] : random_feedback(step, rule_.feedback_seed))
         feedback_[id] = to_row(matrix);
     }
-    for (const Group& group : traced.groups) {
+    for (const Group& group : analysis.groups) {
       for (const NodeId site : group.sites) {
         if (step.graph.needed_by({step.graph[site].operands.back()})[direction_.begin()->first])
           add_traces(group, site);
@@ -221,7 +222,7 @@ class SampleOracle {
           std::ranges::find(step_.parameters, "synthesizer." + path, &StepParameter::path)->node);
     };
     double slope = 0;
-    for (const Group& group : traced_.groups) {
+    for (const Group& group : analysis_.groups) {
       for (const int to : group.states) {
         const Row& change = in_window_.at(step_.states[to].previous);
         const Row bias = parameter(step_.states[to].path + ".bias");
@@ -238,7 +239,7 @@ class SampleOracle {
     return slope;
   }
 
-  const TraceGraph& traced_;
+  const Analysis& analysis_;
   const Step& step_;
   const RuleAxes& rule_;
   RowsByNode leaves_, direction_, in_window_, feedback_;
@@ -251,7 +252,7 @@ class SampleOracle {
 
 double dot(const Tensor& a, const Tensor& b) { return (to_row(a) * to_row(b)).sum(); }
 
-OracleResult oracle(const TraceGraph& traced, const Step& step, const Problem& problem,
+OracleResult oracle(const Analysis& analysis, const Step& step, const Problem& problem,
                     const std::string& path, const Tensor& direction) {
   RowsByNode parameters, tangent;
   for (const StepParameter& parameter : step.parameters) {
@@ -263,7 +264,7 @@ OracleResult oracle(const TraceGraph& traced, const Step& step, const Problem& p
   const Row mask = problem.mask.size() > 0 ? to_row(problem.mask) : Row(1.0, steps * samples);
   OracleResult total;
   for (std::size_t b = 0; b < samples; ++b) {
-    SampleOracle sample(traced, step, parameters, tangent);
+    SampleOracle sample(analysis, step, parameters, tangent);
     for (std::size_t row = b; row < steps * samples; row += samples) {
       const auto of = [&](const Row& all) -> Row {
         const std::size_t width = all.size() / (steps * samples);

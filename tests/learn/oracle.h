@@ -1,6 +1,6 @@
 #pragma once
 
-#include "compiler/analysis/trace_graph.h"
+#include "compiler/analysis/analysis.h"
 #include "spiketrace/learn/learner.h"
 
 // The learning rules in float64, one sample and one step at a time, with explicit traces and
@@ -21,9 +21,9 @@ struct OracleResult {
   double slope = 0;
 };
 
-/// `step` is `traced.step` with a loss. `direction` has the shape of the parameter `path`; a random
-/// one checks every entry of that gradient at once.
-OracleResult oracle(const TraceGraph& traced, const Step& step, const Problem& problem,
+/// `step` is `analysis.step` with a loss. `direction` has the shape of the parameter `path`; a
+/// random one checks every entry of that gradient at once.
+OracleResult oracle(const Analysis& analysis, const Step& step, const Problem& problem,
                     const std::string& path, const Tensor& direction);
 
 double dot(const Tensor& a, const Tensor& b);

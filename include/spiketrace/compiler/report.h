@@ -80,6 +80,17 @@ struct MemoryNeed {
   std::int64_t block = 0;
 };
 
+/// What one pass of the compiler leaves, as text for people. Names and notation may change from
+/// one release to the next.
+struct PassListing {
+  std::string name;
+  std::string purpose;
+  std::string text;
+};
+
+/// Each listing under a heading.
+std::string to_string(const std::vector<PassListing>& passes);
+
 /// A read-only view of what the compiler found. It holds nothing but the graph.
 class CompilationReport {
  public:
@@ -96,6 +107,8 @@ class CompilationReport {
   /// Under the keys hidden_groups, etrace_weights, excluded_weights, warnings and errors.
   std::map<std::string, std::int64_t> counts() const;
   MemoryNeed memory() const;
+  /// The model after each pass in turn, from its step down to the kernels of a block in mid-stream.
+  std::vector<PassListing> passes() const;
 
   /// Level 0 is a summary, 1 adds groups, weights, gradients and memory, and 2 adds warnings and
   /// errors.

@@ -6,8 +6,8 @@
 
 namespace spiketrace {
 
-/// Which gradient a learner computes. A name is a point on the axes below, and any of those can be
-/// moved. A combination with no meaning is refused, with the reason.
+/// Which gradient a learner computes. A name stands for one choice of the options below, and any of
+/// those can be changed. A combination with no meaning is refused, with the reason.
 struct Rule {
   /// "d_rtrl", "pp_prop", "e_prop", "ostl_recurrent", "ostl_feedforward", "snap", "uoro",
   /// "three_factor", "dni" or "bptt".

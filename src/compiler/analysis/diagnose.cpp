@@ -15,27 +15,27 @@ namespace {
 
 class Diagnoser {
  public:
-  explicit Diagnoser(TraceGraph& traced)
-      : traced_(traced), step_(traced.step), graph_(step_.graph) {}
+  explicit Diagnoser(Analysis& analysis)
+      : analysis_(analysis), step_(analysis.step), graph_(step_.graph) {}
 
   void run() {
     for (const StepState& state : step_.states) check_state(state);
-    for (const Group& group : traced_.groups) check_group(group);
-    if (step_.penalty >= 0 && traced_.axes.signal == RuleAxes::Signal::modulatory) {
+    for (const Group& group : analysis_.groups) check_group(group);
+    if (step_.penalty >= 0 && analysis_.rule.follows_modulator()) {
       add(Level::warning, "added_loss_ignored", graph_.location(step_.penalty),
           "the model adds to the loss, but this rule follows only its modulator. Put the term into "
           "the modulator");
     }
-    traced_.exclusions.resize(step_.parameters.size());
+    analysis_.exclusions.resize(step_.parameters.size());
     for (std::size_t p = 0; p < step_.parameters.size(); ++p) check_parameter(p);
   }
 
  private:
   /// Something that traces miss is no loss under a rule that has none.
-  Level trace_level() const { return traced_.axes.is_bptt ? Level::info : Level::warning; }
+  Level trace_level() const { return analysis_.rule.is_online() ? Level::warning : Level::info; }
 
   Diagnostic& add(Level level, std::string kind, const SourceLocation& where, std::string message) {
-    return traced_.diagnostics.emplace_back(level, std::move(kind), std::move(message), where);
+    return analysis_.diagnostics.emplace_back(level, std::move(kind), std::move(message), where);
   }
 
   std::vector<Path> paths(const Group& group) const {
@@ -82,8 +82,8 @@ class Diagnoser {
           fmt::format("{} depend on one another neuron by neuron, and share traces", names(group)))
           .states = paths(group);
     }
-    if (traced_.axes.scope == RuleAxes::Scope::sparse_n) return check_pattern(group);
-    if (traced_.axes.factorization == RuleAxes::Factorization::random_projection) return;
+    if (analysis_.rule.reach() == LearningRule::Reach::neighbours) return check_pattern(group);
+    if (analysis_.rule.reach() == LearningRule::Reach::whole_group) return;
     const auto avoids_products = [&](NodeId node, NodeId) {
       return graph_[node].op != Op::product;
     };
@@ -114,16 +114,16 @@ class Diagnoser {
   void check_parameter(std::size_t index) {
     const StepParameter& parameter = step_.parameters[index];
     const std::vector<NodeId> uses = uses_of(step_, parameter);
-    const std::size_t first_new = traced_.diagnostics.size();
-    if (traced_.traced_in[index].empty()) {
+    const std::size_t first_new = analysis_.diagnostics.size();
+    if (analysis_.traced_in[index].empty()) {
       explain_exclusion(parameter, uses);
-      traced_.exclusions[index] = traced_.diagnostics.back().kind;
+      analysis_.exclusions[index] = analysis_.diagnostics.back().kind;
     }
-    for (const int group : traced_.traced_in[index]) {
-      check_relation(parameter, uses, traced_.groups[group]);
+    for (const int group : analysis_.traced_in[index]) {
+      check_relation(parameter, uses, analysis_.groups[group]);
     }
-    for (std::size_t i = first_new; i < traced_.diagnostics.size(); ++i) {
-      traced_.diagnostics[i].weight = split(parameter.path, '.');
+    for (std::size_t i = first_new; i < analysis_.diagnostics.size(); ++i) {
+      analysis_.diagnostics[i].weight = split(parameter.path, '.');
     }
   }
 
@@ -194,13 +194,13 @@ class Diagnoser {
     }
   }
 
-  TraceGraph& traced_;
+  Analysis& analysis_;
   const Step& step_;
   const Graph& graph_;
 };
 
 }  // namespace
 
-void diagnose(TraceGraph& traced) { Diagnoser(traced).run(); }
+void diagnose(Analysis& analysis) { Diagnoser(analysis).run(); }
 
 }  // namespace spiketrace

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "compiler/analysis/analysis.h"
 #include "compiler/analysis/flow.h"
-#include "compiler/analysis/trace_graph.h"
 
 namespace spiketrace {
 

@@ -2,8 +2,8 @@
 
 #include <optional>
 
+#include "compiler/analysis/analysis.h"
 #include "compiler/analysis/flow.h"
-#include "compiler/analysis/trace_graph.h"
 
 // How a group depends on its own past, with nothing cut.
 namespace spiketrace {

@@ -1,7 +1,8 @@
 #include "compiler/lowering/buffers.h"
-#include "compiler/lowering/bit_rows.h"
 
 #include <utility>
+
+#include "compiler/lowering/bit_rows.h"
 
 namespace spiketrace {
 namespace {
@@ -19,9 +20,9 @@ Storage lasting_storage(Rate rate) {
 
 }  // namespace
 
-BufferPlan::BufferPlan(const BlockGraph& block, const Timetable& schedule,
+BufferPlan::BufferPlan(const BlockGraph& block, const Timetable& timetable,
                        std::vector<Buffer>& buffers)
-    : block_(block), schedule_(schedule), buffers_(buffers), refs_(block.graph.size()) {
+    : block_(block), timetable_(timetable), buffers_(buffers), refs_(block.graph.size()) {
   for (const Output& output : block.outputs) {
     const Node& node = block.graph[output.node];
     refs_[output.node] = port(output.port, format_of(node), node.rate);
@@ -30,7 +31,7 @@ BufferPlan::BufferPlan(const BlockGraph& block, const Timetable& schedule,
     if (recurrence.next < 0) continue;
     Ref& next = refs_[recurrence.next];
     next = add({format_of(block.graph[recurrence.next]), Storage::rolling},
-               schedule.slots[recurrence.next].stage);
+               timetable.slots[recurrence.next].stage);
     next.shift = recurrence.direction == Direction::forward ? 1 : 0;
   }
   for (NodeId id = 0; id < block.graph.size(); ++id) {
@@ -57,7 +58,7 @@ Ref BufferPlan::allocate(NodeId id) {
     const Ref next = refs_[block_.recurrences[node.index].next];
     return {next.buffer, 1 - next.shift};
   }
-  const int stage = schedule_.slots[id].stage;
+  const int stage = timetable_.slots[id].stage;
   Buffer buffer{format_of(node), lasting_storage(node.rate)};
   if (node.op == Op::literal) buffer.values = Tensor::full({1}, node.number);
   if (node.op == Op::constant) buffer.values = block_.graph.constants()[node.index];
@@ -81,7 +82,7 @@ std::vector<Sweep::Carry> BufferPlan::carries(int stage) {
   std::vector<Sweep::Carry> result;
   for (std::int64_t i = 0; i < std::ssize(block_.recurrences); ++i) {
     const Recurrence& recurrence = block_.recurrences[i];
-    if (recurrence.next < 0 || schedule_.slots[recurrence.next].stage != stage) continue;
+    if (recurrence.next < 0 || timetable_.slots[recurrence.next].stage != stage) continue;
     const auto last = lasts_.find(i);
     result.push_back({refs_[recurrence.next].buffer, read(recurrence.initial, stage),
                       last == lasts_.end() ? Ref{} : refs_[last->second]});

@@ -11,12 +11,12 @@ namespace spiketrace {
 /// serves all its readers.
 class BufferPlan {
  public:
-  BufferPlan(const BlockGraph& block, const Timetable& schedule, std::vector<Buffer>& buffers);
+  BufferPlan(const BlockGraph& block, const Timetable& timetable, std::vector<Buffer>& buffers);
 
   /// Where a kernel in `stage` finds the node.
   Ref read(NodeId id, int stage);
   /// Where the node's own kernel writes it.
-  Ref write(NodeId id) { return read(id, schedule_.slots[id].stage); }
+  Ref write(NodeId id) { return read(id, timetable_.slots[id].stage); }
   /// Whether anything so far reads the node from memory.
   bool is_stored(NodeId id) const { return static_cast<bool>(refs_[id]); }
   /// The array of this name that the caller supplies.
@@ -30,7 +30,7 @@ class BufferPlan {
   Ref allocate(NodeId id);
 
   const BlockGraph& block_;
-  const Timetable& schedule_;
+  const Timetable& timetable_;
   std::vector<Buffer>& buffers_;
   std::vector<Ref> refs_;
   /// By buffer, the stage that writes it.

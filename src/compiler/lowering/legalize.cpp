@@ -4,21 +4,15 @@
 #include <set>
 #include <utility>
 
+#include "compiler/block_task.h"
 #include "compiler/lowering/bit_rows.h"
-#include "compiler/rules/block_task.h"
+#include "graph/step.h"
 
 namespace spiketrace {
 namespace {
 
 bool accumulates(const Node& node) {
   return node.op == Op::outer || node.op == Op::total || node.op == Op::trace;
-}
-
-/// The one number that a row repeats, if it does.
-Expr repeated_number(Expr x) {
-  if (x->op == Op::expand) x = x.operand(0);
-  if (x->op == Op::literal) return literal(*x.graph, x->number, 1);
-  return x->op == Op::view && x.operand(0)->width == 1 ? x.operand(0) : Expr{};
 }
 
 class Legalizer {

@@ -1,7 +1,32 @@
+// The scheduler decides which loop over a block's steps computes each node.
+//
+// A loop is called a sweep, and sweeps are numbered by their stage. The number alone gives the
+// direction, since stages go round in fours:
+//
+//   stage 1      any order   x @ w_in, for all steps at once
+//   stage 2      forward     the neurons, a step at a time
+//   stage 3      any order   z @ w_out
+//   stage 4      backward    a learning signal, from the last step to the first
+//   stage 5 ...  the same again
+//
+// So whatever has just run, a sweep of each direction is at most three stages away. Stages that get
+// no node cost nothing.
+//
+// A recurrence and all that it feeds back through form a cycle, and so a strongly connected
+// component of the dependencies. Components are taken in dependency order, and each goes to the
+// first stage that follows its operands and has the direction that it needs. A product on no cycle
+// asks for "any order": that is hoisting. An elementwise node on no cycle asks for nothing, and at
+// the end sinks to its first reader, with which it fuses.
+//
+// Within a stage, levels order the kernels. A node shares the level of an operand that it fuses
+// with, and comes a level after any other.
+
 #include "compiler/lowering/schedule.h"
 
 #include <algorithm>
 #include <array>
+#include <optional>
+#include <utility>
 
 #include "base/components.h"
 
@@ -13,86 +38,107 @@ constexpr int kMostRecomputed = 4;
 
 using Order = Sweep::Order;
 
+/// The earliest stage for a node, whatever its operands.
 int first_stage(const Node& node) {
-  if (node.op == Op::outer || node.op == Op::total || node.op == Op::trace) return Slot::kFinish;
+  const bool sums_over_samples =
+      node.op == Op::outer || node.op == Op::total || node.op == Op::trace;
+  if (sums_over_samples) return Slot::kFinish;
   if (node.op == Op::port || node.rate == Rate::shared) return Slot::kSetup;
-  return node.rate == Rate::sample ? Slot::kPerSample : 1;
+  return node.rate == Rate::sample ? Slot::kPerSample : Slot::kFirstSweep;
 }
 
 class Scheduler {
  public:
-  Scheduler(const BlockGraph& block, Timetable& schedule)
-      : block_(block), graph_(block.graph), schedule_(schedule), slots_(schedule.slots) {}
+  explicit Scheduler(const BlockGraph& block)
+      : block_(block),
+        graph_(block.graph),
+        dependencies_(graph_.size()),
+        live_(graph_.size()),
+        stored_(graph_.size()),
+        is_next_value_(graph_.size()),
+        slots_(graph_.size()),
+        placed_(graph_.size()),
+        recomputed_(graph_.size()) {}
 
-  void run() {
-    find_needs();
+  Timetable run() {
+    find_dependencies();
     tie_readers_to_plastic_weights();
     assign_stages();
     assign_levels();
     find_recomputed();
-    sink();
+    sink_to_first_readers();
+    return {std::move(slots_), std::move(placed_), std::move(recomputed_)};
   }
 
  private:
+  /// Whether one kernel can compute both, and pass the source on in a register.
   bool fuses(NodeId consumer, const Source& source) const {
-    const Node& from = graph_[source.node];
-    return graph_[consumer].op == Op::elementwise && from.op == Op::elementwise && !source.splat &&
-           from.rate == graph_[consumer].rate;
+    const Node& reader = graph_[consumer];
+    const Node& operand = graph_[source.node];
+    return reader.op == Op::elementwise && operand.op == Op::elementwise && !source.splat &&
+           operand.rate == reader.rate;
   }
 
-  /// Marks the live nodes, and those that must be in memory whatever the schedule.
-  void find_needs() {
-    needs_.resize(graph_.size());
-    live_.resize(graph_.size());
-    pinned_.resize(graph_.size());
-    is_next_.resize(graph_.size());
-    for (const Output& output : block_.outputs) pinned_[output.node] = true;
-    for (const NodeId effect : block_.effects) pinned_[effect] = true;
+  int levels_between(NodeId consumer, const Source& source) const {
+    return fuses(consumer, source) ? 0 : 1;
+  }
+
+  /// Also marks the live nodes, and those that must be in memory whatever the schedule.
+  void find_dependencies() {
+    for (const Output& output : block_.outputs) stored_[output.node] = true;
+    for (const NodeId effect : block_.effects) stored_[effect] = true;
     for (const Recurrence& recurrence : block_.recurrences) {
-      if (recurrence.next >= 0) pinned_[recurrence.next] = is_next_[recurrence.next] = true;
+      if (recurrence.next < 0) continue;
+      stored_[recurrence.next] = true;
+      is_next_value_[recurrence.next] = true;
     }
     for (NodeId id = graph_.size() - 1; id >= 0; --id) {
       const Node& node = graph_[id];
-      live_[id] = live_[id] || pinned_[id];
+      if (stored_[id]) live_[id] = true;
       if (!live_[id]) continue;
       for (std::size_t k = 0; k < node.operands.size(); ++k) {
         const Source source = source_of(graph_, id, k);
-        needs_[id].push_back(source.node);
+        dependencies_[id].push_back(source.node);
         live_[source.node] = true;
-        const bool read_in_place =
-            node.op == Op::elementwise && graph_[source.node].op == Op::unpack;
-        if (!fuses(id, source) && !read_in_place) pinned_[source.node] = true;
+        // An elementwise kernel reads the bits under an unpack directly.
+        const bool reads_bits = node.op == Op::elementwise && graph_[source.node].op == Op::unpack;
+        if (!fuses(id, source) && !reads_bits) stored_[source.node] = true;
       }
       if (node.op == Op::carried) {
+        // An edge each way puts both ends of a recurrence in one component, even with no feedback.
         const NodeId next = block_.recurrences[node.index].next;
-        needs_[id].push_back(next);
-        needs_[next].push_back(id);
+        dependencies_[id].push_back(next);
+        dependencies_[next].push_back(id);
       }
     }
   }
 
-  /// A product hoisted off the cycle of its plastic weights would need them all on a tape.
+  /// A product hoisted off the cycle of its plastic weights would need them all on a tape. So it is
+  /// tied into that cycle, unless it has to wait for a backward sweep.
   void tie_readers_to_plastic_weights() {
     std::vector<bool> after_backward(graph_.size());
     for (NodeId id = 0; id < graph_.size(); ++id) {
       const Node& node = graph_[id];
-      after_backward[id] =
+      const bool is_backward =
           node.op == Op::carried && block_.recurrences[node.index].direction == Direction::backward;
-      for (const NodeId operand : node.operands)
-        after_backward[id] = after_backward[id] || after_backward[operand];
+      after_backward[id] = is_backward || std::ranges::any_of(node.operands, [&](NodeId operand) {
+                             return after_backward[operand];
+                           });
       if (!live_[id] || after_backward[id] || node.op != Op::product) continue;
       const NodeId weights = node.operands.back();
-      const Node& source = graph_[weights];
-      if (source.op == Op::plastic || source.op == Op::carried) needs_[weights].push_back(id);
+      const bool are_plastic =
+          graph_[weights].op == Op::plastic || graph_[weights].op == Op::carried;
+      if (are_plastic) dependencies_[weights].push_back(id);
     }
   }
 
-  /// The order that a component's sweep must have, if it cares.
+  /// The order that a component's sweep must have, if it cares. `component` is sorted.
   std::optional<Order> order_for(const std::vector<NodeId>& component) const {
     for (const Recurrence& recurrence : block_.recurrences) {
       if (recurrence.next < 0 || !std::ranges::binary_search(component, recurrence.next)) continue;
       return recurrence.direction == Direction::forward ? Order::forward : Order::backward;
     }
+    // With no recurrence there is no cycle, and the component is one node.
     const Node& node = graph_[component.front()];
     const bool gains_from_many_rows =
         node.op == Op::product || node.op == Op::fold || node.op == Op::view;
@@ -101,101 +147,108 @@ class Scheduler {
   }
 
   void assign_stages() {
-    slots_.resize(graph_.size());
-    for (std::vector<NodeId>& component : strong_components(needs_)) {
+    for (std::vector<NodeId>& component : strong_components(dependencies_)) {
       if (!live_[component.front()]) continue;
       std::ranges::sort(component);
       int stage = Slot::kSetup;
       for (const NodeId id : component) {
         stage = std::max(stage, first_stage(graph_[id]));
-        for (const NodeId needed : needs_[id]) stage = std::max(stage, slots_[needed].stage);
+        for (const NodeId needed : dependencies_[id]) stage = std::max(stage, slots_[needed].stage);
       }
-      const std::optional<Order> order = order_for(component);
-      while (order && order_of(stage) != *order) ++stage;
+      if (const std::optional<Order> order = order_for(component)) {
+        while (order_of(stage) != *order) ++stage;
+      }
       for (const NodeId id : component) slots_[id].stage = stage;
     }
   }
 
   void assign_levels() {
-    std::vector<int> after_reads(graph_.size());
+    // For each node, the first level at which all its readers so far are done.
+    std::vector<int> after_readers(graph_.size());
     for (NodeId id = 0; id < graph_.size(); ++id) {
+      const Node& node = graph_[id];
+      Slot& slot = slots_[id];
       // Plasticity waits for those who read its weights, so that it can overwrite them.
-      if (graph_[id].op == Op::plastic) slots_[id].level = after_reads[graph_[id].operands[0]];
-      for (std::size_t k = 0; live_[id] && k < graph_[id].operands.size(); ++k) {
+      if (node.op == Op::plastic) slot.level = after_readers[node.operands[0]];
+      for (std::size_t k = 0; live_[id] && k < node.operands.size(); ++k) {
         const Source source = source_of(graph_, id, k);
         const Slot from = slots_[source.node];
-        if (from.stage != slots_[id].stage || graph_[source.node].operands.empty()) continue;
-        slots_[id].level = std::max(slots_[id].level, from.level + (fuses(id, source) ? 0 : 1));
+        const bool is_ready = from.stage != slot.stage || graph_[source.node].operands.empty();
+        if (!is_ready) slot.level = std::max(slot.level, from.level + levels_between(id, source));
       }
-      for (const NodeId operand : graph_[id].operands) {
-        after_reads[operand] = std::max(after_reads[operand], slots_[id].level + 1);
-      }
+      for (const NodeId operand : node.operands)
+        after_readers[operand] = std::max(after_readers[operand], slot.level + 1);
     }
   }
 
+  /// Marks what is a few cheap operations away from values that are in memory anyway: shared ones,
+  /// and those of the recurrences. A spike is one, so a backward sweep needs only the voltages.
   void find_recomputed() {
     constexpr int kTooCostly = kMostRecomputed + 1;
     std::vector<int> cost(graph_.size(), kTooCostly);
-    schedule_.recomputed.resize(graph_.size());
     for (NodeId id = 0; id < graph_.size(); ++id) {
       const Node& node = graph_[id];
-      if (node.rate == Rate::shared || node.op == Op::carried || is_next_[id]) {
+      if (node.rate == Rate::shared || node.op == Op::carried || is_next_value_[id]) {
         cost[id] = 0;
-      } else if (node.op == Op::elementwise && node.rate == Rate::step && !is_costly(node.opcode)) {
-        int total = 1;
-        for (std::size_t k = 0; k < node.operands.size(); ++k) {
-          const Source source = source_of(graph_, id, k);
-          total += source.splat && graph_[source.node].rate != Rate::shared ? kTooCostly
-                                                                            : cost[source.node];
-        }
-        cost[id] = std::min(total, kTooCostly);
-        schedule_.recomputed[id] = total <= kMostRecomputed;
+        continue;
       }
+      if (node.op != Op::elementwise || node.rate != Rate::step || is_costly(node.opcode)) continue;
+      int operations = 1;
+      for (std::size_t k = 0; k < node.operands.size(); ++k) {
+        const Source source = source_of(graph_, id, k);
+        const bool needs_own_tape = source.splat && graph_[source.node].rate != Rate::shared;
+        operations += needs_own_tape ? kTooCostly : cost[source.node];
+      }
+      cost[id] = std::min(operations, kTooCostly);
+      recomputed_[id] = operations <= kMostRecomputed;
     }
   }
 
-  /// Moves each value that need not be in memory to its first use.
-  void sink() {
-    constexpr Slot kUnused{Slot::kFinish, std::numeric_limits<int>::max()};
-    std::vector<Slot> first_use(graph_.size(), kUnused);
-    schedule_.placed.resize(graph_.size());
+  /// Moves each value that need not be in memory to its first reader.
+  void sink_to_first_readers() {
+    constexpr Slot kUnread{Slot::kFinish, std::numeric_limits<int>::max()};
+    std::vector<Slot> needed_by(graph_.size(), kUnread);
     for (NodeId id = graph_.size() - 1; id >= 0; --id) {
       const Node& node = graph_[id];
       if (!live_[id] || node.operands.empty()) continue;
-      if (!pinned_[id]) slots_[id] = first_use[id];
-      schedule_.placed[id] = pinned_[id] || !schedule_.recomputed[id];
+      if (!stored_[id]) slots_[id] = needed_by[id];
+      placed_[id] = stored_[id] || !recomputed_[id];
       for (std::size_t k = 0; k < node.operands.size(); ++k) {
         const Source source = source_of(graph_, id, k);
-        const Slot before{slots_[id].stage, slots_[id].level - (fuses(id, source) ? 0 : 1)};
-        first_use[source.node] = std::min(first_use[source.node], before);
+        const Slot latest{slots_[id].stage, slots_[id].level - levels_between(id, source)};
+        needed_by[source.node] = std::min(needed_by[source.node], latest);
       }
     }
   }
 
   const BlockGraph& block_;
   const Graph& graph_;
-  Timetable& schedule_;
-  std::vector<Slot>& slots_;
-  std::vector<std::vector<NodeId>> needs_;
-  std::vector<bool> live_, pinned_, is_next_;
+  std::vector<std::vector<NodeId>> dependencies_;
+  std::vector<bool> live_;
+  /// Whether a node is a result, or is read by a kernel that it cannot fuse with.
+  std::vector<bool> stored_;
+  /// Whether it is what some recurrence hands on.
+  std::vector<bool> is_next_value_;
+  std::vector<Slot> slots_;
+  std::vector<bool> placed_;
+  std::vector<bool> recomputed_;
 };
 
 }  // namespace
 
 Order order_of(int stage) {
-  constexpr std::array kCycle{Order::backward, Order::any, Order::forward, Order::any};
-  const bool has_steps = stage != Slot::kSetup && stage < Slot::kPerSample;
-  return has_steps ? kCycle[stage % kCycle.size()] : Order::once;
+  constexpr std::array kRound{Order::any, Order::forward, Order::any, Order::backward};
+  const bool is_sweep_over_steps = stage >= Slot::kFirstSweep && stage < Slot::kPerSample;
+  return is_sweep_over_steps ? kRound[(stage - Slot::kFirstSweep) % kRound.size()] : Order::once;
 }
 
 Source source_of(const Graph& graph, NodeId consumer, std::size_t k) {
-  NodeId id = graph[consumer].operands[k];
-  if (graph[id].op == Op::expand) id = graph[id].operands[0];
-  const bool repeats = graph[id].op == Op::view && graph[graph[id].operands[0]].width == 1;
-  if (repeats && graph[consumer].op == Op::elementwise) return {graph[id].operands[0], true};
-  return {id};
+  const NodeId operand = graph[consumer].operands[k];
+  const NodeId repeated = repeated_node(graph, operand);
+  if (repeated >= 0 && graph[consumer].op == Op::elementwise) return {repeated, true};
+  return {graph[operand].op == Op::expand ? graph[operand].operands[0] : operand};
 }
 
-Timetable::Timetable(const BlockGraph& block) { Scheduler(block, *this).run(); }
+Timetable schedule_block(const BlockGraph& block) { return Scheduler(block).run(); }
 
 }  // namespace spiketrace

@@ -1,3 +1,24 @@
+// What all the rules share. A weight w enters a neuron at a site, such as x_t @ w, and its gradient
+// has two parts:
+//
+//   dL/dw = sum over t of x_t g_t     the steps of this block
+//         + m e_0                     the steps before it
+//
+// g_t is the site's cotangent: the derivative of the loss by the site's value at step t. e_0 is the
+// eligibility trace on entry, the derivative of the neuron's state by w, and m is the derivative of
+// this block's losses by that state.
+//
+// The constructor fills g_t by ordinary backpropagation, which stops at the start of the step or of
+// its window, and under bptt not at all. A kind of trace then adds what the later steps of the
+// block give to g_t, and the term m e_0. To do so it needs a learning signal L_t, the loss's
+// derivative by the state at t, and two derivatives within one neuron:
+//
+//   D_t   of its new state by its old state
+//   F_t   of its new state by the site
+//
+// Last, finish() forms the sums, and carries them by the chain rule through whatever w was computed
+// from, such as a mask, to the parameters.
+
 #include "compiler/rules/credit.h"
 
 #include <algorithm>
@@ -10,65 +31,78 @@
 
 namespace spiketrace {
 
-Credit::Credit(BlockGraph& block_graph, const TraceGraph& analysed, const Step& model,
-               const BlockTask& asked, const Derivatives& seeds)
-    : block(block_graph), traced(analysed), step(model), rule(analysed.axes), task(asked) {
+Credit::Credit(BlockGraph& block_graph, const RuleAxes& axes, const Analysis& analysed,
+               const Step& model, const BlockTask& asked, const Derivatives& seeds)
+    : block(block_graph), rule(axes), analysis(analysed), step(model), task(asked) {
+  // A modulator is not differentiated. It reaches the sites through modulate().
   if (rule.signal != RuleAxes::Signal::modulatory) seeds_ = seeds;
   if (rule.signal == RuleAxes::Signal::random_feedback) {
     for (const auto& [id, matrix] : random_feedback(step, rule.feedback_seed))
       feedback_[id] = constant(block.graph, matrix);
   }
-  exact_ = backpropagate(seeds_);
-  drives = exact_.up_to(step.graph.size());
+  backpropagated_ = backpropagate(seeds_);
+  site_cotangents = backpropagated_.up_to(step.graph.size());
 }
 
+/// Reverse mode, but through a product's random stand-in where it has one.
 Derivatives Credit::pull_back_signal(const Derivatives& seeds, const EdgeFilter& passes) const {
-  return pull_back(block.graph, step.graph.size(), seeds, passes,
-                   [&](Expr result, std::size_t k, Expr cotangent) {
-                     if (feedback_.contains(result.id))
-                       result = rebuild(step.graph[result.id],
-                                        {result.operand(0), feedback_.at(result.id)});
-                     return reverse_derivative(result, k, cotangent);
-                   });
+  const auto through = [&](Expr result, std::size_t k, Expr cotangent) {
+    const auto stand_in = feedback_.find(result.id);
+    if (stand_in != feedback_.end())
+      result = rebuild(step.graph[result.id], {result.operand(0), stand_in->second});
+    return reverse_derivative(result, k, cotangent);
+  };
+  return pull_back(block.graph, step.graph.size(), seeds, passes, through);
 }
 
 Derivatives Credit::backpropagate(Derivatives seeds) {
+  // To cross steps, each state gets a backward recurrence: the cotangent that its old value has in
+  // one step is that of its new value in the step before.
+  struct Adjoint {
+    Expr from_later_step;
+    NodeId old_state;
+  };
   const bool crosses_steps = rule.is_bptt || rule.window.value_or(1) > 1;
-  std::vector<std::pair<Expr, NodeId>> adjoints;
+  std::vector<Adjoint> adjoints;
   for (const StepState& state : step.states) {
-    if (!crosses_steps || (state.domain != Domain::real && !state.packed)) continue;
+    const bool has_derivative = state.domain == Domain::real || state.packed;
+    if (!crosses_steps || !has_derivative) continue;
     const Expr later = block.open(Direction::backward, node(state.previous).like(0));
     seeds.add(state.next, later);
-    adjoints.emplace_back(later, state.previous);
+    adjoints.push_back({later, state.previous});
   }
+
   Derivatives cotangents = pull_back_signal(seeds, within_samples(block.graph));
-  for (const auto& [later, previous] : adjoints) {
-    const Expr earlier = cotangents[previous];
-    block.close(later, rule.is_bptt || !earlier
-                           ? earlier
-                           : select(port(block.graph, ports::kWindowStart, Rate::step, 1),
-                                    earlier.like(0), earlier));
+  for (const Adjoint& adjoint : adjoints) {
+    Expr to_earlier_step = cotangents[adjoint.old_state];
+    // Nothing goes back past the start of a window. The traces take over there.
+    if (to_earlier_step && !rule.is_bptt)
+      to_earlier_step = select(window_start(), to_earlier_step.like(0), to_earlier_step);
+    block.close(adjoint.from_later_step, to_earlier_step);
   }
   return cotangents;
 }
 
+Expr Credit::window_start() const { return port(block.graph, ports::kWindowStart, Rate::step, 1); }
+
 Expr Credit::at_window_start(Expr x) const {
   if (!x || rule.window == 1) return x;
-  return select(port(block.graph, ports::kWindowStart, Rate::step, 1), x, x.like(0));
+  return select(window_start(), x, x.like(0));
 }
 
 Derivatives Credit::cotangents_around(const Group& group) const {
+  // Paths inside the update are the traces' to follow, so stopping at it counts each path once.
   const EdgeFilter has_rows = within_samples(block.graph);
   return pull_back_signal(seeds_, [&](NodeId id, NodeId operand) {
     return !std::ranges::binary_search(group.update, id) && has_rows(id, operand);
   });
 }
 
+/// The modulator, weighted by the mask, with an entry for each of the group's neurons.
 Expr Credit::modulator_for(const Group& group) const {
-  if (task.goal < BlockTask::Goal::loss_gradient) return {};
-  if (task.goal != BlockTask::Goal::loss_gradient || step.loss->modulator.node < 0) {
+  if (!task.wants_gradient()) return {};
+  if (task.goal != BlockTask::Goal::loss_gradient || step.loss->modulator.node < 0)
     fail("this rule learns from a modulator, and not from a loss or its gradient; give it one");
-  }
   const ShapedNode& modulator = step.loss->modulator;
   const StepState& state = step.states[group.states[0]];
   const std::optional<Strided> layout = broadcast_layout(modulator.dims, state.initial.dims());
@@ -78,8 +112,9 @@ Expr Credit::modulator_for(const Group& group) const {
         "shape {}; give one number for each sample",
         to_string(modulator.dims), state.path, to_string(state.initial.dims()));
   }
-  const Expr weight = port(block.graph, ports::kWeight, Rate::step, 1),
-             value = node(modulator.node);
+  const Expr weight = port(block.graph, ports::kWeight, Rate::step, 1);
+  const Expr value = node(modulator.node);
+  // Selected, and not only multiplied, since a masked step's modulator may be NaN.
   return view(select(weight, weight * value, value.like(0)), *layout);
 }
 
@@ -104,8 +139,8 @@ Derivatives Credit::signal(const Group& group) const {
 
 void Credit::modulate(const Group& group) {
   if (group.sites.empty()) return;
-  const Derivatives now = pull_back_locally(learning_signal(group));
-  for (const NodeId site : group.sites) accumulate(drives[site], now[site]);
+  const Derivatives same_step = pull_back_locally(learning_signal(group));
+  for (const NodeId site : group.sites) accumulate(site_cotangents[site], same_step[site]);
 }
 
 Derivatives Credit::pull_back_locally(const Derivatives& seeds) const {
@@ -116,12 +151,11 @@ Derivatives Credit::push_forward_locally(const Derivatives& seeds) const {
   return push_forward(block.graph, step.graph.size(), seeds, within_neurons(block.graph));
 }
 
-Derivatives Credit::push_forward_uncut(const Group& group, const Derivatives& seeds,
-                                       const Propagation& through) const {
-  const NodeSet between = recurrent_paths(step, group);
-  return push_forward(
-      block.graph, step.graph.size(), seeds, [&](NodeId id, NodeId) { return between[id]; },
-      through);
+Derivatives Credit::push_forward_across_neurons(const Group& group, const Derivatives& seeds,
+                                                const Propagation& through) const {
+  const NodeSet on_path = recurrent_paths(step, group);
+  const auto passes = [&](NodeId id, NodeId) { return on_path[id]; };
+  return push_forward(block.graph, step.graph.size(), seeds, passes, through);
 }
 
 Expr Credit::entry_trace(const std::string& name, std::int64_t width) const {
@@ -141,24 +175,27 @@ Expr Credit::open_trace(const std::string& name, std::int64_t width) {
   return trace;
 }
 
-Derivatives Credit::to_parameters(const std::vector<Expr>& site_cotangents,
-                                  Derivatives shared) const {
+Derivatives Credit::to_parameters(const std::vector<Expr>& of_sites, Derivatives shared) const {
+  // The edge from a site to its weight is where rows are summed: an outer product for a matrix, and
+  // a total for a bias. Beyond it, all values are shared.
   for (NodeId id = 0; id < step.graph.size(); ++id) {
     const NodeId weight = weight_of(step.graph, id);
-    if (weight < 0 || !site_cotangents[id] || step.graph[weight].op == Op::literal) continue;
-    shared.add(weight, reverse_derivative(node(id), step.graph[id].operands.size() - 1,
-                                          expand(site_cotangents[id], Rate::step)));
+    if (weight < 0 || !of_sites[id] || step.graph[weight].op == Op::literal) continue;
+    const std::size_t weight_operand = step.graph[id].operands.size() - 1;
+    const Expr cotangent = expand(of_sites[id], Rate::step);
+    shared.add(weight, reverse_derivative(node(id), weight_operand, cotangent));
   }
   return pull_back(block.graph, step.graph.size(), shared, within_shared(block.graph));
 }
 
 void Credit::add_gradient(const StepParameter& parameter, Expr gradient) {
-  if (gradient)
-    block.outputs.push_back({ports::kGradientPrefix + parameter.path, gradient.id, true});
+  if (!gradient) return;
+  block.outputs.push_back(
+      {.port = ports::kGradientPrefix + parameter.path, .node = gradient.id, .accumulates = true});
 }
 
 void Credit::finish() {
-  const Derivatives gradients = to_parameters(drives, weights);
+  const Derivatives gradients = to_parameters(site_cotangents, weight_cotangents);
   for (const StepParameter& parameter : step.parameters)
     add_gradient(parameter, gradients[parameter.node]);
 }

@@ -11,16 +11,17 @@
 #include <map>
 
 #include "compiler/analysis/groups.h"
-#include "compiler/rules/rules.h"
+#include "compiler/rules/trace_kind.h"
 #include "compiler/rules/transition.h"
 
 namespace spiketrace {
 namespace {
 
 /// `x` with one entry, if it is made position by position from literals and the `known` nodes.
+/// This decides the widths of traces, and so of what a saved stream holds: it must not find more.
 Expr narrowed(Expr x, std::map<NodeId, Expr>& known) {
   if (known.contains(x.id)) return known[x.id];
-  if (x->op == Op::literal) return literal(*x.graph, x->number, 1);
+  if (x->op == Op::literal) return repeated_number(x);
   if (x->op != Op::elementwise) return {};
   std::vector<Expr> operands;
   for (std::size_t k = 0; k < x->operands.size(); ++k) {
@@ -42,23 +43,23 @@ class Factorizer {
         next_(next_nodes(credit.step, group)) {
     if (!credit.windowed()) {
       signal_ = credit.learning_signal(group);
-      traced_paths_ = credit.pull_back_locally(signal_);
+      through_traces_ = credit.pull_back_locally(signal_);
     }
   }
 
   void add(const NamedSite& named) {
     const Expr site = credit_.node(named.node);
     const Expr q = contracted_signal(named);
-    Expr& drive = credit_.drives[site.id];
+    Expr& cotangent = credit_.site_cotangents[site.id];
     // What is left bypasses the traces, and keeps its same-step gradient.
-    if (const Expr traced = traced_paths_[site.id])
-      drive = drive.id == traced.id ? Expr{} : drive - traced;
+    if (const Expr in_traces = through_traces_[site.id])
+      cotangent = cotangent.id == in_traces.id ? Expr{} : cotangent - in_traces;
 
     const Expr entry = filter_input(named);
     if (!q) return;
     const auto [later, to_earlier] = filter_backward(q);
-    accumulate(drive, later);
-    credit_.weights.add(site->operands[1], outer(entry, block_.last(to_earlier), site));
+    accumulate(cotangent, later);
+    credit_.weight_cotangents.add(site->operands[1], outer(entry, block_.last(to_earlier), site));
   }
 
  private:
@@ -154,18 +155,23 @@ class Factorizer {
   Transition transition_;
   double decay_, input_decay_;
   std::vector<NodeId> previous_, next_;
-  Derivatives signal_, traced_paths_;
+  Derivatives signal_, through_traces_;
   Expr correction_;
   std::map<NodeId, Expr> input_traces_;
   std::map<std::vector<NodeId>, std::vector<Expr>> output_traces_;
   std::map<NodeId, Filtered> filtered_;
 };
 
-}  // namespace
-
-void trace_factorized(Credit& credit, const Group& group, const Sites& sites) {
+void add_factorized_credit(Credit& credit, const Group& group, const Sites& sites) {
   Factorizer factorizer(credit, group);
   for (const NamedSite& site : sites) factorizer.add(site);
 }
+
+}  // namespace
+
+constinit const TraceKind kFactorizedTraces{
+    .name = "factorized traces",
+    .add_credit = add_factorized_credit,
+    .leaves_out = "the pairing of past inputs with past states, which it factorizes"};
 
 }  // namespace spiketrace

@@ -23,26 +23,27 @@ void trace_matrix(Credit& credit, const NamedSite& site, const std::vector<Expr>
     trace.injections.push_back(injection(transfer, a, trace.site));
   }
   const Expr gradient = trace.add_node();
-  if (task.reads_traces) credit.weights.add(weight_of(credit.step.graph, site.node), gradient);
+  if (task.reads_traces)
+    credit.weight_cotangents.add(weight_of(credit.step.graph, site.node), gradient);
   if (task.writes_traces) credit.block.effects.push_back(gradient.id);
 }
 
 void trace_vector(Credit& credit, const NamedSite& site, const std::vector<Expr>& signals,
                   const Transfer& transfer) {
-  const Expr drive = credit.node(site.node);
+  const Expr vector = credit.node(site.node);
   const std::size_t states = signals.size();
   const auto name = [&](std::size_t a) { return fmt::format("{}.{}", site.name, a); };
   const auto times_traces = [&](const Expr* row) {
     Expr sum;
     for (std::size_t c = 0; c < states; ++c) {
-      accumulate(sum, row[c] * credit.entry_trace(name(c), drive->width));
+      accumulate(sum, row[c] * credit.entry_trace(name(c), vector->width));
     }
     return sum;
   };
   if (credit.task.reads_traces)
-    credit.weights.add(drive->operands[0], total(times_traces(signals.data())));
+    credit.weight_cotangents.add(vector->operands[0], total(times_traces(signals.data())));
   for (std::size_t a = 0; a < transfer.injections.size(); ++a) {
-    const Expr injected = credit.block.sum_over_steps(injection(transfer, a, drive));
+    const Expr injected = credit.block.sum_over_steps(injection(transfer, a, vector));
     credit.keep_trace(name(a), times_traces(&transfer.decays[a * states]) + injected);
   }
 }

@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "compiler/rules/rules.h"
+#include "compiler/rules/trace_kind.h"
 
 namespace spiketrace {
 

@@ -10,7 +10,7 @@
 #include "compiler/analysis/groups.h"
 #include "compiler/analysis/recurrence.h"
 #include "compiler/rules/many_tangents.h"
-#include "compiler/rules/rules.h"
+#include "compiler/rules/trace_kind.h"
 #include "events/visit.h"
 
 namespace spiketrace {
@@ -137,7 +137,7 @@ void trace_site(Credit& credit, const Group& group, const NamedSite& named,
     traces.push_back(credit.open_trace(fmt::format("{}.{}", named.name, a), pairs.count));
     old_traces.add(previous[a], traces[a]);
   }
-  const Derivatives moved = credit.push_forward_uncut(group, old_traces, pairs.through);
+  const Derivatives moved = credit.push_forward_across_neurons(group, old_traces, pairs.through);
   unit.add(site.id, site.like(1));
   const Derivatives f = credit.push_forward_locally(unit);
   const Expr x = site->op == Op::product ? site.operand(0) : literal(*site.graph, 1, 1);
@@ -156,15 +156,24 @@ void trace_site(Credit& credit, const Group& group, const NamedSite& named,
   List uses(synapses.slots.size());
   std::iota(uses.begin(), uses.end(), 0);
   const NodeId weight = weight_of(credit.step.graph, site.id);
-  credit.weights.add(weight, route(total(pairs.sum(expand(contracted, Rate::step))), uses,
-                                   synapses.slots, credit.node(weight)->width));
+  credit.weight_cotangents.add(weight, route(total(pairs.sum(expand(contracted, Rate::step))), uses,
+                                             synapses.slots, credit.node(weight)->width));
+}
+
+void add_neighbourhoods_credit(Credit& credit, const Group& group, const Sites& sites) {
+  const Derivatives signal = credit.signal(group);
+  for (const NamedSite& site : sites) trace_site(credit, group, site, signal);
+}
+
+/// Without one sparse matrix to go by, every neuron counts as near.
+bool neighbourhood_is_whole_group(const RuleAxes& rule, const Step& step, const Group& group) {
+  return !sparse_recurrence(step, group) || rule.order >= step.graph[group.update[0]].width;
 }
 
 }  // namespace
 
-void trace_neighbourhoods(Credit& credit, const Group& group, const Sites& sites) {
-  const Derivatives signal = credit.signal(group);
-  for (const NamedSite& site : sites) trace_site(credit, group, site, signal);
-}
+constinit const TraceKind kNeighbourhoodTraces{.name = "a trace for each weight and nearby neuron",
+                                               .add_credit = add_neighbourhoods_credit,
+                                               .spans_recurrence = neighbourhood_is_whole_group};
 
 }  // namespace spiketrace

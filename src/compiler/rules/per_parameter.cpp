@@ -38,13 +38,13 @@ class PerParameter {
     }
   }
 
-  /// Adds F' m to each site's drive, and returns m_0.
+  /// Adds F' m to each site's cotangent, and returns m_0.
   std::vector<Expr> sweep_signal(const Sites& sites) {
     const Adjoint later = open();
     const Derivatives from_later = credit_.pull_back_locally(later.seeds);
     if (credit_.windowed()) {
       for (const NamedSite& site : sites)
-        accumulate(credit_.drives[site.node], from_later[site.node]);
+        accumulate(credit_.site_cotangents[site.node], from_later[site.node]);
       std::vector<Expr> earlier = transition_.pull_back(later.seeds, from_later);
       const std::vector<NodeId> previous = previous_nodes(credit_.step, group_);
       for (std::size_t a = 0; a < previous.size(); ++a)
@@ -56,12 +56,12 @@ class PerParameter {
     signal.add(later.seeds);
     const Derivatives from_both = credit_.pull_back_locally(signal);
     for (const NamedSite& site : sites) {
-      Expr& drive = credit_.drives[site.node];
+      Expr& cotangent = credit_.site_cotangents[site.node];
       // Where no path bypasses the group, one pass serves this step and the later ones together.
-      if (drive.id == from_now[site.node].id) {
-        drive = from_both[site.node];
+      if (cotangent.id == from_now[site.node].id) {
+        cotangent = from_both[site.node];
       } else {
-        accumulate(drive, from_later[site.node]);
+        accumulate(cotangent, from_later[site.node]);
       }
     }
     return close(later, transition_.pull_back(signal, from_both),
@@ -120,13 +120,16 @@ class PerParameter {
   std::vector<NodeId> components_;
 };
 
-}  // namespace
-
-void trace_per_parameter(Credit& credit, const Group& group, const Sites& sites) {
+void add_per_parameter_credit(Credit& credit, const Group& group, const Sites& sites) {
   PerParameter rule(credit, group);
   const std::vector<Expr> signals = rule.sweep_signal(sites);
   add_linear_traces(credit, sites, signals,
                     credit.task.writes_traces ? rule.sweep_transfer() : Transfer{});
 }
+
+}  // namespace
+
+constinit const TraceKind kPerParameterTraces{.name = "a trace for each weight",
+                                              .add_credit = add_per_parameter_credit};
 
 }  // namespace spiketrace

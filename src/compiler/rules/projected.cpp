@@ -49,9 +49,7 @@ Expr injected_square(Credit& credit, const Sites& sites, const Derivatives& inje
   return square;
 }
 
-}  // namespace
-
-void trace_projected(Credit& credit, const Group& group, const Sites& sites) {
+void add_projected_credit(Credit& credit, const Group& group, const Sites& sites) {
   BlockGraph& block = credit.block;
   const std::vector<NodeId> previous = previous_nodes(credit.step, group),
                             next = next_nodes(credit.step, group);
@@ -66,7 +64,7 @@ void trace_projected(Credit& credit, const Group& group, const Sites& sites) {
     old_directions.add(previous[a], directions[a]);
     sign_seeds.add(next[a], signs[a]);
   }
-  const Derivatives moved = credit.push_forward_uncut(group, old_directions);
+  const Derivatives moved = credit.push_forward_across_neurons(group, old_directions);
   const Derivatives injected = credit.pull_back_locally(sign_seeds);
 
   const Expr w_square = credit.open_trace(sites[0].name + ".square", 1);
@@ -86,11 +84,19 @@ void trace_projected(Credit& credit, const Group& group, const Sites& sites) {
   Transfer transfer{{repeat(block.last(left), width)}, {{}}};
   for (const NamedSite& site : sites) {
     if (!injected[site.node]) continue;
-    accumulate(credit.drives[site.node], later / b * injected[site.node]);
+    accumulate(credit.site_cotangents[site.node], later / b * injected[site.node]);
     transfer.injections[0].add(site.node, left / b * injected[site.node]);
   }
   add_linear_traces(credit, sites, {repeat(block.last(later), width)},
                     credit.task.writes_traces ? transfer : Transfer{});
 }
+
+}  // namespace
+
+constinit const TraceKind kProjectedTraces{
+    .name = "randomly projected traces",
+    .add_credit = add_projected_credit,
+    .leaves_out = "nothing on average that its trace spans, but it is noisy",
+    .spans_recurrence = [](const RuleAxes&, const Step&, const Group&) { return true; }};
 
 }  // namespace spiketrace

@@ -3,13 +3,14 @@
 // parameters that have no trace. M is fitted, by half the squared error, to what reaches the
 // window's start, and to zero at the end of the sequence.
 
+#include "compiler/rules/synthetic.h"
+
 #include <fmt/core.h>
 
 #include <algorithm>
 
 #include "base/fail.h"
 #include "compiler/analysis/groups.h"
-#include "compiler/rules/rules.h"
 
 namespace spiketrace {
 namespace {
@@ -89,7 +90,7 @@ void add_synthetic_gradients(Credit& credit) {
     return select(port(credit.block.graph, mark, Rate::step, 1), x, x.like(0));
   };
   Derivatives at_exit;
-  for (const Group& group : credit.traced.groups) {
+  for (const Group& group : credit.analysis.groups) {
     for (const int state : group.states) {
       const Estimate after(credit, group, state, &StepState::next);
       at_exit.add(step.states[state].next, where(ports::kWindowEnd, after.value));
@@ -98,11 +99,11 @@ void add_synthetic_gradients(Credit& credit) {
   }
   const Derivatives synthetic = credit.backpropagate(at_exit);
   const Derivatives gradients = credit.to_parameters(synthetic.up_to(step.graph.size()), {});
-  for (std::size_t p = 0; p < credit.traced.traced_in.size(); ++p) {
-    if (credit.traced.traced_in[p].empty())
+  for (std::size_t p = 0; p < credit.analysis.traced_in.size(); ++p) {
+    if (credit.analysis.traced_in[p].empty())
       credit.add_gradient(step.parameters[p], gradients[step.parameters[p].node]);
   }
-  for (const Group& group : credit.traced.groups) {
+  for (const Group& group : credit.analysis.groups) {
     for (const int state : group.states) {
       const Estimate before(credit, group, state, &StepState::previous);
       Expr target = credit.window_signal(step.states[state].previous);

@@ -56,10 +56,11 @@ bool Transition::has_only_parallel_matrices() const {
 Derivatives Transition::through_diagonals(NodeId previous) const {
   Derivatives one;
   one.add(previous, credit_.node(previous).like(1));
-  return credit_.push_forward_uncut(group_, one, [](Expr node, std::size_t k, Expr tangent) {
-    return node->op == Op::product ? tangent * diagonal_of(node)
-                                   : forward_derivative(node, k, tangent);
-  });
+  return credit_.push_forward_across_neurons(
+      group_, one, [](Expr node, std::size_t k, Expr tangent) {
+        return node->op == Op::product ? tangent * diagonal_of(node)
+                                       : forward_derivative(node, k, tangent);
+      });
 }
 
 Derivatives Transition::from_whole_jacobian(NodeId previous) const {
@@ -68,7 +69,8 @@ Derivatives Transition::from_whole_jacobian(NodeId previous) const {
   const Strided diagonal{{size}, {size + 1}};
   Derivatives identity, slopes;
   identity.add(previous, fold(Opcode::add, credit_.node(previous).like(1), diagonal, entries));
-  const Derivatives jacobian = credit_.push_forward_uncut(group_, identity, DenseTangents(size));
+  const Derivatives jacobian =
+      credit_.push_forward_across_neurons(group_, identity, DenseTangents(size));
   for (const NodeId id : group_.update) {
     if (jacobian[id]) slopes.add(id, view(jacobian[id], diagonal));
   }

@@ -1,11 +1,9 @@
 #pragma once
 
 #include <compare>
+#include <cstdint>
 #include <string>
 #include <vector>
-
-#include "compiler/analysis/trace_graph.h"
-#include "compiler/block_graph.h"
 
 namespace spiketrace {
 
@@ -47,12 +45,13 @@ struct BlockTask {
   bool writes_traces = false;
   bool ends_sequence = false;
   bool gives_outputs = true;
-  std::vector<std::string> record, record_spikes;
+  std::vector<std::string> record;
+  std::vector<std::string> record_spikes;
 
+  bool wants_gradient() const {
+    return goal == Goal::loss_gradient || goal == Goal::given_gradient;
+  }
   auto operator<=>(const BlockTask&) const = default;
 };
-
-/// Applies the rule. `step` is `traced.step`, or that with a loss added.
-BlockGraph build_block(const TraceGraph& traced, const Step& step, const BlockTask& task);
 
 }  // namespace spiketrace

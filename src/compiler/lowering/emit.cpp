@@ -1,4 +1,4 @@
-#include "compiler/lowering/lower.h"
+#include "compiler/lowering/emit.h"
 
 #include <algorithm>
 #include <map>
@@ -7,20 +7,18 @@
 
 #include "base/fail.h"
 #include "compiler/lowering/buffers.h"
-#include "compiler/lowering/in_place.h"
-#include "compiler/lowering/legalize.h"
 
 namespace spiketrace {
 namespace {
 
 using Term = kernel::Map::Term;
 
-class Lowering {
+class Emitter {
  public:
-  Lowering(const BlockGraph& block, Program& program)
+  Emitter(const BlockGraph& block, const Timetable& timetable, Program& program)
       : graph_(block.graph),
-        schedule_(block),
-        buffers_(block, schedule_, program.buffers),
+        timetable_(timetable),
+        buffers_(block, timetable_, program.buffers),
         program_(program) {}
 
   void run() {
@@ -28,8 +26,8 @@ class Lowering {
     std::map<std::tuple<Slot, std::int64_t, NodeId>, std::vector<NodeId>> kernels;
     for (NodeId id = 0; id < graph_.size(); ++id) {
       const bool fuses = graph_[id].op == Op::elementwise;
-      if (schedule_.placed[id])
-        kernels[{schedule_.slots[id], graph_[id].width, fuses ? -1 : id}].push_back(id);
+      if (timetable_.placed[id])
+        kernels[{timetable_.slots[id], graph_[id].width, fuses ? -1 : id}].push_back(id);
     }
     // Last to first, so that a kernel knows which of its values are read from memory.
     std::map<int, std::vector<Kernel>> stages;
@@ -133,8 +131,8 @@ class Lowering {
 
   bool is_recomputed_here(const Source& source) const {
     const NodeId id = source.node;
-    return schedule_.recomputed[id] && !source.splat &&
-           (!schedule_.placed[id] || schedule_.slots[id].stage != stage_);
+    return timetable_.recomputed[id] && !source.splat &&
+           (!timetable_.placed[id] || timetable_.slots[id].stage != stage_);
   }
 
   Kernel map_kernel(const std::vector<NodeId>& own) {
@@ -173,7 +171,7 @@ class Lowering {
   }
 
   const Graph& graph_;
-  Timetable schedule_;
+  const Timetable& timetable_;
   BufferPlan buffers_;
   Program& program_;
   int stage_ = Slot::kSetup;
@@ -181,11 +179,9 @@ class Lowering {
 
 }  // namespace
 
-Program lower(const BlockGraph& block, DType dtype, bool binary_input) {
-  const BlockGraph legal = legalize(block, binary_input);
+Program emit_program(const BlockGraph& block, const Timetable& timetable, DType dtype) {
   Program program{dtype};
-  Lowering(legal, program).run();
-  update_in_place(program);
+  Emitter(block, timetable, program).run();
   return program;
 }
 

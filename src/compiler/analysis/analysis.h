@@ -1,32 +1,34 @@
 #pragma once
 
-#include <memory>
+#include <optional>
 #include <vector>
 
-#include "compiler/analysis/axes.h"
+#include "compiler/learning_rule.h"
 #include "graph/step.h"
 #include "spiketrace/compiler/report.h"
 
 namespace spiketrace {
 
-/// Long enough that passing over the traces once a block costs little.
-inline constexpr std::int64_t kDefaultBlock = 256;
-
-/// States that depend on one another position by position.
+/// A hidden group: states that depend on one another position by position, as the voltage and the
+/// adaptation of one layer do. Position j of them all is neuron j.
 struct Group {
   /// Indices into Step::states.
   std::vector<int> states;
   /// The old states, the new ones and what lies between them, in rising order.
   std::vector<NodeId> update;
-  /// Where parameters drive the update: products, and shared values expanded to every sample.
-  /// Each has its own trace.
+  /// The nodes at which parameters enter the update: products such as x @ w, and shared values,
+  /// such as a bias, expanded to every sample. Each site has its own trace.
   std::vector<NodeId> sites;
 };
 
-struct TraceGraph {
+/// A step, and what the compiler has found out about it under one rule.
+struct Analysis {
   Step step;
-  Rule rule;
-  RuleAxes axes;
+  LearningRule rule;
+  DType dtype = DType::float32;
+  /// The user's choice of steps for a block, if any.
+  std::optional<std::int64_t> block;
+
   std::vector<Group> groups;
   /// For each parameter, the groups that hold a trace of it.
   std::vector<std::vector<int>> traced_in;
@@ -38,8 +40,7 @@ struct TraceGraph {
   MemoryNeed memory;
 };
 
-/// Runs the analysis passes in order. `block` is the user's choice, if any.
-std::shared_ptr<const TraceGraph> analyse(Step step, const Rule& rule, DType dtype,
-                                          std::optional<std::int64_t> block);
+/// The name under which the public interface hands an Analysis around, unopened.
+struct TraceGraph : Analysis {};
 
 }  // namespace spiketrace

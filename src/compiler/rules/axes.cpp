@@ -1,4 +1,4 @@
-#include "compiler/analysis/axes.h"
+#include "compiler/rules/axes.h"
 
 #include <algorithm>
 
@@ -110,14 +110,8 @@ RuleAxes::RuleAxes(const Rule& rule) {
   order = rule.order.value_or(order);
   feedback_seed = rule.feedback_seed.value_or(0);
   check_combination(rule, *this);
-  if (scope == Scope::sparse_n && order == 1) scope = Scope::coupled;
-}
-
-Rule with_defaults(Rule rule) {
-  const RuleAxes axes(rule);
-  rule.window = axes.window;
-  if (axes.takes_decay()) rule.decay = axes.decay;
-  return rule;
+  takes_order = scope == Scope::sparse_n;
+  if (takes_order && order == 1) scope = Scope::coupled;
 }
 
 std::string to_string(const Rule& rule) {

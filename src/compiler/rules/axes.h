@@ -1,13 +1,12 @@
 #pragma once
 
-#include <string>
-#include <vector>
-
-#include "spiketrace/compiler/rule.h"
+#include "compiler/learning_rule.h"
 
 namespace spiketrace {
 
-/// A rule with its name resolved, its defaults filled in and its combination checked.
+/// A rule with its name resolved, its defaults filled in and its combination checked. Each axis is
+/// one choice that rules differ in; docs/learning-rules.md describes them. Only this folder reads
+/// them.
 struct RuleAxes {
   enum class Factorization : std::uint8_t { per_param, io_factorized, random_projection };
   enum class Recursion : std::uint8_t { jacobian, scalar_leak, none };
@@ -16,7 +15,6 @@ struct RuleAxes {
 
   explicit RuleAxes(const Rule& rule);
 
-  bool takes_window() const { return !is_bptt && !filters && signal != Signal::modulatory; }
   bool takes_decay() const {
     return factorization == Factorization::io_factorized ? recursion != Recursion::none
                                                          : recursion == Recursion::scalar_leak;
@@ -27,32 +25,16 @@ struct RuleAxes {
   Recursion recursion = Recursion::jacobian;
   Scope scope = Scope::diagonal;
   Signal signal = Signal::symmetric;
+  /// Whether it leaks the traces of spikes by kappa, as e-prop does.
   bool filters = false;
   /// Empty until it has been read off the model.
   std::optional<double> kappa;
   std::optional<std::int64_t> window;
   double decay = 0, input_decay = 0;
+  /// True even where an order of 1 has turned the scope from sparse_n into coupled.
+  bool takes_order = false;
   std::int64_t order = 2;
   std::int64_t feedback_seed = 0;
 };
-
-std::vector<std::string> rule_names();
-
-/// Calls `visit(name, field)` for each of a rule's options.
-void for_each_option(auto& rule, auto&& visit) {
-  visit("window", rule.window);
-  visit("decay", rule.decay);
-  visit("factorization", rule.factorization);
-  visit("recursion", rule.recursion);
-  visit("scope", rule.scope);
-  visit("signal", rule.signal);
-  visit("kappa", rule.kappa);
-  visit("order", rule.order);
-  visit("input_decay", rule.input_decay);
-  visit("feedback_seed", rule.feedback_seed);
-}
-
-/// `rule`, with the defaults that a checkpoint must not lose.
-Rule with_defaults(Rule rule);
 
 }  // namespace spiketrace

@@ -1,0 +1,68 @@
+#include "compiler/rules/build_block.h"
+
+#include "compiler/rules/synthetic.h"
+#include "compiler/rules/trace_kind.h"
+
+namespace spiketrace {
+namespace {
+
+/// Recurrence i is state i. It starts from one port, and its last value goes to another.
+void carry_states(BlockGraph& block, const Step& step) {
+  for (const StepState& state : step.states) {
+    const std::string name = ports::kStatePrefix + state.path;
+    const std::int64_t width = state.initial.size();
+    const NodeId entry = block.graph.add({.op = Op::port,
+                                          .rate = Rate::sample,
+                                          .width = width,
+                                          .inner = state.packed ? width : 0,
+                                          .name = name});
+    block.recurrences.push_back({Direction::forward, entry, state.next, state.packed});
+    const Expr exit = block.last({&block.graph, state.previous});
+    block.outputs.push_back({ports::kNextPrefix + name, exit.id});
+  }
+}
+
+void add_wanted_outputs(BlockGraph& block, const Step& step, const BlockTask& task) {
+  for (const std::string& name : task.record_spikes) {
+    block.outputs.push_back(
+        {.port = ports::spikes(name), .node = step.find_value(name).node, .as_bits = true});
+  }
+  if (task.gives_outputs) block.outputs.push_back({ports::kOutput, step.output.node});
+  for (const std::string& name : task.record)
+    block.outputs.push_back({ports::recorded(name), step.find_value(name).node});
+  if (task.goal == BlockTask::Goal::loss || task.goal == BlockTask::Goal::loss_gradient)
+    block.outputs.push_back({ports::kLoss, step.loss->value});
+}
+
+/// Where backpropagation starts at each step.
+Derivatives loss_cotangents(Graph& graph, const Step& step, const BlockTask& task) {
+  Derivatives seeds;
+  if (task.goal == BlockTask::Goal::loss_gradient) {
+    seeds.add(step.loss->value, port(graph, ports::kWeight, Rate::step, 1));
+  } else if (task.goal == BlockTask::Goal::given_gradient) {
+    const std::int64_t width = graph[step.output.node].width;
+    seeds.add(step.output.node, port(graph, ports::kOutputGradient, Rate::step, width));
+    if (step.penalty >= 0) seeds.add(step.penalty, literal(graph, 1, 1));
+  }
+  return seeds;
+}
+
+}  // namespace
+
+BlockGraph apply_rule(const RuleAxes& rule, const Analysis& analysis, const Step& step,
+                      const BlockTask& task) {
+  BlockGraph block{step.graph};
+  carry_states(block, step);
+  add_wanted_outputs(block, step, task);
+  if (!task.wants_gradient() && !task.writes_traces) return block;
+
+  Credit credit(block, rule, analysis, step, task, loss_cotangents(block.graph, step, task));
+  if (!rule.is_bptt) add_trace_credit(credit);
+  if (!task.wants_gradient()) return block;
+
+  credit.finish();
+  if (rule.signal == RuleAxes::Signal::bootstrapped) add_synthetic_gradients(credit);
+  return block;
+}
+
+}  // namespace spiketrace
