@@ -21,13 +21,31 @@ if(SPIKETRACE_FUZZ)
   add_compile_options(-fsanitize=fuzzer-no-link)
 endif()
 
+# Makes the build fail if a module includes a header that it may not use.
+function(spiketrace_check_includes name uses)
+  set(reachable ${uses})
+  foreach(used ${uses})
+    get_target_property(further spiketrace_${used} SPIKETRACE_REACHABLE)
+    list(APPEND reachable ${further})
+  endforeach()
+  list(REMOVE_DUPLICATES reachable)
+  set_property(TARGET spiketrace_${name} PROPERTY SPIKETRACE_REACHABLE "${reachable}")
+  list(JOIN reachable , reachable)
+  add_custom_command(
+    TARGET spiketrace_${name} PRE_LINK
+    COMMAND ${CMAKE_COMMAND} -DROOT=${PROJECT_SOURCE_DIR} -DMODULE=${name} -DUSES=${reachable} -P
+            ${PROJECT_SOURCE_DIR}/cmake/CheckIncludes.cmake
+    VERBATIM)
+endfunction()
+
 # One static library of all the sources in one folder of src/. USES names the modules it may include.
 function(spiketrace_module name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "USES;LINKS")
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
   list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
-  list(TRANSFORM arg_USES PREPEND spiketrace_)
   add_library(spiketrace_${name} STATIC ${sources})
+  spiketrace_check_includes(${name} "${arg_USES}")
+  list(TRANSFORM arg_USES PREPEND spiketrace_)
   target_compile_features(spiketrace_${name} PUBLIC cxx_std_20)
   target_include_directories(
     spiketrace_${name}

@@ -17,23 +17,15 @@ function(spiketrace_test_library name)
   spiketrace_configure_test(${name} ${ARGN})
 endfunction()
 
-add_custom_target(optimized_tests)
-
-# One test program. scripts/test runs them all under the sanitizers, and the OPTIMIZED ones, which
-# try the kernels or train at full size, also as they are released.
+# One test program. Its tests declare their own tiers: see support/tier.h.
 function(spiketrace_test name)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "OPTIMIZED" "" "")
   add_executable(${name}_test)
-  spiketrace_configure_test(${name}_test ${arg_UNPARSED_ARGUMENTS})
+  spiketrace_configure_test(${name}_test ${ARGN})
   target_link_libraries(${name}_test PRIVATE GTest::gmock_main)
-  if(arg_OPTIMIZED)
-    add_dependencies(optimized_tests ${name}_test)
-    set(labelled PROPERTIES LABELS optimized)
-  endif()
-  gtest_discover_tests(${name}_test TEST_PREFIX ${name}. DISCOVERY_MODE PRE_TEST ${labelled})
+  gtest_discover_tests(${name}_test TEST_PREFIX ${name}. DISCOVERY_MODE PRE_TEST)
 endfunction()
 
-foreach(module base shape events backends graph compiler nn learn gpu fit logic formats data
+foreach(module layout base shape events backends graph compiler nn learn gpu fit logic formats data
                exchange recipe fuzz cli)
   add_subdirectory(${module})
 endforeach()

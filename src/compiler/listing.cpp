@@ -116,13 +116,14 @@ std::string list_block(const BlockGraph& block) {
 
 std::string list_timetable(const BlockGraph& block, const Timetable& timetable) {
   std::map<int, std::map<int, std::vector<NodeId>>> stages;
-  std::string floating;
+  const std::vector<bool> live = block.live();
+  std::string recomputed;
   for (NodeId id = 0; id < block.graph.size(); ++id) {
     const Slot slot = timetable.slots[id];
     if (timetable.placed[id]) {
       stages[slot.stage][slot.level].push_back(id);
-    } else if (timetable.recomputed[id]) {
-      floating += fmt::format("  {}\n", node_line(block.graph, id));
+    } else if (live[id] && timetable.recomputed[id]) {
+      recomputed += fmt::format("  {}\n", node_line(block.graph, id));
     }
   }
   std::string text;
@@ -133,7 +134,8 @@ std::string list_timetable(const BlockGraph& block, const Timetable& timetable) 
         text += fmt::format("  level {}: {}\n", level, node_line(block.graph, id));
     }
   }
-  return floating.empty() ? text : text + "recomputed in each kernel that needs it\n" + floating;
+  return recomputed.empty() ? text
+                            : text + "recomputed in each kernel that needs it\n" + recomputed;
 }
 
 }  // namespace spiketrace

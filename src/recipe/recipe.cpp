@@ -4,7 +4,7 @@
 
 #include "base/fail.h"
 #include "base/text.h"
-#include "compiler/rules/axes.h"
+#include "compiler/learning_rule.h"
 #include "data/encoder.h"
 #include "spiketrace/nn/losses.h"
 
@@ -54,9 +54,9 @@ void read(SettingsReader& reader, Rule& rule) {
   reader.enter("rule");
   reader.read("name", rule.name, rule_names());
   const std::optional<std::int64_t> window = std::exchange(rule.window, {});
-  const auto axes = [&] {
+  const auto checked = [&] {
     try {
-      return RuleAxes(rule);
+      return LearningRule(rule);
     } catch (const ValueError& error) {
       reader.refuse("name", error.what());
     }
@@ -71,15 +71,13 @@ void read(SettingsReader& reader, Rule& rule) {
   reader.read("scope", rule.scope, any_word);
   reader.read("signal", rule.signal, any_word);
   if (rule.name == "e_prop") reader.read("kappa", rule.kappa, kBelowOne);
-  const RuleAxes so_far = axes();
-  if (LearningRule(rule).takes("window")) reader.read("window", rule.window = window, kWindow);
+  const LearningRule so_far = checked();
+  if (so_far.takes("window")) reader.read("window", rule.window = window, kWindow);
   rule = with_defaults(rule);
-  if (so_far.takes_decay()) reader.read("decay", *rule.decay, kBelowOne);
-  if (so_far.factorization == RuleAxes::Factorization::io_factorized)
-    reader.read("input_decay", rule.input_decay, kBelowOne);
-  if (rule.name == "snap" || rule.scope == "sparse_n") reader.read("order", rule.order, kCount);
-  if (so_far.signal == RuleAxes::Signal::random_feedback)
-    reader.read("feedback_seed", rule.feedback_seed, kNotNegative);
+  if (so_far.takes("decay")) reader.read("decay", *rule.decay, kBelowOne);
+  if (so_far.takes("input_decay")) reader.read("input_decay", rule.input_decay, kBelowOne);
+  if (so_far.takes("order")) reader.read("order", rule.order, kCount);
+  if (so_far.takes("feedback_seed")) reader.read("feedback_seed", rule.feedback_seed, kNotNegative);
 }
 
 void read(SettingsReader& reader, Optimizer& optimizer) {

@@ -104,7 +104,6 @@ class ProgramPrinter {
       }
       std::vector<std::string> operands(arity(term.opcode));
       for (std::size_t k = 0; k < operands.size(); ++k) operands[k] = names[term.operands[k]];
-      // Later terms read the register, and so does a term that overwrites its own operand.
       names.push_back(fmt::format("r{}", operations++));
       body +=
           fmt::format("\n    {}{} = {}({})", term.destination ? show(term.destination) + " = " : "",

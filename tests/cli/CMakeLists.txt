@@ -1,5 +1,5 @@
 spiketrace_test(
-  cli OPTIMIZED
+  cli
   SOURCES errors_test.cpp examples_test.cpp program.cpp reason_test.cpp resume_test.cpp
           train_test.cpp
   USES recipe

@@ -1,1 +1,1 @@
-spiketrace_test(compiler SOURCES report_test.cpp USES learn nn)
+spiketrace_test(compiler SOURCES passes_test.cpp report_test.cpp USES learn nn)

@@ -7,6 +7,6 @@ spiketrace_test_library(
 set_source_files_properties(evaluator.cpp oracle.cpp PROPERTIES COMPILE_OPTIONS -O2)
 
 spiketrace_test(
-  learn OPTIMIZED
+  learn
   SOURCES golden_test.cpp input_test.cpp optimizer_test.cpp oracle_test.cpp stream_test.cpp
   LINKS oracle)

@@ -1,0 +1,30 @@
+# Runs the build's check of includes on small trees.
+
+# `complaint` is what the check must say, or empty if it must pass.
+function(expect module uses file include complaint)
+  set(root ${CMAKE_CURRENT_BINARY_DIR}/tree)
+  file(REMOVE_RECURSE ${root})
+  foreach(folder base compiler data exchange learn)
+    file(MAKE_DIRECTORY ${root}/src/${folder})
+  endforeach()
+  file(WRITE ${root}/${file} "#include <vector>\n#include ${include}\n")
+  execute_process(COMMAND ${CMAKE_COMMAND} -DROOT=${root} -DMODULE=${module} -DUSES=${uses} -P
+                          ${CHECK} RESULT_VARIABLE status ERROR_VARIABLE said)
+  if(complaint STREQUAL "" AND NOT status EQUAL 0)
+    message(SEND_ERROR "${file} may include ${include}, but: ${said}")
+  elseif(NOT complaint STREQUAL "" AND (status EQUAL 0 OR NOT said MATCHES "${complaint}"))
+    message(SEND_ERROR "${file} includes ${include}, and the check said only: ${said}")
+  endif()
+endfunction()
+
+expect(learn compiler,base src/learn/a.cpp [["compiler/driver.h"]] "")
+expect(learn compiler,base src/learn/a.cpp [["hwy/highway.h"]] "")
+expect(data learn src/data/a.cpp [["spiketrace/io/dataset.h"]] "")
+expect(base "" src/base/a.cpp [["learn/engine.h"]] "base may not use learn")
+expect(base "" src/base/deep/a.h <spiketrace/learn/learner.h> "base may not use learn")
+expect(base "" src/base/a.cpp [["../learn/engine.h"]] "name it from src/")
+expect(base "" include/spiketrace/base/a.h [["spiketrace/learn/fit.h"]] "base may not use learn")
+expect(data learn src/data/a.cpp [["spiketrace/io/nir.h"]] "data may not use exchange")
+expect(learn base include/spiketrace/learn/a.h [["base/fail.h"]] "is public")
+expect(learn compiler src/learn/a.cpp [["compiler/rules/axes.h"]] "closed to it")
+expect(compiler base src/compiler/analysis/a.cpp [["compiler/rules/axes.h"]] "closed to it")
