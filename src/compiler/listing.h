@@ -6,7 +6,7 @@
 #include "compiler/block_graph.h"
 #include "compiler/lowering/schedule.h"
 
-// What the passes leave, as text for people. docs/compiler.md explains the notation.
+// What the passes leave, as text for people. docs/architecture.md explains the notation.
 namespace spiketrace {
 
 std::string list_groups(const Analysis& analysis);

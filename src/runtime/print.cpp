@@ -1,4 +1,4 @@
-// A Program as text for people. docs/compiler.md explains the notation.
+// A Program as text for people. docs/architecture.md explains the notation.
 
 #include <fmt/core.h>
 

@@ -1,6 +1,9 @@
+import importlib
 import os
+import signal
 import subprocess
 import sys
+import threading
 from pathlib import Path
 
 import numpy as np
@@ -8,6 +11,26 @@ import pytest
 from models import Net
 
 import spiketrace as st
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("slow") and os.environ.get("SPIKETRACE_TIER") == "quick":
+        pytest.skip("left out of the quick tier; scripts/test all runs it")
+
+
+@pytest.fixture
+def torch():
+    if "CI" in os.environ:
+        return importlib.import_module("torch")
+    return pytest.importorskip("torch", reason="needs PyTorch; scripts/test all installs it")
+
+
+@pytest.fixture
+def ctrl_c():
+    """Sends this process SIGINT after so many seconds. A background job would ignore it."""
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield lambda seconds: threading.Timer(seconds, os.kill, (os.getpid(), signal.SIGINT)).start()
+    signal.signal(signal.SIGINT, before)
 
 
 @pytest.fixture(autouse=True)

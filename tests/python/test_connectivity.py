@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 from models import Sketch, traced
+from scipy import stats
 
 import spiketrace as st
 
@@ -136,7 +137,6 @@ def test_generated_synapses_are_independent_at_the_density_asked_for(probability
 
 
 def test_generated_weights_have_their_distribution():
-    stats = pytest.importorskip("scipy.stats")
     for kind, law in [(st.JITCUniformR, stats.uniform(-1, 4)), (st.JITCNormalC, stats.norm(-1, 3))]:
         weights = kind((-1, 3, 0.5, 7), shape=(1000, 1000)).tocoo().data
         assert stats.kstest(weights, law.cdf).pvalue > 0.001

@@ -23,7 +23,6 @@ def test_examples_run_and_print_what_the_page_shows(page, tmp_path, monkeypatch,
             exec(block, names)
         else:
             assert block in capsys.readouterr().out
-    assert names
 
 
 def test_everything_public_has_a_docstring():

@@ -14,13 +14,10 @@ def numbers_printed(pattern, script, *arguments):
     return [float(number) for number in re.findall(pattern, output)]
 
 
-@pytest.mark.full_size
-def test_evidence_is_remembered_for_1000_steps():
-    assert numbers_printed(r"accuracy ([\d.]+)", "evidence.py")[0] > 0.9
-
-
-def test_evidence_is_gathered_in_constant_memory():
-    short, long = numbers_printed(r"holds (\d+)", "evidence.py", "--delay=200", "--updates=1")
+@pytest.mark.slow
+def test_evidence_is_remembered_for_1000_steps_in_constant_memory():
+    accuracy, short, long = numbers_printed(r"(?:accuracy|holds) ([\d.]+)", "evidence.py")
+    assert accuracy > 0.9
     assert long == short
 
 
@@ -30,15 +27,10 @@ def test_three_factor_learns_from_reward():
     assert at_last > 0.9
 
 
-@pytest.mark.parametrize(
-    ("epochs", "least", "gap"),
-    [(4, 0.4, 0.2), pytest.param(20, 0.85, 0.05, marks=pytest.mark.full_size)],
-)
-def test_a_convolutional_network_learns_nmnist_online(data, epochs, least, gap):
-    online, exact = numbers_printed(
-        r"accuracy ([\d.]+)", "nmnist.py", data / "nmnist", "--seeds=1", f"--epochs={epochs}"
-    )
-    assert online > max(least, exact - gap)
+@pytest.mark.slow
+def test_a_convolutional_network_learns_nmnist_online(data):
+    online, exact = numbers_printed(r"accuracy ([\d.]+)", "nmnist.py", data / "nmnist", "--seeds=1")
+    assert online > max(0.85, exact - 0.05)
 
 
 def test_a_check_digit_lowers_the_error_rate(data):

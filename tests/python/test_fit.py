@@ -2,6 +2,7 @@ import json
 import subprocess
 import sys
 
+import matplotlib
 import numpy as np
 import pytest
 from models import Net, separable
@@ -40,8 +41,7 @@ def test_fit_learns_and_reports(rng):
 
 
 @pytest.mark.parametrize("per_step", [False, True])
-def test_a_data_loader_is_read_batch_first(rng, per_step):
-    torch = pytest.importorskip("torch")
+def test_a_data_loader_is_read_batch_first(torch, rng, per_step):
     x, labels = separable(rng)
     targets = np.tile(labels[:, None], 10) if per_step else labels
     data = torch.utils.data.TensorDataset(torch.tensor(x), torch.tensor(targets))
@@ -85,7 +85,7 @@ def test_the_command_scores_and_trains_a_python_model(rng, tmp_path):
 
 
 def test_plots(rng, x):
-    pytest.importorskip("matplotlib").use("agg")
+    matplotlib.use("agg")
     assert len(st.plot.raster(x, sample=1).collections[0].get_offsets()) == x[:, 1].sum()
     batches = in_batches(*separable(rng))
     history = make_learner().fit(batches, 2, validation=batches)

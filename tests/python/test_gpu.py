@@ -33,8 +33,7 @@ def test_the_device_is_the_only_change_and_its_kernels_are_cached(
     assert entry.stat().st_ino != stored
 
 
-def test_a_cuda_tensor_comes_in_and_goes_out_without_the_host(gpu, learner, x):
-    torch = pytest.importorskip("torch")
+def test_a_cuda_tensor_comes_in_and_goes_out_without_the_host(torch, gpu, learner, x):
     if not gpu.startswith("cuda") or not torch.cuda.is_available():
         pytest.skip("needs CUDA, in PyTorch too")
     moved = st.compile(Net(), inputs=("batch", 9), device=gpu)

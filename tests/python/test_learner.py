@@ -1,7 +1,5 @@
 import gc
 import inspect
-import os
-import signal
 import threading
 import weakref
 
@@ -64,8 +62,7 @@ def test_results_belong_to_the_caller(learner, x, labels):
     assert np.shares_memory(np.from_dlpack(first.outputs), np.asarray(first))
 
 
-def test_a_torch_head_sits_on_top(learner, x, labels):
-    torch = pytest.importorskip("torch")
+def test_a_torch_head_sits_on_top(torch, learner, x, labels):
     spikes = torch.tensor(x, dtype=torch.bfloat16, requires_grad=True)
     outputs = torch.from_dlpack(learner.run(spikes).outputs).requires_grad_()
     torch.nn.functional.cross_entropy(
@@ -101,12 +98,11 @@ def endless(x):
     return np.broadcast_to(x[0], (10**9, *x.shape[1:]))
 
 
-def test_other_threads_run_and_ctrl_c_leaves_it_usable(learner, x, labels):
-    signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job ignores it.
+def test_other_threads_run_and_ctrl_c_leaves_it_usable(ctrl_c, learner, x, labels):
     expected = learner.grad(x, labels).grads
     # The timer needs the GIL to fire at all.
     for call in (learner.run, lambda u, **options: learner.grad(u, labels, **options)):
-        threading.Timer(0.1, os.kill, (os.getpid(), signal.SIGINT)).start()
+        ctrl_c(0.1)
         with pytest.raises(KeyboardInterrupt):
             call(endless(x), keep_outputs=False)
     assert_same(learner.grad(x, labels).grads, expected)

@@ -1,8 +1,5 @@
 import json
-import os
 import random
-import signal
-import threading
 from itertools import product
 from pathlib import Path
 
@@ -237,10 +234,9 @@ def test_traces_add_up_and_never_wrap():
         kind.try_from_component_results([one, one])
 
 
-def test_ctrl_c_stops_a_search():
-    signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job ignores it.
+def test_ctrl_c_stops_a_search(ctrl_c):
     program = Program(PIGEONS, max_seconds=20)
-    threading.Timer(0.2, os.kill, (os.getpid(), signal.SIGINT)).start()
+    ctrl_c(0.2)
     with pytest.raises(KeyboardInterrupt):
         program.solve()
 

@@ -44,7 +44,7 @@ def test_two_processes_give_the_weights_of_one(mpirun, command, tmp_path):
 
 
 def test_a_killed_process_ends_the_job_and_it_resumes(mpirun, command, tmp_path):
-    train = (*TRAIN, "--epochs", "40")
+    train = (*TRAIN, "--epochs", "100")
     with subprocess.Popen(
         [*mpirun, sys.executable, "-m", "spiketrace", *train], cwd=tmp_path
     ) as job:

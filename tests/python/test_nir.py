@@ -205,9 +205,7 @@ def test_what_nir_cannot_hold_is_refused_by_name(make, named, tmp_path):
     assert not list(tmp_path.iterdir())
 
 
-def test_snntorch_gives_the_same_spikes(tmp_path, rng):
-    pytest.importorskip("snntorch")
-    import torch
+def test_snntorch_gives_the_same_spikes(torch, tmp_path, rng):
     from snntorch.import_nir import import_from_nir
 
     np.random.seed(0)

@@ -126,8 +126,7 @@ def test_sizes_behave_as_numbers():
         TracingInt(1.5)
 
 
-def test_shapes_from_torch_dims():
-    torch = pytest.importorskip("torch")
+def test_shapes_from_torch_dims(torch):
     dim = torch.export.Dim
     specs = [dim("q"), 2 * dim("q"), dim.STATIC, None, dim.AUTO, dim.DYNAMIC, object()]
     shape = TracingShape.from_existing_shape(torch.Size(range(7)), dict(enumerate(specs)))
