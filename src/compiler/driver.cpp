@@ -49,7 +49,8 @@ constexpr std::array<CompilerPass<Analysis>, 5> kAnalysisPasses{{
     {"groups", "finds the hidden groups, and the sites at which parameters enter them",
      [](Analysis& analysis) {
        analysis.groups = find_groups(analysis.step);
-       analysis.traced_in = find_traced_weights(analysis.step, analysis.groups);
+       analysis.uses = find_uses(analysis.step);
+       analysis.traced_in = find_traced_weights(analysis);
        analysis.rule.adapt_to(analysis);
      },
      list_groups},

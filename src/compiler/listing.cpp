@@ -21,7 +21,7 @@ std::string node_line(const Graph& graph, NodeId id) {
 
 /// The parameters that a site's weight is made from.
 std::vector<std::string> parameters_at(const Step& step, NodeId site) {
-  const NodeSet feeds = step.graph.needed_by({weight_of(step.graph, site)});
+  const std::vector<bool> feeds = step.graph.needed_by({weight_of(step.graph, site)});
   std::vector<std::string> paths;
   for (const StepParameter& parameter : step.parameters) {
     if (feeds[parameter.node]) paths.push_back(parameter.path);

@@ -66,6 +66,14 @@ inline void accumulate(Expr& sum, Expr term) {
   if (term) sum = sum ? sum + term : term;
 }
 
+/// Whether x holds only zeros and ones, or copies of parameters and of finite constants.
+bool is_surely_finite(Expr x);
+/// Whether the operation's slopes are finite whatever its operands, NaN included.
+inline bool has_bounded_slope(Opcode opcode) {
+  return !is_costly(opcode) && opcode != Opcode::multiply && opcode != Opcode::square &&
+         opcode != Opcode::spike;
+}
+
 /// The operands of a tree of additions, from left to right.
 std::vector<Expr> terms_of(Expr sum);
 

@@ -34,6 +34,13 @@ NodeId Graph::add(Node node) {
          kMaxNodes);
   }
   by_hash_.emplace(hash, size());
+  for (const NodeId operand : node.operands) {
+    std::int32_t& latest = latest_reading_[operand];
+    if (latest >= 0 && readings_[latest].reader == size()) continue;
+    readings_.push_back({size(), latest});
+    latest = static_cast<std::int32_t>(readings_.size() - 1);
+  }
+  latest_reading_.push_back(-1);
   nodes_.push_back(std::move(node));
   location_of_.push_back(static_cast<std::int32_t>(locations_.size() - 1));
   return size() - 1;

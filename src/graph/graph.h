@@ -80,6 +80,13 @@ class Graph {
   /// Adding a node invalidates the reference.
   const Node& operator[](NodeId id) const { return nodes_[id]; }
 
+  /// Calls `visit` with each node that has this one as an operand, the latest first. It may add
+  /// nodes.
+  void for_each_reader(NodeId id, const auto& visit) const {
+    for (std::int32_t at = latest_reading_[id]; at >= 0; at = readings_[at].earlier)
+      visit(NodeId{readings_[at].reader});
+  }
+
   /// Returns the index of a float64 array.
   std::int64_t add_constant(const Tensor& values);
   const std::vector<Tensor>& constants() const { return constants_; }
@@ -93,7 +100,16 @@ class Graph {
   std::vector<bool> needed_by(const std::vector<NodeId>& roots) const;
 
  private:
+  /// A link in the list of one node's readers.
+  struct Reading {
+    NodeId reader;
+    std::int32_t earlier;
+  };
+
   std::vector<Node> nodes_;
+  std::vector<Reading> readings_;
+  /// By node, where its list begins, or -1.
+  std::vector<std::int32_t> latest_reading_;
   std::unordered_multimap<std::size_t, NodeId> by_hash_;
   std::vector<Tensor> constants_;
   std::vector<SourceLocation> locations_{1};

@@ -46,6 +46,24 @@ const Operation& operation(Op op) {
   return kOperations.at(static_cast<std::size_t>(op));
 }
 
+bool passes_derivative(const Graph& graph, NodeId id, NodeId operand) {
+  const std::vector<NodeId>& operands = graph[id].operands;
+  for (std::size_t k = 0; k < operands.size(); ++k) {
+    if (operands[k] == operand && is_differentiable(graph, id, k)) return true;
+  }
+  return false;
+}
+
+bool is_surely_finite(Expr x) {
+  while (x->op == Op::view || x->op == Op::expand) x = x.operand(0);
+  if (x->op == Op::literal) return std::isfinite(x->number);
+  if (x->op == Op::constant) {
+    const Tensor& values = x.graph->constants()[x->index];
+    return std::ranges::all_of(values.values<double>(), [](double v) { return std::isfinite(v); });
+  }
+  return x->domain == Domain::binary || (x->op == Op::port && x->rate == Rate::shared);
+}
+
 Expr rebuild(const Node& node, const std::vector<Expr>& operands) {
   const auto build = operation(node.op).build;
   ensure(build != nullptr && !operands.empty(), "only an operation with operands is rebuilt");

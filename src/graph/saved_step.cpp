@@ -74,6 +74,7 @@ class Loader {
   Step load() {
     step_.noise_streams = saved_.at("noise_streams").get<std::int32_t>();
     step_.input_entries = saved_.at("input_entries").get<std::int32_t>();
+    step_.keeps_lists_apart = !saved_.value("groups_span_lists", false);
     declare_sizes();
     declare_members();
     for (const Json& node : saved_.at("nodes")) {
@@ -239,6 +240,7 @@ std::string save_step(const Step& step, SavedArrays& arrays) {
                                {"next", saved_id[state.next]}});
     arrays[initial_name(state.path)] = state.initial;
   }
+  if (!step.keeps_lists_apart) saved["groups_span_lists"] = true;
   saved["noise_streams"] = step.noise_streams;
   saved["input_entries"] = step.input_entries;
   saved["wirings"] = wirings.save(arrays);

@@ -75,6 +75,10 @@ struct Step {
   NodeId penalty = -1;
   std::optional<StepLoss> loss;
 
+  /// Set in a step that was saved while states in different entries of a list never shared a hidden
+  /// group. Its saved traces fit only those groups.
+  bool keeps_lists_apart = false;
+
   /// Not 0 where the input indexes a table of this many entries.
   std::int64_t input_entries = 0;
   /// How many arrays of random numbers it draws.

@@ -92,7 +92,7 @@ class SampleOracle {
         ones,
         std::vector(group.states.size(), zeros),
         Row(step_.graph[node.operands[0]].width)};
-    for (const NodeId spike : spikes_of(step_, group)) trace.filtered[spike] = zeros;
+    for (const NodeId spike : group.spikes) trace.filtered[spike] = zeros;
     const bool is_coupled = rule_.scope == RuleAxes::Scope::coupled &&
                             rule_.factorization != RuleAxes::Factorization::random_projection;
     const std::optional<NodeId> sparse =

@@ -87,7 +87,7 @@ class Module {
   virtual Value step(const Value& input) = 0;
 
   /// Declares a Param, a State or a shared pointer to a Module, and returns it. Nested names join
-  /// with dots into a path; a name made of digits marks an entry in a list of layers.
+  /// with dots into a path.
   template <class T>
   T add(std::string name, T member) {
     declare(std::move(name), member);

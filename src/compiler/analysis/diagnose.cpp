@@ -13,14 +13,39 @@
 namespace spiketrace {
 namespace {
 
+EdgeFilter avoiding_products(const Graph& graph) {
+  return [&graph](NodeId node, NodeId) { return graph[node].op != Op::product; };
+}
+
+std::vector<NodeId> outputs_and_new_states(const Step& step) {
+  std::vector<NodeId> nodes = step.scored();
+  for (const StepState& state : step.states) nodes.push_back(state.next);
+  return nodes;
+}
+
+std::vector<NodeId> new_hidden_states(const Step& step) {
+  std::vector<NodeId> nodes;
+  for (const StepState& state : step.states) {
+    if (state.trace) nodes.push_back(state.next);
+  }
+  return nodes;
+}
+
 class Diagnoser {
  public:
   explicit Diagnoser(Analysis& analysis)
-      : analysis_(analysis), step_(analysis.step), graph_(step_.graph) {}
+      : analysis_(analysis),
+        step_(analysis.step),
+        graph_(step_.graph),
+        feeds_anything_(upstream(graph_, outputs_and_new_states(step_), within_samples(graph_))),
+        feeds_hidden_(upstream(graph_, new_hidden_states(step_), within_samples(graph_))),
+        feeds_hidden_without_products_(
+            upstream(graph_, new_hidden_states(step_), avoiding_products(graph_))) {}
 
   void run() {
     for (const StepState& state : step_.states) check_state(state);
     for (const Group& group : analysis_.groups) check_group(group);
+    check_states_kept_apart();
     if (step_.penalty >= 0 && analysis_.rule.follows_modulator()) {
       add(Level::warning, "added_loss_ignored", graph_.location(step_.penalty),
           "the model adds to the loss, but this rule follows only its modulator. Put the term into "
@@ -60,8 +85,22 @@ class Diagnoser {
         .states = {split(state.path, '.')};
   }
 
+  void check_states_kept_apart() {
+    const std::vector<std::pair<int, int>> apart = states_kept_apart(step_);
+    if (apart.empty()) return;
+    const StepState& first = step_.states[apart[0].first];
+    const StepState& second = step_.states[apart[0].second];
+    add(trace_level(), "states_kept_apart", second.location,
+        fmt::format(
+            "'{}' drives '{}' neuron by neuron, but this model was saved by a release that "
+            "kept the entries of a list in separate groups, and its traces still do. Compile "
+            "it again from its code or config, and set its parameters from this one",
+            first.path, second.path))
+        .states = {split(first.path, '.'), split(second.path, '.')};
+  }
+
   void check_pattern(const Group& group) {
-    const std::vector<NodeId> mixers = mixers_of(step_, group);
+    const std::vector<NodeId>& mixers = group.mixers;
     if (mixers.empty()) {
       add(Level::info, "snap_pattern_degenerate", step_.states[group.states[0]].location,
           fmt::format("no neuron of {} depends on another, so the order has no effect",
@@ -84,15 +123,12 @@ class Diagnoser {
     }
     if (analysis_.rule.reach() == LearningRule::Reach::neighbours) return check_pattern(group);
     if (analysis_.rule.reach() == LearningRule::Reach::whole_group) return;
-    const auto avoids_products = [&](NodeId node, NodeId) {
-      return graph_[node].op != Op::product;
-    };
-    const NodeSet after_old = downstream(graph_, previous_nodes(step_, group), avoids_products);
-    const NodeSet before_new = upstream(graph_, next_nodes(step_, group), avoids_products);
+    const NodeSet on_the_way = between(graph_, previous_nodes(step_, group),
+                                       next_nodes(step_, group), avoiding_products(graph_));
     std::set<std::string> lines;
-    for (NodeId id = 0; id < graph_.size(); ++id) {
+    for (const NodeId id : on_the_way.sorted()) {
       const bool mixes = graph_[id].op == Op::view || graph_[id].op == Op::fold;
-      if (!mixes || !after_old[id] || !before_new[id]) continue;
+      if (!mixes) continue;
       if (!lines.insert(graph_.location(id).str()).second) continue;
       add(trace_level(), "cross_neuron_path_cut", graph_.location(id),
           fmt::format("this operation mixes neurons between the old and new values of {}, so the "
@@ -103,17 +139,9 @@ class Diagnoser {
     }
   }
 
-  std::vector<NodeId> hidden_nodes() const {
-    std::vector<NodeId> nodes;
-    for (const StepState& state : step_.states) {
-      if (state.trace) nodes.push_back(state.next);
-    }
-    return nodes;
-  }
-
   void check_parameter(std::size_t index) {
     const StepParameter& parameter = step_.parameters[index];
-    const std::vector<NodeId> uses = uses_of(step_, parameter);
+    const std::vector<NodeId>& uses = analysis_.uses[index];
     const std::size_t first_new = analysis_.diagnostics.size();
     if (analysis_.traced_in[index].empty()) {
       explain_exclusion(parameter, uses);
@@ -135,10 +163,10 @@ class Diagnoser {
         .states = paths(group);
     if (graph_[site].op != Op::product) return;
 
-    const NodeSet after_site = downstream(graph_, {site}, within_samples(graph_));
-    const NodeSet before_new = upstream(graph_, next_nodes(step_, group), within_samples(graph_));
-    for (NodeId id = site + 1; id < graph_.size(); ++id) {
-      if (!after_site[id] || !before_new[id] || graph_[id].op == Op::elementwise) continue;
+    const NodeSet on_the_way =
+        between(graph_, {site}, next_nodes(step_, group), within_samples(graph_));
+    for (const NodeId id : on_the_way.sorted()) {
+      if (id == site || graph_[id].op == Op::elementwise) continue;
       add(trace_level(), "relation_partial_path", graph_.location(id),
           fmt::format("'{}' reaches {} directly, and also through this operation, which its trace "
                       "leaves out. Set a window to backpropagate through it",
@@ -149,11 +177,7 @@ class Diagnoser {
   }
 
   void explain_exclusion(const StepParameter& parameter, const std::vector<NodeId>& uses) {
-    const std::vector<NodeId> hidden = hidden_nodes();
-    const NodeSet reached = downstream(graph_, uses, within_samples(graph_));
-    const bool reaches_state = std::ranges::any_of(
-        step_.states, [&](const StepState& state) { return reached[state.next]; });
-    if (!reaches_state && !any_of(reached, step_.scored())) {
+    if (!any_of(feeds_anything_, uses)) {
       add(Level::warning, "weight_unused", parameter.location,
           fmt::format("no gradient reaches '{}' from the output: it is unused, detached or only "
                       "compared. Use it through spike or arithmetic, or make it a constant",
@@ -163,10 +187,9 @@ class Diagnoser {
     // A bias shares its matrix's fate, so one warning for the two is enough.
     const bool is_matrix =
         std::ranges::any_of(uses, [&](NodeId id) { return graph_[id].op == Op::product; });
-    const NodeSet neuronwise = downstream(graph_, uses, within_neurons(graph_));
     bool is_bias = false;
-    for (NodeId id = 0; id < graph_.size() && !is_matrix; ++id) {
-      if (!neuronwise[id] || !graph_[id].is(Opcode::add)) continue;
+    for (const NodeId id : downstream(graph_, uses, within_neurons(graph_)).sorted()) {
+      if (is_matrix || !graph_[id].is(Opcode::add)) continue;
       for (const NodeId term : graph_[id].operands) {
         is_bias = is_bias || graph_[term].op == Op::product || graph_[term].is(Opcode::add);
       }
@@ -177,13 +200,10 @@ class Diagnoser {
                       "window. {}",
                       parameter.path, why, remedy));
     };
-    const auto avoids_products = [&](NodeId node, NodeId) {
-      return graph_[node].op != Op::product;
-    };
-    if (!any_of(reached, hidden)) {
+    if (!any_of(feeds_hidden_, uses)) {
       exclude("relation_excluded_non_temporal", "reaches no hidden state",
               "That is exact for a readout with no memory; otherwise feed it into a traced State");
-    } else if (any_of(downstream(graph_, uses, avoids_products), hidden)) {
+    } else if (any_of(feeds_hidden_without_products_, uses)) {
       exclude("relation_excluded_shape_mismatch",
               "reaches a hidden state only after its positions are rearranged or pooled",
               "Rearrange its input and not its output, or set a window");
@@ -197,6 +217,9 @@ class Diagnoser {
   Analysis& analysis_;
   const Step& step_;
   const Graph& graph_;
+  NodeSet feeds_anything_;
+  NodeSet feeds_hidden_;
+  NodeSet feeds_hidden_without_products_;
 };
 
 }  // namespace

@@ -49,7 +49,9 @@ NodeSet reaching_output(const Step& step, std::int64_t steps) {
       grew = (steps > 0 && hulls[state.next].cover(now[state.previous])) || grew;
   }
   NodeSet reached(graph.size());
-  for (NodeId id = 0; id < graph.size(); ++id) reached[id] = !hulls[id].empty();
+  for (NodeId id = 0; id < graph.size(); ++id) {
+    if (!hulls[id].empty()) reached.insert(id);
+  }
   return reached;
 }
 

@@ -11,19 +11,10 @@ namespace spiketrace {
 /// The nodes on any path from the group's old states to its new ones.
 NodeSet recurrent_paths(const Step& step, const Group& group);
 
-/// Those of them that mix neurons.
-std::vector<NodeId> mixers_of(const Step& step, const Group& group);
-
 /// Whether the node multiplies a whole layer of the group's size by one shared, square matrix.
 bool is_recurrent_matrix(const Step& step, const Group& group, NodeId id);
 
 /// The group's one mixer, if that is a stored sparse matrix, whose pattern is then the Jacobian's.
 std::optional<NodeId> sparse_recurrence(const Step& step, const Group& group);
-
-/// The spikes that the group's own neurons fire.
-std::vector<NodeId> spikes_of(const Step& step, const Group& group);
-
-/// The leak of a group of one state that fires no spikes, if it is one fixed number.
-std::optional<double> readout_leak(const Step& step, const Group& group);
 
 }  // namespace spiketrace

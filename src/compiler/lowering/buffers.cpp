@@ -27,8 +27,10 @@ BufferPlan::BufferPlan(const BlockGraph& block, const Timetable& timetable,
     const Node& node = block.graph[output.node];
     refs_[output.node] = port(output.port, format_of(node), node.rate);
   }
-  for (const Recurrence& recurrence : block.recurrences) {
+  for (std::int64_t i = 0; i < std::ssize(block.recurrences); ++i) {
+    const Recurrence& recurrence = block.recurrences[i];
     if (recurrence.next < 0) continue;
+    recurrences_in_[timetable.slots[recurrence.next].stage].push_back(i);
     Ref& next = refs_[recurrence.next];
     next = add({format_of(block.graph[recurrence.next]), Storage::rolling},
                timetable.slots[recurrence.next].stage);
@@ -80,9 +82,8 @@ Ref BufferPlan::read(NodeId id, int stage) {
 
 std::vector<Sweep::Carry> BufferPlan::carries(int stage) {
   std::vector<Sweep::Carry> result;
-  for (std::int64_t i = 0; i < std::ssize(block_.recurrences); ++i) {
+  for (const std::int64_t i : recurrences_in_[stage]) {
     const Recurrence& recurrence = block_.recurrences[i];
-    if (recurrence.next < 0 || timetable_.slots[recurrence.next].stage != stage) continue;
     const auto last = lasts_.find(i);
     result.push_back({refs_[recurrence.next].buffer, read(recurrence.initial, stage),
                       last == lasts_.end() ? Ref{} : refs_[last->second]});

@@ -36,6 +36,8 @@ class BufferPlan {
   /// By buffer, the stage that writes it.
   std::vector<int> writers_;
   std::map<std::string, Ref> ports_;
+  /// By stage.
+  std::map<int, std::vector<std::int64_t>> recurrences_in_;
   /// By recurrence, the node of its last value.
   std::map<std::int64_t, NodeId> lasts_;
 };

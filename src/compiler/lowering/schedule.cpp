@@ -55,7 +55,7 @@ class Scheduler {
         dependencies_(graph_.size()),
         live_(graph_.size()),
         stored_(graph_.size()),
-        is_next_value_(graph_.size()),
+        hands_on_(graph_.size()),
         slots_(graph_.size()),
         placed_(graph_.size()),
         recomputed_(graph_.size()) {}
@@ -90,7 +90,7 @@ class Scheduler {
     for (const Recurrence& recurrence : block_.recurrences) {
       if (recurrence.next < 0) continue;
       stored_[recurrence.next] = true;
-      is_next_value_[recurrence.next] = true;
+      hands_on_[recurrence.next] = recurrence.direction;
     }
     for (NodeId id = graph_.size() - 1; id >= 0; --id) {
       const Node& node = graph_[id];
@@ -132,11 +132,11 @@ class Scheduler {
     }
   }
 
-  /// The order that a component's sweep must have, if it cares. `component` is sorted.
+  /// The order that a component's sweep must have, if it cares.
   std::optional<Order> order_for(const std::vector<NodeId>& component) const {
-    for (const Recurrence& recurrence : block_.recurrences) {
-      if (recurrence.next < 0 || !std::ranges::binary_search(component, recurrence.next)) continue;
-      return recurrence.direction == Direction::forward ? Order::forward : Order::backward;
+    for (const NodeId id : component) {
+      if (hands_on_[id])
+        return hands_on_[id] == Direction::forward ? Order::forward : Order::backward;
     }
     // With no recurrence there is no cycle, and the component is one node.
     const Node& node = graph_[component.front()];
@@ -147,9 +147,8 @@ class Scheduler {
   }
 
   void assign_stages() {
-    for (std::vector<NodeId>& component : strong_components(dependencies_)) {
+    for (const std::vector<NodeId>& component : strong_components(dependencies_)) {
       if (!live_[component.front()]) continue;
-      std::ranges::sort(component);
       int stage = Slot::kSetup;
       for (const NodeId id : component) {
         stage = std::max(stage, first_stage(graph_[id]));
@@ -188,7 +187,7 @@ class Scheduler {
     std::vector<int> cost(graph_.size(), kTooCostly);
     for (NodeId id = 0; id < graph_.size(); ++id) {
       const Node& node = graph_[id];
-      if (node.rate == Rate::shared || node.op == Op::carried || is_next_value_[id]) {
+      if (node.rate == Rate::shared || node.op == Op::carried || hands_on_[id]) {
         cost[id] = 0;
         continue;
       }
@@ -227,8 +226,8 @@ class Scheduler {
   std::vector<bool> live_;
   /// Whether a node is a result, or is read by a kernel that it cannot fuse with.
   std::vector<bool> stored_;
-  /// Whether it is what some recurrence hands on.
-  std::vector<bool> is_next_value_;
+  /// For a recurrence's next value, the direction in which it is handed on.
+  std::vector<std::optional<Direction>> hands_on_;
   std::vector<Slot> slots_;
   std::vector<bool> placed_;
   std::vector<bool> recomputed_;

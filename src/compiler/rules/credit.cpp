@@ -45,14 +45,11 @@ Credit::Credit(BlockGraph& block_graph, const RuleAxes& axes, const Analysis& an
 }
 
 /// Reverse mode, but through a product's random stand-in where it has one.
-Derivatives Credit::pull_back_signal(const Derivatives& seeds, const EdgeFilter& passes) const {
-  const auto through = [&](Expr result, std::size_t k, Expr cotangent) {
-    const auto stand_in = feedback_.find(result.id);
-    if (stand_in != feedback_.end())
-      result = rebuild(step.graph[result.id], {result.operand(0), stand_in->second});
-    return reverse_derivative(result, k, cotangent);
-  };
-  return pull_back(block.graph, step.graph.size(), seeds, passes, through);
+Expr Credit::send_signal_back(Expr result, std::size_t k, Expr cotangent) const {
+  const auto stand_in = feedback_.find(result.id);
+  if (stand_in != feedback_.end())
+    result = rebuild(step.graph[result.id], {result.operand(0), stand_in->second});
+  return reverse_derivative(result, k, cotangent);
 }
 
 Derivatives Credit::backpropagate(Derivatives seeds) {
@@ -72,7 +69,9 @@ Derivatives Credit::backpropagate(Derivatives seeds) {
     adjoints.push_back({later, state.previous});
   }
 
-  Derivatives cotangents = pull_back_signal(seeds, within_samples(block.graph));
+  Derivatives cotangents =
+      pull_back(block.graph, step.graph.size(), seeds, within_samples(block.graph),
+                std::bind_front(&Credit::send_signal_back, this));
   for (const Adjoint& adjoint : adjoints) {
     Expr to_earlier_step = cotangents[adjoint.old_state];
     // Nothing goes back past the start of a window. The traces take over there.
@@ -93,9 +92,24 @@ Expr Credit::at_window_start(Expr x) const {
 Derivatives Credit::cotangents_around(const Group& group) const {
   // Paths inside the update are the traces' to follow, so stopping at it counts each path once.
   const EdgeFilter has_rows = within_samples(block.graph);
-  return pull_back_signal(seeds_, [&](NodeId id, NodeId operand) {
-    return !std::ranges::binary_search(group.update, id) && has_rows(id, operand);
-  });
+  const auto passes = [&](NodeId id, NodeId operand) {
+    return !group.updates(id) && has_rows(id, operand);
+  };
+  // Past the update's last node there is nothing to stop at, and backpropagation has the answer.
+  const NodeId last = group.update.back();
+  Derivatives around;
+  const auto cotangent_of = [&](NodeId id) { return id > last ? backpropagated_[id] : around[id]; };
+  std::vector<NodeId> nearby =
+      downstream(step.graph, group.update, [&](NodeId id, NodeId) { return id <= last; }).sorted();
+  std::ranges::reverse(nearby);
+  for (const NodeId id : nearby) {
+    around.add(id, gather_cotangent(node(id), step.graph.size(), seeds_[id], cotangent_of, passes,
+                                    std::bind_front(&Credit::send_signal_back, this)));
+  }
+  for (const NodeId spike : group.spikes) {
+    if (spike > last) around.add(spike, backpropagated_[spike]);
+  }
+  return around;
 }
 
 /// The modulator, weighted by the mask, with an entry for each of the group's neurons.
@@ -185,7 +199,8 @@ Derivatives Credit::to_parameters(const std::vector<Expr>& of_sites, Derivatives
     const Expr cotangent = expand(of_sites[id], Rate::step);
     shared.add(weight, reverse_derivative(node(id), weight_operand, cotangent));
   }
-  return pull_back(block.graph, step.graph.size(), shared, within_shared(block.graph));
+  return pull_back(block.graph, step.graph.size(), shared, within_shared(block.graph),
+                   reverse_derivative_keeping_zeros);
 }
 
 void Credit::add_gradient(const StepParameter& parameter, Expr gradient) {

@@ -32,7 +32,7 @@ class Credit {
   /// The plain rule's: the loss's cotangent at the last node that each path has in the group's
   /// update.
   Derivatives learning_signal(const Group& group) const;
-  /// The pass that gives it, with the cotangents of the nodes outside the update too.
+  /// The pass that gives it, with the cotangents of the group's spikes too.
   Derivatives cotangents_around(const Group& group) const;
   /// The windowed rule's: the cotangent of an old state at a window's first step, and zero
   /// elsewhere.
@@ -86,7 +86,7 @@ class Credit {
   Derivatives weight_cotangents;
 
  private:
-  Derivatives pull_back_signal(const Derivatives& seeds, const EdgeFilter& passes) const;
+  Expr send_signal_back(Expr result, std::size_t k, Expr cotangent) const;
   Expr window_start() const;
   Expr modulator_for(const Group& group) const;
 

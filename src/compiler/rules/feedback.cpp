@@ -9,7 +9,8 @@ namespace spiketrace {
 
 std::map<NodeId, Tensor> random_feedback(const Step& step, std::int64_t seed) {
   const Graph& graph = step.graph;
-  const NodeSet live = graph.needed_by(step.results()), trainable = trainable_nodes(step);
+  const std::vector<bool> live = graph.needed_by(step.results());
+  const NodeSet trainable = trainable_nodes(step);
   std::map<NodeId, Tensor> matrices;
   for (NodeId id = 0; id < graph.size(); ++id) {
     const NodeId weight = weight_of(graph, id);

@@ -22,12 +22,12 @@ double shared_readout_leak(const Analysis& analysis) {
   const Step& step = analysis.step;
   std::vector<NodeId> spikes;
   for (const Group& group : analysis.groups)
-    std::ranges::copy(spikes_of(step, group), std::back_inserter(spikes));
+    std::ranges::copy(group.spikes, std::back_inserter(spikes));
   const NodeSet driven = downstream(step.graph, spikes, within_samples(step.graph));
   std::set<double> leaks;
   for (const Group& group : analysis.groups) {
-    if (!spikes_of(step, group).empty() || !any_of(driven, next_nodes(step, group))) continue;
-    const std::optional<double> leak = readout_leak(step, group);
+    if (!group.spikes.empty() || !any_of(driven, next_nodes(step, group))) continue;
+    const std::optional<double> leak = group.readout_leak;
     leaks.insert(leak.value_or(1));
     if (leaks.size() == 1 && leak >= 0 && leak < 1) continue;
     fail(

@@ -27,15 +27,7 @@ class PerParameter {
         transition_(credit, group, credit.rule.decay),
         components_(next_nodes(credit.step, group)) {
     if (credit.rule.kappa.value_or(0) == 0) return;
-    // Which spikes are read must not depend on the task, since all tasks share the traces.
-    const EdgeFilter has_rows = within_samples(credit.step.graph);
-    const NodeSet is_read =
-        upstream(credit.step.graph, credit.step.scored(), [&](NodeId id, NodeId from) {
-          return !std::ranges::binary_search(group.update, id) && has_rows(id, from);
-        });
-    for (const NodeId spike : spikes_of(credit.step, group)) {
-      if (is_read[spike]) components_.push_back(spike);
-    }
+    components_.insert(components_.end(), group.output_spikes.begin(), group.output_spikes.end());
   }
 
   /// Adds F' m to each site's cotangent, and returns m_0.

@@ -6,9 +6,12 @@
 
 namespace spiketrace {
 
-/// e-prop leaks the traces of a group's spikes by `kappa`, in place of following those spikes into
-/// the readouts' memory. These are the readouts for which that is exact, or none if it is not.
-std::vector<const Group*> readouts_matching_filter(const Analysis& analysis, const Group& group,
-                                                   double kappa);
+/// e-prop leaks the traces of a group's spikes by kappa, in place of following those spikes into
+/// the readouts' memory. This says whether that is exact for one parameter.
+///
+/// `influenced` are the nodes at which the parameter enters the step, and the old states that have
+/// a trace of it. `readouts` are the groups that remember it and leak by kappa.
+bool filter_is_exact(const Step& step, const Group& group, const std::vector<NodeId>& influenced,
+                     const std::vector<const Group*>& readouts);
 
 }  // namespace spiketrace

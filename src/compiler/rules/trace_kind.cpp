@@ -17,8 +17,7 @@ const TraceKind& trace_kind_for(const RuleAxes& rule, const Step& step, const Gr
   if (rule.factorization == RuleAxes::Factorization::io_factorized && is_matrix)
     return kFactorizedTraces;
   if (rule.factorization == RuleAxes::Factorization::random_projection) return kProjectedTraces;
-  if (rule.scope == RuleAxes::Scope::sparse_n && !mixers_of(step, group).empty())
-    return kNeighbourhoodTraces;
+  if (rule.scope == RuleAxes::Scope::sparse_n && !group.mixers.empty()) return kNeighbourhoodTraces;
   return kPerParameterTraces;
 }
 

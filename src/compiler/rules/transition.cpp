@@ -34,8 +34,7 @@ Transition::Transition(Credit& credit, const Group& group, double leak)
     const bool leaks = credit.rule.recursion == RuleAxes::Recursion::scalar_leak;
     for (const NodeId next : next_nodes(credit.step, group))
       slopes_.emplace_back().add(next, credit.node(next).like(leaks ? leak : 0));
-  } else if (credit.rule.scope == RuleAxes::Scope::coupled &&
-             !mixers_of(credit.step, group).empty()) {
+  } else if (credit.rule.scope == RuleAxes::Scope::coupled && !group.mixers.empty()) {
     const bool is_simple = has_only_parallel_matrices();
     for (const NodeId old : previous_)
       slopes_.push_back(is_simple ? through_diagonals(old) : from_whole_jacobian(old));
@@ -44,8 +43,8 @@ Transition::Transition(Credit& credit, const Group& group, double leak)
 
 bool Transition::has_only_parallel_matrices() const {
   const Graph& graph = credit_.step.graph;
-  const std::vector<NodeId> mixers = mixers_of(credit_.step, group_);
-  const NodeSet mixed = downstream(graph, mixers, within_samples(graph));
+  const std::vector<NodeId>& mixers = group_.mixers;
+  const NodeSet mixed = between(graph, mixers, mixers, within_samples(graph));
   return std::ranges::all_of(mixers, [&](NodeId id) {
     const Connection& connection = graph[id].connection;
     return is_recurrent_matrix(credit_.step, group_, id) && !mixed[graph[id].operands[0]] &&
