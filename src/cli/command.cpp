@@ -53,7 +53,7 @@ class Flags {
 
   /// A flag that sets `key` in the recipe.
   CLI::Option* setting(const char* flag, const char* key, const char* type, const char* help) {
-    const auto keep = [=, &overrides = arguments_.overrides](const std::string& text) {
+    const auto keep = [=, &overrides = arguments_.sources.overrides](const std::string& text) {
       overrides[key] = {text, {flag, 0}};
     };
     return command_.add_option_function<std::string>(flag, keep, help)->type_name(type);
@@ -145,7 +145,7 @@ void declare_train(Flags flags, Arguments& arguments) {
   CLI::Option* test = flags.path("--test", arguments.test.inputs, "Data to score at the end");
   test->needs(data);
   flags.path("--test-labels", arguments.test.labels, "The labels of --test")->needs(test);
-  flags->add_option("--out", arguments.out, "The folder for model.safetensors; run by default")
+  flags->add_option("--out", arguments.folder, "The folder for model.safetensors; run by default")
       ->type_name("DIR");
   flags.rule();
   flags.setting("--epochs", "training.epochs", "N", "Passes over the data")->check(whole_from(1));
@@ -315,6 +315,7 @@ int parse_and_run(int argc, char** argv) {
   } catch (const CLI::ParseError& error) {
     return refuse_usage(app, error);
   }
+  if (arguments.config) arguments.sources.read_config(*arguments.config);
   if (app.got_subcommand("train")) train(arguments);
   if (app.got_subcommand("run")) run(arguments);
   if (app.got_subcommand("events")) events(arguments);

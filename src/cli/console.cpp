@@ -38,25 +38,18 @@ void say_line(std::string_view line) { write(std::string(line) + "\n"); }
 void warn(const std::string& message) { say_line("warning: " + message); }
 void set_quiet(bool is_quiet) { is_silenced = is_quiet; }
 
-std::string describe(const Score& score) {
-  std::string text = fmt::format("loss {:#.4g}", score.loss());
-  if (score.accuracy()) text += fmt::format(", accuracy {:.1f}%", 100 * *score.accuracy());
-  return text;
-}
+ProgressBar::ProgressBar(std::int64_t epochs) : epochs_(epochs), terminal_(on_terminal()) {}
 
-ProgressBar::ProgressBar(std::int64_t epochs, std::int64_t batches)
-    : epochs_(epochs), batches_(batches), terminal_(on_terminal()) {}
-
-void ProgressBar::show(const Progress& progress) {
+void ProgressBar::show(const Progress& progress, std::int64_t batches) {
   const double wait = terminal_ ? (drawn_ ? kSecondsBetweenBars : 0) : kSecondsBetweenLines;
   if (since_shown_.seconds() < wait) return;
   since_shown_ = {};
   const std::string epoch = fmt::format("epoch {}/{}", progress.epoch + 1, epochs_);
   const std::string state =
-      fmt::format("batch {}/{}  {}", progress.batch, batches_, describe(progress.score));
+      fmt::format("batch {}/{}  {}", progress.batch, batches, recipe::describe(progress.score));
   if (!terminal_) return say("{}  {}", epoch, state);
 
-  const std::string filled(std::min(kBarWidth * progress.batch / batches_, kBarWidth), '=');
+  const std::string filled(std::min(kBarWidth * progress.batch / batches, kBarWidth), '=');
   const std::string line = fmt::format("{} [{:{}}] {}", epoch, filled, kBarWidth, state);
   // A line that wrapped could not be erased.
   write(std::string(kEraseLine) + line.substr(0, terminal_width() - 1));

@@ -7,10 +7,12 @@
 #include "base/fail.h"
 #include "cli/console.h"
 #include "cli/json_line.h"
-#include "cli/run_folder.h"
-#include "cli/setup.h"
+#include "cli/subcommands.h"
 #include "data/input_stream.h"
 #include "exchange/spike_probe.h"
+#include "recipe/run/run_folder.h"
+#include "recipe/saved_model.h"
+#include "recipe/setup.h"
 #include "spiketrace/io/c_source.h"
 #include "spiketrace/io/nir.h"
 
@@ -30,16 +32,14 @@ void print_steps(const Tensor& values) {
 }  // namespace
 
 void run(const Arguments& arguments) {
-  const exchange::Checkpoint saved = read_model(arguments, DType::float64);
-  Learner learner = saved.restore(arguments.device);
+  const recipe::SavedModel saved = recipe::open_model(arguments, {.nir_dtype = DType::float64});
+  Learner learner = arguments.record
+                        ? exchange::SpikeProbe(saved.checkpoint, arguments.device).learner
+                        : saved.checkpoint.restore(arguments.device);
   learner.reset();
   CallOptions call{.carry = true, .keep_outputs = !arguments.record};
-  if (arguments.record) {
-    learner = exchange::SpikeProbe(learner, arguments.device).learner;
-    call.record = {*arguments.record};
-  }
-  const recipe::Recipe recipe = read_recipe(formats::without(saved.recipe, "model."), arguments);
-  DatasetOptions options = data_options(arguments, recipe);
+  if (arguments.record) call.record = {*arguments.record};
+  DatasetOptions options = recipe::data_options(arguments, saved.recipe);
   options.inputs = learner.input_dims();
   std::int64_t steps = 0;
   const auto simulate = [&](const Input& block) {
@@ -59,21 +59,19 @@ void export_model(const Arguments& arguments) {
     fail("ONNX is written from Python: spiketrace.to_onnx(spiketrace.load(MODEL), FILE)");
   if (arguments.format == "nir" && arguments.c.learn)
     fail("a NIR graph does not learn; leave --learn out, or export to c");
-  const fs::path source = model_file(*arguments.model),
+  const fs::path source = recipe::model_file(*arguments.model),
                  out = arguments.out ? fs::path(*arguments.out)
                                      : fs::path(source).replace_extension(arguments.format);
   if (std::error_code ignored; fs::equivalent(source, out, ignored))
     fail("{} would replace the model; name another file with --out", out.string());
 
-  const exchange::Checkpoint saved =
-      read_model(arguments, DType::float32, arguments.format == "nir");
-  const Learner learner = restore_with_rule(saved, arguments);
+  const recipe::SavedModel saved =
+      recipe::open_model(arguments, {.takes_reset = arguments.format == "nir"});
+  const Learner learner = recipe::restore(saved, arguments);
   if (arguments.format == "c") {
     to_c(learner, out, arguments.c);
   } else {
-    const NirOptions options{read_recipe(formats::without(saved.recipe, "model."), arguments)
-                                 .binning.dt.value_or(kDefaultNirDt),
-                             arguments.reset};
+    const NirOptions options{saved.recipe.binning.dt.value_or(kDefaultNirDt), arguments.reset};
     to_nir(learner, out, options);
     say("its times are for steps of {} s{}", *options.dt,
         options.reset == nn::Reset::subtract ? ", and its neurons must reset by subtraction" : "");

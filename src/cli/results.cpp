@@ -23,10 +23,8 @@ void add_score(json& result, const std::string& prefix, const std::optional<Scor
   result[prefix + "loss"] = score ? json(score->loss()) : json();
 }
 
-void add_trace(json& result, const std::optional<ExecutionTrace>& trace) {
-  if (!trace) return;
-  for_each_trace_field(
-      [&](const char* name, auto field) { result["trace"][name] = (*trace).*field; });
+void add_trace(json& result, const ExecutionTrace& trace) {
+  for_each_trace_field([&](const char* name, auto field) { result["trace"][name] = trace.*field; });
 }
 
 json from_group(const HiddenGroup& group) {
@@ -94,25 +92,38 @@ json from_device(const DeviceInfo& device) {
 
 }  // namespace
 
-void print_training(const TrainingResult& result, bool as_json) {
+void print_training(const recipe::TrainingResult& result, bool with_trace, bool as_json) {
   if (as_json) {
     json line = {{"epochs", result.epochs}, {"seconds", result.seconds}, {"model", result.model}};
     add_score(line, "validation_", result.validation);
     add_score(line, "test_", result.test);
-    add_trace(line, result.trace);
+    if (with_trace) add_trace(line, result.trace);
     return print_json(line);
   }
-  if (result.trace) fmt::print("{}", to_string(*result.trace));
-  if (result.test) fmt::print("test {}\n", describe(*result.test));
+  if (with_trace) fmt::print("{}", to_string(result.trace));
+  if (result.test) fmt::print("test {}\n", recipe::describe(*result.test));
   fmt::print("saved {} after {:.1f} s\n", result.model, result.seconds);
 }
 
-void print_evaluation(const Score& score, std::int64_t samples, double seconds,
-                      const std::optional<ExecutionTrace>& trace, bool as_json) {
-  if (!as_json) return fmt::print("{}{}\n", trace ? to_string(*trace) : "", describe(score));
-  json line = {{"samples", samples}, {"seconds", seconds}};
-  add_score(line, "", score);
-  add_trace(line, trace);
+void print_stream(const recipe::LiveResult& result, bool as_json) {
+  if (!as_json) {
+    // Standard output holds the predictions.
+    return say("saved {} after {} steps; {}", result.model, result.steps,
+               recipe::describe(result.score));
+  }
+  json line = {{"steps", result.steps}, {"seconds", result.seconds}, {"model", result.model}};
+  add_score(line, "", result.score);
+  print_json(line);
+}
+
+void print_evaluation(const recipe::Evaluation& result, bool with_trace, bool as_json) {
+  if (!as_json) {
+    return fmt::print("{}{}\n", with_trace ? to_string(result.trace) : "",
+                      recipe::describe(result.score));
+  }
+  json line = {{"samples", result.samples}, {"seconds", result.seconds}};
+  add_score(line, "", result.score);
+  if (with_trace) add_trace(line, result.trace);
   print_json(line);
 }
 

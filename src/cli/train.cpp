@@ -1,228 +1,89 @@
-#include <algorithm>
-#include <functional>
+#include <fmt/ranges.h>
 
 #include "base/fail.h"
 #include "cli/cluster.h"
 #include "cli/console.h"
-#include "cli/page.h"
-#include "cli/plan.h"
 #include "cli/results.h"
-#include "cli/run_folder.h"
-#include "cli/setup.h"
-#include "data/fingerprint.h"
+#include "cli/standard_input.h"
+#include "cli/subcommands.h"
 
 namespace spiketrace::cli {
 namespace {
 
-void describe_model(const Plan& plan) {
-  std::int64_t parameters = 0;
-  for (const auto& [name, tensor] : plan.learner.parameters()) parameters += tensor.size();
-  say("{} parameters, trained by {}", parameters, to_string(plan.learner.options().rule));
-  const CompilationReport report = plan.learner.report();
-  for (const Diagnostic& diagnostic : report.diagnostics()) {
-    if (diagnostic.level == Level::info) continue;
-    say("{}: {}{}", to_string(diagnostic.level),
-        diagnostic.location.known() ? diagnostic.location.str() + ": " : "", diagnostic.message);
-  }
-}
-
-data::Split split_of(const Plan& plan) {
-  return data::split_samples(plan.data.inputs.size(), plan.recipe.validation,
-                             random_for(Draw::split, plan.recipe));
-}
-
-data::Batches training_batches(const Plan& plan, const Cluster& cluster) {
-  const recipe::Recipe& recipe = plan.recipe;
-  return {plan.data,
-          split_of(plan).training,
-          plan.learner.input_dims(),
-          plan.learner.output_dims(),
-          {.size = recipe.batch_size,
-           .shuffle = random_for(Draw::order, recipe),
-           .bucket = recipe.bucket,
-           .last = recipe.last,
-           .augmentation = recipe.augmentation,
-           .share = cluster.rank(),
-           .shares = cluster.size()}};
-}
-
-FitOptions fit_options(const Plan& plan) {
-  return {
-      .epochs = plan.recipe.epochs, .schedule = plan.recipe.schedule, .from = plan.state.progress};
-}
-
-/// The model is shown on the test set, or else on the validation set, or else on some training
-/// data.
-void observe(Plan& plan, Page& page) {
-  constexpr std::size_t kMostTrainingSamples = 1024, kWatchedSamples = 16;
-  const data::Split split = split_of(plan);
-  const data::Dataset& data = plan.test ? *plan.test : plan.data;
-  data::Samples samples = plan.test ? data::split_samples(data.inputs.size(), 0, Random(0)).training
-                          : split.validation.empty() ? split.training
-                                                     : split.validation;
-  page.measured_on = plan.test                  ? "the test set"
-                     : split.validation.empty() ? "training data"
-                                                : "the validation set";
-  if (!plan.test && split.validation.empty())
-    samples.resize(std::min(samples.size(), kMostTrainingSamples));
-  const auto batches_of = [&](const data::Samples& chosen, std::int64_t size) {
-    return data::Batches(data, chosen, plan.learner.input_dims(), plan.learner.output_dims(),
-                         {.size = size, .last = plan.recipe.last});
-  };
-  data::Batches all = batches_of(samples, plan.recipe.batch_size);
-  page.confusion = count_confusion(plan.learner, all);
-
-  samples.resize(std::min(
-      {samples.size(), kWatchedSamples, static_cast<std::size_t>(plan.recipe.batch_size)}));
-  std::vector<std::int64_t> lengths;
-  for (const std::int64_t sample : samples) lengths.push_back(data.inputs.lengths[sample]);
-  std::ranges::sort(lengths);
-  data::Batches watched = batches_of(samples, std::ssize(samples));
-  watched.start(0);
-  page.activity = watch_spikes(plan.learner, watched.next()->inputs, lengths);
-}
-
-/// Carries out a plan, with progress, validation and checkpoints.
-class Trainer {
+class TrainingConsole : public Console {
  public:
-  Trainer(Plan& plan, const Arguments& arguments, const Cluster& cluster, const Stopwatch& clock)
-      : plan_(plan),
-        recipe_(plan.recipe),
-        clock_(clock),
-        checkpoint_seconds_(arguments.checkpoint_seconds),
-        sum_across_(cluster.sum_across()),
-        folder_(arguments.run_folder(), plan.resumed),
-        split_(split_of(plan)),
-        batches_(training_batches(plan, cluster)),
-        bar_(recipe_.epochs, *batches_.size()),
-        saved_(plan.resumed) {}
+  explicit TrainingConsole(std::int64_t epochs) : epochs_(epochs), bar_(epochs) {}
 
-  TrainingResult run() {
-    const Progress from = plan_.state.progress;
-    if (plan_.resumed) {
-      say("resuming {} after {} epochs and {} batches", folder_.file().string(), from.epoch,
-          from.batch);
-      page_.history.continue_from(folder_.metrics(), from.epoch);
-    }
-    try {
-      fit(plan_.learner, batches_, fit_options(plan_),
-          {.on_batch = std::bind_front(&Trainer::after_batch, this),
-           .on_epoch = std::bind_front(&Trainer::after_epoch, this),
-           .sum_across = sum_across_});
-      if (!result_.validation) validate();
-      if (plan_.test) result_.test = score_samples(plan_.learner, recipe_, *plan_.test);
-    } catch (const DivergenceError& error) {
-      fail<DivergenceError>("{}\n{}", error.what(),
-                            saved_ ? "The last good checkpoint is " + folder_.file().string()
-                                   : "This run has written no checkpoint");
-    }
-    folder_.finish();
-    result_.model = folder_.file().string();
-    result_.epochs = recipe_.epochs;
-    result_.seconds = clock_.seconds();
-    result_.trace = plan_.learner.total_execution_trace();
-    write_page();
-    return result_;
+  void on_batch(const Progress& progress, std::int64_t batches) override {
+    bar_.show(progress, batches);
+  }
+
+  void on_epoch(const recipe::EpochResult& epoch) override {
+    bar_.clear();
+    say("epoch {:>{}}/{}  train {}{}  {:.1f} s", epoch.number, std::to_string(epochs_).size(),
+        epochs_, recipe::describe(epoch.training),
+        epoch.validation ? "  validation " + recipe::describe(*epoch.validation) : "",
+        epoch.seconds);
   }
 
  private:
-  void after_batch(const Progress& progress) {
-    bar_.show(progress);
-    if (since_saved_.seconds() >= checkpoint_seconds_) save(progress);
-  }
-
-  void after_epoch(const Progress& progress, const Score& training) {
-    validate();
-    page_.history.add(progress.epoch, clock_.seconds(), training, result_.validation);
-    formats::write_atomically(folder_.metrics(), page_.history.to_csv());
-    save(progress);
-    bar_.clear();
-    say("epoch {:>{}}/{}  train {}{}  {:.1f} s", progress.epoch,
-        std::to_string(recipe_.epochs).size(), recipe_.epochs, describe(training),
-        result_.validation ? "  validation " + describe(*result_.validation) : "",
-        clock_.seconds());
-  }
-
-  void write_page() {
-    page_.title = result_.model;
-    page_.facts = {
-        {"Data", plan_.data.inputs.file.empty() ? "the built-in task" : plan_.data.inputs.file},
-        {"Rule", to_string(plan_.learner.options().rule)},
-        {"Epochs", std::to_string(result_.epochs)}};
-    if (result_.validation) page_.facts.emplace_back("Validation", describe(*result_.validation));
-    if (result_.test) page_.facts.emplace_back("Test", describe(*result_.test));
-    page_.classes = recipe_.classes;
-    page_.report = plan_.learner.report().to_str(2);
-    observe(plan_, page_);
-    formats::write_atomically(folder_.page(), page_.html());
-    say("curves and spikes are in {}", folder_.page().string());
-  }
-
-  void validate() {
-    if (split_.validation.empty()) return;
-    result_.validation = score_samples(plan_.learner, recipe_, plan_.data, split_.validation);
-  }
-
-  void save(const Progress& progress) {
-    exchange::write_checkpoint(folder_.file(),
-                               {.snapshot = plan_.learner.snapshot(),
-                                .recipe = recipe_.settings,
-                                .run = exchange::RunState{plan_.state.identity, progress}});
-    saved_ = true;
-    since_saved_ = {};
-  }
-
-  Plan& plan_;
-  const recipe::Recipe& recipe_;
-  const Stopwatch& clock_;
-  double checkpoint_seconds_;
-  SumAcross sum_across_;
-  RunFolder folder_;
-  data::Split split_;
-  data::Batches batches_;
+  std::int64_t epochs_;
   ProgressBar bar_;
-  bool saved_;
-  Stopwatch since_saved_;
-  TrainingResult result_;
-  Page page_{.history = {"epoch"}};
 };
 
-}  // namespace
+class LiveConsole : public Console {
+ public:
+  void poll() override {
+    if (StandardInput::is_asked_to_stop()) throw recipe::StopRequested();
+  }
+};
 
-void train(const Arguments& given) {
-  const Stopwatch clock;
-  const Cluster cluster;
-  const bool is_live = given.data.inputs == "-";
-  if (is_live && cluster.size() > 1)
-    fail("a live stream is one sample, which cannot be shared; leave mpirun out");
-  if (is_live) return train_live(given);
-  if (!given.classes.empty())
+void train_on_standard_input(const Arguments& arguments) {
+  if (arguments.test.inputs || arguments.data.labels ||
+      arguments.sources.overrides.contains("training.epochs"))
+    fail(
+        "a stream has its own labels, no epochs and no test; leave --labels, --epochs and --test "
+        "out, and score the model with eval");
+  const StandardInput input;
+  const recipe::LiveOptions options{
+      .read = StandardInput::read,
+      .on_class = [](std::size_t predicted) { fmt::print("{}\n", predicted); },
+      .on_values = [](auto outputs) { fmt::print("{:.7g}\n", fmt::join(outputs, ",")); },
+      .classes = arguments.classes};
+  LiveConsole console;
+  try {
+    print_stream(recipe::train_live(arguments, options, console), arguments.json);
+  } catch (const recipe::StopRequested&) {
+    say("stopped before the first row, so nothing was saved");
+  }
+}
+
+void train_on_files(const Arguments& arguments, const Cluster& cluster) {
+  if (!arguments.classes.empty())
     fail("--classes is for a live stream, since a file shows its own; leave it out");
-  Arguments arguments = given;
-  arguments.device = cluster.sharing_cores(given.device);
-  Plan plan = plan_training(arguments);
-  describe_model(plan);
-
+  recipe::Request request = arguments;
+  request.device = cluster.sharing_cores(arguments.device);
+  Console console;
+  recipe::Plan plan = recipe::plan_training(request, console);
   if (cluster.size() > 1) {
     say("{} processes share each batch", cluster.size());
     cluster.require_same(plan.state.identity.inputs + plan.state.identity.targets, "their data");
-    std::string start = fmt::format("{} {}", plan.state.progress.total_batches,
-                                    data::fingerprint(plan.learner.parameters()));
-    for (const auto& [key, setting] : plan.recipe.settings) start += key + setting.text;
-    cluster.require_same(start, "their settings or their checkpoint");
+    cluster.require_same(recipe::starting_point(plan), "their settings or their checkpoint");
   }
-  if (cluster.rank() > 0) {
-    plan.learner.reseed(random_for(Draw::noise, plan.recipe)
-                            .fork(cluster.rank())
-                            .fork(plan.state.progress.total_batches)
-                            .bits());
-    data::Batches batches = training_batches(plan, cluster);
-    fit(plan.learner, batches, fit_options(plan), {.sum_across = cluster.sum_across()});
-    return;
-  }
-  TrainingResult result = Trainer(plan, arguments, cluster, clock).run();
-  if (!arguments.stats) result.trace.reset();
-  print_training(result, arguments.json);
+  const recipe::Share share{cluster.rank(), cluster.size(), cluster.sum_across()};
+  if (share.rank > 0) return recipe::train_share(plan, share);
+  TrainingConsole progress(plan.recipe.epochs);
+  print_training(recipe::train(plan, request, progress, share), arguments.stats, arguments.json);
+}
+
+}  // namespace
+
+void train(const Arguments& arguments) {
+  const Cluster cluster;
+  if (arguments.data.inputs != "-") return train_on_files(arguments, cluster);
+  if (cluster.size() > 1)
+    fail("a live stream is one sample, which cannot be shared; leave mpirun out");
+  train_on_standard_input(arguments);
 }
 
 }  // namespace spiketrace::cli

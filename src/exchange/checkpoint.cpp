@@ -1,8 +1,12 @@
 #include "spiketrace/io/checkpoint.h"
 
 #include "base/fail.h"
+#include "compiler/learning_rule.h"
 #include "exchange/checkpoint_file.h"
 #include "formats/safetensors.h"
+#include "graph/saved_step.h"
+#include "learn/saved_settings.h"
+#include "learn/snapshots.h"
 
 namespace spiketrace {
 namespace exchange {
@@ -74,16 +78,38 @@ RunState read_run(const Checkpoint& checkpoint) {
   return run;
 }
 
+/// Calls `load`, and names the checkpoint's file in what it throws.
+template <class Load>
+auto loading(const Checkpoint& checkpoint, const Load& load) {
+  try {
+    return load();
+  } catch (const ValueError& error) {
+    fail("cannot load {}: {}", checkpoint.file, error.what());
+  } catch (const FileError& error) {
+    fail<FileError>("cannot load {}: {}", checkpoint.file, error.what());
+  }
+}
+
 }  // namespace
 
-Learner Checkpoint::restore(const DeviceOptions& device, const std::optional<Rule>& rule) const {
-  try {
-    return Learner(snapshot, device, rule);
-  } catch (const ValueError& error) {
-    fail("cannot load {}: {}", file, error.what());
-  } catch (const FileError& error) {
-    fail<FileError>("cannot load {}: {}", file, error.what());
-  }
+Learner Checkpoint::restore(const DeviceOptions& device,
+                            const std::optional<Rule>& new_rule) const {
+  return loading(*this, [&] { return Learner(snapshot, device, new_rule); });
+}
+
+Rule Checkpoint::rule() const {
+  return loading(
+      *this, [&] { return with_defaults(load_options(saved_entry(snapshot.text, "rule")).rule); });
+}
+
+std::optional<Optimizer> Checkpoint::optimizer() const {
+  if (!snapshot.text.contains("optimizer")) return std::nullopt;
+  return loading(*this, [&] { return load_optimizer(snapshot.text.at("optimizer")); });
+}
+
+Step Checkpoint::step() const {
+  return loading(*this,
+                 [&] { return load_step(saved_entry(snapshot.text, "model"), snapshot.tensors); });
 }
 
 void write_checkpoint(const std::filesystem::path& path, const Checkpoint& checkpoint) {

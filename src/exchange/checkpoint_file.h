@@ -5,6 +5,7 @@
 #include <string>
 
 #include "formats/settings.h"
+#include "graph/step.h"
 #include "spiketrace/learn/fit.h"
 #include "spiketrace/learn/learner.h"
 
@@ -25,9 +26,14 @@ struct RunState {
 
 /// The content of a model file. One written by `save` has no recipe and no run.
 struct Checkpoint {
-  /// `rule`, if given, replaces the stored one.
+  /// `new_rule`, if given, replaces the stored one.
   Learner restore(const DeviceOptions& device,
-                  const std::optional<Rule>& rule = std::nullopt) const;
+                  const std::optional<Rule>& new_rule = std::nullopt) const;
+
+  // What a restored learner would have. These compile nothing.
+  Rule rule() const;
+  std::optional<Optimizer> optimizer() const;
+  Step step() const;
 
   Snapshot snapshot;
   formats::Settings recipe;

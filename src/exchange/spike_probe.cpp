@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <set>
+#include <utility>
 
 #include "exchange/frozen.h"
 #include "graph/saved_step.h"
@@ -23,8 +24,8 @@ const StepState* state_behind(const Step& step, NodeId spike, NodeId StepState::
   return first;
 }
 
-Snapshot with_spikes_recorded(Snapshot snapshot, std::vector<SpikeProbe::Layer>& layers) {
-  Step step = load_step(snapshot.text.at("model"), snapshot.tensors);
+Checkpoint with_spikes_recorded(Checkpoint saved, std::vector<SpikeProbe::Layer>& layers) {
+  Step step = saved.step();
   const std::vector<bool> is_used = forward_nodes(step);
   std::set<const StepState*> probed;
   // Where a model fires from both the new state and the old, the new one's spikes are this step's.
@@ -41,14 +42,17 @@ Snapshot with_spikes_recorded(Snapshot snapshot, std::vector<SpikeProbe::Layer>&
         layers.push_back({name, state->initial.size()});
     }
   }
-  snapshot.text["model"] = save_step(step, snapshot.tensors);
-  return snapshot;
+  saved.snapshot.text["model"] = save_step(step, saved.snapshot.tensors);
+  return saved;
 }
 
 }  // namespace
 
 SpikeProbe::SpikeProbe(const Learner& original, const DeviceOptions& device)
-    : learner(with_spikes_recorded(original.snapshot(), layers), device) {
+    : SpikeProbe(Checkpoint{.snapshot = original.snapshot(), .file = "the model"}, device) {}
+
+SpikeProbe::SpikeProbe(Checkpoint saved, const DeviceOptions& device)
+    : learner(with_spikes_recorded(std::move(saved), layers).restore(device)) {
   learner.reset();
 }
 

@@ -4,13 +4,14 @@
 #include <string>
 #include <vector>
 
-#include "spiketrace/learn/learner.h"
+#include "exchange/checkpoint_file.h"
 
 namespace spiketrace::exchange {
 
 /// A copy of a learner that can also record the spikes of each of its layers.
 struct SpikeProbe {
   SpikeProbe(const Learner& original, const DeviceOptions& device);
+  SpikeProbe(Checkpoint saved, const DeviceOptions& device);
 
   struct Layer {
     /// That of its first state, with "spikes" for the last part.

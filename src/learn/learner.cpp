@@ -9,21 +9,12 @@
 #include "learn/objective.h"
 #include "learn/pass.h"
 #include "learn/saved_settings.h"
+#include "learn/snapshots.h"
 
 namespace spiketrace {
 namespace {
 
 using Goal = BlockTask::Goal;
-
-const std::string kSavedParameters = "parameters.";
-
-template <class Value>
-const Value& saved(const std::map<std::string, Value>& entries, const std::string& name) {
-  const auto found = entries.find(name);
-  if (found == entries.end())
-    fail("the snapshot has no '{}', so it is not a whole saved learner", name);
-  return found->second;
-}
 
 }  // namespace
 
@@ -142,18 +133,18 @@ Learner::Learner(Module& model, const TracingShape& inputs, Loss loss,
 
 Learner::Learner(const Snapshot& snapshot, const DeviceOptions& device,
                  const std::optional<Rule>& rule) {
-  CompileOptions options = load_options(saved(snapshot.text, "rule"));
+  CompileOptions options = load_options(saved_entry(snapshot.text, "rule"));
   options.device = device;
   options.rule = rule.value_or(options.rule);
-  impl_ = std::make_unique<Impl>(load_step(saved(snapshot.text, "model"), snapshot.tensors), Loss{},
-                                 options);
+  impl_ = std::make_unique<Impl>(load_step(saved_entry(snapshot.text, "model"), snapshot.tensors),
+                                 Loss{}, options);
 
   NamedTensors values;
   for (const StepParameter& parameter : impl_->engine.model().parameters) {
     const std::string name = kSavedParameters + parameter.path;
     const bool is_new = parameter.of_rule && !snapshot.tensors.contains(name);
     values[parameter.path] =
-        is_new ? Tensor(DType::float64, parameter.dims) : saved(snapshot.tensors, name);
+        is_new ? Tensor(DType::float64, parameter.dims) : saved_entry(snapshot.tensors, name);
   }
   set_parameters(values);
   impl_->engine.noise().restore(snapshot.tensors);

@@ -37,11 +37,14 @@ void point_at(Module& module, const SourceLocation& where) {
   }
 }
 
+std::string layer_table(std::size_t index) { return fmt::format("model.layers.{}", index); }
+
 Layer read_layer(SettingsReader& reader) {
   reader.require("type", "\"lif\"");
   Layer layer{.where = reader.where("type")};
   reader.read("type", layer.type, layer_type_names());
   read_layer_options(reader, layer);
+  layer.settings = reader.table();
   return layer;
 }
 
@@ -50,10 +53,19 @@ Layer read_layer(SettingsReader& reader) {
 std::vector<Layer> read_layers(SettingsReader& reader) {
   std::vector<Layer> layers;
   while (true) {
-    reader.enter(fmt::format("model.layers.{}", layers.size()));
+    reader.enter(layer_table(layers.size()));
     if (!reader.present()) return layers;
     layers.push_back(read_layer(reader));
   }
+}
+
+formats::Settings settings_of(const std::vector<Layer>& layers) {
+  formats::Settings settings;
+  for (std::size_t index = 0; index < layers.size(); ++index) {
+    for (const auto& [key, setting] : layers[index].settings)
+      settings[layer_table(index) + "." + key] = setting;
+  }
+  return settings;
 }
 
 std::shared_ptr<Module> build_model(const std::vector<Layer>& layers, Dims inputs,

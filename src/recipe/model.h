@@ -32,10 +32,14 @@ struct Layer {
   std::optional<std::int64_t> size;
   SourceLocation where;
   Build build;
+  /// Its type and options as they were checked, by key alone, for writing back.
+  formats::Settings settings;
 };
 
 /// Reads the tables "model.layers.0", "model.layers.1", ...
 std::vector<Layer> read_layers(SettingsReader& reader);
+/// Those tables again, with every default filled in.
+formats::Settings settings_of(const std::vector<Layer>& layers);
 
 /// Chains the layers. `outputs` is called only if the last one has no size.
 std::shared_ptr<Module> build_model(const std::vector<Layer>& layers, Dims inputs,

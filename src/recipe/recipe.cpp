@@ -1,3 +1,6 @@
+// Each setting is declared once, in a `read` below, by its key, its field and its limits. A reader
+// records every field that it passes, so the same declarations write a recipe: a reader with
+// nothing to read leaves the fields as they are, and ends up with their text.
 #include "recipe/recipe.h"
 
 #include <utility>
@@ -73,7 +76,7 @@ void read(SettingsReader& reader, Rule& rule) {
   if (rule.name == "e_prop") reader.read("kappa", rule.kappa, kBelowOne);
   const LearningRule so_far = checked();
   if (so_far.takes("window")) reader.read("window", rule.window = window, kWindow);
-  rule = with_defaults(rule);
+  rule.decay = with_defaults(rule).decay;
   if (so_far.takes("decay")) reader.read("decay", *rule.decay, kBelowOne);
   if (so_far.takes("input_decay")) reader.read("input_decay", rule.input_decay, kBelowOne);
   if (so_far.takes("order")) reader.read("order", rule.order, kCount);
@@ -117,11 +120,17 @@ void read_model(SettingsReader& reader, Recipe& recipe) {
   recipe.compile.dtype = parse_dtype(dtype);
   reader.read("block", recipe.compile.block, kCount);
   recipe.layers = read_layers(reader);
+}
 
+void read_loss(SettingsReader& reader, Recipe& recipe) {
+  const std::string for_labels = "cross_entropy";
+  const std::string for_values = "squared_error";
   reader.enter("loss");
-  reader.read(
-      "name", recipe.loss,
-      std::vector{loss_name(data::TargetKind::labels), loss_name(data::TargetKind::values)});
+  std::optional<std::string> name;
+  if (recipe.loss) name = recipe.loss == data::TargetKind::labels ? for_labels : for_values;
+  reader.read("name", name, std::vector{for_labels, for_values});
+  recipe.loss.reset();
+  if (name) recipe.loss = name == for_labels ? data::TargetKind::labels : data::TargetKind::values;
   reader.read("last", recipe.last, kCount);
 }
 
@@ -134,58 +143,63 @@ void read_training(SettingsReader& reader, Recipe& recipe) {
   reader.read("seed", recipe.seed, kNotNegative);
 }
 
-}  // namespace
-
-Recipe Recipe::from(const formats::Settings& settings) {
-  SettingsReader reader(settings);
-  Recipe recipe;
+void read(SettingsReader& reader, Recipe& recipe) {
   read(reader, recipe.binning);
   read(reader, recipe.encoding);
   read(reader, recipe.augmentation);
   read_model(reader, recipe);
+  read_loss(reader, recipe);
   read(reader, recipe.compile.rule);
   read(reader, recipe.optimizer);
   read(reader, recipe.schedule);
   read_training(reader, recipe);
-  recipe.settings = reader.finish();
-  if (const auto classes = settings.find(kClassesKey); classes != settings.end()) {
-    recipe.classes = split(classes->second.text, kBetweenClasses);
-    recipe.settings.insert(*classes);
-  }
-  return recipe;
 }
 
-std::optional<data::TargetKind> Recipe::target_kind() const {
-  if (!loss) return std::nullopt;
-  return *loss == loss_name(data::TargetKind::labels) ? data::TargetKind::labels
-                                                      : data::TargetKind::values;
-}
-
-formats::Settings settings_of(const Learner& learner) {
-  // With nothing to read, a reader records the fields as they stand.
-  SettingsReader reader({});
-  Rule rule = learner.options().rule;
-  read(reader, rule);
-  if (std::optional<Optimizer> optimizer = learner.optimizer()) read(reader, *optimizer);
+/// Changes the fields that `given` sets, and returns the text of them all.
+template <class Fields>
+formats::Settings read_all(const formats::Settings& given, Fields& fields) {
+  SettingsReader reader(given);
+  read(reader, fields);
   return reader.finish();
 }
 
-formats::Settings settings_of(DatasetOptions options) {
-  SettingsReader reader({});
-  read(reader, options.binning);
-  read(reader, options.encoding);
-  formats::Settings settings = reader.finish();
-  if (!options.classes.empty())
-    settings[kClassesKey].text = join(options.classes, {&kBetweenClasses, 1});
+}  // namespace
+
+Recipe Recipe::from(const formats::Settings& settings) { return from(settings, Recipe()); }
+
+Recipe Recipe::from(const formats::Settings& settings, Recipe defaults) {
+  Recipe recipe = std::move(defaults);
+  read_all(settings, recipe);
+  if (const auto names = settings.find(kClassesKey); names != settings.end())
+    recipe.classes = split(names->second.text, kBetweenClasses);
+  return recipe;
+}
+
+formats::Settings Recipe::to_settings() const {
+  Recipe fields = *this;
+  formats::Settings settings = formats::overlay(read_all({}, fields), settings_of(layers));
+  if (!classes.empty()) settings[kClassesKey].text = join(classes, {&kBetweenClasses, 1});
   return settings;
 }
 
-Loss loss_for(data::TargetKind kind) {
-  return kind == data::TargetKind::labels ? losses::cross_entropy : losses::squared_error;
+void Recipe::drop_model() {
+  inputs.reset();
+  layers.clear();
+  compile = {.rule = compile.rule};
 }
 
-std::string loss_name(data::TargetKind kind) {
-  return kind == data::TargetKind::labels ? "cross_entropy" : "squared_error";
+Rule rule_from(const formats::Settings& settings) {
+  Rule rule = Recipe().compile.rule;
+  read_all(settings, rule);
+  return rule;
+}
+
+formats::Settings settings_of(Rule rule) { return read_all({}, rule); }
+
+formats::Settings settings_of(Optimizer optimizer) { return read_all({}, optimizer); }
+
+Loss loss_for(data::TargetKind kind) {
+  return kind == data::TargetKind::labels ? losses::cross_entropy : losses::squared_error;
 }
 
 }  // namespace spiketrace::recipe

@@ -17,11 +17,15 @@ namespace spiketrace::recipe {
 
 /// All that decides a training run, besides its data. The initial values are the defaults.
 struct Recipe {
-  /// Checks every setting. Those that come from a config file must all be known.
+  /// Checks every setting. Those that have a line, as a config's do, must all be known.
   static Recipe from(const formats::Settings& settings);
+  static Recipe from(const formats::Settings& settings, Recipe defaults);
 
-  /// What the loss compares outputs with, if one is named.
-  std::optional<data::TargetKind> target_kind() const;
+  /// What a checkpoint stores, and what `from` reads back as the same recipe.
+  formats::Settings to_settings() const;
+
+  /// Forgets all that [model] set, for a run whose model is a saved one.
+  void drop_model();
 
   Binning binning;
   Encoding encoding;
@@ -30,7 +34,8 @@ struct Recipe {
   std::optional<Dims> inputs;
   std::vector<Layer> layers;
   CompileOptions compile{.rule = {.name = "d_rtrl", .window = 1}};
-  std::optional<std::string> loss;
+  /// The built-in loss, by what it compares outputs with. A saved model may bring its own.
+  std::optional<data::TargetKind> loss;
   /// Scores only the last so many steps of each sample.
   std::optional<std::int64_t> last;
   Optimizer optimizer{.learning_rate = 5e-3, .clip_norm = 1};
@@ -40,18 +45,14 @@ struct Recipe {
   std::int64_t bucket = 8;
   double validation = 0.1;
   std::int64_t seed = 0;
-
-  /// Every setting above, from which the same recipe can be read again.
-  formats::Settings settings;
 };
 
-/// The rule and optimiser that `learner` has, as settings.
-formats::Settings settings_of(const Learner& learner);
-/// The same for the binning, the encoding and the classes.
-formats::Settings settings_of(DatasetOptions options);
+/// The same as Recipe::from and Recipe::to_settings, for one table alone.
+Rule rule_from(const formats::Settings& settings);
+formats::Settings settings_of(Rule rule);
+formats::Settings settings_of(Optimizer optimizer);
 
-/// The built-in loss for such targets, and its name in a recipe.
+/// The built-in loss for such targets.
 Loss loss_for(data::TargetKind kind);
-std::string loss_name(data::TargetKind kind);
 
 }  // namespace spiketrace::recipe

@@ -24,6 +24,14 @@ std::vector<std::string> entries_of(const std::string& list) {
   return split(list.starts_with('[') ? list.substr(1, list.size() - 2) : list, ',');
 }
 
+std::string list_text(const Dims& sizes) {
+  return sizes.size() == 1 ? std::to_string(sizes[0]) : fmt::format("[{}]", fmt::join(sizes, ","));
+}
+
+std::string list_text(const std::vector<double>& numbers) {
+  return numbers.empty() ? formats::kNone : fmt::format("[{}]", fmt::join(numbers, ","));
+}
+
 /// "a.b.c" as the table "a.b" and the key "c".
 std::pair<std::string, std::string> split_path(const std::string& path) {
   const std::size_t dot = path.rfind('.');
@@ -68,69 +76,62 @@ void SettingsReader::require(const std::string& key, std::string_view example) c
 }
 
 void SettingsReader::read(const std::string& key, bool& field) {
-  if (const formats::Setting* setting = find(key)) {
-    if (setting->text != "true" && setting->text != "false") refuse_value(key, "true or false");
-    field = setting->text == "true";
-  }
-  keep(key, field ? "true" : "false");
+  const std::string text = text_of(key, field ? "true" : "false");
+  if (text != "true" && text != "false") refuse_value(key, text, "true or false");
+  field = text == "true";
+  keep(key, text);
 }
 
 void SettingsReader::read(const std::string& key, double& field, const Range& range) {
-  if (const formats::Setting* setting = find(key)) {
-    const std::optional<double> number = formats::parse_number(setting->text);
-    if (!number || !within(*number, range)) {
-      refuse_value(key, fmt::format("a finite number {}", range.wording));
-    }
-    field = *number;
-  }
+  const std::string text = text_of(key, fmt::format("{}", field));
+  const std::optional<double> number = formats::parse_number(text);
+  if (!number || !within(*number, range))
+    refuse_value(key, text, fmt::format("a finite number {}", range.wording));
+  field = *number;
   keep(key, fmt::format("{}", field));
 }
 
 void SettingsReader::read(const std::string& key, std::int64_t& field, const Range& range) {
-  if (const formats::Setting* setting = find(key)) {
-    const std::optional<std::int64_t> number = formats::parse_integer(setting->text);
-    if (!number || !within(*number, range)) {
-      refuse_value(key, fmt::format("a whole number {}", range.wording));
-    }
-    field = *number;
-  }
+  const std::string text = text_of(key, std::to_string(field));
+  const std::optional<std::int64_t> number = formats::parse_integer(text);
+  if (!number || !within(*number, range))
+    refuse_value(key, text, fmt::format("a whole number {}", range.wording));
+  field = *number;
   keep(key, std::to_string(field));
 }
 
 void SettingsReader::read(const std::string& key, Dims& field, const Range& range) {
   constexpr std::size_t kMostEntries = 8;
-  if (const formats::Setting* setting = find(key)) {
-    field.clear();
-    for (const std::string& entry : entries_of(setting->text)) {
-      const std::optional<std::int64_t> number = formats::parse_integer(entry);
-      if (!number || !within(*number, range) || field.size() == kMostEntries)
-        refuse_value(key, fmt::format("a whole number {}, or a list of up to {}", range.wording,
-                                      kMostEntries));
-      field.push_back(*number);
+  const std::string text = text_of(key, list_text(field));
+  field.clear();
+  for (const std::string& entry : entries_of(text)) {
+    const std::optional<std::int64_t> number = formats::parse_integer(entry);
+    if (!number || !within(*number, range) || field.size() == kMostEntries) {
+      refuse_value(
+          key, text,
+          fmt::format("a whole number {}, or a list of up to {}", range.wording, kMostEntries));
     }
+    field.push_back(*number);
   }
-  std::string text = to_string(field);
-  std::erase(text, ' ');
-  keep(key, field.size() == 1 ? std::to_string(field[0]) : text);
+  keep(key, list_text(field));
 }
 
 void SettingsReader::read(const std::string& key, std::vector<double>& field) {
-  if (const formats::Setting* setting = find(key)) {
-    field.clear();
-    for (const std::string& entry :
-         setting->text == formats::kNone ? std::vector<std::string>{} : entries_of(setting->text)) {
-      const std::optional<double> number = formats::parse_number(entry);
-      if (!number || !within(*number, {-kLargest, kLargest}))
-        refuse_value(key, "a finite number, or a list of them");
-      field.push_back(*number);
-    }
+  const std::string text = text_of(key, list_text(field));
+  field.clear();
+  for (const std::string& entry :
+       text == formats::kNone ? std::vector<std::string>{} : entries_of(text)) {
+    const std::optional<double> number = formats::parse_number(entry);
+    if (!number || !within(*number, {-kLargest, kLargest}))
+      refuse_value(key, text, "a finite number, or a list of them");
+    field.push_back(*number);
   }
-  keep(key, field.empty() ? formats::kNone : fmt::format("[{}]", fmt::join(field, ",")));
+  keep(key, list_text(field));
 }
 
 void SettingsReader::read(const std::string& key, std::string& field,
                           const std::vector<std::string>& choices) {
-  if (const formats::Setting* setting = find(key)) field = setting->text;
+  field = text_of(key, field);
   if (!choices.empty() && !contains(choices, field)) {
     refuse(key, fmt::format("{} cannot be '{}'; {}", path_of(key), field, suggest(field, choices)));
   }
@@ -141,6 +142,12 @@ void SettingsReader::refuse(const std::string& key, std::string_view problem) co
   const SourceLocation place = where(key);
   const std::string prefix = place.known() ? place.str() : place.file;
   fail("{}{}{}", prefix, prefix.empty() ? "" : ": ", problem);
+}
+
+formats::Settings SettingsReader::table() const {
+  formats::Settings settings;
+  for (const std::string& key : known_.at(table_)) settings[key] = read_.at(path_of(key));
+  return settings;
 }
 
 formats::Settings SettingsReader::finish() const {
@@ -166,13 +173,19 @@ const formats::Setting* SettingsReader::find(const std::string& key) const {
   return found == given_.end() ? nullptr : &found->second;
 }
 
+std::string SettingsReader::text_of(const std::string& key, const std::string& of_field) const {
+  const formats::Setting* setting = find(key);
+  return setting != nullptr ? setting->text : of_field;
+}
+
 void SettingsReader::keep(const std::string& key, std::string text) {
   known_[table_].push_back(key);
   read_[path_of(key)] = {std::move(text), where(key)};
 }
 
-void SettingsReader::refuse_value(const std::string& key, std::string_view wanted) const {
-  refuse(key, fmt::format("{} is '{}'; it must be {}", path_of(key), find(key)->text, wanted));
+void SettingsReader::refuse_value(const std::string& key, std::string_view text,
+                                  std::string_view wanted) const {
+  refuse(key, fmt::format("{} is '{}'; it must be {}", path_of(key), text, wanted));
 }
 
 void SettingsReader::refuse_unknown(const std::string& path,

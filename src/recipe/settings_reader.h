@@ -29,7 +29,8 @@ inline constexpr Range kBelowOne{0, 1 - 0x1p-53, "from 0 up to, but not includin
 inline constexpr Range kCount{1, 1 << 24, "from 1 to 16777216"};
 
 /// Reads settings into typed fields, a table at a time. A field keeps its value, as the default,
-/// where nothing sets it; an optional one also takes "none".
+/// where nothing sets it; an optional one also takes "none". That value is checked like any other,
+/// so whatever a reader records can be read again.
 class SettingsReader {
  public:
   explicit SettingsReader(formats::Settings given) : given_(std::move(given)) {}
@@ -67,6 +68,9 @@ class SettingsReader {
   /// Throws a ValueError that begins with where `key` was set.
   [[noreturn]] void refuse(const std::string& key, std::string_view problem) const;
 
+  /// What has been read of the current table, defaults included, by key alone.
+  formats::Settings table() const;
+
   /// Refuses a config's key that nothing read. Returns all that was read, defaults included.
   formats::Settings finish() const;
 
@@ -74,8 +78,11 @@ class SettingsReader {
   bool has(const std::string& key) const { return given_.contains(path_of(key)); }
   std::string path_of(const std::string& key) const;
   const formats::Setting* find(const std::string& key) const;
+  /// What sets `key`, or else the text of its field.
+  std::string text_of(const std::string& key, const std::string& of_field) const;
   void keep(const std::string& key, std::string text);
-  [[noreturn]] void refuse_value(const std::string& key, std::string_view wanted) const;
+  [[noreturn]] void refuse_value(const std::string& key, std::string_view text,
+                                 std::string_view wanted) const;
   [[noreturn]] void refuse_unknown(const std::string& path, const formats::Setting& setting) const;
 
   formats::Settings given_;

@@ -74,6 +74,19 @@ TEST_F(Resume, ARunTakesAnEarlierModelsPlaceOnlyWhenItFinishes) {
   EXPECT_FALSE(fs::exists("run/unfinished.safetensors"));
 }
 
+TEST_F(Resume, ARunFromANirGraphKnowsItsGraphUnderAnyRule) {
+  write("a.toml", "model.layers = [{type = 'lif', size = 4, reset = 'zero'}, {type = 'readout'}]");
+  ASSERT_THAT(run(training("--epochs 1 --out first")), Exits(0));
+  ASSERT_THAT(run("export first --to nir -o a.nir"), Exits(0));
+  write("a.toml", "schedule.name = 'constant'");
+  // This rule has parameters of its own, which the graph lacks.
+  const std::string further = training("--init a.nir --rule dni ");
+  ASSERT_THAT(run(further + "--epochs 2 --out unbroken"), Exits(0));
+  ASSERT_THAT(run(further + "--epochs 1"), Exits(0));
+  EXPECT_THAT(run(further + "--epochs 2 --resume"), Exits(0, "after 1 epochs"));
+  EXPECT_TRUE(same_model("run", "unbroken"));
+}
+
 TEST_F(Resume, AddsEpochsOnlyWhereTheScheduleAllows) {
   run(training("--out cosine"));
   EXPECT_THAT(run(training("--out cosine --resume --epochs 4")),

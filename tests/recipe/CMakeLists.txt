@@ -1,1 +1,1 @@
-spiketrace_test(recipe SOURCES recipe_test.cpp USES recipe)
+spiketrace_test(recipe SOURCES recipe_test.cpp training_test.cpp USES recipe)

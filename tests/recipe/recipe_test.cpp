@@ -2,9 +2,11 @@
 
 #include <algorithm>
 
+#include "exchange/checkpoint_file.h"
 #include "formats/config.h"
 #include "graph/trace.h"
 #include "recipe/layer_types.h"
+#include "recipe/sources.h"
 #include "spiketrace/base/error.h"
 #include "support/errors.h"
 #include "support/files.h"
@@ -30,7 +32,7 @@ class Config : public InFolder {
   }
   static std::map<std::string, std::string> texts(const Recipe& recipe) {
     std::map<std::string, std::string> result;
-    for (const auto& [key, setting] : recipe.settings) result[key] = setting.text;
+    for (const auto& [key, setting] : recipe.to_settings()) result[key] = setting.text;
     return result;
   }
 };
@@ -46,12 +48,12 @@ TEST_F(Config, EveryTableReachesTheRecipeAndSurvivesStorage) {
     schedule = {name = "step", factor = 0.75, period = 2, warmup = 6}
     training = {epochs = 11, batch_size = 12, bucket = 13, validation = 0.5, seed = 9007199254740993}
   )");
-  for (const Recipe& read : {recipe, Recipe::from(recipe.settings)}) {
+  for (const Recipe& read : {recipe, Recipe::from(recipe.to_settings())}) {
     EXPECT_EQ(read.binning, (Binning{0.004, 1000000, true}));
     EXPECT_EQ(std::tie(read.inputs, read.compile.dtype, read.compile.block, read.last),
               std::tuple(Dims{7, 2}, DType::float64, 9, 3));
     EXPECT_EQ(read.augmentation, (Augmentation{2, 0.25, 1.5}));
-    EXPECT_EQ(read.target_kind(), data::TargetKind::values);
+    EXPECT_EQ(read.loss, data::TargetKind::values);
     const Rule& rule = read.compile.rule;
     EXPECT_EQ(std::tie(rule.name, rule.window, rule.decay),
               std::tuple("pp_prop", std::nullopt, 0.5));
@@ -64,6 +66,57 @@ TEST_F(Config, EveryTableReachesTheRecipeAndSurvivesStorage) {
     EXPECT_EQ(std::tie(read.epochs, read.batch_size, read.bucket, read.validation, read.seed),
               std::tuple(11, 12, 13, 0.5, 9007199254740993));
   }
+}
+
+TEST_F(Config, WhatIsStoredFollowsTheTypedFields) {
+  Recipe recipe = recipe_of("encoding.name = 'rate'\nmodel.layers = [{type = 'lif', tau = 3}]");
+  recipe.binning.sensor = Dims{4, 3};
+  recipe.encoding.low = {-0.5};
+  recipe.classes = {"up", "down"};
+  recipe.loss = data::TargetKind::values;
+  EXPECT_THAT(texts(recipe), testing::IsSupersetOf(std::map<std::string, std::string>{
+                                 {"binning.sensor", "[4,3]"},
+                                 {"encoding.low", "[-0.5]"},
+                                 {"data.classes", "up\ndown"},
+                                 {"loss.name", "squared_error"},
+                                 {"model.layers.0.tau", "3"},
+                                 {"model.layers.0.threshold", "1"}}));
+  EXPECT_EQ(texts(Recipe::from(recipe.to_settings())), texts(recipe));
+
+  recipe.binning.sensor = Dims{0, 3};
+  EXPECT_THAT([&] { recipe.to_settings(); }, Refuses<ValueError>("binning.sensor is '[0,3]'"));
+}
+
+TEST_F(Config, AReleasedRecipeIsWrittenBackAsItWasStored) {
+  const formats::Settings stored =
+      exchange::read_checkpoint(source_path("tests/released/1/run.safetensors")).recipe;
+  const auto written = texts(Recipe::from(stored));
+  ASSERT_TRUE(stored.contains("model.layers.0.type"));
+  for (const auto& [key, setting] : stored) EXPECT_EQ(written.at(key), setting.text) << key;
+}
+
+TEST_F(Config, EachSourceOverridesThoseBeforeIt) {
+  Sources sources{.overrides = {{"training.epochs", {"4"}}}};
+  sources.read_config(write("a.toml", "training = {epochs = 3, bucket = 3}"));
+  const formats::Settings inherited{
+      {"training.epochs", {"2"}}, {"training.bucket", {"2"}}, {"training.seed", {"2"}}};
+  const Recipe recipe =
+      sources.resolve(inherited, {.epochs = 1, .batch_size = 1, .bucket = 1, .seed = 1});
+  EXPECT_EQ(std::tie(recipe.batch_size, recipe.seed, recipe.bucket, recipe.epochs),
+            std::tuple(1, 2, 3, 4));
+}
+
+TEST_F(Config, AnOverridingRuleTakesOverOnlyWhatItCanUse) {
+  const auto rule = [](const std::string& keys, const std::string& name) {
+    Sources sources{.overrides = {{"rule.name", {name}}}};
+    sources.read_config(write("a.toml", "rule = {" + keys + "}"));
+    return to_string(sources.resolve().compile.rule);
+  };
+  const std::string keys = "name = 'pp_prop', window = 2, decay = 0.5, signal = 'symmetric'";
+  EXPECT_EQ(rule(keys, "pp_prop"), "pp_prop, window 2, decay 0.5, signal symmetric");
+  EXPECT_EQ(rule(keys, "d_rtrl"), "d_rtrl, window 2");
+  EXPECT_EQ(rule(keys, "bptt"), "bptt");
+  EXPECT_THAT([&] { rule("decay = 0.5", "pp_prop"); }, Refuses<ValueError>("'decay'", "d_rtrl"));
 }
 
 TEST_F(Config, ReadsAlikeHoweverItWasSaved) {
@@ -128,7 +181,7 @@ TEST_F(Config, WhatIsNotTomlIsRefused) {
 
 TEST_F(Config, ARuleTakesTheKeysThatItsAxesGiveAMeaning) {
   const auto rule = [](const std::string& keys) {
-    return to_string(Recipe::from(recipe_of("rule = {" + keys + "}").settings).compile.rule);
+    return to_string(Recipe::from(recipe_of("rule = {" + keys + "}").to_settings()).compile.rule);
   };
   EXPECT_EQ(rule("name = 'e_prop', signal = 'random_feedback', feedback_seed = 4, kappa = 0.5"),
             "e_prop, signal random_feedback, kappa 0.5, feedback_seed 4");

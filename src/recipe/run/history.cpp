@@ -1,4 +1,4 @@
-#include "cli/history.h"
+#include "recipe/run/history.h"
 
 #include <fmt/format.h>
 
@@ -9,7 +9,7 @@
 #include "formats/file.h"
 #include "formats/settings.h"
 
-namespace spiketrace::cli {
+namespace spiketrace::recipe {
 
 void History::continue_from(const std::filesystem::path& file, double position) {
   if (std::error_code ignored; !std::filesystem::exists(file, ignored)) return;
@@ -45,4 +45,4 @@ std::string History::to_csv() const {
   return text;
 }
 
-}  // namespace spiketrace::cli
+}  // namespace spiketrace::recipe

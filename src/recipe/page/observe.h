@@ -8,7 +8,7 @@
 
 #include "spiketrace/learn/fit.h"
 
-namespace spiketrace::cli {
+namespace spiketrace::recipe {
 
 // What a run's page shows of the trained model.
 
@@ -31,4 +31,4 @@ struct Activity {
 std::vector<Activity> watch_spikes(const Learner& learner, const Input& input,
                                    const std::vector<std::int64_t>& lengths);
 
-}  // namespace spiketrace::cli
+}  // namespace spiketrace::recipe

@@ -4,10 +4,10 @@
 #include <utility>
 #include <vector>
 
-#include "cli/history.h"
-#include "cli/observe.h"
+#include "recipe/page/observe.h"
+#include "recipe/run/history.h"
 
-namespace spiketrace::cli {
+namespace spiketrace::recipe {
 
 /// One self-contained HTML page about a run.
 struct Page {
@@ -24,4 +24,4 @@ struct Page {
   std::string report;
 };
 
-}  // namespace spiketrace::cli
+}  // namespace spiketrace::recipe

@@ -3,15 +3,13 @@
 #include <filesystem>
 #include <optional>
 
-#include "exchange/checkpoint_file.h"
 #include "formats/file.h"
+#include "recipe/observer.h"
 
-namespace spiketrace::cli {
+namespace spiketrace::recipe {
 
 /// The model in a run's folder, or `path` itself if it is no folder.
 std::filesystem::path model_file(const std::filesystem::path& path);
-
-bool is_nir(const std::filesystem::path& path);
 
 /// Where one run, and no other at the same time, keeps its checkpoints.
 ///
@@ -24,14 +22,15 @@ class RunFolder {
   static std::optional<std::filesystem::path> latest(const std::filesystem::path& folder);
 
   /// Creates and locks the folder.
-  RunFolder(const std::filesystem::path& folder, bool resuming);
+  RunFolder(const std::filesystem::path& folder, bool resuming, Observer& observer);
 
   /// Where this run's checkpoints go.
   const std::filesystem::path& file() const { return file_; }
   /// Its metrics follow them, from unfinished.csv to metrics.csv.
   std::filesystem::path metrics() const;
   std::filesystem::path page() const { return folder_ / "report.html"; }
-  void finish();
+  /// Makes this run's model the folder's.
+  void finish(Observer& observer);
 
  private:
   std::filesystem::path folder_;
@@ -39,4 +38,4 @@ class RunFolder {
   std::filesystem::path file_;
 };
 
-}  // namespace spiketrace::cli
+}  // namespace spiketrace::recipe

@@ -1,46 +1,17 @@
-#include "cli/live_source.h"
-
-#include <poll.h>
-#include <unistd.h>
+#include "recipe/run/live_source.h"
 
 #include <algorithm>
-#include <array>
-#include <atomic>
-#include <cerrno>
-#include <csignal>
 #include <cstdint>
-#include <cstdio>
 #include <utility>
 #include <vector>
 
 #include "base/fail.h"
-#include "cli/console.h"
 
-namespace spiketrace::cli {
-namespace {
+namespace spiketrace::recipe {
 
-std::atomic<bool> is_asked_to_stop = false;
-
-/// Puts the earlier handlers back when it is destroyed.
-std::shared_ptr<void> catch_signals() {
-  constexpr std::array kSignals{SIGINT, SIGTERM, SIGPIPE};
-  is_asked_to_stop = false;
-  std::array<void (*)(int), kSignals.size()> earlier{};
-  for (std::size_t k = 0; k < earlier.size(); ++k)
-    earlier[k] = std::signal(kSignals[k], [](int) { is_asked_to_stop = true; });
-  return {nullptr, [=](void*) {
-            for (std::size_t k = 0; k < earlier.size(); ++k) std::signal(kSignals[k], earlier[k]);
-          }};
-}
-
-void stop_if_asked() {
-  if (is_asked_to_stop) throw StopRequested();
-}
-
-}  // namespace
-
-LiveSource::LiveSource(DatasetOptions& options)
-    : handlers_(catch_signals()),
+LiveSource::LiveSource(DatasetOptions& options, Read read, Observer& observer)
+    : read_(std::move(read)),
+      observer_(observer),
       rows_(
           formats::open_text_rows("standard input", std::bind_front(&LiveSource::pull, this), 1)) {
   const std::optional<std::size_t> label = data::label_column(*rows_);
@@ -51,7 +22,7 @@ LiveSource::LiveSource(DatasetOptions& options)
     if (!options.binning.sensor && !options.binning.crop && !options.inputs)
       fail("a stream of events does not say how large its sensor is; give --sensor WIDTH,HEIGHT");
     if (!events_->microseconds)
-      warn("whole times are read as microseconds; --time-unit says otherwise");
+      observer_.warn("whole times are read as microseconds; --time-unit says otherwise");
     if (events_->p && events_->index_base == 1)
       fail(
           "on a stream, a polarity of 1 could then be ON or OFF; count from 0, and leave "
@@ -68,27 +39,21 @@ LiveSource::LiveSource(DatasetOptions& options)
 }
 
 std::size_t LiveSource::pull(std::span<char> room) const {
-  constexpr int kMillisecondsBetweenChecks = 100;
-  std::fflush(stdout);
-  for (pollfd input{STDIN_FILENO, POLLIN, 0};;) {
-    stop_if_asked();
-    if (::poll(&input, 1, kMillisecondsBetweenChecks) <= 0) {
-      if (idle_) idle_();
-      continue;
-    }
-    const ssize_t count = ::read(STDIN_FILENO, room.data(), room.size());
-    if (count >= 0) return count;
-    if (errno != EINTR && errno != EAGAIN) formats::fail_with_errno("read", "standard input");
+  while (true) {
+    observer_.poll();
+    if (const std::optional<std::size_t> count = read_(room)) return *count;
+    if (idle_) idle_();
   }
 }
 
 void LiveSource::for_each(const Visit& visit, const std::function<void()>& idle) {
   idle_ = idle;
   const auto checked = [&](std::span<const double> input, const std::string& label) {
-    stop_if_asked(), visit(input, label);
+    observer_.poll();
+    visit(input, label);
   };
   events_ ? read_events(checked) : read_series(checked);
-  std::ranges::for_each(rows_->warnings, warn);
+  for (const std::string& warning : rows_->warnings) observer_.warn(warning);
 }
 
 void LiveSource::read_series(const Visit& visit) {
@@ -119,7 +84,8 @@ void LiveSource::read_events(const Visit& visit) {
     if (due - step > data::kMaxSteps)
       fail("{}: the time jumps by {} steps; check --dt and --time-unit", place(), due - step);
     if (due < step && !std::exchange(has_warned, true))
-      warn(place() + ": an event that comes after its step has ended counts in the current one");
+      observer_.warn(place() +
+                     ": an event that comes after its step has ended counts in the current one");
     for (; step < due; ++step) visit(input, label), std::ranges::fill(input, 0);
     if (const std::optional<std::int64_t> channel = frame_->channel_of(event))
       input[*channel] = options_.binning.binary ? 1 : input[*channel] + 1;
@@ -127,4 +93,4 @@ void LiveSource::read_events(const Visit& visit) {
   if (clock) visit(input, label);
 }
 
-}  // namespace spiketrace::cli
+}  // namespace spiketrace::recipe

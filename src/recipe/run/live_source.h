@@ -10,17 +10,22 @@
 #include "data/recordings/binned_stream.h"
 #include "data/tables/event_columns.h"
 #include "data/tables/series.h"
+#include "recipe/observer.h"
 
-namespace spiketrace::cli {
+namespace spiketrace::recipe {
 
-/// Thrown out of a wait for input, once a signal has asked the process to end.
-struct StopRequested {};
-
-/// The labelled steps on standard input. While it lives, SIGINT, SIGTERM and SIGPIPE only end it.
+/// The labelled steps of a stream of text. It polls the observer before each step, and while it
+/// waits.
 class LiveSource {
  public:
+  /// Fills some of `room`, and returns how much: 0 at the end, and nothing if a short wait brought
+  /// no text.
+  using Read = std::function<std::optional<std::size_t>(std::span<char> room)>;
+
   /// Waits for the first row. It adds to `options` what it takes from there.
-  explicit LiveSource(DatasetOptions& options);
+  LiveSource(DatasetOptions& options, Read read, Observer& observer);
+  LiveSource(const LiveSource&) = delete;
+  LiveSource& operator=(const LiveSource&) = delete;
 
   const Dims& dims() const { return dims_; }
   /// Passes each step to `visit`, until the input ends. `idle` is called while it waits.
@@ -35,7 +40,8 @@ class LiveSource {
   void read_series(const Visit& visit);
   void read_events(const Visit& visit);
 
-  std::shared_ptr<void> handlers_;
+  Read read_;
+  Observer& observer_;
   std::function<void()> idle_;
   std::unique_ptr<formats::Rows> rows_;
   DatasetOptions options_;
@@ -46,4 +52,4 @@ class LiveSource {
   std::optional<data::Frame> frame_;
 };
 
-}  // namespace spiketrace::cli
+}  // namespace spiketrace::recipe

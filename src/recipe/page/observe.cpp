@@ -1,4 +1,4 @@
-#include "cli/observe.h"
+#include "recipe/page/observe.h"
 
 #include <algorithm>
 #include <functional>
@@ -8,7 +8,7 @@
 #include "exchange/spike_probe.h"
 #include "learn/accuracy.h"
 
-namespace spiketrace::cli {
+namespace spiketrace::recipe {
 
 Confusion count_confusion(Learner& learner, BatchSource& batches) {
   Confusion confusion;
@@ -55,4 +55,4 @@ std::vector<Activity> watch_spikes(const Learner& learner, const Input& input,
   return layers;
 }
 
-}  // namespace spiketrace::cli
+}  // namespace spiketrace::recipe

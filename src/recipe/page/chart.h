@@ -5,7 +5,7 @@
 #include <utility>
 #include <vector>
 
-namespace spiketrace::cli {
+namespace spiketrace::recipe {
 
 /// Makes a user's text safe inside HTML and SVG.
 std::string escaped(std::string_view text);
@@ -37,4 +37,4 @@ class Chart {
   int lines_ = 0;
 };
 
-}  // namespace spiketrace::cli
+}  // namespace spiketrace::recipe

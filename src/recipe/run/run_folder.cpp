@@ -1,4 +1,4 @@
-#include "cli/run_folder.h"
+#include "recipe/run/run_folder.h"
 
 #include <fcntl.h>
 #include <sys/file.h>
@@ -8,10 +8,8 @@
 #include <system_error>
 
 #include "base/fail.h"
-#include "cli/console.h"
-#include "formats/hdf5_file.h"
 
-namespace spiketrace::cli {
+namespace spiketrace::recipe {
 namespace {
 
 namespace fs = std::filesystem;
@@ -38,10 +36,6 @@ fs::path model_file(const fs::path& path) {
   return fs::is_directory(path, ignored) ? path / kModel : path;
 }
 
-bool is_nir(const fs::path& path) {
-  return path.extension() == ".nir" || formats::is_hdf5(formats::InputFile(path));
-}
-
 std::optional<fs::path> RunFolder::latest(const fs::path& folder) {
   std::error_code ignored;
   for (const char* name : {kUnfinished, kModel}) {
@@ -50,7 +44,7 @@ std::optional<fs::path> RunFolder::latest(const fs::path& folder) {
   return std::nullopt;
 }
 
-RunFolder::RunFolder(const fs::path& folder, bool resuming)
+RunFolder::RunFolder(const fs::path& folder, bool resuming, Observer& observer)
     : folder_(folder), lock_(open_folder(folder)) {
   // A file system without locks gives another error, and the run goes ahead.
   if (::flock(lock_.get(), LOCK_EX | LOCK_NB) == 0) {
@@ -63,7 +57,8 @@ RunFolder::RunFolder(const fs::path& folder, bool resuming)
   const std::optional<fs::path> earlier = latest(folder);
   file_ = !earlier ? folder / kModel : resuming ? *earlier : folder / kUnfinished;
   if (earlier && !resuming) {
-    say("{} holds an earlier run, whose model stays until this one has finished", folder.string());
+    observer.note(folder.string() +
+                  " holds an earlier run, whose model stays until this one has finished");
   }
 }
 
@@ -71,19 +66,18 @@ fs::path RunFolder::metrics() const {
   return folder_ / (file_.filename() == kModel ? "metrics.csv" : "unfinished.csv");
 }
 
-void RunFolder::finish() {
+void RunFolder::finish(Observer& observer) {
   const fs::path model = folder_ / kModel;
   if (file_ == model) return;
-  if (fs::exists(model)) {
-    fs::rename(model, folder_ / kPrevious);
-    say("the earlier model is now {}", (folder_ / kPrevious).string());
-  }
+  const bool replaces = fs::exists(model);
+  if (replaces) fs::rename(model, folder_ / kPrevious);
   fs::rename(file_, model);
   const fs::path own_metrics = metrics();
   file_ = model;
   std::error_code absent;
   fs::rename(metrics(), folder_ / "previous.csv", absent);
   fs::rename(own_metrics, metrics(), absent);
+  if (replaces) observer.note("the earlier model is now " + (folder_ / kPrevious).string());
 }
 
-}  // namespace spiketrace::cli
+}  // namespace spiketrace::recipe

@@ -1,11 +1,11 @@
-#include "cli/chart.h"
+#include "recipe/page/chart.h"
 
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>
 
-namespace spiketrace::cli {
+namespace spiketrace::recipe {
 namespace {
 
 constexpr double kLeft = 56, kRight = 466, kTop = 10, kBottom = 230;
@@ -92,4 +92,4 @@ std::string Chart::figure(std::string_view caption) const {
       escaped(caption), legend_, marks_);
 }
 
-}  // namespace spiketrace::cli
+}  // namespace spiketrace::recipe

@@ -9,7 +9,7 @@
 
 #include "spiketrace/learn/fit.h"
 
-namespace spiketrace::cli {
+namespace spiketrace::recipe {
 
 /// How a run has gone, a row for each epoch or for each stretch of a stream.
 struct History {
@@ -36,4 +36,4 @@ struct History {
   double earlier_seconds = 0;
 };
 
-}  // namespace spiketrace::cli
+}  // namespace spiketrace::recipe

@@ -1,4 +1,4 @@
-#include "cli/page.h"
+#include "recipe/page/page.h"
 
 #include <fmt/format.h>
 
@@ -8,9 +8,9 @@
 #include <map>
 #include <numeric>
 
-#include "cli/chart.h"
+#include "recipe/page/chart.h"
 
-namespace spiketrace::cli {
+namespace spiketrace::recipe {
 namespace {
 
 constexpr const char* kStyle = R"(
@@ -132,4 +132,4 @@ std::string Page::html() const {
   return text + "<h2>Compilation report</h2><pre>" + escaped(report) + "</pre></body></html>\n";
 }
 
-}  // namespace spiketrace::cli
+}  // namespace spiketrace::recipe

@@ -1,0 +1,33 @@
+#include "learn/snapshots.h"
+
+#include "graph/saved_step.h"
+#include "graph/trace.h"
+#include "learn/noise_feed.h"
+#include "learn/saved_settings.h"
+
+namespace spiketrace {
+
+NamedTensors saved_parameters(const Snapshot& snapshot) {
+  NamedTensors parameters;
+  for (const auto& [name, values] : snapshot.tensors) {
+    if (name.starts_with(kSavedParameters))
+      parameters[name.substr(kSavedParameters.size())] = values;
+  }
+  return parameters;
+}
+
+Snapshot untrained_snapshot(Module& model, const TracingShape& inputs,
+                            const CompileOptions& options) {
+  const Step step = trace_step(model, inputs);
+  Snapshot snapshot;
+  snapshot.text["model"] = save_step(step, snapshot.tensors);
+  snapshot.text["rule"] = save_options(options);
+  for (const StepParameter& parameter : step.parameters) {
+    snapshot.tensors[kSavedParameters + parameter.path] =
+        Tensor(parameter.handle->initial(), options.dtype);
+  }
+  NoiseFeed(0).save(snapshot.tensors);
+  return snapshot;
+}
+
+}  // namespace spiketrace

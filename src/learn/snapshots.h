@@ -1,0 +1,31 @@
+#pragma once
+
+#include <map>
+#include <string>
+
+#include "base/fail.h"
+#include "spiketrace/learn/learner.h"
+
+// Reading and making snapshots without the cost of compiling a learner.
+namespace spiketrace {
+
+/// A parameter's name in a snapshot is this, and then its path.
+inline const std::string kSavedParameters = "parameters.";
+
+/// One of a snapshot's texts or tensors, which must be there.
+template <class Value>
+const Value& saved_entry(const std::map<std::string, Value>& entries, const std::string& name) {
+  const auto found = entries.find(name);
+  if (found == entries.end())
+    fail("the snapshot has no '{}', so it is not a whole saved learner", name);
+  return found->second;
+}
+
+/// By path, as Learner::parameters gives them.
+NamedTensors saved_parameters(const Snapshot& snapshot);
+
+/// `model` with its initial weights, and with no loss, optimiser or stream.
+Snapshot untrained_snapshot(Module& model, const TracingShape& inputs,
+                            const CompileOptions& options);
+
+}  // namespace spiketrace

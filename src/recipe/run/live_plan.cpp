@@ -1,0 +1,118 @@
+#include "recipe/run/live_plan.h"
+
+#include <algorithm>
+#include <numeric>
+#include <optional>
+#include <utility>
+
+#include "base/fail.h"
+#include "base/text.h"
+#include "recipe/run/resume.h"
+#include "recipe/run/run_folder.h"
+#include "recipe/saved_model.h"
+#include "recipe/setup.h"
+
+namespace spiketrace::recipe {
+namespace {
+
+/// One sample's gradient at one step is too noisy to follow.
+constexpr std::int64_t kStepsBetweenUpdates = 16;
+
+/// The stream to resume, or else the model to train further, if there is either.
+std::optional<SavedModel> find_saved(const Request& request,
+                                     const std::optional<std::filesystem::path>& latest) {
+  if (latest) {
+    const exchange::Checkpoint saved = exchange::read_checkpoint(*latest);
+    return SavedModel{saved, request.sources.resolve(inherited_from(saved))};
+  }
+  if (request.model) return open_model(request, {.trains = true});
+  return std::nullopt;
+}
+
+void adapt_to_stream(Recipe& recipe, const Sources& sources, bool resumes) {
+  if (recipe.compile.rule.name == "bptt")
+    fail("bptt needs whole sequences, and a stream has no end; choose an online rule with --rule");
+  recipe.binning.dt = recipe.binning.dt.value_or(kDefaultDt);
+  if (!resumes && !recipe.optimizer.update_every && !sources.sets("optimizer.update_every"))
+    recipe.optimizer.update_every = kStepsBetweenUpdates;
+}
+
+/// A saved model keeps its own loss, unless the recipe names one.
+void require_known_targets(const exchange::Checkpoint& saved, const Recipe& recipe) {
+  if (recipe.loss) return;
+  const std::optional<StepLoss> loss = saved.step().loss;
+  if (loss && loss->classes == 0)
+    fail("the loss of {} takes no class labels; set name under [loss] in a config", saved.file);
+}
+
+/// How many classes there are, or 0 if nothing says. `given` is their number or their names.
+std::int64_t settle_classes(Recipe& recipe, const std::vector<std::string>& given) {
+  const std::optional<std::int64_t> count =
+      given.size() == 1 ? formats::parse_integer(given[0]) : std::nullopt;
+  if (count && (*count < 2 || *count > data::kMaxChannels))
+    fail("--classes is {}; give from 2 to {}", *count, data::kMaxChannels);
+  if (count) return *count;
+  if (recipe.classes.empty()) recipe.classes = given;
+  if (!given.empty() && recipe.classes != given)
+    fail("the model's classes are {}; leave --classes out", join(recipe.classes));
+  return std::ssize(recipe.classes);
+}
+
+/// Something to size a new model by, since a stream cannot be looked at beforehand.
+data::Dataset outline_of(const LiveSource& source, const Recipe& recipe, std::int64_t classes) {
+  const auto last =
+      std::ranges::find_if(recipe.layers.rbegin(), recipe.layers.rend(), &Layer::has_size);
+  const data::TargetKind kind = recipe.loss.value_or(data::TargetKind::labels);
+  if (kind == data::TargetKind::labels && classes == 0 &&
+      (last == recipe.layers.rend() || !last->size))
+    fail(
+        "a stream does not say how many classes it has; give their number or their names with "
+        "--classes");
+  std::vector<double> labels(std::max<std::int64_t>(classes, 1));
+  std::iota(labels.begin(), labels.end(), 0);
+  return {{.channels = element_count(source.dims()), .frame = source.dims(), .lengths = {1}},
+          data::Targets::from("--classes", Tensor::from({std::ssize(labels)}, labels),
+                              std::ssize(labels), 1, kind)};
+}
+
+}  // namespace
+
+LivePlan plan_stream(const Request& request, const LiveOptions& options, Observer& observer) {
+  const std::optional<std::filesystem::path> latest =
+      request.resume ? RunFolder::latest(request.folder) : std::nullopt;
+  const bool resumes = latest.has_value();
+  const std::optional<SavedModel> saved = find_saved(request, latest);
+  Recipe recipe = saved ? saved->recipe : request.sources.resolve();
+  adapt_to_stream(recipe, request.sources, resumes);
+
+  std::optional<Learner> learner;
+  if (saved) {
+    if (resumes) require_same_stream(saved->checkpoint, recipe);
+    require_known_targets(saved->checkpoint, recipe);
+    learner = resumes ? saved->checkpoint.restore(request.device)
+                      : saved->checkpoint.restore(request.device, recipe.compile.rule);
+  }
+  const std::int64_t classes = settle_classes(recipe, options.classes);
+  DatasetOptions reading = data_options(request, recipe);
+  if (learner) reading.inputs = learner->input_dims();
+  auto source = std::make_unique<LiveSource>(reading, options.read, observer);
+  keep_findings(recipe, reading);
+  if (!learner) {
+    const data::Dataset outline = outline_of(*source, recipe, classes);
+    fit_to_data(recipe, outline);
+    learner = build_learner(recipe, outline, 0, request.device);
+  }
+
+  if (element_count(source->dims()) != element_count(learner->input_dims()))
+    fail("standard input gives steps of shape {}, and the model takes {}; make them equal",
+         to_string(source->dims()), to_string(learner->input_dims()));
+  if (!resumes) {
+    learner->reset();
+    learner->reseed(random_for(Draw::noise, recipe).bits());
+  }
+  choose_loss(*learner, recipe, recipe.loss.value_or(data::TargetKind::labels));
+  learner->set_optimizer(recipe.optimizer);
+  return {std::move(recipe), std::move(*learner), std::move(source), resumes};
+}
+
+}  // namespace spiketrace::recipe

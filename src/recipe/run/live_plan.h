@@ -1,0 +1,20 @@
+#pragma once
+
+#include <memory>
+
+#include "recipe/run/live.h"
+
+namespace spiketrace::recipe {
+
+/// A run on a stream that is ready to start, or to go on.
+struct LivePlan {
+  Recipe recipe;
+  Learner learner;
+  std::unique_ptr<LiveSource> source;
+  bool resumed = false;
+};
+
+/// Checks the request, waits for the first row, and compiles the one learner. It writes no file.
+LivePlan plan_stream(const Request& request, const LiveOptions& options, Observer& observer);
+
+}  // namespace spiketrace::recipe

@@ -1,0 +1,78 @@
+#include "recipe/run/resume.h"
+
+#include "base/fail.h"
+#include "base/text.h"
+#include "recipe/saved_model.h"
+
+namespace spiketrace::recipe {
+namespace {
+
+constexpr std::size_t kMostChangesNamed = 5;
+
+/// Whether the steps taken under `before` are also the first steps of a run of `now`'s length.
+bool only_lasts_longer(const Recipe& before, const Recipe& now) {
+  return now.epochs > before.epochs &&
+         before.schedule.scale(1, before.epochs, 0) == before.schedule.scale(1, now.epochs, 0);
+}
+
+/// Such as "rule.name was d_rtrl and is now pp_prop".
+std::vector<std::string> changed_settings(const Recipe& before, const Recipe& now) {
+  const formats::Settings was = before.to_settings();
+  const formats::Settings is = now.to_settings();
+  const auto text_in = [](const formats::Settings& settings, const std::string& key) {
+    return settings.contains(key) ? settings.at(key).text : "not set";
+  };
+  std::vector<std::string> found;
+  for (const auto& [key, setting] : formats::overlay(was, is)) {
+    if (text_in(was, key) == text_in(is, key)) continue;
+    if (key == "training.epochs" && only_lasts_longer(before, now)) continue;
+    found.push_back(
+        fmt::format("{} was {} and is now {}", key, text_in(was, key), text_in(is, key)));
+  }
+  if (found.size() > kMostChangesNamed) {
+    const std::size_t more = found.size() - kMostChangesNamed;
+    found.resize(kMostChangesNamed);
+    found.push_back(fmt::format("and {} more", more));
+  }
+  return found;
+}
+
+std::string difference(const exchange::Checkpoint& stored, const Plan& plan) {
+  const exchange::RunIdentity& was = stored.run->identity;
+  const exchange::RunIdentity& is = plan.state.identity;
+  const Recipe before = Recipe::from(stored.recipe);
+  const std::vector<std::string> changed = changed_settings(before, plan.recipe);
+  if (was.initial_model != is.initial_model) return "it did not begin with the model of --init";
+  // Other binning or another seed changes the data, and other data changes the default model.
+  const bool read_alike = before.binning == plan.recipe.binning && before.seed == plan.recipe.seed;
+  if (read_alike && was.inputs != is.inputs) {
+    return "it was trained on other inputs than those of " + plan.data.inputs.file;
+  }
+  if (read_alike && was.targets != is.targets) {
+    return "it was trained on other labels than those of " + plan.data.targets.file;
+  }
+  return join(changed);
+}
+
+}  // namespace
+
+void require_same_run(const exchange::Checkpoint& stored, const Plan& plan) {
+  const std::string found = difference(stored, plan);
+  if (found.empty()) return;
+  fail(
+      "cannot resume {0}: {1}. Restore that to resume; or in place of --resume, give --init {0} to "
+      "train its model further, or nothing to start anew",
+      stored.file, found);
+}
+
+void require_same_stream(const exchange::Checkpoint& stored, Recipe recipe) {
+  if (stored.run || stored.recipe.empty())
+    fail("{} is not from a stream, so there is none to resume; use --init", stored.file);
+  recipe.drop_model();
+  const std::vector<std::string> changed =
+      changed_settings(Recipe::from(inherited_from(stored)), recipe);
+  if (!changed.empty())
+    fail("cannot resume {}: {}. Restore that, or use --init", stored.file, join(changed));
+}
+
+}  // namespace spiketrace::recipe

@@ -1,0 +1,206 @@
+#include "recipe/run/training.h"
+
+#include <algorithm>
+#include <functional>
+
+#include "base/fail.h"
+#include "data/fingerprint.h"
+#include "recipe/page/page.h"
+#include "recipe/run/run_folder.h"
+#include "recipe/setup.h"
+
+namespace spiketrace::recipe {
+namespace {
+
+data::Split split_of(const Plan& plan) {
+  return data::split_samples(plan.data.inputs.size(), plan.recipe.validation,
+                             random_for(Draw::split, plan.recipe));
+}
+
+data::Batches training_batches(const Plan& plan, const Share& share) {
+  const Recipe& recipe = plan.recipe;
+  return {plan.data,
+          split_of(plan).training,
+          plan.learner.input_dims(),
+          plan.learner.output_dims(),
+          {.size = recipe.batch_size,
+           .shuffle = random_for(Draw::order, recipe),
+           .bucket = recipe.bucket,
+           .last = recipe.last,
+           .augmentation = recipe.augmentation,
+           .share = share.rank,
+           .shares = share.processes}};
+}
+
+FitOptions fit_options(const Plan& plan) {
+  return {
+      .epochs = plan.recipe.epochs, .schedule = plan.recipe.schedule, .from = plan.state.progress};
+}
+
+/// The model is shown on the test set, or else on the validation set, or else on some training
+/// data.
+void observe(Plan& plan, Page& page) {
+  constexpr std::size_t kMostTrainingSamples = 1024, kWatchedSamples = 16;
+  const data::Split split = split_of(plan);
+  const data::Dataset& data = plan.test ? *plan.test : plan.data;
+  data::Samples samples = plan.test ? data::split_samples(data.inputs.size(), 0, Random(0)).training
+                          : split.validation.empty() ? split.training
+                                                     : split.validation;
+  page.measured_on = plan.test                  ? "the test set"
+                     : split.validation.empty() ? "training data"
+                                                : "the validation set";
+  if (!plan.test && split.validation.empty())
+    samples.resize(std::min(samples.size(), kMostTrainingSamples));
+  const auto batches_of = [&](const data::Samples& chosen, std::int64_t size) {
+    return data::Batches(data, chosen, plan.learner.input_dims(), plan.learner.output_dims(),
+                         {.size = size, .last = plan.recipe.last});
+  };
+  data::Batches all = batches_of(samples, plan.recipe.batch_size);
+  page.confusion = count_confusion(plan.learner, all);
+
+  samples.resize(std::min(
+      {samples.size(), kWatchedSamples, static_cast<std::size_t>(plan.recipe.batch_size)}));
+  std::vector<std::int64_t> lengths;
+  for (const std::int64_t sample : samples) lengths.push_back(data.inputs.lengths[sample]);
+  std::ranges::sort(lengths);
+  data::Batches watched = batches_of(samples, std::ssize(samples));
+  watched.start(0);
+  page.activity = watch_spikes(plan.learner, watched.next()->inputs, lengths);
+}
+
+/// Carries out a plan, with progress, validation and checkpoints.
+class Trainer {
+ public:
+  Trainer(Plan& plan, const Request& request, Observer& observer, const Share& share)
+      : plan_(plan),
+        recipe_(plan.recipe),
+        settings_(recipe_.to_settings()),
+        observer_(observer),
+        checkpoint_seconds_(request.checkpoint_seconds),
+        sum_across_(share.sum_across),
+        folder_(request.folder, plan.resumed, observer),
+        split_(split_of(plan)),
+        batches_(training_batches(plan, share)),
+        saved_(plan.resumed) {}
+
+  TrainingResult run() {
+    const Progress from = plan_.state.progress;
+    if (plan_.resumed) {
+      observer_.note(fmt::format("resuming {} after {} epochs and {} batches",
+                                 folder_.file().string(), from.epoch, from.batch));
+      page_.history.continue_from(folder_.metrics(), from.epoch);
+    }
+    try {
+      fit(plan_.learner, batches_, fit_options(plan_),
+          {.on_batch = std::bind_front(&Trainer::after_batch, this),
+           .on_epoch = std::bind_front(&Trainer::after_epoch, this),
+           .sum_across = sum_across_});
+      if (!result_.validation) validate();
+      if (plan_.test) {
+        result_.test = score_samples(plan_.learner, recipe_, *plan_.test, std::nullopt,
+                                     [&] { observer_.poll(); });
+      }
+    } catch (const DivergenceError& error) {
+      fail<DivergenceError>("{}\n{}", error.what(),
+                            saved_ ? "The last good checkpoint is " + folder_.file().string()
+                                   : "This run has written no checkpoint");
+    }
+    folder_.finish(observer_);
+    result_.model = folder_.file().string();
+    result_.epochs = recipe_.epochs;
+    result_.history = page_.history;
+    result_.seconds = plan_.clock.seconds();
+    result_.trace = plan_.learner.total_execution_trace();
+    write_page();
+    return result_;
+  }
+
+ private:
+  /// A run stops only between batches, since only there can it be saved to resume exactly.
+  void after_batch(const Progress& progress) {
+    try {
+      observer_.on_batch(progress, *batches_.size());
+      observer_.poll();
+    } catch (...) {
+      save(progress);
+      throw;
+    }
+    if (since_saved_.seconds() >= checkpoint_seconds_) save(progress);
+  }
+
+  void after_epoch(const Progress& progress, const Score& training) {
+    validate();
+    page_.history.add(progress.epoch, plan_.clock.seconds(), training, result_.validation);
+    formats::write_atomically(folder_.metrics(), page_.history.to_csv());
+    save(progress);
+    observer_.on_epoch({progress.epoch, training, result_.validation, plan_.clock.seconds()});
+    observer_.poll();
+  }
+
+  void write_page() {
+    page_.title = result_.model;
+    page_.facts = {
+        {"Data", plan_.data.inputs.file.empty() ? "the built-in task" : plan_.data.inputs.file},
+        {"Rule", to_string(plan_.learner.options().rule)},
+        {"Epochs", std::to_string(result_.epochs)}};
+    if (result_.validation) page_.facts.emplace_back("Validation", describe(*result_.validation));
+    if (result_.test) page_.facts.emplace_back("Test", describe(*result_.test));
+    page_.classes = recipe_.classes;
+    page_.report = plan_.learner.report().to_str(2);
+    observe(plan_, page_);
+    formats::write_atomically(folder_.page(), page_.html());
+    observer_.note("curves and spikes are in " + folder_.page().string());
+  }
+
+  void validate() {
+    if (split_.validation.empty()) return;
+    result_.validation = score_samples(plan_.learner, recipe_, plan_.data, split_.validation);
+  }
+
+  void save(const Progress& progress) {
+    exchange::write_checkpoint(folder_.file(),
+                               {.snapshot = plan_.learner.snapshot(),
+                                .recipe = settings_,
+                                .run = exchange::RunState{plan_.state.identity, progress}});
+    saved_ = true;
+    since_saved_ = {};
+  }
+
+  Plan& plan_;
+  const Recipe& recipe_;
+  formats::Settings settings_;
+  Observer& observer_;
+  double checkpoint_seconds_;
+  SumAcross sum_across_;
+  RunFolder folder_;
+  data::Split split_;
+  data::Batches batches_;
+  bool saved_;
+  Stopwatch since_saved_;
+  TrainingResult result_;
+  Page page_{.history = {"epoch"}};
+};
+
+}  // namespace
+
+TrainingResult train(Plan& plan, const Request& request, Observer& observer, const Share& share) {
+  return Trainer(plan, request, observer, share).run();
+}
+
+void train_share(Plan& plan, const Share& share) {
+  plan.learner.reseed(random_for(Draw::noise, plan.recipe)
+                          .fork(share.rank)
+                          .fork(plan.state.progress.total_batches)
+                          .bits());
+  data::Batches batches = training_batches(plan, share);
+  fit(plan.learner, batches, fit_options(plan), {.sum_across = share.sum_across});
+}
+
+std::string starting_point(const Plan& plan) {
+  std::string text = fmt::format("{} {}", plan.state.progress.total_batches,
+                                 data::fingerprint(plan.learner.parameters()));
+  for (const auto& [key, setting] : plan.recipe.to_settings()) text += key + setting.text;
+  return text;
+}
+
+}  // namespace spiketrace::recipe

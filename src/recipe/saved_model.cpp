@@ -1,0 +1,71 @@
+#include "recipe/saved_model.h"
+
+#include <utility>
+
+#include "base/fail.h"
+#include "formats/hdf5_file.h"
+#include "formats/safetensors.h"
+#include "graph/trace.h"
+#include "learn/snapshots.h"
+#include "recipe/run/run_folder.h"
+#include "spiketrace/io/nir.h"
+
+namespace spiketrace::recipe {
+namespace {
+
+bool is_nir(const std::filesystem::path& path) {
+  return path.extension() == ".nir" || formats::is_hdf5(formats::InputFile(path));
+}
+
+/// Here the recipe comes first, since the graph's neurons depend on its dt.
+SavedModel open_nir(const std::filesystem::path& path, const Request& request,
+                    const OpenOptions& options) {
+  Recipe recipe = request.sources.resolve(options.resumed);
+  const NirModel model = from_nir(path, {recipe.binning.dt, request.reset});
+  const auto is_open = [&](const char* key) {
+    return !request.sources.sets(key) && !options.resumed.contains(key);
+  };
+  if (is_open("binning.dt")) recipe.binning.dt = model.dt;
+  if (is_open("binning.layout") && model.inputs.size() == 1) recipe.binning.layout = "pyx";
+  Snapshot snapshot =
+      untrained_snapshot(*model.module, batched_shape("batch", model.inputs),
+                         {.rule = Recipe().compile.rule, .dtype = options.nir_dtype});
+  return {{.snapshot = std::move(snapshot), .file = path.string()}, std::move(recipe)};
+}
+
+}  // namespace
+
+SavedModel open_model(const Request& request, const OpenOptions& options) {
+  const std::filesystem::path path = model_file(*request.model);
+  if (is_nir(path)) return open_nir(path, request, options);
+  if (request.reset && !options.takes_reset) {
+    fail("--reset is for NIR graphs, and {} resets as it was written to; leave it out",
+         path.string());
+  }
+  exchange::Checkpoint saved = exchange::read_checkpoint(path);
+  const formats::Settings inherited = options.trains || request.sources.overrides_rule()
+                                          ? inherited_from(saved)
+                                          : formats::without(saved.recipe, "model.");
+  Recipe recipe = request.sources.resolve(formats::overlay(inherited, options.resumed));
+  return {std::move(saved), std::move(recipe)};
+}
+
+formats::Settings inherited_from(const exchange::Checkpoint& saved) {
+  formats::Settings settings =
+      formats::overlay(formats::without(saved.recipe, "model."), settings_of(saved.rule()));
+  const std::optional<Optimizer> optimizer = saved.optimizer();
+  return optimizer ? formats::overlay(settings, settings_of(*optimizer)) : settings;
+}
+
+Learner restore(const SavedModel& saved, const Request& request) {
+  if (!request.sources.overrides_rule()) return saved.checkpoint.restore(request.device);
+  return saved.checkpoint.restore(request.device, saved.recipe.compile.rule);
+}
+
+bool is_saved_model(const std::filesystem::path& path) {
+  const std::filesystem::path file = model_file(path);
+  return file.extension() == ".safetensors" || is_nir(file) ||
+         formats::is_safetensors(formats::InputFile(file));
+}
+
+}  // namespace spiketrace::recipe

@@ -1,0 +1,57 @@
+#include "recipe/sources.h"
+
+#include "base/fail.h"
+#include "formats/config.h"
+
+namespace spiketrace::recipe {
+namespace {
+
+constexpr const char* kRuleName = "rule.name";
+constexpr const char* kRuleWindow = "rule.window";
+
+formats::Settings rule_keys(formats::Settings settings) {
+  std::erase_if(settings, [](const auto& entry) { return !entry.first.starts_with("rule."); });
+  return settings;
+}
+
+/// What the rule called `name` takes over from the one that `settings` describe.
+formats::Settings passed_to_rule(const std::string& name, const formats::Settings& settings) {
+  formats::Settings passed = rule_keys(settings);
+  if (!passed.contains(kRuleName) || passed.at(kRuleName).text != name) {
+    for (const char* axis : {"factorization", "recursion", "scope", "signal"})
+      passed.erase(std::string("rule.") + axis);
+  }
+  // With no line, an option that the new rule lacks lapses, and is not refused as unknown.
+  for (auto& [key, setting] : passed) setting.where.line = 0;
+  return passed;
+}
+
+}  // namespace
+
+void Sources::read_config(const std::filesystem::path& path) {
+  config = formats::read_config(path);
+  config_file = path.string();
+}
+
+bool Sources::sets(const std::string& key) const {
+  return config.contains(key) || overrides.contains(key);
+}
+
+bool Sources::overrides_rule() const { return !rule_keys(overrides).empty(); }
+
+Recipe Sources::resolve(const formats::Settings& inherited, const Recipe& defaults) const {
+  const formats::Settings below = formats::overlay(inherited, config);
+  // Where an override names a rule, the config's options are still checked against its own rule.
+  const bool names_rule = overrides.contains(kRuleName);
+  const formats::Settings above = names_rule ? formats::without(overrides, "rule.") : overrides;
+  Recipe recipe = Recipe::from(formats::overlay(below, above), defaults);
+  if (names_rule) {
+    const formats::Settings passed = passed_to_rule(overrides.at(kRuleName).text, below);
+    recipe.compile.rule = rule_from(formats::overlay(passed, rule_keys(overrides)));
+  }
+  if (overrides.contains(kRuleWindow) && !settings_of(recipe.compile.rule).contains(kRuleWindow))
+    fail("{} takes no window; leave --window out", to_string(recipe.compile.rule));
+  return recipe;
+}
+
+}  // namespace spiketrace::recipe
