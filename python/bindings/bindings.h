@@ -31,6 +31,7 @@ void bind_report(nb::module_& module);
 void bind_learner(nb::module_& module);
 void bind_data(nb::module_& module);
 void bind_export(nb::module_& module);
+void bind_recipe(nb::module_& module);
 void bind_logic(nb::module_& module);
 
 }  // namespace spiketrace::python

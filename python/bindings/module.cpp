@@ -78,5 +78,6 @@ NB_MODULE(_core, module) {  // NOLINT(performance-unnecessary-value-param): nano
   bind_learner(module);
   bind_data(module);
   bind_export(module);
+  bind_recipe(module);
   bind_logic(module);
 }

@@ -76,6 +76,7 @@ from ._module import Module, Param, State
 from ._native import core as _engine
 from ._onnx import to_onnx
 from ._operators import average_pool, conv, einsum, embedding, max_pool
+from ._recipe import Recipe, Run
 from ._report import CompilationReport, Diagnostic, HiddenGroup, MemoryNeed, TraceGraph
 from ._results import Epoch, ExecutionTrace, Result, Score, SpikeRecord
 from ._rule import Rule
@@ -128,10 +129,12 @@ __all__ = [
     "NirModel",
     "Optimizer",
     "Param",
+    "Recipe",
     "Recording",
     "Result",
     "Rule",
     "RuleCheck",
+    "Run",
     "Schedule",
     "Score",
     "SpikeRecord",
