@@ -185,6 +185,8 @@ void declare_report(Flags flags, Arguments& arguments) {
   flags.stepping();
   flags->add_option("--level", arguments.level, "0 is a summary, and 2, the default, is all")
       ->check(CLI::Range(0, 2));
+  flags->add_flag("--passes", arguments.passes,
+                  "Also print the model after each pass of the compiler");
 }
 
 void declare_run(Flags flags, Arguments& arguments) {

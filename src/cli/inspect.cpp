@@ -20,7 +20,7 @@ void eval(const Arguments& arguments) {
 void report(const Arguments& arguments) {
   Console console;
   const Learner learner = recipe::open_subject(arguments, console).learner;
-  print_report(learner, arguments.level, arguments.json);
+  print_report(learner, arguments.level, arguments.passes, arguments.json);
 }
 
 void devices(const Arguments& arguments) { print_devices(list_devices(), arguments.json); }

@@ -48,6 +48,10 @@ json from_diagnostic(const Diagnostic& diagnostic) {
           {"states", dotted(diagnostic.states)}};
 }
 
+json from_pass(const PassListing& pass) {
+  return {{"name", pass.name}, {"purpose", pass.purpose}, {"text", pass.text}};
+}
+
 json from_memory(const MemoryNeed& memory) {
   return {{"parameters", memory.parameters},
           {"states_per_sample", memory.states_per_sample},
@@ -127,21 +131,25 @@ void print_evaluation(const recipe::Evaluation& result, bool with_trace, bool as
   print_json(line);
 }
 
-void print_report(const Learner& learner, int level, bool as_json) {
+void print_report(const Learner& learner, int level, bool with_passes, bool as_json) {
   const CompilationReport report = learner.report();
+  const std::vector<PassListing> passes =
+      with_passes ? report.passes() : std::vector<PassListing>{};
   if (!as_json) {
-    const std::string text = report.to_str(level);
+    const std::string text = report.to_str(level) + to_string(passes);
     return fmt::print("{}{}", text, text.ends_with('\n') ? "" : "\n");
   }
-  print_json({{"rule", from_rule(learner.options().rule)},
-              {"counts", report.counts()},
-              {"hidden_groups", list_of(report.hidden_groups(), from_group)},
-              {"etrace_weights", list_of(report.etrace_weights(), from_traced)},
-              {"excluded_weights", list_of(report.excluded_weights(), from_excluded)},
-              {"gradients", list_of(report.gradients(), from_gradient)},
-              {"dynamic_states", dotted(report.dynamic_states())},
-              {"diagnostics", list_of(report.diagnostics(), from_diagnostic)},
-              {"memory", from_memory(report.memory())}});
+  json fields = {{"rule", from_rule(learner.options().rule)},
+                 {"counts", report.counts()},
+                 {"hidden_groups", list_of(report.hidden_groups(), from_group)},
+                 {"etrace_weights", list_of(report.etrace_weights(), from_traced)},
+                 {"excluded_weights", list_of(report.excluded_weights(), from_excluded)},
+                 {"gradients", list_of(report.gradients(), from_gradient)},
+                 {"dynamic_states", dotted(report.dynamic_states())},
+                 {"diagnostics", list_of(report.diagnostics(), from_diagnostic)},
+                 {"memory", from_memory(report.memory())}};
+  if (with_passes) fields["passes"] = list_of(passes, from_pass);
+  print_json(fields);
 }
 
 void print_checks(const std::vector<RuleCheck>& checks, bool as_json) {

@@ -30,6 +30,7 @@ struct Arguments : recipe::Request {
   /// Their number, or their names.
   std::vector<std::string> classes;
   int level = 2;
+  bool passes = false;
   bool json = false;
   bool stats = false;
 };

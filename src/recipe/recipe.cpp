@@ -64,7 +64,8 @@ void read(SettingsReader& reader, Rule& rule) {
       reader.refuse("name", error.what());
     }
   };
-  if (rule.name == "bptt") return;
+  const LearningRule named({rule.name});
+  if (!named.is_online()) return;
   const std::vector<std::string> any_word;
   reader.read("factorization", rule.factorization, any_word);
   // Its value "none" is a recursion, and not the lack of one.
@@ -73,7 +74,7 @@ void read(SettingsReader& reader, Rule& rule) {
   if (recursion != "jacobian") rule.recursion = recursion;
   reader.read("scope", rule.scope, any_word);
   reader.read("signal", rule.signal, any_word);
-  if (rule.name == "e_prop") reader.read("kappa", rule.kappa, kBelowOne);
+  if (named.takes("kappa")) reader.read("kappa", rule.kappa, kBelowOne);
   const LearningRule so_far = checked();
   if (so_far.takes("window")) reader.read("window", rule.window = window, kWindow);
   rule.decay = with_defaults(rule).decay;

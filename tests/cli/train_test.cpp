@@ -151,6 +151,10 @@ TEST_F(Command, ReportsOnAConfigAndOnItsModelAlike) {
   EXPECT_EQ(of_config.err, "");
   EXPECT_EQ(run("report run").out, of_config.out);
   EXPECT_EQ(run("report run --json").number("counts/hidden_groups"), 2);
+  const std::string with_passes = run("report run --passes").out;
+  EXPECT_THAT(with_passes, testing::StartsWith(of_config.out + "\n== step: "));
+  EXPECT_THAT(with_passes, testing::HasSubstr("operations for each event"));
+  EXPECT_THAT(run("report run --passes --json").out, testing::HasSubstr("\"name\":\"schedule\""));
   EXPECT_LT(run("report run --level 0").out.size(), of_config.out.size());
 }
 

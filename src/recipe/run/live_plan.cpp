@@ -7,6 +7,7 @@
 
 #include "base/fail.h"
 #include "base/text.h"
+#include "compiler/learning_rule.h"
 #include "recipe/run/resume.h"
 #include "recipe/run/run_folder.h"
 #include "recipe/saved_model.h"
@@ -30,8 +31,9 @@ std::optional<SavedModel> find_saved(const Request& request,
 }
 
 void adapt_to_stream(Recipe& recipe, const Sources& sources, bool resumes) {
-  if (recipe.compile.rule.name == "bptt")
-    fail("bptt needs whole sequences, and a stream has no end; choose an online rule with --rule");
+  if (!LearningRule(recipe.compile.rule).is_online())
+    fail("{} needs whole sequences, and a stream has no end; choose an online rule with --rule",
+         recipe.compile.rule.name);
   recipe.binning.dt = recipe.binning.dt.value_or(kDefaultDt);
   if (!resumes && !recipe.optimizer.update_every && !sources.sets("optimizer.update_every"))
     recipe.optimizer.update_every = kStepsBetweenUpdates;
