@@ -23,10 +23,8 @@ void add_score(json& result, const std::string& prefix, const std::optional<Scor
   result[prefix + "loss"] = score ? json(score->loss()) : json();
 }
 
-void add_trace(json& result, const std::optional<ExecutionTrace>& trace) {
-  if (!trace) return;
-  for_each_trace_field(
-      [&](const char* name, auto field) { result["trace"][name] = (*trace).*field; });
+void add_trace(json& result, const ExecutionTrace& trace) {
+  for_each_trace_field([&](const char* name, auto field) { result["trace"][name] = trace.*field; });
 }
 
 json from_group(const HiddenGroup& group) {
@@ -48,6 +46,10 @@ json from_diagnostic(const Diagnostic& diagnostic) {
           {"location", diagnostic.location.known() ? json(diagnostic.location.str()) : json()},
           {"weight", diagnostic.weight.empty() ? json() : json(to_string(diagnostic.weight))},
           {"states", dotted(diagnostic.states)}};
+}
+
+json from_pass(const PassListing& pass) {
+  return {{"name", pass.name}, {"purpose", pass.purpose}, {"text", pass.text}};
 }
 
 json from_memory(const MemoryNeed& memory) {
@@ -94,43 +96,60 @@ json from_device(const DeviceInfo& device) {
 
 }  // namespace
 
-void print_training(const TrainingResult& result, bool as_json) {
+void print_training(const recipe::TrainingResult& result, bool with_trace, bool as_json) {
   if (as_json) {
     json line = {{"epochs", result.epochs}, {"seconds", result.seconds}, {"model", result.model}};
     add_score(line, "validation_", result.validation);
     add_score(line, "test_", result.test);
-    add_trace(line, result.trace);
+    if (with_trace) add_trace(line, result.trace);
     return print_json(line);
   }
-  if (result.trace) fmt::print("{}", to_string(*result.trace));
-  if (result.test) fmt::print("test {}\n", describe(*result.test));
+  if (with_trace) fmt::print("{}", to_string(result.trace));
+  if (result.test) fmt::print("test {}\n", recipe::describe(*result.test));
   fmt::print("saved {} after {:.1f} s\n", result.model, result.seconds);
 }
 
-void print_evaluation(const Score& score, std::int64_t samples, double seconds,
-                      const std::optional<ExecutionTrace>& trace, bool as_json) {
-  if (!as_json) return fmt::print("{}{}\n", trace ? to_string(*trace) : "", describe(score));
-  json line = {{"samples", samples}, {"seconds", seconds}};
-  add_score(line, "", score);
-  add_trace(line, trace);
+void print_stream(const recipe::LiveResult& result, bool as_json) {
+  if (!as_json) {
+    // Standard output holds the predictions.
+    return say("saved {} after {} steps; {}", result.model, result.steps,
+               recipe::describe(result.score));
+  }
+  json line = {{"steps", result.steps}, {"seconds", result.seconds}, {"model", result.model}};
+  add_score(line, "", result.score);
   print_json(line);
 }
 
-void print_report(const Learner& learner, int level, bool as_json) {
-  const CompilationReport report = learner.report();
+void print_evaluation(const recipe::Evaluation& result, bool with_trace, bool as_json) {
   if (!as_json) {
-    const std::string text = report.to_str(level);
+    return fmt::print("{}{}\n", with_trace ? to_string(result.trace) : "",
+                      recipe::describe(result.score));
+  }
+  json line = {{"samples", result.samples}, {"seconds", result.seconds}};
+  add_score(line, "", result.score);
+  if (with_trace) add_trace(line, result.trace);
+  print_json(line);
+}
+
+void print_report(const Learner& learner, int level, bool with_passes, bool as_json) {
+  const CompilationReport report = learner.report();
+  const std::vector<PassListing> passes =
+      with_passes ? report.passes() : std::vector<PassListing>{};
+  if (!as_json) {
+    const std::string text = report.to_str(level) + to_string(passes);
     return fmt::print("{}{}", text, text.ends_with('\n') ? "" : "\n");
   }
-  print_json({{"rule", from_rule(learner.options().rule)},
-              {"counts", report.counts()},
-              {"hidden_groups", list_of(report.hidden_groups(), from_group)},
-              {"etrace_weights", list_of(report.etrace_weights(), from_traced)},
-              {"excluded_weights", list_of(report.excluded_weights(), from_excluded)},
-              {"gradients", list_of(report.gradients(), from_gradient)},
-              {"dynamic_states", dotted(report.dynamic_states())},
-              {"diagnostics", list_of(report.diagnostics(), from_diagnostic)},
-              {"memory", from_memory(report.memory())}});
+  json fields = {{"rule", from_rule(learner.options().rule)},
+                 {"counts", report.counts()},
+                 {"hidden_groups", list_of(report.hidden_groups(), from_group)},
+                 {"etrace_weights", list_of(report.etrace_weights(), from_traced)},
+                 {"excluded_weights", list_of(report.excluded_weights(), from_excluded)},
+                 {"gradients", list_of(report.gradients(), from_gradient)},
+                 {"dynamic_states", dotted(report.dynamic_states())},
+                 {"diagnostics", list_of(report.diagnostics(), from_diagnostic)},
+                 {"memory", from_memory(report.memory())}};
+  if (with_passes) fields["passes"] = list_of(passes, from_pass);
+  print_json(fields);
 }
 
 void print_checks(const std::vector<RuleCheck>& checks, bool as_json) {
