@@ -106,8 +106,12 @@ class Contraction {
 
   Expr literally(const Letters& summed) const {
     const Letters all = out_ + summed;
-    return fold(Opcode::add, arranged(a_, all) * arranged(b_, all), layout(out_, all),
-                size_of(out_));
+    const Rate rate = std::max(a_.value->rate, b_.value->rate);
+    const auto factor = [&](const Term& term) {
+      return Trace::active().guarded(expand(arranged(term, all), rate), 1);
+    };
+    const Expr left = factor(a_);
+    return fold(Opcode::add, left * factor(b_), layout(out_, all), size_of(out_));
   }
 
   Expr as_product() const {
@@ -122,7 +126,8 @@ class Contraction {
     const Expr weights =
         fold(Opcode::add, arranged(b_, all + unused), layout(all, all + unused), size_of(all));
     if (added == outputs) return product_by_parts(x, weights, size_of(inputs));
-    return product(x, weights, size_of(inputs), connect(inputs, added, outputs));
+    return product(Trace::active().guarded(x, 0), weights, size_of(inputs),
+                   connect(inputs, added, outputs));
   }
 
   /// Each input reaches the outputs that agree with it on the letters that they share.

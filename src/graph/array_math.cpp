@@ -124,7 +124,7 @@ void add_loss(const Operand& x) {
   Trace& trace = Trace::active();
   Step& step = trace.step();
   if (step.output.node >= 0) fail("add_loss was called in a loss; add the term to what it returns");
-  const Expr terms = trace.unwrap_rows(x);
+  const Expr terms = trace.guarded(trace.unwrap_rows(x), 0);
   Expr sum = fold(Opcode::add, terms, {{terms->width}, {0}}, 1);
   if (step.penalty >= 0) sum = sum + Expr{&step.graph, step.penalty};
   step.penalty = expand(sum, Rate::step).id;
@@ -136,7 +136,7 @@ Value record(const std::string& name, const Operand& x) {
   bool taken = step.recorded.contains(name);
   for (const StepState& state : step.states) taken = taken || state.path == name;
   if (taken) fail("record: '{}' already names a state or a value; choose another name", name);
-  step.recorded[name] = {trace.unwrap_rows(x).id, x.dims()};
+  step.recorded[name] = {expand(trace.guarded(trace.unwrap_rows(x), 0), Rate::step).id, x.dims()};
   return x;
 }
 

@@ -27,8 +27,8 @@ Value reduce(std::string_view function, Opcode opcode, const Value& x, const Axe
     if (!reduced[axis]) dropped.push_back(x.dims()[axis]);
   }
   Trace& trace = Trace::active();
-  const Expr result =
-      fold(opcode, trace.unwrap(x), *broadcast_layout(kept, x.dims()), element_count(kept));
+  const Expr terms = opcode == Opcode::add ? trace.unwrap(x) : trace.guarded(trace.unwrap(x), 0);
+  const Expr result = fold(opcode, terms, *broadcast_layout(kept, x.dims()), element_count(kept));
   return trace.wrap(result, keepdims ? kept : dropped, x.batched());
 }
 

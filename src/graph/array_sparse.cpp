@@ -22,8 +22,9 @@ Value connected(const Value& x, const Connection& connection, Expr weights, bool
   Trace& trace = Trace::active();
   Dims dims = x.dims();
   dims.back() = connection.outputs();
-  return trace.wrap(product(trace.unwrap(x), weights, connection.inputs(), connection), dims,
-                    batched);
+  return trace.wrap(
+      product(trace.guarded(trace.unwrap(x), 0), weights, connection.inputs(), connection), dims,
+      batched);
 }
 
 Value with_fixed_weights(const Value& x, const Connection& connection) {

@@ -29,6 +29,19 @@ ValueShape widest_shape(const std::vector<Value>& operands) {
   return shape;
 }
 
+/// Keeps the operation's slopes finite where a branch is not taken. Every slope is finite at 1.
+void guard_operands(const Trace& trace, Opcode opcode, std::vector<Expr>& operands) {
+  const auto is_number = [](Expr x) { return x->op == Op::literal && is_surely_finite(x); };
+  if (has_bounded_slope(opcode)) return;
+  if (opcode == Opcode::multiply && std::ranges::any_of(operands, is_number)) return;
+  Rate rate = Rate::shared;
+  for (const Expr x : operands) rate = std::max(rate, x->rate);
+  for (Expr& x : operands) {
+    const bool is_safe = is_costly(opcode) ? is_number(x) : is_surely_finite(x);
+    if (!is_safe) x = trace.guarded(expand(x, rate), 1);
+  }
+}
+
 }  // namespace
 
 std::optional<Strided> broadcast_layout(const Dims& from, const Dims& to) {
@@ -70,12 +83,9 @@ Value apply(std::string_view name, Opcode opcode, const std::vector<Value>& oper
           "and batch axes must line up",
           name, join(shapes, " and "));
     }
-    // Where a branch is not taken, 1 stands in: a NaN there would reach the gradient as 0 x NaN.
-    const Expr guard = trace.guard;
-    const bool guarded =
-        guard && is_costly(opcode) && (*x)->op != Op::literal && (*x)->rate >= guard->rate;
-    fitted.push_back(guarded ? select(guard, *x, x->like(1)) : *x);
+    fitted.push_back(*x);
   }
+  if (trace.guard) guard_operands(trace, opcode, fitted);
   return trace.wrap(elementwise(opcode, fitted), shape.dims, shape.batched);
 }
 

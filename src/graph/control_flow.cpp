@@ -121,9 +121,12 @@ Values while_loop(const std::function<Value(const Values&)>& proceed,
     require_same_shapes("while_loop: the carry and the body's result", carry, next);
     return next;
   };
-  // A sample that has stopped keeps its carry and states, so its test keeps failing.
+  // A sample that has stopped is not tested again, since the test may set states or draw numbers.
+  const auto test = [&] { return Values{proceed(carry)}; };
+  Values running;
   for (std::int64_t round = 0; round < max_rounds; ++round) {
-    carry = cond(proceed(carry), advance, [&] { return carry; });
+    running = round == 0 ? test() : cond(running[0], test, [&] { return running; });
+    carry = cond(running[0], advance, [&] { return carry; });
   }
   return carry;
 }

@@ -47,6 +47,13 @@ class Trace {
   /// Attributes the next operations to `where`, unless an Attribution is in force.
   void note(const SourceLocation& where);
 
+  /// x, with `stand_in` wherever the branch that is being traced is not taken. The cotangent there
+  /// is 0, but 0 x NaN is NaN, so whatever multiplies it by a slope must guard its operands. A
+  /// shared x is left alone under a guard that has rows: see reverse_derivative_keeping_zeros.
+  Expr guarded(Expr x, double stand_in) const {
+    return guard && x->rate >= guard->rate ? select(guard, x, x.like(stand_in)) : x;
+  }
+
   /// Inside a branch, what is 1 where the branch is taken.
   Expr guard;
   /// How many classes the target must be a label of; 0 if it is none.

@@ -30,7 +30,8 @@ TensorView slice_steps(TensorView array, std::int64_t first, std::int64_t count)
 
 }  // namespace
 
-AccuracyCounter::AccuracyCounter(const Batch& batch, const Dims& output_dims) : batch_(batch) {
+AccuracyCounter::AccuracyCounter(const Batch& batch, Learner& learner) : batch_(batch) {
+  const Dims& output_dims = learner.output_dims();
   Dims per_step = leading_dims(batch.inputs);
   if (!batch.targets || is_float(batch.targets->dtype) || per_step.size() < 2) return;
   if (output_dims.empty() || output_dims.back() < 2) return;
@@ -47,6 +48,7 @@ AccuracyCounter::AccuracyCounter(const Batch& batch, const Dims& output_dims) : 
     sums_.resize(samples_ * labels_per_sample_ * classes_);
     scored_.resize(samples_);
   }
+  if (has_labels() && !learner.predicts_by_largest_output(batch)) labels_ = Labels::none;
 }
 
 void AccuracyCounter::see(std::int64_t first_step, const TensorView& outputs) {

@@ -10,10 +10,11 @@
 namespace spiketrace {
 
 /// Counts one batch's right predictions a block at a time, in memory that does not grow with the
-/// sequence. It counts none unless the targets are class labels.
+/// sequence. It counts none unless the targets are class labels, and the learner's loss takes the
+/// largest output for its prediction.
 class AccuracyCounter {
  public:
-  AccuracyCounter(const Batch& batch, const Dims& output_dims);
+  AccuracyCounter(const Batch& batch, Learner& learner);
 
   bool has_labels() const { return labels_ != Labels::none; }
   /// Takes outputs [steps, batch, ..., classes].

@@ -13,9 +13,9 @@ namespace {
 
 /// Puts `batch` through `call`, a method of the learner, and adds how it did to `score`.
 template <class Call>
-void measure(const Learner& learner, const Batch& batch, const Lookahead& pass,
+void measure(Learner& learner, const Batch& batch, const Lookahead& pass,
              const FitCallbacks& callbacks, Score& total, const Call& call) {
-  AccuracyCounter accuracy(batch, learner.output_dims());
+  AccuracyCounter accuracy(batch, learner);
   CallOptions options{.keep_outputs = false,
                       .poll = callbacks.poll,
                       .upcoming = pass.upcoming(),

@@ -266,6 +266,13 @@ void Learner::trace_loss(const Batch& batch) {
   impl_->objective.read(batch, inputs.steps(), inputs.samples());
 }
 
+bool Learner::predicts_by_largest_output(const Batch& batch) {
+  const InputFeed inputs(batch.inputs, input_dims());
+  Objective& objective = impl_->objective;
+  return objective.predicts_by_largest_output(
+      *objective.read(batch, inputs.steps(), inputs.samples()).step);
+}
+
 bool Learner::has_loss() const { return impl_->objective.exists(); }
 NamedTensors Learner::parameters() const { return impl_->engine.parameters(); }
 void Learner::set_parameters(const NamedTensors& values) { impl_->engine.set_parameters(values); }

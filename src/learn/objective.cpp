@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "graph/trace.h"
+#include "learn/loss_probe.h"
 #include "learn/sequence_view.h"
 
 namespace spiketrace {
@@ -70,6 +71,12 @@ Objective::Reading Objective::read(const Batch& batch, std::int64_t steps, std::
     per_step = false;
   }
   return {&step_with_loss(after(per_step ? 2 : 1)), per_step ? targets : repeated(targets, steps)};
+}
+
+bool Objective::predicts_by_largest_output(const Step& step) {
+  if (!predicts_by_largest_.contains(&step))
+    predicts_by_largest_[&step] = largest_output_is_prediction(step);
+  return predicts_by_largest_[&step];
 }
 
 const Step& Objective::to_save() {

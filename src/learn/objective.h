@@ -26,6 +26,9 @@ class Objective {
   /// Works out whether the targets are per step or per sample.
   Reading read(const Batch& batch, std::int64_t steps, std::int64_t samples);
 
+  /// For a step that `read` gave, with labels as its targets: see largest_output_is_prediction.
+  bool predicts_by_largest_output(const Step& step);
+
   /// The model, with its loss if there is one.
   const Step& to_save();
 
@@ -37,6 +40,7 @@ class Objective {
   bool is_modulator_;
   Loss loss_;
   std::map<Dims, Step> steps_with_loss_;
+  std::map<const Step*, bool> predicts_by_largest_;
   const Step* latest_ = nullptr;
 };
 

@@ -152,6 +152,9 @@ class Learner {
   ExecutionTrace total_execution_trace() const;
 
  private:
+  friend class AccuracyCounter;
+  bool predicts_by_largest_output(const Batch& batch);
+
   class Impl;
   std::unique_ptr<Impl> impl_;
 };

@@ -14,7 +14,7 @@ Confusion count_confusion(Learner& learner, BatchSource& batches) {
   Confusion confusion;
   batches.start(0);
   while (const std::optional<Batch> batch = batches.next()) {
-    AccuracyCounter counter(*batch, learner.output_dims());
+    AccuracyCounter counter(*batch, learner);
     if (!counter.has_labels()) break;
     counter.on_prediction = [&](std::int64_t label, std::int64_t predicted) {
       ++confusion[{label, predicted}];
