@@ -54,7 +54,7 @@ def cond(
     """``if_true(*operands)`` for the samples where `predicate` holds, else ``if_false(*operands)``.
 
     The predicate has one value, or one for each sample. Both branches are computed and must give
-    the same shapes. They may set states; the one not taken affects no state and no gradient.
+    the same shapes. They may set states; the one not taken affects no state, loss or gradient.
     """
     nesting = _Nesting("cond: the two branches")
     _checks.function("if_true", if_true)

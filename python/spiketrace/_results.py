@@ -73,7 +73,8 @@ class Result:
 class Score:
     """The mean loss over some batches, and from 0 to 1 the accuracy, if the targets are labels.
 
-    A label for a whole sample is predicted from the outputs summed over its unmasked steps.
+    A label for a whole sample is predicted from the outputs summed over its unmasked steps. There
+    is no accuracy under a loss whose prediction is not the largest output.
     """
 
     loss: float

@@ -91,3 +91,33 @@ def test_plots(rng, x):
     history = make_learner().fit(batches, 2, validation=batches)
     curves = st.plot.learning_curve(history, "accuracy").lines
     assert list(curves[1].get_ydata()) == [epoch.validation.accuracy for epoch in history]
+
+
+def in_pairs(output):
+    return st.sum(output.reshape((output.shape[0], 2, 2)), -1)
+
+
+def with_class_weights(output, label):
+    weight = st.sum(st.one_hot(label, 4) * np.arange(1.0, 5), -1)
+    return weight * st.losses.cross_entropy(output, label)
+
+
+@pytest.mark.parametrize(
+    ("loss", "largest_wins"),
+    [
+        (with_class_weights, True),
+        (lambda output, label: st.sum((output - (label[:, None] == np.arange(4))) ** 2, -1), True),
+        (lambda output, label: st.losses.cross_entropy(in_pairs(output), label), False),
+        (lambda output, label: st.losses.cross_entropy(-output, label), False),
+        (lambda output, label: st.losses.cross_entropy(output, 3 - label), False),
+        (lambda output, label: (st.sum(output, -1) - label) ** 2, False),
+    ],
+)
+def test_accuracy_under_a_custom_loss_is_right_or_absent(loss, largest_wins, x, tmp_path):
+    labels = np.array([0, 1, 1])
+    learner = st.compile(Net(), inputs=("batch", 9), loss=loss)
+    right = np.mean(learner.run(x).outputs.sum(0).argmax(-1) == labels)
+    expected = pytest.approx(right) if largest_wins else None
+    assert learner.score([(x, labels)]).accuracy == expected
+    learner.save(tmp_path / "model.safetensors")
+    assert st.load(tmp_path / "model.safetensors").score([(x, labels)]).accuracy == expected

@@ -35,3 +35,13 @@ def test_a_run_resumes(command, tmp_path):
         in command("train", VERSION_1 / "data.npz", "--resume", "--epochs", 2).stderr
     )
     assert_recorded_weights(st.load(tmp_path / "run" / "model.safetensors"), "run.")
+
+
+def test_a_stream_whose_states_were_in_a_list_keeps_its_groups_and_says_so(tmp_path):
+    st.load(VERSION_1 / "listed.safetensors").save(tmp_path / "again.safetensors")
+    expected = np.load(VERSION_1 / "listed.npz")
+    for path in (VERSION_1 / "listed.safetensors", tmp_path / "again.safetensors"):
+        learner = st.load(path)
+        grads = learner.grad(expected["x"], expected["y"], carry=True).grads
+        np.testing.assert_allclose(grads["w"], expected["w"], atol=1e-12)
+        assert "states_kept_apart" in [found.kind for found in learner.report.diagnostics]

@@ -32,7 +32,8 @@ class BatchSource {
 struct Score {
   /// The mean over the sample-steps scored.
   double loss() const { return weight > 0 ? loss_sum / weight : 0; }
-  /// From 0 to 1. Nothing unless the targets were class labels.
+  /// From 0 to 1. Nothing unless the targets were class labels, and the largest output is what the
+  /// loss takes for a prediction.
   std::optional<double> accuracy() const;
 
   double loss_sum = 0;

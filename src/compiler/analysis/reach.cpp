@@ -1,6 +1,9 @@
 #include "compiler/analysis/reach.h"
 
 #include <algorithm>
+#include <functional>
+#include <set>
+#include <utility>
 
 #include "graph/operation.h"
 
@@ -34,19 +37,27 @@ Hull in_operand(const Node& node, const Hull& reached, std::int64_t width) {
 NodeSet reaching_output(const Step& step, std::int64_t steps) {
   const Graph& graph = step.graph;
   std::vector<Hull> hulls(graph.size());
-  for (const NodeId id : step.scored()) hulls[id] = {0, graph[id].width};
-  for (bool grew = true; grew; --steps) {
-    for (NodeId id = graph.size() - 1; id >= 0; --id) {
-      for (std::size_t k = 0; !hulls[id].empty() && k < graph[id].operands.size(); ++k) {
-        const NodeId operand = graph[id].operands[k];
+  // The nodes whose hull has grown since their operands were last told.
+  std::set<NodeId, std::greater<>> grown;
+  const auto cover = [&](NodeId id, const Hull& hull) {
+    if (hulls[id].cover(hull)) grown.insert(id);
+  };
+  for (const NodeId id : step.scored()) cover(id, {0, graph[id].width});
+  // Each round goes back through one step.
+  for (; !grown.empty(); --steps) {
+    std::vector<std::pair<NodeId, Hull>> in_step_before;
+    while (!grown.empty()) {
+      const NodeId id = grown.extract(grown.begin()).value();
+      const Node& node = graph[id];
+      if (node.op == Op::carried && steps > 0)
+        in_step_before.emplace_back(step.states[node.index].next, hulls[id]);
+      for (std::size_t k = 0; k < node.operands.size(); ++k) {
+        const NodeId operand = node.operands[k];
         if (graph[operand].rate == Rate::step && is_differentiable(graph, id, k))
-          hulls[operand].cover(in_operand(graph[id], hulls[id], graph[operand].width));
+          cover(operand, in_operand(node, hulls[id], graph[operand].width));
       }
     }
-    const std::vector<Hull> now = hulls;
-    grew = false;
-    for (const StepState& state : step.states)
-      grew = (steps > 0 && hulls[state.next].cover(now[state.previous])) || grew;
+    for (const auto& [next, hull] : in_step_before) cover(next, hull);
   }
   NodeSet reached(graph.size());
   for (NodeId id = 0; id < graph.size(); ++id) {
