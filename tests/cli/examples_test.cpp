@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "cli/program.h"
+#include "support/tier.h"
 
 namespace spiketrace::test {
 namespace {
@@ -21,14 +22,10 @@ std::vector<std::string> blocks(const std::string& page, const std::string& lang
 
 using Examples = Command;
 
-/// Runs at full size, which unoptimised code under a sanitizer would take minutes over.
+/// Runs at full size.
 class FullSize : public Command {
  protected:
-  void SetUp() override {
-#ifdef __SANITIZE_ADDRESS__
-    GTEST_SKIP() << "too slow under the sanitizers";
-#endif
-  }
+  void SetUp() override { SLOW_TEST(); }
 };
 
 TEST_F(Examples, TheDocumentedConfigTrains) {
@@ -62,10 +59,10 @@ TEST_F(FullSize, TheBuiltInTaskIsLearnedButNotWithoutMemory) {
 }
 
 /// A folder that also links to the recordings, as "fsdd" and "ecg", and to "examples".
-class Recordings : public FullSize {
+class Recordings : public Command {
  protected:
   void SetUp() override {
-    FullSize::SetUp();
+    SLOW_TEST();
     const char* chosen = std::getenv("SPIKETRACE_DATA");
     const fs::path data = chosen != nullptr ? chosen : source_path("../shared/data");
     if (!fs::exists(data / "fsdd")) {

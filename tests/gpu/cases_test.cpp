@@ -2,6 +2,7 @@
 #include "learn/agreement.h"
 #include "learn/golden_models.h"
 #include "spiketrace/nn/losses.h"
+#include "support/tier.h"
 
 namespace spiketrace::test {
 namespace {
@@ -9,6 +10,7 @@ namespace {
 class Listed : public OnGpus, public testing::WithParamInterface<std::string> {};
 
 TEST_P(Listed, AgreesWithTheOracleOnEveryDevice) {
+  ONE_IN_QUICK_TIER(7);
   const DeviceCase tried = device_case(GetParam());
   Random random;
   if (tried.has_oracle) {
@@ -36,6 +38,7 @@ INSTANTIATE_TEST_SUITE_P(, Listed, testing::ValuesIn(device_case_names()),
 class Recorded : public OnGpus, public testing::WithParamInterface<std::string> {};
 
 TEST_P(Recorded, GradientsMatchOnEveryGpu) {
+  ONE_IN_QUICK_TIER(8);
   const Golden golden(GetParam());
   const std::vector<GoldenCase> cases = golden_cases(golden, GetParam());
   const auto expect_match = [&](const GoldenCase& recorded, const CompileOptions& options,

@@ -13,6 +13,7 @@
 #include "gpu/cases.h"
 #include "spiketrace/logic/program.h"
 #include "support/errors.h"
+#include "support/tier.h"
 
 extern "C" int fake_driver_leaks();
 
@@ -43,6 +44,7 @@ TEST(Cuda, EveryCallIsOneThatTheDriverExports) {
 class ForSm90 : public testing::TestWithParam<std::string> {};
 
 TEST_P(ForSm90, CompilesAndIsLaunchedAsTheDriverAllows) {
+  ONE_IN_QUICK_TIER(14);
   const DeviceCase tried = device_case(GetParam());
   {
     Learner learner =
@@ -57,6 +59,7 @@ INSTANTIATE_TEST_SUITE_P(, ForSm90, testing::ValuesIn(device_case_names()),
                          [](const auto& test) { return test.param; });
 
 TEST(Cuda, TheOptimizerAndTensorExchangeCompileToo) {
+  SLOW_TEST();
   const DeviceCase tried = device_case("conv1d");
   Learner learner = tried.compile("cuda", DType::float32);
   learner.set_optimizer({});

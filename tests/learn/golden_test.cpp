@@ -3,6 +3,7 @@
 #include "graph/trace.h"
 #include "learn/golden_models.h"
 #include "spiketrace/nn/losses.h"
+#include "support/tier.h"
 
 namespace spiketrace::test {
 namespace {
@@ -22,6 +23,7 @@ class GoldenTest : public testing::TestWithParam<std::string> {
 };
 
 TEST_P(GoldenTest, GradientsMatchForEveryBlockSize) {
+  ONE_IN_QUICK_TIER(2);
   for (const auto& [rule, expected] : golden_cases(golden, GetParam())) {
     for (const auto& [dtype, tolerance] :
          {std::pair{DType::float64, 1e-9}, {DType::float32, 1e-4}}) {
@@ -41,6 +43,7 @@ TEST_P(GoldenTest, GradientsMatchForEveryBlockSize) {
 }
 
 TEST_P(GoldenTest, OracleMatches) {
+  ONE_IN_QUICK_TIER(2);
   Random random;
   for (const auto& [rule, expected] : golden_cases(golden, GetParam())) {
     const auto traced = compile({rule}).graph();
@@ -55,6 +58,7 @@ TEST_P(GoldenTest, OracleMatches) {
 }
 
 TEST_P(GoldenTest, ReportMatches) {
+  ONE_IN_QUICK_TIER(2);
   const CompilationReport report = compile({}).report();
   std::vector<std::vector<std::string>> groups;
   for (const HiddenGroup& group : report.hidden_groups()) {
@@ -72,6 +76,7 @@ TEST_P(GoldenTest, ReportMatches) {
 }
 
 TEST_P(GoldenTest, StreamEndsInTheRecordedState) {
+  ONE_IN_QUICK_TIER(2);
   Learner learner = compile({.dtype = DType::float64});
   for (std::int64_t t = 0; t < kRecordedSteps; ++t) learner.step(at_step(golden.problem.inputs, t));
   for (const auto& [path, values] : golden.final_state)
@@ -79,6 +84,7 @@ TEST_P(GoldenTest, StreamEndsInTheRecordedState) {
 }
 
 TEST_P(GoldenTest, EveryCarriedTraceMatters) {
+  ONE_IN_QUICK_TIER(2);
   for (const Rule& rule : {Rule{"d_rtrl"}, Rule{"pp_prop"}, Rule{"d_rtrl", 5}}) {
     Learner learner = compile({rule, DType::float64});
     const NamedTensors whole = grad(learner, 0, kRecordedSteps, false).grads;

@@ -11,6 +11,7 @@
 #include "spiketrace/nn/layers.h"
 #include "spiketrace/nn/losses.h"
 #include "spiketrace/nn/neurons.h"
+#include "support/tier.h"
 
 namespace spiketrace::test {
 namespace {
@@ -18,6 +19,7 @@ namespace {
 class RandomModel : public testing::TestWithParam<int> {};
 
 TEST_P(RandomModel, AgreesWithTheOracle) {
+  ONE_IN_QUICK_TIER(8);
   constexpr std::int64_t kSteps = 11, kInputs = 7, kOutputs = 3;
   Random random(GetParam());
   const std::int64_t samples = 1 + random.below(3);
@@ -58,6 +60,7 @@ class Operator : public testing::TestWithParam<std::string> {
 };
 
 TEST_P(Operator, IsTracedAndAgreesWithTheOracleUnderEveryRule) {
+  ONE_IN_QUICK_TIER(4);
   const Learner learner(*model, {"batch", kOperatorInputs}, {});
   EXPECT_TRUE(learner.report().excluded_weights().empty());
   const Problem sequences = problem(9, 2);
@@ -66,6 +69,7 @@ TEST_P(Operator, IsTracedAndAgreesWithTheOracleUnderEveryRule) {
 }
 
 TEST_P(Operator, UorosMeanAgreesWithTheOracle) {
+  ONE_IN_QUICK_TIER(4);
   constexpr std::int64_t kCopies = 100, kCalls = 20;
   Problem one = problem(5, 1);
   const auto copies = [](const Tensor& array) {
