@@ -101,24 +101,18 @@ CProgram::CProgram(const Program& program, std::string prefix,
       names_[repack->out.buffer] = names_[repack->in.buffer];
   }
   std::vector<std::int64_t> rows(names_.size());
-  for (Sweep sweep : program.sweeps) {
-    for (Kernel& kernel : sweep.kernels)
-      for_each_ref(kernel, [&](Ref ref, bool) { rows[ref.buffer] |= ref.shift; });
+  for (const Sweep& sweep : program.sweeps) {
+    for (const Kernel& kernel : sweep.kernels) {
+      for (const KernelOperand& operand : operands_of(kernel))
+        rows[operand.ref.buffer] |= operand.ref.shift;
+    }
     for (const Sweep::Carry& carry : sweep.carries)
       rows[carry.buffer] |= program.buffers[carry.buffer].storage == Storage::scratch ? 0 : 1;
   }
   setup = write(program.setup);
   for (const Sweep& sweep : program.sweeps) step += write(sweep);
-  for (const Kernel& kernel : program.finish) {
-    std::visit(
-        [&](const auto& kind) {
-          if constexpr (requires { kind.sum; }) {
-            if (kind.sum && program.buffers[kind.sum.buffer].port.empty())
-              step += c_fill(row(kind.sum), width(kind.sum), "0");
-          }
-        },
-        kernel);
-  }
+  for (const Ref sum : sums_to_clear(program, program.finish))
+    step += c_fill(row(sum), width(sum), "0");
   step += write(program.finish);
 
   for (std::size_t k = 0; k < names_.size(); ++k) {

@@ -5,6 +5,7 @@
 #include <functional>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <variant>
 #include <vector>
 
@@ -13,9 +14,15 @@
 #include "events/wiring.h"
 
 // What a device runs. It speaks of buffers and a few kinds of kernel, never of models or rules.
+//
+// A *row* is one value of one sample at one step, as a flat array, and a *buffer* holds all the
+// rows of one value. A *port* is a buffer whose memory the caller supplies by name: an input, an
+// output, a parameter or a state. A *launch* runs a program once, on a *block* of consecutive steps
+// of a batch of samples. A *sweep* is one loop over that block's steps.
 namespace spiketrace {
 
-/// How one row is held.
+/// How one row is held. A product treats a row as one or more *runs* of `inner` entries, each of
+/// which it multiplies by the same matrix: a convolution has a run for each position.
 struct RowFormat {
   enum class Kind : std::uint8_t {
     reals,
@@ -125,7 +132,7 @@ struct Total {
   Storage rows = Storage::sample;
 };
 
-/// Reads or advances traces e[run][a][i][j], of which each sample has its own:
+/// Reads or advances eligibility traces e[run][a][i][j], of which each sample has its own:
 ///
 ///   sum[i][j] += signals[a][j] e[a][i][j]
 ///   e[a][i][j] = decays[a S + c][j] e[c][i][j] + x_t[i] injections_t[a][j]
@@ -142,8 +149,8 @@ struct SynapseTrace {
   Connection connection;
 };
 
-/// out = in, with trace[j] added to each synapse (i, j) of an active i, within the bounds. The two
-/// may be one row.
+/// out = in, with trace[j] added to each synapse (i, j) of an active i, within the bounds. `trace`
+/// is the decaying record of j's spikes that STDP uses. `in` and `out` may be one row.
 struct Plasticity {
   Ref in, spikes, trace, out;
   Connection connection;
@@ -172,7 +179,22 @@ using Kernel = std::variant<kernel::Map, kernel::Gather, kernel::Reduce, kernel:
                             kernel::Product, kernel::Outer, kernel::Total, kernel::SynapseTrace,
                             kernel::Plasticity, kernel::Splice, kernel::Noise>;
 
-/// Calls `visit(ref, written)` for each row that a kernel of a sweep uses.
+enum class Access : std::uint8_t {
+  read,
+  written,
+  accumulated,  ///< added to, so that it must hold zeros or an earlier sum
+};
+
+struct KernelOperand {
+  std::string_view name;
+  Ref ref;
+  Access access = Access::read;
+};
+
+/// The rows that a kernel uses. One that it both reads and writes is listed twice.
+std::vector<KernelOperand> operands_of(Kernel kernel);
+
+/// Calls `visit(ref, written)` on each of those, and lets it change them. A sum counts as written.
 void for_each_ref(Kernel& kernel, const std::function<void(Ref&, bool)>& visit);
 
 /// Kernels that run on each sample by itself.
@@ -203,6 +225,9 @@ struct Program {
   /// Sums over samples, and what follows from the sums.
   std::vector<Kernel> finish;
 };
+
+/// The sums that must be zeros before `kernels` run. A sum that is a port is the caller's to clear.
+std::vector<Ref> sums_to_clear(const Program& program, const std::vector<Kernel>& kernels);
 
 /// The bytes of one row, before any padding that a device adds.
 std::int64_t row_bytes(const RowFormat& format, DType dtype);

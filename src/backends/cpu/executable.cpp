@@ -42,9 +42,7 @@ class CpuExecutable final : public Executable {
       for (const RoutinePtr& routine : sweeps_.emplace_back(prepare_sweep(sweep)).all)
         is_wide_ = is_wide_ || routine->cut().width >= 2 * kLeastShare;
     }
-    for (const Kernel& kernel : program.finish) {
-      std::visit([&](const auto& kind) { note_sum(kind); }, kernel);
-    }
+    sums_ = sums_to_clear(program, program.finish);
   }
 
   void run(const Launch& launch) override {
@@ -62,8 +60,8 @@ class CpuExecutable final : public Executable {
       brief(team_.workers[0], launch);
       require_tame_sums(program_, team_.workers[0]);
     }
-    for (const std::int32_t sum : sums_)
-      std::memset(placement_.places()[sum].data, 0, placement_.row_bytes(sum));
+    for (const Ref sum : sums_)
+      std::memset(placement_.places()[sum.buffer].data, 0, placement_.row_bytes(sum.buffer));
     run_shared(finish_, launch);
   }
 
@@ -108,15 +106,6 @@ class CpuExecutable final : public Executable {
       ++next;
     }
     return routines;
-  }
-
-  /// A sum that is no port starts from zero in each launch.
-  template <class Kind>
-  void note_sum(const Kind& kernel) {
-    if constexpr (requires { kernel.sum; }) {
-      if (kernel.sum && program_.buffers[kernel.sum.buffer].port.empty())
-        sums_.push_back(kernel.sum.buffer);
-    }
   }
 
   void brief(Worker& worker, const Launch& launch) const {
@@ -237,7 +226,7 @@ class CpuExecutable final : public Executable {
   bool is_packed_last_ = false;
   bool needs_packing_ = false, reads_plain_matrices_ = false;
   std::vector<SweepRoutines> sweeps_;
-  std::vector<std::int32_t> sums_;
+  std::vector<Ref> sums_;
   /// Whether threads could share a single row.
   bool is_wide_ = false;
 };

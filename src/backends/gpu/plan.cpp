@@ -68,15 +68,8 @@ class Planner {
 
   void add_shared(const std::vector<Kernel>& kernels, std::vector<Round>& rounds) {
     LoopWriter writer(program_, plan_.layout, Storage::shared);
-    std::set<Ref> cleared;
-    const auto begin_sum = [&](const auto& kind) {
-      if constexpr (requires { kind.sum; }) {
-        if (kind.sum && program_.buffers[kind.sum.buffer].port.empty() &&
-            cleared.insert(kind.sum).second)
-          writer.clear(kind.sum, row_bytes(writer.format(kind.sum), program_.dtype));
-      }
-    };
-    for (const Kernel& kernel : kernels) std::visit(begin_sum, kernel);
+    for (const Ref sum : sums_to_clear(program_, kernels))
+      writer.clear(sum, row_bytes(writer.format(sum), program_.dtype));
     add({.grid = Grid::one, .order = Sweep::Order::once, .phases = phases_of(kernels, writer)},
         rounds);
   }
