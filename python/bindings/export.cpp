@@ -16,6 +16,7 @@
 #include "bindings/arrays.h"
 #include "bindings/bindings.h"
 #include "bindings/shared_learner.h"
+#include "events/synapse_list.h"
 #include "exchange/frozen.h"
 #include "formats/file.h"
 #include "graph/operation.h"
@@ -50,7 +51,7 @@ nb::dict fields_of_node(const Graph& graph, NodeId id) {
   if (node.connection) {
     std::vector<std::int64_t> inputs, outputs;
     std::vector<double> weights;
-    for (const exchange::Synapse& synapse : exchange::list_synapses(
+    for (const Synapse& synapse : list_synapses(
              node.connection, exchange::values_of(graph, node.operands[1]).value_or(weights)))
       inputs.push_back(synapse.input), outputs.push_back(synapse.output),
           weights.push_back(synapse.weight);

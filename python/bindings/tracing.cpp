@@ -1,4 +1,6 @@
+#include "base/fail.h"
 #include "bindings/arrays.h"
+#include "graph/broadcast.h"
 #include "graph/trace.h"
 #include "spiketrace/spiketrace.h"
 
@@ -41,21 +43,38 @@ Value lift(T thing) {
   return Operand(thing);
 }
 
+/// Any row of the table of opcodes, so that a new one needs no binding of its own.
+Value apply_by_name(const std::string& name, const std::vector<Operand>& operands) {
+  const std::optional<Opcode> opcode = find_opcode(name);
+  ensure(opcode.has_value(), "Python names an opcode of the table");
+  return apply(name, *opcode, {operands.begin(), operands.end()});
+}
+
+/// The opcodes that a step can hold, each with its arity.
+nb::dict step_opcodes() {
+  nb::dict arities;
+  for (const OpcodeInfo& info : kOpcodes) {
+    if (!info.is(OpcodeInfo::kFused)) arities[std::string(info.name).c_str()] = info.arity;
+  }
+  return arities;
+}
+
 void bind_elementwise(nb::module_& module) {
+  def_traced(module, "elementwise", apply_by_name);
+  module.def("opcodes", step_opcodes);
+  // Python's operators, and the functions that are made of several opcodes.
   using Unary = std::pair<const char*, Value (*)(const Operand&)>;
   using Binary = std::pair<const char*, Value (*)(const Operand&, const Operand&)>;
   for (const auto& [name, function] : std::initializer_list<Unary>{
-           {"negative", operator-}, {"logical_not", logical_not}, {"abs", abs}, {"sign", sign}, {"floor", floor},
-           {"square", square}, {"sqrt", sqrt}, {"exp", exp}, {"expm1", expm1}, {"log", log}, {"log1p", log1p},
-           {"sin", sin}, {"cos", cos}, {"tanh", tanh}, {"sigmoid", sigmoid}, {"softplus", softplus},
-           {"relu", relu}, {"detach", detach}, {"binarize", binarize}}) {
+           {"negative", operator-}, {"logical_not", logical_not}, {"abs", abs}, {"sign", sign},
+           {"floor", floor}, {"softplus", softplus}, {"relu", relu}, {"binarize", binarize}}) {
     def_traced(module, name, function);
   }
   for (const auto& [name, function] : std::initializer_list<Binary>{
            {"add", operator+}, {"subtract", operator-}, {"multiply", operator*}, {"divide", operator/},
            {"less", operator<}, {"less_equal", operator<=}, {"greater", operator>}, {"greater_equal", operator>=},
            {"equal", equal}, {"not_equal", not_equal}, {"logical_and", logical_and}, {"logical_or", logical_or},
-           {"power", power}, {"minimum", minimum}, {"maximum", maximum}, {"matmul", matmul}}) {
+           {"power", power}, {"matmul", matmul}}) {
     def_traced(module, name, function);
   }
   def_traced(module, "clip", clip);

@@ -19,9 +19,14 @@ def _numpy(function: F) -> F:
     return function
 
 
+def _elementwise(opcode: str, *operands: Operand) -> Value:
+    """Applies a row of the engine's table of opcodes."""
+    return Value(core.elementwise(opcode, [unwrap(x) for x in operands]))
+
+
 def abs(x: Operand) -> Value:
     """|x|"""
-    return apply(core.abs, x)
+    return _elementwise("abs", x)
 
 
 @_numpy
@@ -33,66 +38,66 @@ def sign(x: Operand) -> Value:
 @_numpy
 def floor(x: Operand) -> Value:
     """Rounds down. It passes no gradient."""
-    return apply(core.floor, x)
+    return _elementwise("floor", x)
 
 
 @_numpy
 def square(x: Operand) -> Value:
     """x * x"""
-    return apply(core.square, x)
+    return _elementwise("square", x)
 
 
 @_numpy
 def sqrt(x: Operand) -> Value:
     """The square root."""
-    return apply(core.sqrt, x)
+    return _elementwise("sqrt", x)
 
 
 @_numpy
 def exp(x: Operand) -> Value:
     """e ** x"""
-    return apply(core.exp, x)
+    return _elementwise("exp", x)
 
 
 @_numpy
 def expm1(x: Operand) -> Value:
     """exp(x) - 1, accurate near 0."""
-    return apply(core.expm1, x)
+    return _elementwise("expm1", x)
 
 
 @_numpy
 def log(x: Operand) -> Value:
     """The natural logarithm."""
-    return apply(core.log, x)
+    return _elementwise("log", x)
 
 
 @_numpy
 def log1p(x: Operand) -> Value:
     """log(1 + x), accurate near 0."""
-    return apply(core.log1p, x)
+    return _elementwise("log1p", x)
 
 
 @_numpy
 def sin(x: Operand) -> Value:
     """The sine."""
-    return apply(core.sin, x)
+    return _elementwise("sin", x)
 
 
 @_numpy
 def cos(x: Operand) -> Value:
     """The cosine."""
-    return apply(core.cos, x)
+    return _elementwise("cos", x)
 
 
 @_numpy
 def tanh(x: Operand) -> Value:
     """The hyperbolic tangent."""
-    return apply(core.tanh, x)
+    return _elementwise("tanh", x)
 
 
 def sigmoid(x: Operand) -> Value:
     """1 / (1 + exp(-x))"""
-    return apply(core.sigmoid, x)
+    return _elementwise("sigmoid", x)
 
 
 def softplus(x: Operand) -> Value:
@@ -113,25 +118,25 @@ def logical_not(x: Operand) -> Value:
 
 def detach(x: Operand) -> Value:
     """The same value, through which no gradient passes."""
-    return apply(core.detach, x)
+    return _elementwise("detach", x)
 
 
 @_numpy
 def power(a: Operand, b: Operand) -> Value:
     """a ** b"""
-    return apply(core.power, a, b)
+    return _elementwise("power", a, b)
 
 
 @_numpy
 def minimum(a: Operand, b: Operand) -> Value:
     """The smaller, entry by entry. At a tie the gradient goes to `b`."""
-    return apply(core.minimum, a, b)
+    return _elementwise("minimum", a, b)
 
 
 @_numpy
 def maximum(a: Operand, b: Operand) -> Value:
     """The larger, entry by entry. At a tie the gradient goes to `b`."""
-    return apply(core.maximum, a, b)
+    return _elementwise("maximum", a, b)
 
 
 @_numpy

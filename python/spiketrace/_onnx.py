@@ -1,6 +1,6 @@
 """Writes a learner's step as an ONNX graph, in which every value is [batch, width]."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -11,20 +11,11 @@ from ._learner import Learner
 from ._native import core
 
 _OPSET, _IR_VERSION = 18, 8
-_DIRECT = {
+# ONNX calls most opcodes by our own name, with a capital. These are the others.
+_RENAMED = {
     "copy": "Identity",
     "detach": "Identity",
     "negate": "Neg",
-    "abs": "Abs",
-    "sqrt": "Sqrt",
-    "floor": "Floor",
-    "exp": "Exp",
-    "log": "Log",
-    "tanh": "Tanh",
-    "sigmoid": "Sigmoid",
-    "sin": "Sin",
-    "cos": "Cos",
-    "add": "Add",
     "subtract": "Sub",
     "multiply": "Mul",
     "divide": "Div",
@@ -129,20 +120,22 @@ def _elementwise(build: _Builder, op: str, x: list[str]) -> str:
             otherwise,
         )
 
-    if op in _DIRECT:
-        return build(_DIRECT[op], *x)
     if op in _COMPARISONS:
         return number(build(_COMPARISONS[op], *x))
-    return {
+    composed: dict[str, Callable[[], str]] = {
         "square": lambda: build("Mul", x[0], x[0]),
         "expm1": lambda: near_zero(0.5, build("Sub", build("Exp", x[0]), build.constant(1))),
         "log1p": lambda: near_zero(-0.5, build("Log", build("Add", x[0], build.constant(1)))),
         "not_equal": lambda: number(build("Not", build("Equal", *x))),
         "spike": lambda: number(build("Greater", x[0], build.constant(0))),
         "select": lambda: build("Where", build("Equal", x[0], build.constant(0)), x[2], x[1]),
-        "multiply_add": lambda: build("Add", build("Mul", x[0], x[1]), x[2]),
-        "subtract_product": lambda: build("Sub", x[2], build("Mul", x[0], x[1])),
-    }[op]()
+    }
+    if op in composed:
+        return composed[op]()
+    kind = _RENAMED.get(op, op.capitalize())
+    if not build.onnx.defs.has(kind):
+        raise ValueError(f"ONNX cannot hold {op}; take it out of the model")
+    return build(kind, *x)
 
 
 def _step_graph(build: _Builder, step: dict[str, Any], names: Sequence[str], scanned: bool) -> Any:

@@ -8,10 +8,11 @@
 #include <string>
 #include <vector>
 
+#include "backends/c/program.h"
+#include "backends/c/text.h"
 #include "base/fail.h"
 #include "base/text.h"
 #include "compiler/driver.h"
-#include "exchange/c_kernels.h"
 #include "exchange/frozen.h"
 #include "formats/file.h"
 #include "spiketrace/io/c_source.h"
@@ -35,9 +36,7 @@ constexpr const char* kCHeading =
 #define {5}_INPUTS {2}
 #define {5}_OUTPUTS {3}
 
-#define real {1}
-#define MATH(function) function{6}
-
+{6}
 )";
 
 constexpr const char* kCLearning =
@@ -56,6 +55,16 @@ std::string indented(const std::string& code) {
     depth += line.ends_with('{') ? 1 : 0;
   }
   return text;
+}
+
+bool draws_random_numbers(const Program& program) {
+  const auto draws = [](const std::vector<Kernel>& kernels) {
+    return std::ranges::any_of(kernels, [](const Kernel& kernel) {
+      return std::holds_alternative<kernel::Noise>(kernel);
+    });
+  };
+  return draws(program.setup) || draws(program.finish) ||
+         std::ranges::any_of(program.sweeps, draws, &Sweep::kernels);
 }
 
 /// Joins the programs of a step around the arrays that they share.
@@ -104,16 +113,18 @@ class CFile {
     std::string capitals = name;
     for (char& letter : capitals) letter = static_cast<char>(std::toupper(letter));
     return fmt::format(kCHeading, name, real, inputs, outputs, learning, capitals,
-                       dtype_ == DType::float32 ? "##f" : "") +
-           indented(fmt::format("{}\nvoid {}_reset(void) {{\n{}}}\n\n{}\n#undef real\n#undef MATH",
-                                declarations_, name, reset_, functions));
+                       c::define_reals(dtype_)) +
+           indented(fmt::format("{}\nvoid {}_reset(void) {{\n{}}}\n\n{}\n{}", declarations_, name,
+                                reset_, functions, c::kUndefineReals));
   }
 
  private:
   std::string body(const std::string& kind, const BlockTask& task) {
     const Program program = compile_block(*analysis_, analysis_->step, task);
-    const CProgram code(program, fmt::format("{}_{}", options_.name, kind),
-                        std::bind_front(&CFile::array_of, this));
+    if (draws_random_numbers(program))
+      fail("C cannot hold a rule that draws random numbers; choose another with --rule");
+    const c::CProgram code(program, fmt::format("{}_{}", options_.name, kind),
+                           std::bind_front(&CFile::array_of, this));
     declarations_ += code.declarations;
     std::string carry;
     for (const Buffer& buffer : program.buffers) {
@@ -144,7 +155,7 @@ class CFile {
   }
 
   static std::string each(std::int64_t count, const std::string& statement) {
-    return fmt::format("for (long i = 0; i < {}; ++i) {{\n{}\n}}\n", count, statement);
+    return c::loop("i", count, statement + "\n");
   }
 
   std::string array_of(const Buffer& buffer) {
@@ -166,7 +177,7 @@ class CFile {
       if (port == ports::parameter(path)) initial = values.to_doubles();
     }
     declarations_ += fmt::format("static real {}[{}] = {};\n", name, buffer.format.width,
-                                 c_list(initial, dtype_));
+                                 c::initializer(initial, dtype_));
     if (port.starts_with(ports::kTracePrefix))
       reset_ += each(buffer.format.width, name + "[i] = 0;");
     for (const StepState& state : step_.states) {
@@ -174,11 +185,11 @@ class CFile {
       const std::vector<double> values = state.initial.to_doubles();
       const bool is_uniform = std::ranges::count(values, values[0]) == std::ssize(values);
       if (!is_uniform)
-        declarations_ +=
-            fmt::format("static const real {}_initial[] = {};\n", name, c_list(values, dtype_));
+        declarations_ += fmt::format("static const real {}_initial[] = {};\n", name,
+                                     c::initializer(values, dtype_));
       reset_ += each(buffer.format.width,
                      fmt::format("{}[i] = {};", name,
-                                 is_uniform ? c_number(values[0], dtype_) : name + "_initial[i]"));
+                                 is_uniform ? c::number(values[0], dtype_) : name + "_initial[i]"));
     }
     return name;
   }

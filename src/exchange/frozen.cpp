@@ -6,7 +6,7 @@
 #include <utility>
 
 #include "base/fail.h"
-#include "events/visit.h"
+#include "events/synapse_list.h"
 #include "graph/expr.h"
 #include "graph/operation.h"
 #include "graph/saved_step.h"
@@ -69,20 +69,6 @@ std::optional<Numbers> values_of(const Graph& graph, NodeId id) {
   if (node.op == Op::literal) return Numbers(node.width, node.number);
   return node.op == Op::constant ? std::optional(graph.constants()[node.index].to_doubles())
                                  : std::nullopt;
-}
-
-std::vector<Synapse> list_synapses(const Connection& connection, const Numbers& weights) {
-  constexpr double kMostListed = 1 << 27;
-  if (connection.wiring->size() > kMostListed)
-    fail("a matrix has about {:.3g} synapses, and an export at most {}; use a smaller one",
-         connection.wiring->size(), kMostListed);
-  std::vector<Synapse> synapses;
-  for_each_synapse(connection, connection.weighted ? weights.data() : &connection.base,
-                   [&](std::int64_t input, std::int64_t output, std::int64_t slot, double weight) {
-                     synapses.push_back({input, output, slot, weight});
-                   });
-  std::ranges::stable_sort(synapses, {}, &Synapse::input);
-  return synapses;
 }
 
 std::string describe_node(const Graph& graph, NodeId id) {

@@ -24,17 +24,6 @@ std::vector<bool> forward_nodes(const Step& step);
 /// Those of a literal or a constant, perhaps expanded. Nothing for any other node.
 std::optional<std::vector<double>> values_of(const Graph& graph, NodeId id);
 
-struct Synapse {
-  std::int64_t input, output;
-  /// Where its weight is in the product's matrix, if that has weights.
-  std::int64_t slot;
-  double weight;
-};
-
-/// In order of input. `weights` are read if the connection is weighted.
-std::vector<Synapse> list_synapses(const Connection& connection,
-                                   const std::vector<double>& weights);
-
 /// Such as "exp (model.py:12)".
 std::string describe_node(const Graph& graph, NodeId id);
 

@@ -17,13 +17,13 @@ bool is_appended(Expr earlier, Expr later) {
   });
 }
 
+/// The narrowest domain that is known to hold the result.
 Domain result_domain(Opcode opcode, const std::vector<Expr>& x) {
   Domain widest = Domain::binary;
   for (std::size_t k = opcode == Opcode::select ? 1 : 0; k < x.size(); ++k) {
     widest = std::max(widest, x[k]->domain);
   }
-  if (opcode >= Opcode::greater && opcode <= Opcode::spike) return Domain::binary;
-  if (is_costly(opcode)) return Domain::real;
+  if (info_of(opcode).is(OpcodeInfo::kBinary)) return Domain::binary;
   switch (opcode) {
     case Opcode::floor: return std::min(widest, Domain::integer);
     case Opcode::subtract: return x[0]->is_literal(1) ? widest : std::max(widest, Domain::integer);
@@ -31,7 +31,15 @@ Domain result_domain(Opcode opcode, const std::vector<Expr>& x) {
     case Opcode::negate:
     case Opcode::multiply_add:
     case Opcode::subtract_product: return std::max(widest, Domain::integer);
-    default: return widest;
+    case Opcode::copy:
+    case Opcode::detach:
+    case Opcode::abs:
+    case Opcode::square:
+    case Opcode::multiply:
+    case Opcode::minimum:
+    case Opcode::maximum:
+    case Opcode::select: return widest;
+    default: return Domain::real;
   }
 }
 
@@ -85,50 +93,42 @@ Expr build(const Node& attributes, const std::vector<Expr>& operands) {
   return elementwise(attributes.opcode, operands);
 }
 
-/// `seed` times the slope of `result` in its operand k. The Jacobian is diagonal, so this serves
-/// for both directions.
-Expr scale_by_slope(Expr result, std::size_t k, Expr seed) {
-  const Opcode opcode = result->opcode;
-  const Expr a = result.operand(0);
-  const Expr b = result.operand(std::min(arity(opcode) - 1, 1));
-  const Expr zero = result.like(0);
-  const auto greater = [](Expr p, Expr q) { return elementwise(Opcode::greater, {p, q}); };
-  switch (opcode) {
-    case Opcode::copy:
-    case Opcode::add: return seed;
-    case Opcode::negate: return -seed;
-    case Opcode::abs: return seed * (greater(a, zero) - greater(zero, a));
-    case Opcode::square: return seed * (2 * a);
-    case Opcode::sqrt: return seed / (2 * result);
-    case Opcode::exp: return seed * result;
-    case Opcode::expm1: return seed * (1 + result);
-    case Opcode::log: return seed / a;
-    case Opcode::log1p: return seed / (1 + a);
-    case Opcode::tanh: return seed * (1 - result * result);
-    case Opcode::sigmoid: return seed * (result * (1 - result));
-    case Opcode::sin: return seed * elementwise(Opcode::cos, {a});
-    case Opcode::cos: return -(seed * elementwise(Opcode::sin, {a}));
-    case Opcode::subtract: return k == 0 ? seed : -seed;
-    case Opcode::multiply: return seed * (k == 0 ? b : a);
-    case Opcode::divide: return k == 0 ? seed / b : -(seed / b * result);
-    case Opcode::minimum:
-    case Opcode::maximum: {
-      // A tie goes to the second operand, so that maximum(x, 0) is flat at 0.
-      const Expr first = opcode == Opcode::maximum ? greater(a, b) : greater(b, a);
-      return k == 0 ? select(first, seed, zero) : select(first, zero, seed);
-    }
-    case Opcode::power:
-      if (k == 0) return seed * (b * elementwise(Opcode::power, {a, -1 + b}));
-      return seed * (result * elementwise(Opcode::log, {select(a, a, a.like(1))}));
-    case Opcode::spike: return seed * b;
-    case Opcode::select: return k == 1 ? select(a, seed, zero) : select(a, zero, seed);
-    default: bug("only an operation with a slope is differentiated");
+/// Where the derivatives in the table of opcodes are compiled. Here an opcode's name builds a node.
+namespace table {
+
+struct Builder {
+  Expr operator()(auto... operands) const { return elementwise(opcode, {operands...}); }
+  Opcode opcode;
+};
+
+#define SPIKETRACE_BUILDER(name, ...) [[maybe_unused]] constexpr Builder name{Opcode::name};
+SPIKETRACE_OPCODES(SPIKETRACE_BUILDER)
+#undef SPIKETRACE_BUILDER
+
+/// `d` times the slope of `y` in its operand k. The Jacobian is diagonal, so this serves for both
+/// directions.
+Expr scale_by_slope(Expr y, std::size_t k, Expr d) {
+  const auto operand = [&](int which) {
+    return which < arity(y->opcode) ? y.operand(which) : Expr{};
+  };
+  const Expr a = operand(0);
+  const Expr b = operand(1);
+  [[maybe_unused]] const Expr c = operand(2);
+  const Expr zero = y.like(0);
+  switch (y->opcode) {
+#define SPIKETRACE_CASE(name, arity, traits, formula, derivative) \
+  case Opcode::name: return (derivative);
+    SPIKETRACE_OPCODES(SPIKETRACE_CASE)
+#undef SPIKETRACE_CASE
   }
+  bug("an Opcode is one of its enumerators");
 }
 
+}  // namespace table
 }  // namespace
 
-constinit const Operation kElementwise{"elementwise", build, scale_by_slope, scale_by_slope, true};
+constinit const Operation kElementwise{"elementwise", build, table::scale_by_slope,
+                                       table::scale_by_slope, true};
 
 bool is_differentiable(const Graph& graph, NodeId id, std::size_t k) {
   const Node& node = graph[id];
@@ -136,8 +136,7 @@ bool is_differentiable(const Graph& graph, NodeId id, std::size_t k) {
   if (node.op != Op::elementwise) return operation(node.op).pull_back != nullptr;
   if (node.opcode == Opcode::spike) return k == 0;
   if (node.opcode == Opcode::select) return k != 0;
-  const bool compares = node.opcode >= Opcode::greater && node.opcode <= Opcode::not_equal;
-  return !compares && node.opcode != Opcode::detach && node.opcode != Opcode::floor;
+  return !info_of(node.opcode).is(OpcodeInfo::kFlat);
 }
 
 Expr elementwise(Opcode opcode, std::vector<Expr> operands) {

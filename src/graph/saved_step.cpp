@@ -172,7 +172,7 @@ class Loader {
     std::vector<Expr> operands;
     for (const std::size_t id : saved.at("operands")) operands.push_back(nodes_.at(id));
     const std::optional<Opcode> opcode = find_opcode(saved.value("opcode", "copy"));
-    require(opcode && *opcode <= Opcode::select, "an opcode is unknown");
+    require(opcode && !info_of(*opcode).is(OpcodeInfo::kFused), "an opcode is unknown");
     for (const Op op :
          {Op::elementwise, Op::expand, Op::view, Op::fold, Op::product, Op::plastic, Op::noise}) {
       if (!is(op)) continue;

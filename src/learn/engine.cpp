@@ -5,6 +5,7 @@
 #include "backends/open_device.h"
 #include "base/dispatch.h"
 #include "base/text.h"
+#include "learn/direct_descent.h"
 
 namespace spiketrace {
 namespace {
@@ -28,7 +29,7 @@ Engine::Engine(Step step, const CompileOptions& options)
 }
 
 void Engine::collect_counters() {
-  latest_counters_ = device_->take_trace();
+  latest_counters_ = device_->take_counters();
   total_counters_ = total_counters_ + latest_counters_;
 }
 
@@ -149,6 +150,11 @@ void Engine::supply(const std::string& port, Array& rows, const BlockTask& task,
   });
 }
 
+Engine::Compiled::Compiled(Program program, Device& device) : loaded(std::move(program), device) {
+  if (loaded.checks_bounds() && allows_direct_descent(loaded.program()))
+    descent_bounds = direct_descent_bounds(loaded.program());
+}
+
 Engine::Compiled& Engine::compile(const Step& step, const BlockTask& task) {
   auto found = programs_.find({&step, task});
   if (found == programs_.end()) {
@@ -159,18 +165,19 @@ Engine::Compiled& Engine::compile(const Step& step, const BlockTask& task) {
 }
 
 bool Engine::can_descend(const Step& step, const BlockTask& task) {
-  return rule().is_linear_in_loss() && compile(step, task).loaded.can_descend();
+  return rule().is_linear_in_loss() && compile(step, task).descent_bounds.has_value();
 }
 
 const Program& Engine::run(const Step& step, const BlockTask& task, std::int64_t steps,
                            Stream& stream, PortSet* gradients, const std::function<void()>& poll) {
   Compiled& compiled = compile(step, task);
-  const Launch launch{.samples = stream.samples(),
-                      .steps = steps,
-                      .shared_changed = compiled.shared_version != shared_version_,
-                      .poll = poll ? &poll : nullptr,
-                      .descends = gradients == nullptr};
-  compiled.loaded.run(launch, [&](const Buffer& port) -> Array& {
+  const bool descends = gradients == nullptr;
+  Launch launch{.samples = stream.samples(),
+                .steps = steps,
+                .shared_changed = compiled.shared_version != shared_version_,
+                .poll = poll ? &poll : nullptr};
+  if (descends) launch.bounds = compiled.descent_bounds.value();
+  const auto bind = [&](const Buffer& port) -> Array& {
     if (port.storage == Storage::sample) return stream.port(port);
     if (port.storage == Storage::block) {
       Array& rows = block_ports_.obtain(port.port, port.format, launch.samples, steps);
@@ -178,13 +185,17 @@ const Program& Engine::run(const Step& step, const BlockTask& task, std::int64_t
       return rows;
     }
     if (!port.port.starts_with(ports::kGradientPrefix)) return shared_ports_.at(port.port);
-    return gradients != nullptr ? gradients->at(port.port)
-                                : shared_ports_.at(ports::parameter(
-                                      port.port.substr(ports::kGradientPrefix.size())));
-  });
+    if (!descends) return gradients->at(port.port);
+    return shared_ports_.at(ports::parameter(port.port.substr(ports::kGradientPrefix.size())));
+  };
+  try {
+    compiled.loaded.run(launch, bind);
+  } catch (const BoundExceeded&) {
+    refuse_direct_descent();
+  }
   if (step.noise_streams > 0 || rule().draws_noise()) noise_.advance(steps);
   compiled.shared_version = shared_version_;
-  if (launch.descends) parameters_changed();
+  if (descends) parameters_changed();
   return compiled.loaded.program();
 }
 

@@ -59,9 +59,11 @@ class Engine {
 
  private:
   struct Compiled {
-    Compiled(Program program, Device& device) : loaded(std::move(program), device) {}
+    Compiled(Program program, Device& device);
 
     LoadedProgram loaded;
+    /// Set if it can descend directly. See direct_descent.h.
+    std::optional<std::vector<Bound>> descent_bounds;
     std::uint64_t shared_version = 0;
   };
 

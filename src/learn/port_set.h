@@ -56,7 +56,7 @@ class LoadedProgram {
   LoadedProgram& operator=(const LoadedProgram&) = delete;
 
   const Program& program() const { return program_; }
-  bool can_descend() const { return executable_->can_descend(); }
+  bool checks_bounds() const { return executable_->checks_bounds(); }
   /// `launch.ports` is filled in by `bind`.
   void run(Launch launch, const Binder& bind);
 

@@ -7,7 +7,7 @@
 
 namespace spiketrace {
 
-/// The fields of a component's entry in a BitLogic batch. Places count words, from the start of
+/// The fields of a component's entry in a BitLogic batch. Offsets count words, from the start of
 /// `given`, of the work area or of the results. backends/bit_logic.cl has the arithmetic.
 #define SPIKETRACE_BIT_COMPONENT_FIELDS                                                           \
   /* The first of its items in each phase. */                                                     \

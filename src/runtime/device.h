@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <exception>
 #include <functional>
 #include <memory>
 #include <span>
@@ -53,6 +54,18 @@ class Array {
   ArrayShape shape_;
 };
 
+/// A claim that no entry of some rows of reals is NaN, or as large as `limit` in magnitude.
+struct Bound {
+  Ref ref;
+  /// Whether there is a row for each sample, or for each sample and step.
+  Storage rows = Storage::block;
+  double limit = 0;
+};
+
+/// One of a launch's bounds did not hold. It is for the caller to say what that means.
+struct BoundExceeded : std::exception {};
+
+/// One run of a program.
 struct Launch {
   std::int64_t samples = 1;
   std::int64_t steps = 1;
@@ -63,20 +76,21 @@ struct Launch {
   /// If set, called on the launching thread while no port has yet been updated in place. It may
   /// throw.
   const std::function<void()>* poll = nullptr;
-  /// The sums are the parameters themselves. See Executable::can_descend.
-  bool descends = false;
+  /// Checked after the sweeps. If one does not hold, BoundExceeded is thrown with no sum touched.
+  /// Only for an executable that `checks_bounds`.
+  std::span<const Bound> bounds;
 };
 
 /// An internal error unless the launch has the arrays that the program needs.
 void require_ports(const Program& program, const Launch& launch);
 
+/// A program, loaded on a device.
 class Executable {
  public:
   virtual ~Executable() = default;
   virtual void run(const Launch& launch) = 0;
-  /// Whether it reads no shared port once it adds to a sum, and can refuse a launch beforehand if
-  /// that might overflow one. The parameters may then take the gradients' place.
-  virtual bool can_descend() const { return false; }
+  /// Whether a launch may have bounds. A device that would have to stop and wait for them says no.
+  virtual bool checks_bounds() const { return false; }
 };
 
 /// Moves steps between arrays and a caller's tensors [time, batch, ...] on the same GPU.
@@ -102,7 +116,7 @@ class Device {
   /// Returns the batch's results.
   virtual std::vector<std::uint64_t> run(const BitLogic& batch) = 0;
   /// What has happened since the last call of this. It waits for any kernels.
-  virtual ExecutionTrace take_trace() = 0;
+  virtual ExecutionTrace take_counters() = 0;
   /// Calls `work(0)` to `work(count - 1)` on the host, on the device's threads if it has any.
   virtual void share(std::int64_t count, const std::function<void(std::int64_t)>& work) {
     for (std::int64_t k = 0; k < count; ++k) work(k);

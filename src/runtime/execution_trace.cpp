@@ -22,10 +22,10 @@ ExecutionTrace operator+(const ExecutionTrace& a, const ExecutionTrace& b) {
   return *sum;
 }
 
-std::string to_string(const ExecutionTrace& trace) {
+std::string to_string(const ExecutionTrace& counters) {
   std::string text;
   for_each_trace_field([&](const char* name, auto field) {
-    text += fmt::format("{:<24}{:>16}\n", name, trace.*field);
+    text += fmt::format("{:<24}{:>16}\n", name, counters.*field);
   });
   return text;
 }

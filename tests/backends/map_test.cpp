@@ -1,104 +1,15 @@
 #include <gtest/gtest.h>
 
 #include <array>
-#include <cmath>
-#include <limits>
 
 #include "backends/cpu/device.h"
+#include "backends/maps.h"
 #include "base/dispatch.h"
 #include "spiketrace/base/random.h"
 #include "support/instruction_sets.h"
 
 namespace spiketrace::test {
 namespace {
-
-using Term = kernel::Map::Term;
-using Columns = std::vector<std::vector<double>>;
-
-/// Runs a map on one row of each buffer, and returns what they hold afterwards.
-Columns run_map(const kernel::Map& map, Columns buffers, DType dtype) {
-  Program program{.dtype = dtype, .finish = {map}};
-  const auto device = cpu::open_device(1);
-  std::vector<std::unique_ptr<Array>> arrays;
-  std::vector<Array*> ports;
-  for (const std::vector<double>& values : buffers) {
-    program.buffers.push_back({{RowFormat::Kind::reals, map.width}, Storage::shared, "port"});
-    ports.push_back(
-        arrays.emplace_back(device->allocate({dtype, program.buffers.back().format})).get());
-    ports.back()->write([&](const HostRows& rows) {
-      convert(Tensor::from({map.width}, values), dtype, rows.data);
-    });
-  }
-  device->load(program)->run({.ports = ports});
-  for (std::size_t i = 0; i < buffers.size(); ++i) {
-    ports[i]->read([&](const HostRows& rows) {
-      convert({rows.data, dtype, {map.width}, {1}}, DType::float64, buffers[i].data());
-    });
-  }
-  return buffers;
-}
-
-Term load(std::int32_t buffer) { return {Term::Kind::load, {buffer}}; }
-
-template <class T>
-void check_opcode(Opcode opcode) {
-  using Limits = std::numeric_limits<T>;
-  const std::vector<T> edges{0,
-                             1,
-                             -1,
-                             0.5,
-                             -0.3,
-                             1e-6,
-                             -1e-6,
-                             2.5,
-                             -7,
-                             30,
-                             -30,
-                             80,
-                             -80,
-                             200,
-                             -1000,
-                             1e30,
-                             -1e30,
-                             Limits::infinity(),
-                             -Limits::infinity(),
-                             Limits::quiet_NaN()};
-  Columns buffers(4);
-  for (const T a : edges) {
-    for (const T b : edges) {
-      const std::array<double, 4> row{a, b, 0.25, 0};
-      for (std::size_t k = 0; k < row.size(); ++k) buffers[k].push_back(row[k]);
-    }
-  }
-  const Term result{
-      .kind = Term::Kind::compute, .opcode = opcode, .operands = {0, 1, 2}, .destination = {3}};
-  buffers = run_map({std::ssize(buffers[0]), {load(0), load(1), load(2), result}}, buffers,
-                    dtype_of<T>());
-  for (std::size_t i = 0; i < buffers[0].size(); ++i) {
-    const double expected =
-        static_cast<T>(evaluate(opcode, buffers[0][i], buffers[1][i], buffers[2][i]));
-    const double actual = buffers[3][i];
-    const bool close =
-        std::abs(actual - expected) <= 8 * Limits::epsilon() * std::abs(expected) + Limits::min();
-    EXPECT_TRUE(std::isfinite(expected)
-                    ? close
-                    : actual == expected || (std::isnan(actual) && std::isnan(expected)))
-        << to_string(opcode) << "(" << buffers[0][i] << ", " << buffers[1][i] << ") = " << actual
-        << ", not " << expected;
-  }
-}
-
-TEST(Map, EveryOpcodeHoldsAtTheEdges) {
-  for_each_instruction_set([] {
-    for (int code = 0; code <= static_cast<int>(Opcode::subtract_product); ++code) {
-      const auto opcode = static_cast<Opcode>(code);
-      // The compiler removes these two.
-      if (opcode == Opcode::detach || opcode == Opcode::spike) continue;
-      check_opcode<float>(opcode);
-      check_opcode<double>(opcode);
-    }
-  });
-}
 
 /// Operands are drawn from all earlier terms, and results may overwrite inputs.
 kernel::Map random_map(Random& random, std::int32_t buffers) {
@@ -144,7 +55,7 @@ TEST(Map, RandomProgramsAgreeWithALoop) {
           if (term.destination) expected[term.destination.buffer][i] = values.back();
         }
       }
-      ASSERT_EQ(run_map(map, buffers, DType::float64), expected) << round;
+      ASSERT_EQ(run_maps({map}, buffers, DType::float64), expected) << round;
     }
   });
 }
@@ -229,7 +140,7 @@ TEST(Map, JoinedRowsAndWholeBlocksAgreeWithALoop) {
 TEST(Map, FlushesSubnormalsAndRestoresTheCallersMode) {
   const volatile double small = 1e-160;
   const Term square{.kind = Term::Kind::compute, .opcode = Opcode::square, .destination = {1}};
-  EXPECT_EQ(run_map({1, {load(0), square}}, {{small}, {1}}, DType::float64)[1][0], 0);
+  EXPECT_EQ(run_maps({{1, {load(0), square}}}, {{small}, {1}}, DType::float64)[1][0], 0);
   EXPECT_GT(small * small, 0);
 }
 

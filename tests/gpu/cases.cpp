@@ -127,13 +127,4 @@ DeviceCase device_case(const std::string& name) {
   return made;
 }
 
-std::vector<std::string> gpu_names() {
-  std::vector<std::string> names;
-  for (const DeviceInfo& device : list_devices()) {
-    if (device.available && device.name != "cpu") names.push_back(device.name);
-  }
-  EXPECT_TRUE(!names.empty() || std::getenv("CI") == nullptr) << "CI needs an OpenCL device";
-  return names;
-}
-
 }  // namespace spiketrace::test

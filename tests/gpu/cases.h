@@ -27,7 +27,4 @@ struct DeviceCase {
 std::vector<std::string> device_case_names();
 DeviceCase device_case(const std::string& name);
 
-/// Those present. In CI it is a failure if there is none.
-std::vector<std::string> gpu_names();
-
 }  // namespace spiketrace::test

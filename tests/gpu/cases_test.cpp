@@ -1,3 +1,4 @@
+#include "gpu/cases.h"
 #include "gpu/on_gpus.h"
 #include "learn/agreement.h"
 #include "learn/golden_models.h"

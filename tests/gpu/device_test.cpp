@@ -2,6 +2,7 @@
 #include <limits>
 
 #include "backends/open_device.h"
+#include "gpu/cases.h"
 #include "gpu/on_gpus.h"
 #include "learn/port_set.h"
 #include "spiketrace/learn/fit.h"
@@ -125,7 +126,7 @@ TEST_F(SmallLearner, TensorsComeInAndGoOutOnTheDevice) {
       const DeviceTensor rows = device->exchange()->allocate(
           DType::float64, {1, values.size() / values.dims()[2], values.dims()[2]});
       device->exchange()->export_steps(ports.at("rows"), 0, 1, rows);
-      device->take_trace();
+      device->take_counters();
       return DeviceTensor{gpu,        rows.memory,   0,
                           rows.dtype, values.dims(), row_major_strides(values.dims()),
                           rows.owner};

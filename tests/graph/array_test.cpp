@@ -1,3 +1,4 @@
+#include "graph/broadcast.h"
 #include "spiketrace/base/error.h"
 #include "spiketrace/learn/learner.h"
 #include "support/errors.h"
@@ -46,6 +47,26 @@ TEST(Array, MultipliesByVectorsMatricesAndBatches) {
               ElementsAre(14, 32, 32, 77));
 }
 
+/// Compares the gradient through `function` with finite differences.
+void expect_true_gradient(const Function& function) {
+  Sketch model;
+  const Param w = model.param("w", {2, 3});
+  model.body = [&](const Value& x) { return function(x * w); };
+  const Loss loss = [](const Value& y, const Value& target) { return sum(y * target, {1, 2}); };
+  Learner learner(model, {"batch", 2, 3}, loss, {.dtype = DType::float64});
+  const Tensor x = model.random.normal({2, 3, 2, 3}, 1), targets = model.random.normal(x.dims(), 1);
+  const Tensor gradient = learner.grad({x.view(), targets}).grads.at("w");
+  const auto loss_at = [&](int entry, double change) {
+    std::vector<double> values = w.initial().to_doubles();
+    values[entry] += change;
+    learner.set_parameters({{"w", reals({2, 3}, values)}});
+    return learner.evaluate({x.view(), targets}).loss;
+  };
+  for (int i = 0; i < gradient.size(); ++i) {
+    EXPECT_NEAR(gradient.to_doubles()[i], (loss_at(i, 1e-6) - loss_at(i, -1e-6)) / 2e-6, 1e-7);
+  }
+}
+
 TEST(Array, ReverseDerivativesMatchFiniteDifferences) {
   const std::vector<Function> functions{
       [](const auto& u) { return exp(u) + expm1(u) * log(1 + u * u) - log1p(abs(u)); },
@@ -56,24 +77,22 @@ TEST(Array, ReverseDerivativesMatchFiniteDifferences) {
       [](const auto& u) { return roll(u, 2, -1) * max(u, {1}, true) - min(u, {2}, true); },
       [](const auto& u) { return matmul(matmul(u, transpose(u, {0, 2, 1})), u); }};
   for (const Function& function : functions) {
-    Sketch model;
-    const Param w = model.param("w", {2, 3});
-    model.body = [&](const Value& x) { return function(x * w); };
-    const Loss loss = [](const Value& y, const Value& target) { return sum(y * target, {1, 2}); };
-    Learner learner(model, {"batch", 2, 3}, loss, {.dtype = DType::float64});
-    const Tensor x = model.random.normal({2, 3, 2, 3}, 1),
-                 targets = model.random.normal(x.dims(), 1);
-    const Tensor gradient = learner.grad({x.view(), targets}).grads.at("w");
-    const auto loss_at = [&](int entry, double change) {
-      std::vector<double> values = w.initial().to_doubles();
-      values[entry] += change;
-      learner.set_parameters({{"w", reals({2, 3}, values)}});
-      return learner.evaluate({x.view(), targets}).loss;
-    };
-    for (int i = 0; i < gradient.size(); ++i) {
-      EXPECT_NEAR(gradient.to_doubles()[i], (loss_at(i, 1e-6) - loss_at(i, -1e-6)) / 2e-6, 1e-7)
-          << &function - functions.data();
-    }
+    SCOPED_TRACE(&function - functions.data());
+    expect_true_gradient(function);
+  }
+}
+
+TEST(Array, EveryOpcodesDerivativeMatchesFiniteDifferences) {
+  for (const OpcodeInfo& info : kOpcodes) {
+    // These two exist to have another slope than the true one.
+    if (info.opcode == Opcode::spike || info.opcode == Opcode::detach) continue;
+    SCOPED_TRACE(info.name);
+    expect_true_gradient([&](const Value& u) {
+      // They differ, and lie between 0 and 1, where every function is defined.
+      std::vector<Value> operands;
+      for (int k = 0; k < info.arity; ++k) operands.push_back(sigmoid(roll(u, k, -1)));
+      return apply(info.name, info.opcode, operands);
+    });
   }
 }
 

@@ -100,6 +100,21 @@ TEST_F(Optimizers, PlainDescentOnEachStepEqualsApplyingItsGradient) {
   }
 }
 
+TEST(PlainDescent, AnInfiniteValueThatIsOnlyRecordedIsNoDivergence) {
+  Sketch model;
+  const Param w = model.add("w", Param(reals({1, 1}, {1})));
+  model.body = [&](const Value& x) {
+    record("unbounded", 1 / (x - 1));
+    return matmul(x, w);
+  };
+  const Loss loss = [](const Value& y, const Value&) { return sum(y, {1}); };
+  Learner learner(model, {"batch", 1}, loss);
+  learner.set_optimizer({"sgd", 0.25});
+  const Tensor one = reals({1, 1, 1}, {1});
+  learner.train({one.view(), one}, {.record = {"unbounded"}});
+  EXPECT_EQ(learner.parameters().at("w").to_doubles()[0], 0.75);
+}
+
 TEST_F(Optimizers, SettingsAreChecked) {
   Learner learner = compile();
   EXPECT_THAT([&] { learner.train(batch); }, Refuses<ValueError>("no optimizer"));

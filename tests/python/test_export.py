@@ -1,4 +1,5 @@
 import ctypes
+import itertools
 import json
 import subprocess
 
@@ -7,10 +8,12 @@ import onnx
 import onnxruntime
 import pytest
 import scipy.sparse
-from models import Net
+from models import Net, Sketch
 
 import spiketrace as st
 from spiketrace import nn
+from spiketrace._functions import _elementwise
+from spiketrace._native import core
 
 
 class Modified(st.Module):
@@ -96,6 +99,18 @@ def test_onnxruntime_gives_the_same_outputs_at_any_size(name, tmp_path, rng):
         np.testing.assert_allclose(output, expected, atol=1e-4)
 
 
+@pytest.mark.parametrize(("opcode", "arity"), core.opcodes().items())
+def test_onnxruntime_agrees_on_every_opcode(opcode, arity):
+    model = Sketch(lambda _, x: _elementwise(opcode, *(x[:, k] for k in range(arity))))
+    learner = st.compile(model, inputs=("batch", 3, 1))
+    grid = list(itertools.product([0, 1e-6, 0.5, 1, 2.5, -0.3, -2], repeat=3))
+    x = np.array(grid, "float32")[None, ..., None]
+    session = onnxruntime.InferenceSession(st.to_onnx(learner).SerializeToString())
+    np.testing.assert_allclose(
+        session.run(["output"], {"input": x})[0], learner.run(x).outputs, rtol=1e-5
+    )
+
+
 def build(source):
     flags = ["-std=c99", "-pedantic", "-Wall", "-Wextra", "-Werror", "-O1", "-shared", "-fPIC"]
     subprocess.run(["cc", *flags, source, "-o", source.with_suffix(".so"), "-lm"], check=True)
@@ -118,6 +133,27 @@ def test_the_c_file_gives_the_same_outputs(name, command, tmp_path, rng):
     np.testing.assert_allclose(
         outputs.swapaxes(0, 1), learner.run(x.swapaxes(0, 1)).outputs, atol=1e-4
     )
+
+
+def test_the_c_file_passes_a_nan_through_minima_and_maxima(tmp_path):
+    def step(_, x):
+        a, b = x[:, 0], x[:, 1]
+        return st.stack([st.minimum(a, b), st.maximum(a, b), st.min(x, 1), st.max(x, 1)], 1)
+
+    st.to_c(st.compile(Sketch(step), inputs=("batch", 2)), tmp_path / "a.c")
+    library = build(tmp_path / "a.c")
+    library.model_reset()
+    for row in np.array([[np.nan, 1], [1, np.nan]], "float32"):
+        output = np.zeros(4, "float32")
+        library.model_step(row.ctypes, output.ctypes)
+        assert np.isnan(output).all()
+
+
+def test_the_c_file_refuses_a_rule_that_draws_random_numbers(tmp_path, x, labels):
+    learner = compiled("recurrent", "uoro")
+    learner.grad(x, labels)
+    with pytest.raises(ValueError, match="draws random numbers; choose another"):
+        st.to_c(learner, tmp_path / "a.c", learn=True)
 
 
 RULES = ["d_rtrl", "pp_prop", "e_prop", st.Rule("d_rtrl", window=1)]

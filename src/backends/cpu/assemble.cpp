@@ -9,12 +9,6 @@ namespace {
 using Term = kernel::Map::Term;
 using Kind = Term::Kind;
 
-bool commutes(Opcode opcode) {
-  return opcode == Opcode::add || opcode == Opcode::multiply || opcode == Opcode::minimum ||
-         opcode == Opcode::maximum || opcode == Opcode::equal || opcode == Opcode::not_equal ||
-         opcode == Opcode::multiply_add || opcode == Opcode::subtract_product;
-}
-
 class Assembler {
  public:
   explicit Assembler(const kernel::Map& map)
@@ -48,8 +42,9 @@ class Assembler {
       for (int k = 0; term.kind == Kind::compute && k < arity(term.opcode); ++k)
         ++uses_left_[term.operands[k]];
       if (term.kind != Kind::load && !term.destination) continue;
-      code_.streams.push_back(term.destination ? term.destination : term.source);
-      if (term.destination && overwrites_an_input(i)) {
+      const bool is_written = static_cast<bool>(term.destination);
+      code_.streams.push_back({is_written ? term.destination : term.source, is_written});
+      if (is_written && overwrites_an_input(i)) {
         late_stores_.emplace_back(i, fixed_slots_++);
         ++uses_left_[i];
       } else {
@@ -94,7 +89,7 @@ class Assembler {
         free_.push_back(slot_[operand]);
     }
     others.resize(2);
-    if (position == 1 && commutes(term.opcode)) position = 0;
+    if (position == 1 && info_of(term.opcode).is(OpcodeInfo::kCommutes)) position = 0;
     code_.instructions.push_back(
         {form(term.opcode, static_cast<int>(position)), others[0], others[1], slot_[index]});
     held_ = index;

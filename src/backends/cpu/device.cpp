@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "backends/cpu/array.h"
 #include "backends/cpu/bit_logic.h"
 #include "backends/cpu/executable.h"
 #include "hwy/targets.h"
@@ -11,33 +12,33 @@ namespace {
 
 class CpuDevice final : public Device {
  public:
-  explicit CpuDevice(int threads) : team_(threads) {}
+  explicit CpuDevice(int threads) : workspace_(threads) {}
 
   std::unique_ptr<Array> allocate(const ArrayShape& shape) override {
-    return std::make_unique<CpuArray>(shape, team_.memory);
+    return std::make_unique<CpuArray>(shape, workspace_.memory);
   }
 
   std::unique_ptr<Executable> load(const Program& program) override {
-    return make_executable(program, team_);
+    return make_executable(program, workspace_);
   }
 
   std::vector<std::uint64_t> run(const BitLogic& batch) override {
-    const LaunchTimer timer(team_.workers[0].counts);
-    return run_bit_logic(batch, team_.pool);
+    const LaunchTimer timer(workspace_.workers[0].counters);
+    return run_bit_logic(batch, workspace_.pool);
   }
 
   void share(std::int64_t count, const std::function<void(std::int64_t)>& work) override {
-    team_.pool.run(count, [&](std::int64_t k, int) { work(k); });
+    workspace_.pool.run(count, [&](std::int64_t k, int) { work(k); });
   }
 
-  ExecutionTrace take_trace() override {
-    ExecutionTrace total{.peak_bytes = team_.memory.peak.exchange(team_.memory.current)};
-    for (Worker& worker : team_.workers) total = total + std::exchange(worker.counts, {});
+  ExecutionTrace take_counters() override {
+    ExecutionTrace total{.peak_bytes = workspace_.memory.peak.exchange(workspace_.memory.current)};
+    for (Worker& worker : workspace_.workers) total = total + std::exchange(worker.counters, {});
     return total;
   }
 
  private:
-  Team team_;
+  Workspace workspace_;
 };
 
 }  // namespace

@@ -1,240 +1,192 @@
+// Runs a Program on the CPU's threads. A launch has three phases:
+//
+//   setup   What depends on shared ports alone, such as packing a matrix for the products. It is
+//           repeated only when they have changed. The threads share each kernel.
+//   sweeps  Samples do not depend on one another, so the batch is divided into *tiles* of a few
+//           samples. One thread takes a tile through all the sweeps, with no barrier, and what one
+//           sweep leaves for the next is still in that core's cache. See sweep.cpp.
+//   finish  The sums over samples. The threads share each kernel.
+//
+// Threads share a kernel by each taking a *slice* of its result. No two add to one entry, and each
+// adds in a fixed order, so the number of threads changes no bit.
+
 #include "backends/cpu/executable.h"
 
+#include <algorithm>
 #include <cstring>
-#include <utility>
 
-#include "backends/cpu/descent.h"
-#include "backends/cpu/lone_maps.h"
+#include "backends/cpu/bounds.h"
 #include "backends/cpu/placement.h"
 #include "backends/cpu/routine.h"
+#include "backends/cpu/sweep.h"
 #include "base/flush_subnormals.h"
 
 namespace spiketrace::cpu {
 namespace {
 
-using Routines = std::vector<RoutinePtr>;
+/// The kernel, if it packs a matrix into panels, and otherwise null.
+const kernel::Repack* as_packing(const Kernel& kernel, const Program& program) {
+  const auto* repack = std::get_if<kernel::Repack>(&kernel);
+  if (repack == nullptr) return nullptr;
+  const RowFormat& format = program.buffers[repack->out.buffer].format;
+  return format.kind == RowFormat::Kind::panels ? repack : nullptr;
+}
 
-struct SweepRoutines {
-  Routines all;
-  /// How many of the first can each take all the steps by itself.
-  std::size_t lone = 0;
-};
+bool has_product(const std::vector<Kernel>& kernels) {
+  return std::ranges::any_of(kernels, [](const Kernel& kernel) {
+    return std::holds_alternative<kernel::Product>(kernel);
+  });
+}
 
-/// A thread is worth waking, at every step, for this many entries of a row.
-constexpr std::int64_t kLeastShare = 8192;
-
-/// Threads take tiles of samples through all the sweeps, so a sample's tapes stay in one core's
-/// cache. Then they share each of the sums over samples.
 class CpuExecutable final : public Executable {
  public:
-  CpuExecutable(const Program& program, Team& team)
-      : program_(program), team_(team), placement_(program, team) {
-    for (RoutinePtr& routine : prepare_all(program.setup)) {
-      const Kernel& kernel = program.setup[setup_.size() + packing_.size()];
-      (packing_of(kernel) != nullptr ? packing_ : setup_).push_back(std::move(routine));
+  CpuExecutable(const Program& program, Workspace& workspace)
+      : program_(program),
+        workspace_(workspace),
+        placement_(program, workspace),
+        may_defer_packing_(!has_product(program.setup)),
+        sums_(sums_to_clear(program, program.finish)) {
+    const Setting setting{program, workspace.pool.size(), workspace.memory};
+    for (const Kernel& kernel : program.setup) {
+      const kernel::Repack* packing = as_packing(kernel, program);
+      if (packing != nullptr && may_defer_packing_) {
+        deferred_packings_.push_back(*packing);
+        packing_.push_back(prepare_any(kernel, setting));
+      } else {
+        setup_.push_back(prepare_any(kernel, setting));
+      }
     }
-    is_packed_last_ = std::ranges::none_of(program.setup, [](const Kernel& kernel) {
-      return std::holds_alternative<kernel::Product>(kernel);
-    });
-    if (!is_packed_last_) setup_ = prepare_all(program.setup), packing_.clear();
-    finish_ = prepare_all(program.finish);
-    for (const Sweep& sweep : program.sweeps) {
-      for (const RoutinePtr& routine : sweeps_.emplace_back(prepare_sweep(sweep)).all)
-        is_wide_ = is_wide_ || routine->cut().width >= 2 * kLeastShare;
-    }
-    sums_ = sums_to_clear(program, program.finish);
+    for (const Sweep& sweep : program.sweeps)
+      sweeps_.emplace_back(sweep, setting, placement_, workspace);
+    for (const Kernel& kernel : program.finish) finish_.push_back(prepare_any(kernel, setting));
+    is_wide_ = std::ranges::any_of(sweeps_, &CpuSweep::has_wide_rows);
   }
 
   void run(const Launch& launch) override {
-    const LaunchTimer timer(team_.workers[0].counts);
+    const LaunchTimer timer(workspace_.workers[0].counters);
     require_ports(program_, launch);
     placement_.bind(launch);
-    prepare_shared(launch);
-    if (!sweeps_.empty()) {
-      team_.pool.run(divide_up(launch.samples, placement_.tile()),
-                     [&](std::int64_t tile, int thread) {
-                       run_tile(team_.workers[thread], launch, tile * placement_.tile());
-                     });
+    run_setup(launch);
+    run_sweeps(launch);
+    check_bounds(launch);
+    run_finish(launch);
+  }
+
+  bool checks_bounds() const override { return true; }
+
+ private:
+  /// Packing a matrix costs more than a few rows gain by it. So a small launch reads matrices that
+  /// have just changed as they are, and leaves them to be packed by a later one.
+  void run_setup(const Launch& launch) {
+    constexpr std::int64_t kFewRows = 8;
+    if (launch.shared_changed) {
+      run_shared(setup_, launch);
+      are_panels_stale_ = true;
     }
-    if (launch.descends) {
-      brief(team_.workers[0], launch);
-      require_tame_sums(program_, team_.workers[0]);
+    const bool is_small = launch.samples * launch.steps <= kFewRows;
+    reads_plain_matrices_ = may_defer_packing_ && launch.shared_changed && is_small;
+    if (are_panels_stale_ && !reads_plain_matrices_) {
+      run_shared(packing_, launch);
+      are_panels_stale_ = false;
     }
+  }
+
+  void run_sweeps(const Launch& launch) {
+    if (sweeps_.empty()) return;
+    const std::int64_t tiles = divide_up(launch.samples, placement_.tile());
+    workspace_.pool.run(tiles, [&](std::int64_t tile, int thread) {
+      run_tile(workspace_.workers[thread], launch, tile * placement_.tile());
+    });
+  }
+
+  void run_tile(Worker& worker, const Launch& launch, std::int64_t first_sample) {
+    bind(worker, launch);
+    placement_.enter_tile(worker, first_sample);
+    const bool is_only_tile = placement_.tile() >= launch.samples;
+    if (is_only_tile) enlist_idle_threads(worker, launch);
+    const std::int64_t samples = std::min(placement_.tile(), launch.samples - first_sample);
+    for (const CpuSweep& sweep : sweeps_) sweep.run({worker, samples, launch, is_wide_});
+  }
+
+  /// Lets `worker` share its kernels with the other threads, which have no tile of their own.
+  void enlist_idle_threads(Worker& worker, const Launch& launch) {
+    worker.idle_pool = &workspace_.pool;
+    if (!is_wide_) return;
+    for (Worker& other : workspace_.workers) {
+      if (&other == &worker) continue;
+      bind(other, launch);
+      other.views = worker.views;
+    }
+  }
+
+  void check_bounds(const Launch& launch) {
+    if (launch.bounds.empty()) return;
+    Worker& worker = workspace_.workers[0];
+    bind(worker, launch);
+    for (const Bound& bound : launch.bounds) {
+      if (!holds(bound, program_, worker)) throw BoundExceeded();
+    }
+  }
+
+  void run_finish(const Launch& launch) {
     for (const Ref sum : sums_)
-      std::memset(placement_.places()[sum.buffer].data, 0, placement_.row_bytes(sum.buffer));
+      std::memset(placement_.views()[sum.buffer].data, 0, placement_.row_bytes(sum.buffer));
     run_shared(finish_, launch);
   }
 
-  bool can_descend() const override { return sums_straight_into_ports(program_); }
-
- private:
-  const kernel::Repack* packing_of(const Kernel& kernel) const {
-    const auto* repack = std::get_if<kernel::Repack>(&kernel);
-    return repack != nullptr &&
-                   program_.buffers[repack->out.buffer].format.kind == RowFormat::Kind::panels
-               ? repack
-               : nullptr;
-  }
-
-  /// Matrices that have just changed are read as they are by a launch too small to repay packing.
-  void prepare_shared(const Launch& launch) {
-    constexpr std::int64_t kFewRows = 8;
-    if (launch.shared_changed) run_shared(setup_, launch);
-    needs_packing_ |= launch.shared_changed;
-    reads_plain_matrices_ =
-        is_packed_last_ && launch.shared_changed && launch.samples * launch.steps <= kFewRows;
-    if (!reads_plain_matrices_ && std::exchange(needs_packing_, false))
-      run_shared(packing_, launch);
-  }
-
-  Routines prepare_all(const std::vector<Kernel>& kernels) {
-    const Setting setting{program_, team_.pool.size(), team_.memory};
-    Routines routines;
-    for (const Kernel& kernel : kernels) {
-      routines.push_back(
-          std::visit([&](const auto& kind) { return prepare(kind, setting); }, kernel));
-    }
-    return routines;
-  }
-
-  SweepRoutines prepare_sweep(const Sweep& sweep) {
-    SweepRoutines routines{prepare_all(sweep.kernels)};
-    if (sweep.order == Sweep::Order::any || sweep.order == Sweep::Order::once) return routines;
-    const std::vector<bool> is_lone = find_lone_maps(program_, sweep);
-    for (auto next = routines.all.begin(); const bool moves_up : is_lone) {
-      if (moves_up) std::rotate(routines.all.begin() + routines.lone++, next, next + 1);
-      ++next;
-    }
-    return routines;
-  }
-
-  void brief(Worker& worker, const Launch& launch) const {
-    worker.samples = launch.samples;
-    worker.steps = launch.steps;
-    worker.places = placement_.places();
-    worker.helpers = nullptr;
-    worker.has_plain_matrices = reads_plain_matrices_;
-    for (const Kernel& kernel : program_.setup) {
-      if (const kernel::Repack* packing = reads_plain_matrices_ ? packing_of(kernel) : nullptr)
-        worker.places[packing->out.buffer] = placement_.places()[packing->in.buffer];
-    }
-  }
-
+  /// Runs kernels one after another, each on as many threads as it can keep busy.
   void run_shared(const Routines& routines, const Launch& launch) {
+    std::vector<Worker>& workers = workspace_.workers;
     for (const RoutinePtr& routine : routines) {
-      brief(team_.workers[0], launch);
-      const std::int64_t parts = routine->parts(team_.workers[0], team_.pool.size());
-      team_.pool.run(parts, [&](std::int64_t part, int thread) {
+      bind(workers[0], launch);
+      const std::int64_t slices = routine->slices(workers[0], workspace_.pool.size());
+      workspace_.pool.run(slices, [&](std::int64_t slice, int thread) {
         const FlushSubnormals flush;
-        if (thread > 0) brief(team_.workers[thread], launch);
-        routine->run(team_.workers[thread], {}, {part, parts});
+        if (thread > 0) bind(workers[thread], launch);
+        routine->run(workers[thread], {}, {slice, slices});
       });
     }
   }
 
-  void run_tile(Worker& worker, const Launch& launch, std::int64_t first) {
-    brief(worker, launch);
-    if (placement_.tile() >= launch.samples) worker.helpers = &team_.pool;
-    placement_.enter_tile(worker, first);
-    for (Worker& helper : team_.workers) {
-      if (!is_wide_ || worker.helpers == nullptr || &helper == &worker) continue;
-      brief(helper, launch);
-      helper.places = worker.places;
-    }
-    for (std::size_t s = 0; s < sweeps_.size(); ++s) {
-      if (!is_wide_) poll(worker, launch);
-      run_sweep(worker, launch, s, std::min(placement_.tile(), launch.samples - first));
-    }
-  }
-
-  static void poll(const Worker& worker, const Launch& launch) {
-    if (worker.thread == 0 && launch.poll != nullptr) (*launch.poll)();
-  }
-
-  /// Kernels in a row that cut alike share one waking of the threads.
-  void run_wide(Worker& worker, std::span<const RoutinePtr> routines, const Run& rows) const {
-    while (!routines.empty()) {
-      const Cut cut = routines.front()->cut();
-      const auto end = std::ranges::find_if(
-          routines, [&](const RoutinePtr& next) { return next->cut() != cut; });
-      const auto run_part = [&](Worker& self, const Part& part) {
-        const FlushSubnormals flush;
-        for (auto routine = routines.begin(); routine != end; ++routine)
-          (*routine)->run(self, rows, part);
-      };
-      const std::int64_t parts =
-          worker.helpers == nullptr
-              ? 1
-              : std::min<std::int64_t>(cut.width / kLeastShare, team_.pool.size());
-      if (parts > 1) {
-        team_.pool.run(parts, [&](std::int64_t part, int thread) {
-          run_part(team_.workers[thread], {part, parts});
-        });
-      } else {
-        run_part(worker, {});
-      }
-      routines = {end, routines.end()};
-    }
-  }
-
-  void run_sweep(Worker& worker, const Launch& launch, std::size_t index,
-                 std::int64_t samples) const {
-    const Sweep& sweep = program_.sweeps[index];
-    std::optional<FlushSubnormals> flush;
-    if (!is_wide_) flush.emplace();
-    const auto run_some = [&](std::span<const RoutinePtr> routines, const Run& rows) {
-      if (is_wide_) {
-        poll(worker, launch);
-        return run_wide(worker, routines, rows);
-      }
-      for (const RoutinePtr& routine : routines) routine->run(worker, rows, {});
-    };
-    const std::span<const RoutinePtr> all = sweeps_[index].all;
-    const std::int64_t steps = sweep.order == Sweep::Order::once ? 1 : worker.steps;
-    if (sweep.order == Sweep::Order::any && steps >= samples) {
-      for (std::int64_t sample = 0; sample < samples; ++sample)
-        run_some(all, {sample, 0, steps, 1});
-      return;
-    }
-    const bool backward = sweep.order == Sweep::Order::backward;
-    for (const Sweep::Carry& carry : sweep.carries) {
-      for (std::int64_t sample = 0; sample < samples; ++sample) {
-        std::memcpy(worker.row<std::byte>({carry.buffer}, sample, backward ? steps : 0),
-                    worker.row<std::byte>(carry.initial, sample),
-                    placement_.row_bytes(carry.buffer));
-      }
-    }
-    const std::size_t lone = steps >= samples && !is_wide_ ? sweeps_[index].lone : 0;
-    for (std::int64_t sample = 0; lone > 0 && sample < samples; ++sample)
-      run_some(all.first(lone), {sample, backward ? steps - 1 : 0, steps, backward ? -1 : 1});
-    for (std::int64_t t = 0; lone < all.size() && t < steps; ++t)
-      run_some(all.subspan(lone), {0, backward ? steps - 1 - t : t, samples});
-    for (const Sweep::Carry& carry : sweep.carries) {
-      for (std::int64_t sample = 0; carry.last && sample < samples; ++sample) {
-        std::memcpy(worker.row<std::byte>(carry.last, sample),
-                    worker.row<std::byte>({carry.buffer}, sample, backward ? 0 : steps),
-                    placement_.row_bytes(carry.buffer));
-      }
-    }
+  /// Gives a worker the launch's sizes, and its views of the whole batch's buffers.
+  void bind(Worker& worker, const Launch& launch) const {
+    worker.samples = launch.samples;
+    worker.steps = launch.steps;
+    worker.views = placement_.views();
+    worker.idle_pool = nullptr;
+    worker.has_plain_matrices = reads_plain_matrices_;
+    if (!reads_plain_matrices_) return;
+    for (const kernel::Repack& packing : deferred_packings_)
+      worker.views[packing.out.buffer] = placement_.views()[packing.in.buffer];
   }
 
   const Program& program_;
-  Team& team_;
+  Workspace& workspace_;
   Placement placement_;
-  Routines setup_, packing_, finish_;
-  /// Whether nothing else in the setup reads a packed matrix.
-  bool is_packed_last_ = false;
-  bool needs_packing_ = false, reads_plain_matrices_ = false;
-  std::vector<SweepRoutines> sweeps_;
-  std::vector<Ref> sums_;
-  /// Whether threads could share a single row.
+
+  Routines setup_;
+  /// Whether packing can be left out of the setup, because nothing else there reads panels.
+  bool may_defer_packing_;
+  /// The kernels left out, and their routines.
+  std::vector<kernel::Repack> deferred_packings_;
+  Routines packing_;
+  bool are_panels_stale_ = false;
+  /// Whether this launch reads the matrices themselves, in place of their panels.
+  bool reads_plain_matrices_ = false;
+
+  std::vector<CpuSweep> sweeps_;
+  /// Whether any sweep has wide rows.
   bool is_wide_ = false;
+
+  /// Those that start from zero in each launch.
+  std::vector<Ref> sums_;
+  Routines finish_;
 };
 
 }  // namespace
 
-std::unique_ptr<Executable> make_executable(const Program& program, Team& team) {
-  return std::make_unique<CpuExecutable>(program, team);
+std::unique_ptr<Executable> make_executable(const Program& program, Workspace& workspace) {
+  return std::make_unique<CpuExecutable>(program, workspace);
 }
 
 }  // namespace spiketrace::cpu

@@ -13,7 +13,7 @@ constexpr double kDenseAbove = 0.35;
 
 template <class T>
 std::int64_t LeftOperand<T>::choose_form(Worker& worker, std::span<const EventRow<T>> rows,
-                                         Part::Range columns) {
+                                         Slice::Range columns) {
   std::int64_t events = 0;
   for (const EventRow<T>& row : rows) {
     events += bits_.count(row.bits + columns.first / kWordBits, words_for(columns.count));
@@ -21,14 +21,14 @@ std::int64_t LeftOperand<T>::choose_form(Worker& worker, std::span<const EventRo
   per_word_ = static_cast<double>(events) / rows.size() / words_for(columns.count);
   // A lone row has nobody to share with, and the event kernel keeps more sums in flight.
   is_dense_ = rows.size() > 2 && events > kDenseAbove * rows.size() * columns.count;
-  (is_dense_ ? worker.counts.dense_rows : worker.counts.event_rows) += std::ssize(rows);
-  if (!is_dense_) worker.counts.events += events;
+  (is_dense_ ? worker.counters.dense_rows : worker.counters.event_rows) += std::ssize(rows);
+  if (!is_dense_) worker.counters.events += events;
   return events;
 }
 
 template <class T>
 T* LeftOperand<T>::copy_dense(Worker& worker, std::span<const EventRow<T>> rows,
-                              Part::Range columns) const {
+                              Slice::Range columns) const {
   T* const copy = worker.values.reserve<T>(std::ssize(rows) * columns.count);
   T* to = copy;
   for (const EventRow<T>& row : rows) {
@@ -69,7 +69,7 @@ void LeftOperand<T>::assign(Worker& worker, std::span<const EventRow<T>> rows,
 
 template <class T>
 void LeftOperand<T>::assign_transposed(Worker& worker, std::span<const EventRow<T>> rows,
-                                       Part::Range columns) {
+                                       Slice::Range columns) {
   choose_form(worker, rows, columns);
   if (is_dense_) {
     dense_ = {copy_dense(worker, rows, columns), std::ssize(rows), 1, columns.count};

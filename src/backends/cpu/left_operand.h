@@ -26,15 +26,15 @@ class LeftOperand {
   /// `rows` are evenly spaced, and have `columns` entries.
   void assign(Worker& worker, std::span<const EventRow<T>> rows, std::int64_t columns);
   /// The transpose of a range of columns, which begins at a whole word.
-  void assign_transposed(Worker& worker, std::span<const EventRow<T>> rows, Part::Range columns);
+  void assign_transposed(Worker& worker, std::span<const EventRow<T>> rows, Slice::Range columns);
 
   /// Multiplies `out.rows` of its rows, from `first` on.
   void multiply(std::int64_t first, const Panels<T>& matrix, const ProductRows<T>& out) const;
 
  private:
   /// Counts the events, and makes the operand dense if they are too many.
-  std::int64_t choose_form(Worker& worker, std::span<const EventRow<T>> rows, Part::Range columns);
-  T* copy_dense(Worker& worker, std::span<const EventRow<T>> rows, Part::Range columns) const;
+  std::int64_t choose_form(Worker& worker, std::span<const EventRow<T>> rows, Slice::Range columns);
+  T* copy_dense(Worker& worker, std::span<const EventRow<T>> rows, Slice::Range columns) const;
 
   const BitKernels& bits_ = bit_kernels();
   const RealKernels<T>& reals_ = real_kernels<T>();

@@ -31,8 +31,15 @@ struct Instruction {
 
 /// Slots are numbered through `streams`, then `splats`, `literals` and the temporaries.
 struct MachineCode {
+  /// A row that is read or written entry by entry.
+  struct Stream {
+    Ref ref;
+    bool is_written = false;
+  };
+
   std::vector<Instruction> instructions;
-  std::vector<Ref> streams;
+  std::vector<Stream> streams;
+  /// Rows of one entry, which is repeated.
   std::vector<Ref> splats;
   std::vector<double> literals;
   std::int32_t temporaries = 0;

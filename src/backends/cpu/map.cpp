@@ -22,27 +22,24 @@ class MapRoutine final : public Routine {
   MapRoutine(const kernel::Map& map, const Setting& setting)
       : code_(assemble(map)),
         width_(map.width),
-        padded_(round_up(width_, kLine / sizeof(T))),
+        padded_(padded_row_bytes({.width = width_}, setting.program.dtype) / sizeof(T)),
         may_join_(padded_ <= kSlot / 4 && !links_steps(map)),
         memory_(setting.memory),
-        threads_(setting.threads) {
-    for (const Ref stream : code_.streams)
-      is_written_.push_back(std::ranges::count(map.terms, stream, &Term::destination) > 0);
+        threads_(setting.threads) {}
+
+  std::int64_t slices(const Worker&, int threads) const override {
+    return slices_for(static_cast<double>(width_) * std::ssize(code_.instructions) / 4, threads);
   }
 
-  std::int64_t parts(const Worker&, int threads) const override {
-    return parts_for(static_cast<double>(width_) * std::ssize(code_.instructions) / 4, threads);
-  }
+  Slicing slicing() const override { return {width_}; }
 
-  Cut cut() const override { return {width_}; }
-
-  void run(Worker& worker, const Run& rows, const Part& part) override {
+  void run(Worker& worker, const RowSpan& rows, const Slice& slice) override {
     std::optional<Registers>& registers = threads_[worker.thread];
     if (!registers) registers.emplace(code_, memory_);
-    const auto [first, width] = part.of(width_, Cut::kUnit);
+    const auto [first, width] = slice.of(width_, Slicing::kUnit);
     Cursor<T>* cursor = registers->cursors;
-    for (const Ref stream : code_.streams) {
-      const Rows<T> found = worker.rows<T>(stream, rows);
+    for (const MachineCode::Stream& stream : code_.streams) {
+      const Rows<T> found = worker.rows<T>(stream.ref, rows);
       *cursor++ = {found.data + first, found.stride};
     }
     for (const Ref splat : code_.splats) {
@@ -56,8 +53,6 @@ class MapRoutine final : public Routine {
   }
 
  private:
-  using Term = kernel::Map::Term;
-
   static constexpr std::int64_t kSlot = kAccumulatorBytes / sizeof(T), kLeastJoined = 8;
 
   /// One thread's slots, on cache lines of their own.
@@ -83,8 +78,8 @@ class MapRoutine final : public Routine {
   };
 
   bool writes_adjacent_rows(const Cursor<T>* cursors) const {
-    for (std::size_t s = 0; s < is_written_.size(); ++s) {
-      if (is_written_[s] && cursors[s].stride != padded_) return false;
+    for (std::size_t s = 0; s < code_.streams.size(); ++s) {
+      if (code_.streams[s].is_written && cursors[s].stride != padded_) return false;
     }
     return true;
   }
@@ -118,8 +113,6 @@ class MapRoutine final : public Routine {
   MachineCode code_;
   std::int64_t width_, padded_;
   bool may_join_;
-  /// By stream.
-  std::vector<bool> is_written_;
   MemoryUse& memory_;
   std::vector<std::optional<Registers>> threads_;
 };

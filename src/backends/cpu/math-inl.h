@@ -71,7 +71,9 @@ HWY_INLINE V full_log1p(D d, V x) {
   return hn::IfThenElse(hn::Eq(sum, one), x, hn::Mul(full_log(d, sum), undo));
 }
 
-/// out = opcode(a, b), on aligned whole vectors. `out` may be either operand.
+/// out = opcode(a, b), on aligned whole vectors. `out` may be either operand. An opcode with no
+/// case here is evaluated one entry at a time. One of three operands needs its forms in the
+/// machine.
 template <class T>
 HWY_NOINLINE void apply_slowly(Opcode opcode, const T* a, const T* b, T* out, std::int64_t size) {
   const hn::ScalableTag<T> d;

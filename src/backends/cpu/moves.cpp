@@ -15,7 +15,7 @@ class GatherRoutine final : public Routine {
  public:
   GatherRoutine(const kernel::Gather& kernel, const Setting&) : kernel_(kernel) {}
 
-  void run(Worker& worker, const Run& rows, const Part&) override {
+  void run(Worker& worker, const RowSpan& rows, const Slice&) override {
     const Rows<T> in = worker.rows<T>(kernel_.in, rows);
     const Rows<T> out = worker.rows<T>(kernel_.out, rows);
     for (std::int64_t r = 0; r < rows.count; ++r) gather(in[r], out[r]);
@@ -59,7 +59,7 @@ class ReduceRoutine final : public Routine {
   ReduceRoutine(const kernel::Reduce& kernel, const Setting& setting)
       : kernel_(kernel), width_(setting.format(kernel.out).width) {}
 
-  void run(Worker& worker, const Run& rows, const Part&) override {
+  void run(Worker& worker, const RowSpan& rows, const Slice&) override {
     const Rows<T> in = worker.rows<T>(kernel_.in, rows);
     const Rows<T> out = worker.rows<T>(kernel_.out, rows);
     const bool adds = kernel_.opcode == Opcode::add;
@@ -112,12 +112,12 @@ class BitsRoutine final : public Routine {
         inner_(setting.format(bits_).inner),
         runs_(setting.format(bits_).width / inner_) {}
 
-  Cut cut() const override { return {runs_ == 1 ? inner_ : 0}; }
+  Slicing slicing() const override { return {runs_ == 1 ? inner_ : 0}; }
 
-  void run(Worker& worker, const Run& rows, const Part& part) override {
+  void run(Worker& worker, const RowSpan& rows, const Slice& slice) override {
     const Rows<Word> bits = worker.rows<Word>(bits_, rows);
     const Rows<T> reals = worker.rows<T>(reals_, rows);
-    const auto [first, count] = part.of(inner_, Cut::kUnit);
+    const auto [first, count] = slice.of(inner_, Slicing::kUnit);
     for (std::int64_t r = 0; r < rows.count; ++r) {
       for (std::int64_t p = 0; p < runs_; ++p) {
         Word* const words = bits[r] + p * words_for(inner_) + first / kWordBits;
@@ -142,13 +142,13 @@ class PanelsRoutine final : public Routine {
         rows_(setting.format(kernel.out).inner),
         columns_(setting.format(kernel.out).width / rows_) {}
 
-  std::int64_t parts(const Worker&, int threads) const override {
-    return parts_for(static_cast<double>(rows_ * columns_), threads);
+  std::int64_t slices(const Worker&, int threads) const override {
+    return slices_for(static_cast<double>(rows_ * columns_), threads);
   }
 
-  void run(Worker& worker, const Run&, const Part& part) override {
+  void run(Worker& worker, const RowSpan&, const Slice& slice) override {
     const PanelLayout<T> layout(rows_, columns_);
-    const auto [first, count] = part.of(rows_, 1);
+    const auto [first, count] = slice.of(rows_, 1);
     for (std::int64_t r = first; r < first + count; ++r) {
       layout.set_row(worker.row<T>(kernel_.out), r, worker.row<T>(kernel_.in) + r * columns_);
     }
@@ -165,12 +165,12 @@ class TotalRoutine final : public Routine {
   TotalRoutine(const kernel::Total& kernel, const Setting& setting)
       : kernel_(kernel), width_(setting.format(kernel.sum).width) {}
 
-  std::int64_t parts(const Worker& launch, int threads) const override {
-    return parts_for(static_cast<double>(width_) * samples(launch), threads);
+  std::int64_t slices(const Worker& launch, int threads) const override {
+    return slices_for(static_cast<double>(width_) * samples(launch), threads);
   }
 
-  void run(Worker& worker, const Run&, const Part& part) override {
-    const auto [first, width] = part.of(width_, kLine / sizeof(T));
+  void run(Worker& worker, const RowSpan&, const Slice& slice) override {
+    const auto [first, width] = slice.of(width_, kLine / sizeof(T));
     for (std::int64_t sample = 0; sample < samples(worker); ++sample) {
       kernels_.add(worker.row<T>(kernel_.in, sample) + first, width,
                    worker.row<T>(kernel_.sum) + first);

@@ -11,10 +11,10 @@ class NoiseRoutine final : public Routine {
   NoiseRoutine(const kernel::Noise& kernel, const Setting& setting)
       : kernel_(kernel), width_(setting.format(kernel.out).width) {}
 
-  Cut cut() const override { return {width_}; }
+  Slicing slicing() const override { return {width_}; }
 
-  void run(Worker& worker, const Run& rows, const Part& part) override {
-    const auto [start, count] = part.of(width_, Cut::kUnit);
+  void run(Worker& worker, const RowSpan& rows, const Slice& slice) override {
+    const auto [start, count] = slice.of(width_, Slicing::kUnit);
     const Rows<T> keys = worker.rows<T>(kernel_.key, rows), out = worker.rows<T>(kernel_.out, rows);
     for (std::int64_t r = 0; r < rows.count; ++r) {
       const auto half = [&](int which) { return static_cast<std::uint64_t>(keys[r][which]); };

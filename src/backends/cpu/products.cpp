@@ -14,7 +14,7 @@
 namespace spiketrace::cpu {
 namespace {
 
-/// The most inputs that one part transposes at once. Their lists' ends then fit the first cache.
+/// The most inputs that one slice transposes at once. Their lists' ends then fit the first cache.
 constexpr std::int64_t kMaxTransposed = 1024;
 
 /// The sizes of `x @ matrix`, in which x has `runs` runs of `inputs` entries.
@@ -54,7 +54,7 @@ class ProductRoutine final : public Routine {
         most_rows_(
             std::clamp<std::int64_t>((1 << 24) / shape_.inputs, 1, LeftOperand<T>::kMaxRows)) {}
 
-  void run(Worker& worker, const Run& rows, const Part&) override {
+  void run(Worker& worker, const RowSpan& rows, const Slice&) override {
     const Rows<const Word> bits = worker.rows<const Word>(kernel_.x.bits, rows);
     const Rows<const T> values = worker.rows<const T>(kernel_.x.values, rows);
     const Rows<T> out = worker.rows<T>(kernel_.out, rows);
@@ -89,28 +89,28 @@ class ProductRoutine final : public Routine {
   LeftOperand<T> blank_;
 };
 
-/// Each part owns a block of the sum and adds the rows to it in order, in chunks of a fixed size,
-/// so the bits do not depend on the number of parts.
+/// Each slice owns a block of the sum and adds the rows to it in order, in chunks of a fixed size,
+/// so the bits do not depend on the number of slices.
 template <class T>
 class OuterRoutine final : public Routine {
  public:
   OuterRoutine(const kernel::Outer& kernel, const Setting& setting)
       : kernel_(kernel), shape_(setting.format(kernel.x.bits), setting.format(kernel.g).width) {}
 
-  std::int64_t parts(const Worker& launch, int threads) const override {
+  std::int64_t slices(const Worker& launch, int threads) const override {
     const double work = static_cast<double>(row_count(launch)) * shape_.inputs * shape_.outputs;
-    return std::min(parts_for(work / 16, threads), words_for(shape_.inputs) * panel_count());
+    return std::min(slices_for(work / 16, threads), words_for(shape_.inputs) * panel_count());
   }
 
-  void run(Worker& worker, const Run&, const Part& part) override {
-    // Parts that share inputs each transpose them, and parts that share outputs each copy them.
+  void run(Worker& worker, const RowSpan&, const Slice& slice) override {
+    // Slices that share inputs each transpose them, and slices that share outputs each copy them.
     // With few rows, whole rows of the sum stay with the thread that next updates them.
     const bool wide = 2 * shape_.outputs >= shape_.inputs && row_count(worker) > 8;
-    const std::int64_t across = wide ? std::gcd(part.count, panel_count()) : 1;
-    const Part::Range outputs =
-        Part{part.index % across, across}.of(shape_.outputs, Panels<T>::kColumns);
-    const Part::Range inputs =
-        Part{part.index / across, part.count / across}.of(shape_.inputs, kWordBits);
+    const std::int64_t across = wide ? std::gcd(slice.count, panel_count()) : 1;
+    const Slice::Range outputs =
+        Slice{slice.index % across, across}.of(shape_.outputs, Panels<T>::kColumns);
+    const Slice::Range inputs =
+        Slice{slice.index / across, slice.count / across}.of(shape_.inputs, kWordBits);
     const std::int64_t rows = inputs.count > 0 ? row_count(worker) : 0;
     if (rows == 1 && outputs.count == shape_.outputs) return add_one_row(worker, inputs);
     for (std::int64_t first = 0; first < rows; first += kChunk) {
@@ -130,7 +130,7 @@ class OuterRoutine final : public Routine {
   }
 
   /// A lone row is its own transpose: each input's list is that row, or is empty.
-  void add_one_row(Worker& worker, Part::Range inputs) const {
+  void add_one_row(Worker& worker, Slice::Range inputs) const {
     const EventRow<T> x = shape_.run_at<T>(worker, kernel_.x, 0, 0, 0);
     auto* const begin = worker.bounds.reserve<std::uint32_t>(3 * inputs.count);
     std::uint32_t *const end = begin + inputs.count, *const ids = end + inputs.count;
@@ -139,8 +139,8 @@ class OuterRoutine final : public Routine {
       begin[k] = k, ids[k] = 0;
       end[k] = k + (x.bits[i / kWordBits] >> i % kWordBits & 1);
     }
-    ++worker.counts.event_rows;
-    worker.counts.events +=
+    ++worker.counters.event_rows;
+    worker.counters.events +=
         bit_kernels().count(x.bits + inputs.first / kWordBits, words_for(inputs.count));
     real_kernels<T>().event_product(
         {begin, end, ids, x.values == nullptr ? nullptr : x.values + inputs.first},
@@ -150,18 +150,19 @@ class OuterRoutine final : public Routine {
   }
 
   /// Short and evenly spaced rows need no copy in panels.
-  std::optional<Panels<T>> rows_in_place(const Worker& worker, Part::Range rows,
-                                         Part::Range outputs) const {
-    const Place& place = worker.places[kernel_.g.buffer];
+  std::optional<Panels<T>> rows_in_place(const Worker& worker, Slice::Range rows,
+                                         Slice::Range outputs) const {
+    const BufferView& view = worker.views[kernel_.g.buffer];
     const bool is_even = kernel_.rows == Storage::block && shape_.runs == 1 &&
-                         place.sample_stride == worker.steps * place.step_stride;
-    if (!is_even || place.step_stride > real_kernels<T>().plain_row_bytes) return std::nullopt;
-    const std::int64_t stride = place.step_stride / sizeof(T);
+                         view.sample_stride == worker.steps * view.step_stride;
+    if (!is_even || view.step_stride > real_kernels<T>().plain_row_bytes) return std::nullopt;
+    const std::int64_t stride = view.step_stride / sizeof(T);
     return Panels<T>{worker.row<T>(kernel_.g) + rows.first * stride + outputs.first, outputs.count,
                      stride};
   }
 
-  void add_chunk(Worker& worker, Part::Range rows, Part::Range inputs, Part::Range outputs) const {
+  void add_chunk(Worker& worker, Slice::Range rows, Slice::Range inputs,
+                 Slice::Range outputs) const {
     const PanelLayout<T> layout(rows.count, outputs.count);
     const std::optional<Panels<T>> in_place = rows_in_place(worker, rows, outputs);
     T* const g = in_place ? nullptr : worker.panels.reserve<T>(layout.size());
@@ -182,7 +183,7 @@ class OuterRoutine final : public Routine {
     }
     LeftOperand<T> x;
     for (std::int64_t done = 0; done < inputs.count; done += kMaxTransposed) {
-      const Part::Range some{inputs.first + done, std::min(kMaxTransposed, inputs.count - done)};
+      const Slice::Range some{inputs.first + done, std::min(kMaxTransposed, inputs.count - done)};
       x.assign_transposed(worker, std::span(chunk).first(rows.count), some);
       T* const sum = worker.row<T>(kernel_.sum) + some.first * shape_.outputs + outputs.first;
       x.multiply(0, in_place.value_or(layout.at(g)), {sum, some.count, shape_.outputs, true});
@@ -193,7 +194,7 @@ class OuterRoutine final : public Routine {
   ProductShape shape_;
 };
 
-/// Each part owns some inputs. It passes over their traces once, a few rows at a time, so that
+/// Each slice owns some inputs. It passes over their traces once, a few rows at a time, so that
 /// reading, decaying and injecting all find them in the cache.
 template <class T>
 class TraceRoutine final : public Routine {
@@ -206,14 +207,14 @@ class TraceRoutine final : public Routine {
         runs_(setting.format(kernel.traces).width / (states_ * inputs_ * outputs_)),
         shape_({RowFormat::Kind::bits, runs_ * inputs_, inputs_}, runs_ * outputs_) {}
 
-  std::int64_t parts(const Worker& launch, int threads) const override {
+  std::int64_t slices(const Worker& launch, int threads) const override {
     const double work = static_cast<double>(launch.samples) * runs_ * inputs_ * outputs_;
-    return std::max(std::min(parts_for(work, threads), words_for(inputs_)),
+    return std::max(std::min(slices_for(work, threads), words_for(inputs_)),
                     divide_up(inputs_, kMaxTransposed));
   }
 
-  void run(Worker& worker, const Run&, const Part& part) override {
-    const Part::Range inputs = part.of(inputs_, kWordBits);
+  void run(Worker& worker, const RowSpan&, const Slice& slice) override {
+    const Slice::Range inputs = slice.of(inputs_, kWordBits);
     for (std::int64_t sample = 0; sample < worker.samples; ++sample) {
       for (std::int64_t run = 0; run < runs_; ++run) {
         std::int64_t step = 0;
@@ -231,8 +232,8 @@ class TraceRoutine final : public Routine {
   static constexpr std::int64_t kChunk = LeftOperand<T>::kMaxRows;
   static constexpr std::int64_t kRowsAtOnce = 24;
 
-  void pass(Worker& worker, std::int64_t sample, std::int64_t run, Part::Range steps,
-            Part::Range inputs) const {
+  void pass(Worker& worker, std::int64_t sample, std::int64_t run, Slice::Range steps,
+            Slice::Range inputs) const {
     const PanelLayout<T> layout(steps.count, outputs_);
     T* const injections = worker.panels.reserve<T>(states_ * (layout.size() + outputs_));
     T* const spare = injections + states_ * layout.size();

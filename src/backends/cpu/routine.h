@@ -1,43 +1,46 @@
 #pragma once
 
 #include <memory>
+#include <vector>
 
 #include "backends/cpu/worker.h"
 
 namespace spiketrace::cpu {
 
 /// How threads can share one row of a kernel's result, each taking some of its entries.
-struct Cut {
-  /// Every kernel cuts at multiples of this, so a thread's entries are the same in all.
+struct Slicing {
+  /// Every kernel is sliced at multiples of this, so a thread's entries are the same in all.
   static constexpr std::int64_t kUnit = 128;
 
   /// 0 if they cannot.
   std::int64_t width = 0;
-  /// Whether a part also reads entries that are not its own.
+  /// Whether a slice also reads entries that are not its own.
   bool reads_all = false;
 
-  bool operator==(const Cut&) const = default;
+  bool operator==(const Slicing&) const = default;
 };
 
-/// A kernel, made ready to run.
+/// A kernel, made ready to run on this processor and in the program's real type.
 class Routine {
  public:
   virtual ~Routine() = default;
-  /// Outside sweeps, threads share one kernel. This says how many parts are worth having.
-  virtual std::int64_t parts(const Worker& /*launch*/, int /*threads*/) const { return 1; }
-  virtual Cut cut() const { return {}; }
+  /// Outside sweeps, threads share one kernel. This says how many slices are worth having.
+  virtual std::int64_t slices(const Worker& /*launch*/, int /*threads*/) const { return 1; }
+  /// Inside sweeps, they share only wide rows.
+  virtual Slicing slicing() const { return {}; }
   /// Sums over rows take them all, and ignore `rows`.
-  virtual void run(Worker& worker, const Run& rows, const Part& part) = 0;
+  virtual void run(Worker& worker, const RowSpan& rows, const Slice& slice) = 0;
 };
 
 /// Splitting less work than this many multiply-adds costs more than it saves.
-inline constexpr std::int64_t kWorkPerPart = 1 << 15;
+inline constexpr std::int64_t kWorkPerSlice = 1 << 15;
 
-inline std::int64_t parts_for(double work, int threads) {
-  return static_cast<std::int64_t>(std::clamp<double>(work / kWorkPerPart, 1, threads));
+inline std::int64_t slices_for(double work, int threads) {
+  return static_cast<std::int64_t>(std::clamp<double>(work / kWorkPerSlice, 1, threads));
 }
 
 using RoutinePtr = std::unique_ptr<Routine>;
+using Routines = std::vector<RoutinePtr>;
 
 /// What a routine is made for.
 struct Setting {
@@ -59,6 +62,10 @@ RoutinePtr prepare(const kernel::SynapseTrace& kernel, const Setting& setting);
 RoutinePtr prepare(const kernel::Plasticity& kernel, const Setting& setting);
 RoutinePtr prepare(const kernel::Splice& kernel, const Setting& setting);
 RoutinePtr prepare(const kernel::Noise& kernel, const Setting& setting);
+
+inline RoutinePtr prepare_any(const Kernel& kernel, const Setting& setting) {
+  return std::visit([&](const auto& kind) { return prepare(kind, setting); }, kernel);
+}
 
 /// For those with a connection.
 RoutinePtr prepare_sparse(const kernel::Product& kernel, const Setting& setting);

@@ -18,12 +18,13 @@ class EventLister {
       : x_(x), inputs_(connection.inputs()) {}
 
   /// `inputs` begin at a whole word.
-  ActiveRow<T> list(Worker& worker, const Run& at, std::int64_t run, Part::Range inputs) const {
+  ActiveRow<T> list(Worker& worker, const RowSpan& at, std::int64_t run,
+                    Slice::Range inputs) const {
     const Word* bits = worker.row<Word>(x_.bits, at.sample, at.step) + run * words_for(inputs_) +
                        inputs.first / kWordBits;
     const std::int64_t words = words_for(inputs.count), count = kernels_.count(bits, words);
-    worker.counts.events += count;
-    ++worker.counts.event_rows;
+    worker.counters.events += count;
+    ++worker.counters.event_rows;
     if (count == 0) return {};
     const auto room =
         static_cast<std::int64_t>(std::bit_ceil<std::uint64_t>(count + kCompactSlack));
@@ -37,7 +38,7 @@ class EventLister {
     return {ids, values};
   }
 
-  ActiveRow<T> list(Worker& worker, const Run& at, std::int64_t run) const {
+  ActiveRow<T> list(Worker& worker, const RowSpan& at, std::int64_t run) const {
     return list(worker, at, run, {0, inputs_});
   }
 
@@ -58,23 +59,23 @@ class SparseProductRoutine final : public Routine {
                             setting.program.buffers[kernel.matrix.buffer].storage ==
                                 Storage::shared) {}
 
-  Cut cut() const override {
-    // Each part passes over every synapse of the events, which pays only where those are few.
+  Slicing slicing() const override {
+    // Each slice passes over every synapse of the events, which pays only where those are few.
     constexpr double kMostFanIn = 200;
     const Connection& connection = kernel_.connection;
     const bool is_light = !connection.wiring->generator() &&
                           connection.wiring->size() < kMostFanIn * connection.outputs();
-    // Values or plastic weights might be overwritten by another part.
+    // Values or plastic weights might be overwritten by another slice.
     return {is_light && runs_ == 1 && !kernel_.x.values && has_shared_weights_
                 ? connection.outputs()
                 : 0,
             true};
   }
 
-  void run(Worker& worker, const Run& rows, const Part& part) override {
+  void run(Worker& worker, const RowSpan& rows, const Slice& slice) override {
     const Connection& connection = kernel_.connection;
-    const auto [first, count] = part.of(connection.outputs(), Cut::kUnit);
-    const ExecutionTrace before = worker.counts;
+    const auto [first, count] = slice.of(connection.outputs(), Slicing::kUnit);
+    const ExecutionTrace before = worker.counters;
     const Rows<const T> weights = worker.rows<const T>(kernel_.matrix, rows);
     const Rows<T> out = worker.rows<T>(kernel_.out, rows);
     for (std::int64_t r = 0; r < rows.count; ++r) {
@@ -84,10 +85,10 @@ class SparseProductRoutine final : public Routine {
             worker.panels.reserve<T>(SparseKernels<T>::spare_for(connection, std::ssize(x.ids)));
         SparseKernels<T>::product(connection, x, weights[r], {first, count},
                                   out[r] + run * connection.outputs(), spare,
-                                  part.count == 1 ? worker.helpers : nullptr);
+                                  slice.count == 1 ? worker.idle_pool : nullptr);
       }
     }
-    if (part.index > 0) worker.counts = before;
+    if (slice.index > 0) worker.counters = before;
   }
 
  private:
@@ -97,7 +98,7 @@ class SparseProductRoutine final : public Routine {
   bool has_shared_weights_;
 };
 
-/// Each part owns some inputs, and so their synapses.
+/// Each slice owns some inputs, and so their synapses.
 template <class T>
 class SparseOuterRoutine final : public Routine {
  public:
@@ -106,14 +107,14 @@ class SparseOuterRoutine final : public Routine {
         lister_(kernel.x, kernel.connection),
         runs_(setting.format(kernel.g).width / kernel.connection.outputs()) {}
 
-  std::int64_t parts(const Worker& launch, int threads) const override {
-    return parts_for(kernel_.connection.wiring->size() * launch.samples * launch.steps / 4,
-                     threads);
+  std::int64_t slices(const Worker& launch, int threads) const override {
+    return slices_for(kernel_.connection.wiring->size() * launch.samples * launch.steps / 4,
+                      threads);
   }
 
-  void run(Worker& worker, const Run&, const Part& part) override {
+  void run(Worker& worker, const RowSpan&, const Slice& slice) override {
     const Connection& connection = kernel_.connection;
-    const Part::Range inputs = part.of(connection.inputs(), kWordBits);
+    const Slice::Range inputs = slice.of(connection.inputs(), kWordBits);
     for (std::int64_t sample = 0; sample < (kernel_.rows == Storage::shared ? 1 : worker.samples);
          ++sample) {
       for (std::int64_t step = 0; step < (kernel_.rows == Storage::block ? worker.steps : 1);
@@ -134,7 +135,7 @@ class SparseOuterRoutine final : public Routine {
   std::int64_t runs_;
 };
 
-/// A sample's traces are e[run][state][synapse]. Each part owns some inputs.
+/// A sample's traces are e[run][state][synapse]. Each slice owns some inputs.
 template <class T>
 class SparseTraceRoutine final : public Routine {
  public:
@@ -145,12 +146,12 @@ class SparseTraceRoutine final : public Routine {
         states_(std::max(std::ssize(kernel.signals), std::ssize(kernel.injections))),
         runs_(setting.format(kernel.traces).width / (states_ * synapses_)) {}
 
-  std::int64_t parts(const Worker& launch, int threads) const override {
-    return parts_for(4.0 * launch.samples * synapses_, threads);
+  std::int64_t slices(const Worker& launch, int threads) const override {
+    return slices_for(4.0 * launch.samples * synapses_, threads);
   }
 
-  void run(Worker& worker, const Run&, const Part& part) override {
-    const Part::Range inputs = part.of(kernel_.inputs, kWordBits);
+  void run(Worker& worker, const RowSpan&, const Slice& slice) override {
+    const Slice::Range inputs = slice.of(kernel_.inputs, kWordBits);
     for (std::int64_t sample = 0; sample < worker.samples; ++sample) {
       for (std::int64_t run = 0; run < runs_; ++run) {
         const Rows<T> traces{worker.row<T>(kernel_.traces, sample) + run * states_ * synapses_,
@@ -170,7 +171,7 @@ class SparseTraceRoutine final : public Routine {
   }
 
  private:
-  void read_and_decay(Worker& worker, std::int64_t sample, std::int64_t run, Part::Range inputs,
+  void read_and_decay(Worker& worker, std::int64_t sample, std::int64_t run, Slice::Range inputs,
                       Rows<T> traces) const {
     const auto** const factors = worker.bounds.reserve<const T*>(states_ * (states_ + 1));
     std::int64_t count = 0;
@@ -208,7 +209,7 @@ class PlasticityRoutine final : public Routine {
   PlasticityRoutine(const kernel::Plasticity& kernel, const Setting&)
       : kernel_(kernel), lister_({kernel.spikes}, kernel.connection) {}
 
-  void run(Worker& worker, const Run& rows, const Part&) override {
+  void run(Worker& worker, const RowSpan& rows, const Slice&) override {
     const Rows<T> in = worker.rows<T>(kernel_.in, rows), out = worker.rows<T>(kernel_.out, rows),
                   trace = worker.rows<T>(kernel_.trace, rows);
     for (std::int64_t r = 0; r < rows.count; ++r) {

@@ -10,9 +10,9 @@ void copy_bits(const Word* in, std::uint64_t from, Word* out, std::uint64_t to,
   constexpr std::uint64_t kBits = kWordBits;
   const auto copy_within_word = [&](std::uint64_t size) {
     if (size == 0) return;
-    Word part = in[from / kBits] >> from % kBits;
-    if (from % kBits + size > kBits) part |= in[from / kBits + 1] << (kBits - from % kBits);
-    out[to / kBits] |= (part & ((Word{1} << size) - 1)) << to % kBits;
+    Word slice = in[from / kBits] >> from % kBits;
+    if (from % kBits + size > kBits) slice |= in[from / kBits + 1] << (kBits - from % kBits);
+    out[to / kBits] |= (slice & ((Word{1} << size) - 1)) << to % kBits;
     from += size, to += size, count -= size;
   };
   copy_within_word(std::min(count, -to % kBits));
@@ -31,7 +31,7 @@ class SpliceRoutine final : public Routine {
   SpliceRoutine(const kernel::Splice& kernel, const Setting& setting)
       : kernel_(kernel), words_(words_for(setting.format(kernel.out).width)) {}
 
-  void run(Worker& worker, const Run& rows, const Part&) override {
+  void run(Worker& worker, const RowSpan& rows, const Slice&) override {
     const Rows<Word> out = worker.rows<Word>(kernel_.out, rows);
     for (std::int64_t r = 0; r < rows.count; ++r) {
       std::fill_n(out[r], words_, 0);

@@ -10,7 +10,7 @@
 namespace spiketrace::cpu {
 
 /// Where a buffer's rows are. A stride of 0 repeats a row; a mask of 1 alternates between two.
-struct Place {
+struct BufferView {
   std::byte* data = nullptr;
   std::int64_t sample_stride = 0;
   std::int64_t step_stride = 0;
@@ -18,8 +18,8 @@ struct Place {
 };
 
 /// Evenly spaced rows: `count` steps of one sample, or one step of `count` samples.
-struct Run {
-  Run single(std::int64_t row) const {
+struct RowSpan {
+  RowSpan single(std::int64_t row) const {
     return {direction == 0 ? sample + row : sample, step + direction * row};
   }
 
@@ -30,17 +30,17 @@ struct Run {
   std::int64_t direction = 0;
 };
 
-/// One of the pieces that threads share a kernel in.
-struct Part {
+/// One thread's share of a kernel's result: piece `index` of `count`.
+struct Slice {
   struct Range {
     std::int64_t first, count;
   };
 
-  /// This part's share of `size` items, cut at multiples of `unit`.
+  /// This slice's range among `size` items, cut at multiples of `unit`.
   Range of(std::int64_t size, std::int64_t unit) const {
     if (count == 1) return {0, size};
-    const auto edge = [&](std::int64_t part) {
-      return std::min(size, divide_up(size, unit) * part / count * unit);
+    const auto edge = [&](std::int64_t slice) {
+      return std::min(size, divide_up(size, unit) * slice / count * unit);
     };
     return {edge(index), edge(index + 1) - edge(index)};
   }
@@ -64,19 +64,19 @@ struct alignas(kLine) Worker {
 
   template <class T>
   T* row(Ref ref, std::int64_t sample = 0, std::int64_t step = 0) const {
-    const Place& place = places[ref.buffer];
-    return reinterpret_cast<T*>(place.data + sample * place.sample_stride +
-                                ((step + ref.shift) & place.step_mask) * place.step_stride);
+    const BufferView& view = views[ref.buffer];
+    return reinterpret_cast<T*>(view.data + sample * view.sample_stride +
+                                ((step + ref.shift) & view.step_mask) * view.step_stride);
   }
 
   /// Null for no buffer.
   template <class T>
-  Rows<T> rows(Ref ref, const Run& run) const {
+  Rows<T> rows(Ref ref, const RowSpan& span) const {
     if (!ref) return {};
-    const Place& place = places[ref.buffer];
+    const BufferView& view = views[ref.buffer];
     const std::int64_t stride =
-        run.direction == 0 ? place.sample_stride : run.direction * place.step_stride;
-    return {row<T>(ref, run.sample, run.step), stride / static_cast<std::int64_t>(sizeof(T))};
+        span.direction == 0 ? view.sample_stride : span.direction * view.step_stride;
+    return {row<T>(ref, span.sample, span.step), stride / static_cast<std::int64_t>(sizeof(T))};
   }
 
   int thread;
@@ -84,12 +84,12 @@ struct alignas(kLine) Worker {
   std::int64_t samples = 1;
   std::int64_t steps = 1;
   /// By buffer. In a sweep, sample 0 is the first of this thread's tile.
-  std::vector<Place> places;
+  std::vector<BufferView> views;
   /// Set while the other threads are idle, and so free to share one kernel.
-  ThreadPool* helpers = nullptr;
+  ThreadPool* idle_pool = nullptr;
   /// Matrices in panels stand for those that they would be packed from.
   bool has_plain_matrices = false;
-  ExecutionTrace counts;
+  ExecutionTrace counters;
   /// The buffers that live no longer than a tile's sweeps.
   Memory tile;
   /// Room for products to list events in, and to lay out their operands.

@@ -30,23 +30,23 @@ class GpuDevice final : public Device {
 
   std::vector<std::uint64_t> run(const BitLogic& batch) override { return bit_logic_.run(batch); }
 
-  ExecutionTrace take_trace() override {
+  ExecutionTrace take_counters() override {
     Queue& queue = workspace_.queue;
     std::array<std::int64_t, Workspace::kCounters> counts{};
-    if (queue.trace().launches > 0) {
+    if (queue.counters().launches > 0) {
       std::memcpy(
           counts.data(),
-          queue.download(workspace_.counters.use(), 0, sizeof counts, Queue::Cargo::metadata)
+          queue.download(workspace_.event_counts.use(), 0, sizeof counts, Queue::Cargo::metadata)
               .data(),
           sizeof counts);
     }
-    ExecutionTrace trace = queue.take_trace();
-    if (trace.launches == 0) return trace;
-    trace.events = counts[0] - counted_[0];
-    trace.event_rows = counts[1] - counted_[1];
-    trace.dense_rows = counts[2] - counted_[2];
+    ExecutionTrace counters = queue.take_counters();
+    if (counters.launches == 0) return counters;
+    counters.events = counts[0] - counted_[0];
+    counters.event_rows = counts[1] - counted_[1];
+    counters.dense_rows = counts[2] - counted_[2];
     counted_ = counts;
-    return trace;
+    return counters;
   }
 
   TensorExchange* exchange() override { return &exchange_; }

@@ -30,6 +30,7 @@ class GpuExecutable final : public Executable {
 
   void run(const Launch& launch) override {
     require_ports(program_, launch);
+    ensure(launch.bounds.empty(), "a GPU is given no bounds to check");
     std::optional<Allocation>& arena = workspace_.arena;
     const std::int64_t bytes =
         capped_bytes(plan_.layout.arena_bytes.at(launch.samples, launch.steps));
@@ -76,7 +77,7 @@ class GpuExecutable final : public Executable {
     for (const std::int64_t number : {launch.samples, launch.steps, step, spread})
       arguments_.push_back(number);
     arguments_.insert(arguments_.end(), {constants_.use(), own_.use(), workspace_.arena->use(),
-                                         workspace_.counters.use()});
+                                         workspace_.event_counts.use()});
     for (const std::int32_t index : kernel.ports) {
       arguments_.push_back(port(launch, index).memory().use());
       if (program_.buffers[index].storage == Storage::block)

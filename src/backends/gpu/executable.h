@@ -15,11 +15,11 @@ struct Workspace {
   Workspace(std::shared_ptr<Driver> driver, std::optional<int> group_size, bool require_device)
       : queue(std::move(driver), require_device),
         lanes(group_size),
-        counters(queue, kCounters * sizeof(std::uint64_t)) {}
+        event_counts(queue, kCounters * sizeof(std::uint64_t)) {}
 
   Queue queue;
   std::optional<int> lanes;
-  Allocation counters;
+  Allocation event_counts;
   std::optional<Allocation> arena;
 };
 

@@ -8,42 +8,15 @@
 namespace spiketrace::gpu {
 namespace {
 
-std::string expression(Opcode opcode, const std::string& a, const std::string& b,
-                       const std::string& c) {
-  const auto infix = [&](const char* sign) { return fmt::format("{} {} {}", a, sign, b); };
-  switch (opcode) {
-    case Opcode::copy:
-    case Opcode::detach: return a;
-    case Opcode::negate: return "-" + a;
-    case Opcode::abs: return fmt::format("fabs({})", a);
-    case Opcode::square: return fmt::format("{0} * {0}", a);
-    case Opcode::sqrt:
-    case Opcode::floor:
-    case Opcode::exp:
-    case Opcode::expm1:
-    case Opcode::log:
-    case Opcode::log1p:
-    case Opcode::tanh:
-    case Opcode::sin:
-    case Opcode::cos: return fmt::format("{}({})", to_string(opcode), a);
-    case Opcode::sigmoid: return fmt::format("1 / (1 + exp(-{}))", a);
-    case Opcode::add: return infix("+");
-    case Opcode::subtract: return infix("-");
-    case Opcode::multiply: return infix("*");
-    case Opcode::divide: return infix("/");
-    case Opcode::minimum: return fmt::format("smaller({}, {})", a, b);
-    case Opcode::maximum: return fmt::format("larger({}, {})", a, b);
-    case Opcode::power: return fmt::format("pow({}, {})", a, b);
-    case Opcode::greater: return infix(">");
-    case Opcode::greater_equal: return infix(">=");
-    case Opcode::equal: return infix("==");
-    case Opcode::not_equal: return infix("!=");
-    case Opcode::spike: return a + " > 0";
-    case Opcode::select: return fmt::format("{} != 0 ? {} : {}", a, b, c);
-    case Opcode::multiply_add: return fmt::format("fma({}, {}, {})", a, b, c);
-    case Opcode::subtract_product: return fmt::format("fma(-{}, {}, {})", a, b, c);
-  }
-  bug("an Opcode is one of its enumerators");
+/// A term's value, where term k is in the variable rk.
+std::string expression(const kernel::Map::Term& term) {
+  std::vector<std::string> x(arity(term.opcode));
+  for (std::size_t k = 0; k < x.size(); ++k) x[k] = fmt::format("r{}", term.operands[k]);
+  // Kernels are compiled with no contraction, so they must ask to round once, as the CPU does.
+  if (term.opcode == Opcode::multiply_add) return fmt::format("fma({}, {}, {})", x[0], x[1], x[2]);
+  if (term.opcode == Opcode::subtract_product)
+    return fmt::format("fma(-{}, {}, {})", x[0], x[1], x[2]);
+  return spell(term.opcode, x);
 }
 
 /// In rounds, so that no thread takes more than a few dozen terms.
@@ -64,11 +37,11 @@ void reduce_all(const kernel::Reduce& reduce, LoopWriter& out) {
 
 std::string address_in(const Strided& layout, const std::string& index) {
   std::string address = std::to_string(layout.offset);
-  const Dims places = row_major_strides(layout.dims);
-  for (std::size_t k = 0; k < places.size(); ++k) {
+  const Dims units = row_major_strides(layout.dims);
+  for (std::size_t k = 0; k < units.size(); ++k) {
     if (layout.strides[k] != 0)
       address +=
-          fmt::format(" + {} / {} % {} * {}", index, places[k], layout.dims[k], layout.strides[k]);
+          fmt::format(" + {} / {} % {} * {}", index, units[k], layout.dims[k], layout.strides[k]);
   }
   return address;
 }
@@ -78,13 +51,11 @@ void write_loops(const kernel::Map& map, LoopWriter& out) {
   std::string values, stores;
   for (std::size_t t = 0; t < map.terms.size(); ++t) {
     const kernel::Map::Term& term = map.terms[t];
-    const auto operand = [&](int k) { return fmt::format("r{}", term.operands[k]); };
     std::string value = LoopWriter::number(term.number);
     if (term.kind == Kind::load) value = out.reals(term.source, LoopWriter::kOwn) + "[i]";
     if (term.kind == Kind::splat)
       value = out.reals(term.source, map.width == 1 ? LoopWriter::kOwn : LoopWriter::kRead) + "[0]";
-    if (term.kind == Kind::compute)
-      value = expression(term.opcode, operand(0), operand(1), operand(2));
+    if (term.kind == Kind::compute) value = expression(term);
     values += fmt::format("  const real r{} = {};\n", t, value);
     if (term.destination)
       stores +=

@@ -29,7 +29,7 @@ Allocation::Allocation(Queue& queue, std::int64_t bytes)
   if (queue.is_guarded()) queue.driver_->fill(handle_, padded, Queue::kPoison);
   queue.fill(*this, 0);
   queue.held_bytes_ += size_;
-  queue.trace_.peak_bytes = std::max(queue.trace_.peak_bytes, queue.held_bytes_);
+  queue.counters_.peak_bytes = std::max(queue.counters_.peak_bytes, queue.held_bytes_);
 }
 
 Allocation::~Allocation() {
@@ -82,16 +82,16 @@ void Queue::fill(const Allocation& memory, std::uint8_t value) {
 
 void Queue::upload(const Allocation& memory, Bytes bytes) {
   constexpr std::int64_t kMostInFlight = 64 << 20;
-  trace_.hot_path_uploads += is_hot_ ? 1 : 0;
-  note_stall(trace_.hot_path_copies, "a copy from the host was asked for");
-  ++trace_.uploads;
-  trace_.upload_bytes += std::ssize(bytes);
+  counters_.hot_path_uploads += is_hot_ ? 1 : 0;
+  note_stall(counters_.hot_path_copies, "a copy from the host was asked for");
+  ++counters_.uploads;
+  counters_.upload_bytes += std::ssize(bytes);
   const bool overlaps = launches_queued_ > 0 && memory.is_idle();
   bytes_in_flight_ += std::ssize(bytes);
   const Bytes& kept = in_flight_.emplace_back(std::move(bytes));
   if (overlaps) {
-    ++trace_.overlapped_uploads;
-    ++trace_.host_waits;
+    ++counters_.overlapped_uploads;
+    ++counters_.host_waits;
     driver_->upload(Driver::Stream::transfer, memory.handle_, kept);
     driver_->wait(Driver::Stream::transfer);
   } else {
@@ -102,9 +102,9 @@ void Queue::upload(const Allocation& memory, Bytes bytes) {
 }
 
 Bytes Queue::download(Handle memory, std::int64_t offset, std::int64_t size, Cargo cargo) {
-  note_stall(trace_.hot_path_copies, "a copy to the host was asked for");
-  ++(cargo == Cargo::data ? trace_.downloads : trace_.metadata_downloads);
-  (cargo == Cargo::data ? trace_.download_bytes : trace_.metadata_download_bytes) += size;
+  note_stall(counters_.hot_path_copies, "a copy to the host was asked for");
+  ++(cargo == Cargo::data ? counters_.downloads : counters_.metadata_downloads);
+  (cargo == Cargo::data ? counters_.download_bytes : counters_.metadata_download_bytes) += size;
   Bytes bytes(size);
   is_busy_ = true;
   driver_->download(memory, offset, bytes);
@@ -135,16 +135,16 @@ void Queue::launch(Kernels& kernels, const std::string& name, std::int64_t group
   if (groups > kMostGroups)
     fail("a block has {} rows, past the limit of {}; use a smaller batch or block", groups,
          kMostGroups);
-  ++trace_.launches;
-  ++trace_.metadata_uploads;
-  trace_.metadata_upload_bytes += static_cast<std::int64_t>(arguments.size_bytes());
+  ++counters_.launches;
+  ++counters_.metadata_uploads;
+  counters_.metadata_upload_bytes += static_cast<std::int64_t>(arguments.size_bytes());
   ++launches_queued_;
   is_busy_ = true;
   kernels.launch(name, groups, lanes, arguments);
 }
 
 void Queue::fall_back(const std::string& reason) {
-  ++trace_.cpu_fallbacks;
+  ++counters_.cpu_fallbacks;
   if (require_device_) {
     fail(
         "a block would run on the CPU, which require_device forbids: on {}, {}. Choose another "
@@ -155,9 +155,9 @@ void Queue::fall_back(const std::string& reason) {
 
 void Queue::wait() {
   if (!is_busy_) return;
-  note_stall(trace_.hot_path_waits, "a wait was asked for");
-  ++trace_.host_waits;
-  trace_.kernel_nanoseconds += driver_->wait(Driver::Stream::compute);
+  note_stall(counters_.hot_path_waits, "a wait was asked for");
+  ++counters_.host_waits;
+  counters_.kernel_nanoseconds += driver_->wait(Driver::Stream::compute);
   ++waits_;
   is_busy_ = false;
   launches_queued_ = bytes_in_flight_ = 0;
@@ -178,6 +178,8 @@ void Queue::check_guard(const Allocation& memory, std::int64_t offset) {
          "a kernel writes only within its buffers");
 }
 
-ExecutionTrace Queue::take_trace() { return std::exchange(trace_, {.peak_bytes = held_bytes_}); }
+ExecutionTrace Queue::take_counters() {
+  return std::exchange(counters_, {.peak_bytes = held_bytes_});
+}
 
 }  // namespace spiketrace::gpu

@@ -81,9 +81,9 @@ class Queue {
   /// Throws if a kernel has written into the band at `offset`.
   void check_guard(const Allocation& memory, std::int64_t offset);
 
-  /// Since the last call of `take_trace`.
-  const ExecutionTrace& trace() const { return trace_; }
-  ExecutionTrace take_trace();
+  /// Since the last call of `take_counters`.
+  const ExecutionTrace& counters() const { return counters_; }
+  ExecutionTrace take_counters();
 
   static constexpr std::int64_t kGuardBytes = 64;
   /// As a real of either type, it is NaN.
@@ -97,7 +97,7 @@ class Queue {
   std::shared_ptr<Driver> driver_;
   bool require_device_, is_guarded_;
   bool is_hot_ = false, is_busy_ = false;
-  ExecutionTrace trace_;
+  ExecutionTrace counters_;
   std::int64_t held_bytes_ = 0, waits_ = 0, launches_queued_ = 0;
   /// What uploads that may not have happened yet will read.
   std::vector<Bytes> in_flight_;

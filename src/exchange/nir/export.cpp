@@ -12,6 +12,7 @@
 
 #include "base/fail.h"
 #include "base/text.h"
+#include "events/synapse_list.h"
 #include "exchange/frozen.h"
 #include "exchange/nir/file.h"
 #include "exchange/nir/shapes.h"

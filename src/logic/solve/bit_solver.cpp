@@ -159,7 +159,7 @@ std::vector<Solution> BitSolver::run(Device& device, const std::function<void()>
   if (entries_.empty()) return solutions;
   BitLogic batch = assemble();
   batch.poll = poll;
-  device.take_trace();
+  device.take_counters();
   const std::vector<std::uint64_t> results = device.run(batch);
   const bool is_gpu = device.exchange() != nullptr;
   for (const auto& [c, factors] : entries_) {
@@ -177,7 +177,7 @@ std::vector<Solution> BitSolver::run(Device& device, const std::function<void()>
     }
     trace.gpu_runtime_component_executions = is_gpu ? 1 : 0;
   }
-  count_device_work(device.take_trace(), is_gpu, solutions[0].trace);
+  count_device_work(device.take_counters(), is_gpu, solutions[0].trace);
   *this = {};
   return solutions;
 }

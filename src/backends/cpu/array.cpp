@@ -1,12 +1,8 @@
-#include "backends/cpu/team.h"
+#include "backends/cpu/array.h"
 
 #include <cstring>
 
 namespace spiketrace::cpu {
-
-Team::Team(int threads) : pool(threads) {
-  for (int thread = 0; thread < threads; ++thread) workers.emplace_back(thread, memory);
-}
 
 CpuArray::CpuArray(const ArrayShape& shape, MemoryUse& use) : Array(shape), memory_(use) {
   const std::int64_t row = padded_row_bytes(shape.format, shape.dtype);

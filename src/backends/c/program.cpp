@@ -1,51 +1,25 @@
-#include "exchange/c_kernels.h"
+#include "backends/c/program.h"
 
 #include <algorithm>
-#include <cmath>
-#include <limits>
-#include <map>
 #include <numeric>
 #include <string_view>
 #include <utility>
 #include <variant>
 
+#include "backends/c/text.h"
 #include "base/fail.h"
-#include "exchange/frozen.h"
+#include "events/synapse_list.h"
 
-namespace spiketrace::exchange {
+namespace spiketrace::c {
 namespace {
 
-std::string c_expression(Opcode opcode, const std::string& a, const std::string& b,
-                         const std::string& c) {
-  const std::map<Opcode, const char*> forms{{Opcode::copy, "{0}"},
-                                            {Opcode::detach, "{0}"},
-                                            {Opcode::negate, "-({0})"},
-                                            {Opcode::abs, "MATH(fabs)({0})"},
-                                            {Opcode::square, "{0} * {0}"},
-                                            {Opcode::sigmoid, "1 / (1 + MATH(exp)(-({0})))"},
-                                            {Opcode::add, "{0} + {1}"},
-                                            {Opcode::subtract, "{0} - {1}"},
-                                            {Opcode::multiply, "{0} * {1}"},
-                                            {Opcode::divide, "{0} / {1}"},
-                                            {Opcode::minimum, "{0} < {1} ? {0} : {1}"},
-                                            {Opcode::maximum, "{0} > {1} ? {0} : {1}"},
-                                            {Opcode::power, "MATH(pow)({0}, {1})"},
-                                            {Opcode::greater, "{0} > {1}"},
-                                            {Opcode::greater_equal, "{0} >= {1}"},
-                                            {Opcode::equal, "{0} == {1}"},
-                                            {Opcode::not_equal, "{0} != {1}"},
-                                            {Opcode::spike, "{0} > 0"},
-                                            {Opcode::select, "{0} != 0 ? {1} : {2}"},
-                                            {Opcode::multiply_add, "{0} * {1} + {2}"},
-                                            {Opcode::subtract_product, "{2} - {0} * {1}"}};
-  const auto form = forms.find(opcode);
-  return form == forms.end() ? fmt::format("MATH({})({})", to_string(opcode), a)
-                             : fmt::format(fmt::runtime(form->second), a, b, c);
+std::string expression(Opcode opcode, const std::vector<std::string>& operands) {
+  return spell(opcode, operands,
+               [](std::string_view name) { return fmt::format("MATH({})", name); });
 }
 
-std::string c_loop(std::string_view index, std::int64_t count, const std::string& body) {
-  return fmt::format("for (long {0} = 0; {0} < {1}; ++{0}) {{\n{2}}}\n", index, count, body);
-}
+/// The variable that holds a map's term.
+std::string variable(std::size_t term) { return fmt::format("t{}", term); }
 
 /// `body` sees the entry's index as `i`, and its address as `at`.
 std::string over_layout(const Strided& layout, const std::string& body) {
@@ -54,38 +28,15 @@ std::string over_layout(const Strided& layout, const std::string& body) {
     address += fmt::format(" + i{} * {}", axis, layout.strides[axis]);
   std::string text = fmt::format("const long at = {};\n{}++i;\n", address, body);
   for (std::size_t axis = layout.dims.size(); axis-- > 0;)
-    text = c_loop(fmt::format("i{}", axis), layout.dims[axis], text);
+    text = loop(fmt::format("i{}", axis), layout.dims[axis], text);
   return "{\nlong i = 0;\n" + text + "}\n";
 }
 
-std::string c_fill(const std::string& row, std::int64_t width, const std::string& value) {
-  return c_loop("i", width, fmt::format("{}[i] = {};\n", row, value));
+std::string assign_each(const std::string& row, std::int64_t width, const std::string& value) {
+  return loop("i", width, fmt::format("{}[i] = {};\n", row, value));
 }
 
 }  // namespace
-
-std::string c_number(double value, DType dtype) {
-  if (dtype == DType::float32 && std::isfinite(value))
-    value = std::abs(value) > std::numeric_limits<float>::max() ? value * HUGE_VAL
-                                                                : static_cast<float>(value);
-  if (!std::isfinite(value))
-    return std::isnan(value) ? "NAN" : value > 0 ? "INFINITY" : "-INFINITY";
-  if (value == std::floor(value) && std::abs(value) < 0x1p31)
-    return std::to_string(static_cast<std::int64_t>(value));
-  std::string text = dtype == DType::float32 ? fmt::format("{}", static_cast<float>(value))
-                                             : fmt::format("{}", value);
-  if (text.find_first_of(".e") == std::string::npos) text += ".0";
-  return dtype == DType::float32 ? text + "f" : text;
-}
-
-std::string c_list(const std::vector<double>& values, DType dtype) {
-  constexpr std::size_t kInLine = 6;
-  if (std::ranges::count(values, 0) == std::ssize(values)) return "{0}";
-  std::string text = "{";
-  for (std::size_t k = 0; k < values.size(); ++k)
-    text += (k % kInLine == 0 ? "\n" : " ") + c_number(values[k], dtype) + ",";
-  return text + "\n}";
-}
 
 CProgram::CProgram(const Program& program, std::string prefix,
                    const std::function<std::string(const Buffer&)>& port_names)
@@ -112,7 +63,7 @@ CProgram::CProgram(const Program& program, std::string prefix,
   setup = write(program.setup);
   for (const Sweep& sweep : program.sweeps) step += write(sweep);
   for (const Ref sum : sums_to_clear(program, program.finish))
-    step += c_fill(row(sum), width(sum), "0");
+    step += assign_each(row(sum), width(sum), "0");
   step += write(program.finish);
 
   for (std::size_t k = 0; k < names_.size(); ++k) {
@@ -128,7 +79,7 @@ CProgram::CProgram(const Program& program, std::string prefix,
     if (buffer.values) numbers.resize(buffer.format.width, numbers[0]);
     declarations +=
         fmt::format("static {}real {}[{}] = {};\n", buffer.values ? "const " : "", names_[k],
-                    (rows[k] + 1) * buffer.format.width, c_list(numbers, program.dtype));
+                    (rows[k] + 1) * buffer.format.width, initializer(numbers, program.dtype));
   }
 }
 
@@ -149,27 +100,31 @@ std::string CProgram::write(const Sweep& sweep) {
   const std::int32_t entry = sweep.order == Sweep::Order::backward ? 1 : 0;
   std::string before, after;
   for (const auto& [buffer, initial, last] : sweep.carries) {
-    before += c_fill(row({buffer, entry}), width({buffer}), row(initial) + "[i]");
-    if (last) after += c_fill(row(last), width({buffer}), row({buffer, 1 - entry}) + "[i]");
+    before += assign_each(row({buffer, entry}), width({buffer}), row(initial) + "[i]");
+    if (last) after += assign_each(row(last), width({buffer}), row({buffer, 1 - entry}) + "[i]");
   }
   return before + write(sweep.kernels) + after;
 }
 
 std::string CProgram::write(const kernel::Map& map) {
-  using Kind = kernel::Map::Term::Kind;
   std::string reads, stores;
-  const auto term = [](std::size_t index) { return fmt::format("t{}", index); };
   for (std::size_t k = 0; k < map.terms.size(); ++k) {
-    const auto& [kind, source, number, opcode, operands, destination] = map.terms[k];
-    const std::string value =
-        kind == Kind::literal ? c_number(number, program_.dtype)
-        : kind == Kind::compute
-            ? c_expression(opcode, term(operands[0]), term(operands[1]), term(operands[2]))
-            : row(source) + (kind == Kind::load ? "[i]" : "[0]");
-    reads += fmt::format("const real {} = {};\n", term(k), value);
-    if (destination) stores += fmt::format("{}[i] = {};\n", row(destination), term(k));
+    const kernel::Map::Term& term = map.terms[k];
+    reads += fmt::format("const real {} = {};\n", variable(k), value_of(term));
+    if (term.destination)
+      stores += fmt::format("{}[i] = {};\n", row(term.destination), variable(k));
   }
-  return c_loop("i", map.width, reads + stores);
+  return loop("i", map.width, reads + stores);
+}
+
+std::string CProgram::value_of(const kernel::Map::Term& term) const {
+  using Kind = kernel::Map::Term::Kind;
+  if (term.kind == Kind::literal) return number(term.number, program_.dtype);
+  if (term.kind == Kind::load) return row(term.source) + "[i]";
+  if (term.kind == Kind::splat) return row(term.source) + "[0]";
+  std::vector<std::string> operands(arity(term.opcode));
+  for (std::size_t k = 0; k < operands.size(); ++k) operands[k] = variable(term.operands[k]);
+  return expression(term.opcode, operands);
 }
 
 std::string CProgram::write(const kernel::Gather& gather) {
@@ -179,18 +134,18 @@ std::string CProgram::write(const kernel::Gather& gather) {
 
 std::string CProgram::write(const kernel::Reduce& reduce) {
   const std::string out = row(reduce.out) + "[at]";
-  return c_fill(row(reduce.out), width(reduce.out),
-                reduce.opcode == Opcode::add ? "0" : "-INFINITY") +
+  return assign_each(row(reduce.out), width(reduce.out),
+                     reduce.opcode == Opcode::add ? "0" : "-INFINITY") +
          over_layout(reduce.layout,
                      fmt::format("{} = {};\n", out,
-                                 c_expression(reduce.opcode, out, row(reduce.in) + "[i]", "")));
+                                 expression(reduce.opcode, {out, row(reduce.in) + "[i]"})));
 }
 
 std::string CProgram::write(const kernel::Repack& repack) {
   if (row(repack.in) == row(repack.out)) return "";
   const bool to_bits = program_.buffers[repack.out.buffer].format.kind == RowFormat::Kind::bits;
-  return c_fill(row(repack.out), width(repack.out),
-                row(repack.in) + (to_bits ? "[i] != 0" : "[i]"));
+  return assign_each(row(repack.out), width(repack.out),
+                     row(repack.in) + (to_bits ? "[i] != 0" : "[i]"));
 }
 
 std::string CProgram::lists_of(const Connection& connection) {
@@ -209,27 +164,26 @@ std::string CProgram::lists_of(const Connection& connection) {
   declarations += fmt::format(
       "static const long {0}starts[{1}] = {2};\nstatic const long {0}ends[{3}] = {4};\nstatic "
       "const {5} {0}own[{3}] = {6};\n",
-      name, starts.size(), c_list(starts, DType::float64), ends.size() + 1,
-      c_list(ends, DType::float64), connection.weighted ? "long" : "real",
-      c_list(own, connection.weighted ? DType::float64 : program_.dtype));
+      name, starts.size(), initializer(starts, DType::float64), ends.size() + 1,
+      initializer(ends, DType::float64), connection.weighted ? "long" : "real",
+      initializer(own, connection.weighted ? DType::float64 : program_.dtype));
   return name;
 }
 
 std::string CProgram::over_synapses(const Events& x, std::int64_t inputs, std::int64_t outputs,
                                     const Connection& connection, const std::string& body) {
   const std::string synapses =
-      connection
-          ? fmt::format(
-                "for (long s = {0}starts[i]; s < {0}starts[i + 1]; ++s) {{\nconst long j = "
-                "{0}ends[s], k = {1};\n{2}}}\n",
-                lists_of(connection), connection.weighted ? lists_of(connection) + "own[s]" : "s",
-                body)
-          : c_loop("j", outputs, fmt::format("const long k = i * {} + j;\n{}", outputs, body));
-  if (!x.bits && !x.values) return c_loop("i", inputs, synapses);
-  return c_loop("r", width(x.values ? x.values : x.bits) / inputs,
-                c_loop("i", inputs,
-                       fmt::format("const real x = {}[r * {} + i];\nif (x == 0) continue;\n{}",
-                                   values(x), inputs, synapses)));
+      connection ? fmt::format(
+                       "for (long s = {0}starts[i]; s < {0}starts[i + 1]; ++s) {{\nconst long j = "
+                       "{0}ends[s], k = {1};\n{2}}}\n",
+                       lists_of(connection),
+                       connection.weighted ? lists_of(connection) + "own[s]" : "s", body)
+                 : loop("j", outputs, fmt::format("const long k = i * {} + j;\n{}", outputs, body));
+  if (!x.bits && !x.values) return loop("i", inputs, synapses);
+  return loop("r", width(x.values ? x.values : x.bits) / inputs,
+              loop("i", inputs,
+                   fmt::format("const real x = {}[r * {} + i];\nif (x == 0) continue;\n{}",
+                               values(x), inputs, synapses)));
 }
 
 std::string CProgram::write(const kernel::Product& product) {
@@ -241,7 +195,7 @@ std::string CProgram::write(const kernel::Product& product) {
   const std::string weights = product.connection && !product.connection.weighted
                                   ? lists_of(product.connection) + "own"
                                   : row(product.matrix);
-  return c_fill(row(product.out), width(product.out), "0") +
+  return assign_each(row(product.out), width(product.out), "0") +
          over_synapses(
              product.x, inputs, outputs, product.connection,
              fmt::format("{}[r * {} + j] += x * {}[k];\n", row(product.out), outputs, weights));
@@ -256,8 +210,8 @@ std::string CProgram::write(const kernel::Outer& outer) {
 }
 
 std::string CProgram::write(const kernel::Total& total) {
-  return c_loop("i", width(total.in),
-                fmt::format("{}[i] += {}[i];\n", row(total.sum), row(total.in)));
+  return loop("i", width(total.in),
+              fmt::format("{}[i] += {}[i];\n", row(total.sum), row(total.in)));
 }
 
 std::string CProgram::write(const kernel::SynapseTrace& trace) {
@@ -282,21 +236,19 @@ std::string CProgram::write(const kernel::SynapseTrace& trace) {
       body += fmt::format(" + {} * e{}", at_output(trace.decays[a * states + c]), c);
     body += ";\n";
   }
-  return c_loop("r", width(trace.traces) / synapses / states,
-                over_synapses({}, trace.inputs, trace.outputs, trace.connection, body));
+  return loop("r", width(trace.traces) / synapses / states,
+              over_synapses({}, trace.inputs, trace.outputs, trace.connection, body));
 }
 
 std::string CProgram::write(const kernel::Splice& splice) {
-  std::string text = c_fill(row(splice.out), width(splice.out), "0");
+  std::string text = assign_each(row(splice.out), width(splice.out), "0");
   for (const auto& [in, from, to, count] : splice.pieces)
-    text += c_loop("i", count,
-                   fmt::format("{}[{} + i] = {}[{} + i];\n", row(splice.out), to, row(in), from));
+    text += loop("i", count,
+                 fmt::format("{}[{} + i] = {}[{} + i];\n", row(splice.out), to, row(in), from));
   return text;
 }
 
-std::string CProgram::write(const kernel::Plasticity&) { bug("a frozen step has no plasticity"); }
-std::string CProgram::write(const kernel::Noise&) {
-  fail("C cannot hold a rule that draws random numbers; choose another with --rule");
-}
+std::string CProgram::write(const kernel::Plasticity&) { bug("C is given no plasticity"); }
+std::string CProgram::write(const kernel::Noise&) { bug("C is given no random numbers"); }
 
-}  // namespace spiketrace::exchange
+}  // namespace spiketrace::c

@@ -7,21 +7,29 @@
 
 #include "runtime/program.h"
 
-namespace spiketrace::exchange {
+namespace spiketrace::c {
 
-/// A program for one sample and one step, as C. Every row is an array of reals.
+/// A program for one sample and one step, as C99 that needs no heap. Every row is an array of
+/// reals, and the code needs `define_reals` before it. The program must have no Plasticity and no
+/// Noise.
 class CProgram {
  public:
   /// `port_names` gives the C array of each port. The program's own arrays begin with `prefix`.
   CProgram(const Program& program, std::string prefix,
            const std::function<std::string(const Buffer&)>& port_names);
 
-  std::string declarations, setup, step;
+  /// The program's own arrays, for file scope.
+  std::string declarations;
+  /// Statements to run whenever the shared ports have changed.
+  std::string setup;
+  /// Statements that take one step.
+  std::string step;
 
  private:
   std::string row(Ref ref) const;
   std::int64_t width(Ref ref) const { return program_.buffers[ref.buffer].format.width; }
   std::string values(const Events& x) const { return row(x.values ? x.values : x.bits); }
+  std::string value_of(const kernel::Map::Term& term) const;
   std::string write(const std::vector<Kernel>& kernels);
   std::string write(const Sweep& sweep);
   /// Loops over the non-zero entries `x` of an operand, and their synapses: from input `i` of run
@@ -49,8 +57,4 @@ class CProgram {
   std::vector<Connection> connections_;
 };
 
-std::string c_number(double value, DType dtype);
-/// "{1, 2, ...}", in lines.
-std::string c_list(const std::vector<double>& values, DType dtype);
-
-}  // namespace spiketrace::exchange
+}  // namespace spiketrace::c

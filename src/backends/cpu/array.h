@@ -1,22 +1,9 @@
 #pragma once
 
-#include <vector>
-
-#include "backends/cpu/worker.h"
-#include "base/thread_pool.h"
+#include "backends/cpu/memory.h"
+#include "runtime/device.h"
 
 namespace spiketrace::cpu {
-
-/// What all of a device's executables share. They run one at a time.
-struct Team {
-  explicit Team(int threads);
-
-  MemoryUse memory;
-  /// The buffers that live for one launch.
-  Memory arena{memory};
-  std::vector<Worker> workers;
-  ThreadPool pool;
-};
 
 class CpuArray final : public Array {
  public:
