@@ -52,9 +52,11 @@ nb::dict fields_of_node(const Graph& graph, NodeId id) {
     std::vector<std::int64_t> inputs, outputs;
     std::vector<double> weights;
     for (const Synapse& synapse : list_synapses(
-             node.connection, exchange::values_of(graph, node.operands[1]).value_or(weights)))
-      inputs.push_back(synapse.input), outputs.push_back(synapse.output),
-          weights.push_back(synapse.weight);
+             node.connection, exchange::values_of(graph, node.operands[1]).value_or(weights))) {
+      inputs.push_back(synapse.input);
+      outputs.push_back(synapse.output);
+      weights.push_back(synapse.weight);
+    }
     fields["synapses"] = nb::make_tuple(to_numpy(inputs), to_numpy(outputs), to_numpy(weights));
   }
   return fields;

@@ -16,7 +16,7 @@ Step trace_step(Module& model, const TracingShape& inputs);
 /// [batch, dims...]
 TracingShape batched_shape(const TracingInt& batch, const Dims& dims);
 /// The shape of one sample's output, for an input of that shape.
-Dims output_dims(Module& model, const Dims& inputs);
+Dims output_dims(Module& layer, const Dims& inputs);
 
 /// `step` with `loss` applied to its output, for targets of one sample's shape `target_dims`.
 Step trace_loss(Step step, const Loss& loss, const Dims& target_dims, bool is_modulator = false);

@@ -99,8 +99,11 @@ class MapRoutine final : public Routine {
         if (is_adjacent || (first > 0 && from.stride == 0)) continue;
         for (std::int64_t r = 0; r < count; ++r) {
           T* const to = joined[s].row + r * padded_;
-          s < streams ? std::copy_n(from[first + r], padded_, to)
-                      : std::fill_n(to, width_, *from[first + r]);
+          if (s < streams) {
+            std::copy_n(from[first + r], padded_, to);
+          } else {
+            std::fill_n(to, width_, *from[first + r]);
+          }
         }
       }
       kernels_.run({code_.instructions, registers.slots, joined, operands, 0, 1, count * padded_});

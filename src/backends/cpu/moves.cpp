@@ -122,7 +122,11 @@ class BitsRoutine final : public Routine {
       for (std::int64_t p = 0; p < runs_; ++p) {
         Word* const words = bits[r] + p * words_for(inner_) + first / kWordBits;
         T* const numbers = reals[r] + p * inner_ + first;
-        packs_ ? kernels_.pack(numbers, count, words) : kernels_.unpack(words, count, numbers);
+        if (packs_) {
+          kernels_.pack(numbers, count, words);
+        } else {
+          kernels_.unpack(words, count, numbers);
+        }
       }
     }
   }

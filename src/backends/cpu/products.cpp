@@ -136,7 +136,8 @@ class OuterRoutine final : public Routine {
     std::uint32_t *const end = begin + inputs.count, *const ids = end + inputs.count;
     for (std::uint32_t k = 0; k < inputs.count; ++k) {
       const std::uint64_t i = inputs.first + k;
-      begin[k] = k, ids[k] = 0;
+      begin[k] = k;
+      ids[k] = 0;
       end[k] = k + (x.bits[i / kWordBits] >> i % kWordBits & 1);
     }
     ++worker.counters.event_rows;

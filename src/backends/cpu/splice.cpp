@@ -10,10 +10,12 @@ void copy_bits(const Word* in, std::uint64_t from, Word* out, std::uint64_t to,
   constexpr std::uint64_t kBits = kWordBits;
   const auto copy_within_word = [&](std::uint64_t size) {
     if (size == 0) return;
-    Word slice = in[from / kBits] >> from % kBits;
-    if (from % kBits + size > kBits) slice |= in[from / kBits + 1] << (kBits - from % kBits);
-    out[to / kBits] |= (slice & ((Word{1} << size) - 1)) << to % kBits;
-    from += size, to += size, count -= size;
+    Word piece = in[from / kBits] >> from % kBits;
+    if (from % kBits + size > kBits) piece |= in[from / kBits + 1] << (kBits - from % kBits);
+    out[to / kBits] |= (piece & ((Word{1} << size) - 1)) << to % kBits;
+    from += size;
+    to += size;
+    count -= size;
   };
   copy_within_word(std::min(count, -to % kBits));
   const std::uint64_t words = count / kBits, shift = from % kBits;
@@ -22,7 +24,8 @@ void copy_bits(const Word* in, std::uint64_t from, Word* out, std::uint64_t to,
   if (shift == 0) std::copy_n(source, words, destination);
   for (std::uint64_t w = 0; shift > 0 && w < words; ++w)
     destination[w] = source[w] >> shift | source[w + 1] << (kBits - shift);
-  from += words * kBits, to += words * kBits;
+  from += words * kBits;
+  to += words * kBits;
   copy_within_word(count % kBits);
 }
 
