@@ -18,7 +18,7 @@ double evaluate(Opcode opcode, double a, double b, double c) {
   switch (opcode) {
 #define SPIKETRACE_CASE(name, arity, traits, formula, derivative) \
   case Opcode::name: return (formula);
-    SPIKETRACE_OPCODES(SPIKETRACE_CASE)
+    SPIKETRACE_OPCODES(SPIKETRACE_CASE)  // NOLINT(bugprone-branch-clone): rows may agree
 #undef SPIKETRACE_CASE
   }
   bug("an Opcode is one of its enumerators");

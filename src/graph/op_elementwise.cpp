@@ -118,7 +118,7 @@ Expr scale_by_slope(Expr y, std::size_t k, Expr d) {
   switch (y->opcode) {
 #define SPIKETRACE_CASE(name, arity, traits, formula, derivative) \
   case Opcode::name: return (derivative);
-    SPIKETRACE_OPCODES(SPIKETRACE_CASE)
+    SPIKETRACE_OPCODES(SPIKETRACE_CASE)  // NOLINT(bugprone-branch-clone): rows may agree
 #undef SPIKETRACE_CASE
   }
   bug("an Opcode is one of its enumerators");

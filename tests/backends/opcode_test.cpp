@@ -20,8 +20,8 @@ namespace spiketrace::test {
 namespace {
 
 constexpr std::int32_t kOperands = 3;
-constexpr double kInfinity = std::numeric_limits<double>::infinity();
-constexpr double kNan = std::numeric_limits<double>::quiet_NaN();
+constexpr float kInfinity = std::numeric_limits<float>::infinity();
+constexpr float kNan = std::numeric_limits<float>::quiet_NaN();
 
 /// The operands a, b and c, as numbers that a float holds exactly.
 Columns edge_operands() {

@@ -75,6 +75,6 @@ std::optional<ExecutionTrace> try_add(const ExecutionTrace& a, const ExecutionTr
 ExecutionTrace operator+(const ExecutionTrace& a, const ExecutionTrace& b);
 
 /// One field a line.
-std::string to_string(const ExecutionTrace& trace);
+std::string to_string(const ExecutionTrace& counters);
 
 }  // namespace spiketrace
