@@ -1,5 +1,6 @@
 #include "bindings/arrays.h"
 #include "bindings/bindings.h"
+#include "nn/catalog.h"
 #include "spiketrace/spiketrace.h"
 
 namespace spiketrace::python {
@@ -30,18 +31,103 @@ ModulePtr make(const Arguments&... arguments) {
   return std::make_shared<Layer>(arguments..., user_line());
 }
 
-template <class Layer, class Options>
-ModulePtr make_weighted(std::int64_t inputs, std::int64_t outputs, std::uint64_t seed,
-                        const Options& options) {
-  return make<Layer>(inputs, outputs, Random(seed), options);
+/// What Python is told of an option. nn/_options.py has a converter for each kind.
+struct ListedOption {
+  std::string name, kind;
+  nb::object initial = nb::none();
+  std::vector<std::string> choices;
+};
+
+struct OptionLister {
+  ListedOption operator()(bool* field) const { return {name, "flag", nb::cast(*field)}; }
+  ListedOption operator()(std::int64_t* field) const { return {name, "integer", nb::cast(*field)}; }
+  ListedOption operator()(double* field) const { return {name, "real", nb::cast(*field)}; }
+  ListedOption operator()(Dims* field) const { return {name, "sizes", nb::cast(*field)}; }
+  ListedOption operator()(const nn::Choice& choice) const {
+    return {name, "choice", nb::cast(choice.names[choice.get()]), choice.names};
+  }
+  ListedOption operator()(nn::TimeConstant* field) const {
+    return {name, "time constant", nb::cast(*field, nb::rv_policy::copy)};
+  }
+  ListedOption operator()(Surrogate* field) const { return {name, "surrogate", nb::cast(*field)}; }
+  ListedOption operator()(Tensor* field) const {
+    return {name, "array", nb::cast(to_numpy(*field))};
+  }
+  ListedOption operator()(std::optional<Tensor>* field) const {
+    return {name, "optional array", *field ? nb::cast(to_numpy(**field)) : nb::none()};
+  }
+
+  const std::string& name;
+};
+
+/// Stores a value that nn/_options.py has converted.
+struct OptionWriter {
+  template <class T>
+  void operator()(T* field) const {
+    *field = nb::cast<T>(value);
+  }
+  void operator()(const nn::Choice& choice) const { choice.set(nb::cast<std::size_t>(value)); }
+  void operator()(Tensor* field) const { *field = array(); }
+  void operator()(std::optional<Tensor>* field) const {
+    *field = value.is_none() ? std::nullopt : std::optional(array());
+  }
+
+  Tensor array() const { return Tensor(BorrowedArray(value, name.c_str()).view()); }
+
+  const std::string& name;
+  nb::handle value;
+};
+
+std::vector<ListedOption> list_options(const nn::Blueprint& blueprint) {
+  std::vector<ListedOption> listed;
+  for (const nn::Option& option : blueprint.options)
+    listed.push_back(std::visit(OptionLister{option.name}, option.field));
+  return listed;
 }
 
-template <class Neurons, class Options>
-ModulePtr make_neurons(std::int64_t size, std::uint64_t seed, const Options& options) {
-  return make<Neurons>(size, Random(seed), options);
+ModulePtr build_layer(const nn::Blueprint& blueprint, const Dims& sizes, std::uint64_t seed,
+                      const std::map<std::string, nb::object>& values) {
+  for (const nn::Option& option : blueprint.options) {
+    if (values.contains(option.name))
+      std::visit(OptionWriter{option.name, values.at(option.name)}, option.field);
+  }
+  return blueprint.build(sizes, Random(seed), user_line());
 }
 
-void bind_simulation(nb::module_& module) {
+nn::Catalog whole_catalog() {
+  nn::Catalog catalog{{"readout", nn::readout_blueprint},
+                      {"rate_penalty", nn::rate_penalty_blueprint}};
+  catalog.merge(nn::neuron_catalog());
+  catalog.merge(nn::cell_catalog());
+  catalog.merge(nn::linear_catalog());
+  return catalog;
+}
+
+void bind_blueprints(nb::module_& module) {
+  nb::class_<nn::TimeConstant>(module, "TimeConstant")
+      .def(nb::init<>())
+      .def_rw("steps", &nn::TimeConstant::steps)
+      .def_rw("spread", &nn::TimeConstant::spread)
+      .def_rw("learn", &nn::TimeConstant::learn);
+  nb::class_<ListedOption>(module, "Option")
+      .def_ro("name", &ListedOption::name)
+      .def_ro("kind", &ListedOption::kind)
+      .def_ro("default", &ListedOption::initial)
+      .def_ro("choices", &ListedOption::choices);
+  nb::class_<nn::Blueprint>(module, "Blueprint")
+      .def("options", &list_options)
+      .def("build", &build_layer);
+  module.def("blueprint", [](const std::string& kind) { return whole_catalog().at(kind)(); });
+  module.def("blueprint_kinds", [] {
+    std::vector<std::string> kinds;
+    for (const auto& [kind, fresh] : whole_catalog()) kinds.push_back(kind);
+    return kinds;
+  });
+  module.def("projection_blueprint", &nn::projection_blueprint);
+}
+
+/// The layers that take no struct of options.
+void bind_plain_layers(nb::module_& module) {
   using Size = std::int64_t;
   nb::enum_<nn::Signal>(module, "Signal")
       .value("spikes", nn::Signal::spikes)
@@ -52,13 +138,6 @@ void bind_simulation(nb::module_& module) {
   module.def("delay", [](Size size, Size steps, nn::Signal signal) {
     return make<nn::Delay>(size, steps, signal);
   });
-  module.def("projection",
-             [](const Connectivity& matrix, nb::handle delays, nn::Signal signal,
-                bool learn) -> ModulePtr {
-               const nn::ProjectionOptions options{Tensor(BorrowedArray(delays, "delay").view()),
-                                                   signal, learn};
-               return make<nn::Projection>(matrix, options);
-             });
   module.def("exponential_synapse",
              [](Size size, const nn::TimeConstant& tau, std::uint64_t seed) -> ModulePtr {
                return make<nn::ExponentialSynapse>(size, tau, Random(seed));
@@ -67,59 +146,12 @@ void bind_simulation(nb::module_& module) {
   module.def("poisson", [](Size size, nb::handle probability) {
     return make<nn::Poisson>(size, BorrowedArray(probability, "probability").view());
   });
-}
-
-void bind_weighted(nb::module_& module) {
-  using Size = std::int64_t;
-  using Options = const nn::LinearOptions&;
-  nb::class_<nn::LinearOptions>(module, "LinearOptions")
-      .def(
-          "__init__",
-          [](nn::LinearOptions* self, bool bias, double scale, bool standardize, nb::handle signs,
-             nb::handle mask) {
-            const auto copy = [](nb::handle array, const char* name) {
-              return array.is_none() ? std::nullopt
-                                     : std::optional(Tensor(BorrowedArray(array, name).view()));
-            };
-            new (self) nn::LinearOptions{bias, scale, standardize, copy(signs, "signs"),
-                                         copy(mask, "mask")};
-          },
-          nb::arg(), nb::arg(), nb::arg(), nb::arg().none(), nb::arg().none());
-  module.def("linear", &make_weighted<nn::Linear, nn::LinearOptions>);
-  module.def("rnn", &make_weighted<nn::Rnn, nn::LinearOptions>);
-  module.def("gru", &make_weighted<nn::Gru, nn::LinearOptions>);
-  module.def("mgu", &make_weighted<nn::Mgu, nn::LinearOptions>);
-  module.def("lstm", &make_weighted<nn::Lstm, nn::LinearOptions>);
-  module.def("ur_lstm", &make_weighted<nn::UrLstm, nn::LinearOptions>);
-  module.def("minimal_rnn", &make_weighted<nn::MinimalRnn, nn::LinearOptions>);
-  module.def("min_gru", &make_weighted<nn::MinGru, nn::LinearOptions>);
-  module.def("min_lstm", &make_weighted<nn::MinLstm, nn::LinearOptions>);
-  module.def("cfn", &make_weighted<nn::Cfn, nn::LinearOptions>);
-  module.def("lru", &make_weighted<nn::Lru, nn::LinearOptions>);
-  module.def("grouped_linear",
-             [](Size groups, Size inputs, Size outputs, std::uint64_t seed, Options options) {
-               return make<nn::GroupedLinear>(groups, inputs, outputs, Random(seed), options);
-             });
-  module.def("low_rank_linear",
-             [](Size rank, Size inputs, Size outputs, std::uint64_t seed, Options options) {
-               return make<nn::LowRankLinear>(inputs, outputs, rank, Random(seed), options);
-             });
-  module.def("conv_layer", [](const Dims& kernel, const ConvOptions& windows, Size channels,
-                              Size outputs, std::uint64_t seed, Options options) {
-    return make<nn::Conv>(channels, outputs, kernel, Random(seed), windows, options);
-  });
   module.def("embedding_layer", [](Size entries, Size size, std::uint64_t seed) {
     return make<nn::Embedding>(entries, size, Random(seed));
   });
-}
-
-void bind_unweighted(nb::module_& module) {
-  module.def("time_average", [](std::int64_t size) { return make<nn::TimeAverage>(size); });
+  module.def("time_average", [](Size size) { return make<nn::TimeAverage>(size); });
   module.def("dropout", [](double probability) { return make<nn::Dropout>(probability); });
-  module.def("layer_norm", [](std::int64_t size) { return make<nn::LayerNorm>(size); });
-  module.def("rate_penalty", [](std::int64_t size, double target, double strength, double tau) {
-    return make<nn::RatePenalty>(size, nn::RateOptions{target, strength, tau});
-  });
+  module.def("layer_norm", [](Size size) { return make<nn::LayerNorm>(size); });
 }
 
 }  // namespace
@@ -133,39 +165,8 @@ void bind_layers(nb::module_& module) {
       [](const Members& members, const std::function<Value(const Value&)>& body) -> ModulePtr {
         return std::make_shared<PythonModel>(members, body);
       });
-
-  nb::class_<nn::TimeConstant>(module, "TimeConstant").def(nb::init<double, double, bool>());
-  bind_weighted(module);
-  nb::class_<nn::ReadoutOptions>(module, "ReadoutOptions")
-      .def(nb::init<nn::LinearOptions, nn::TimeConstant>());
-  nb::enum_<nn::Reset>(module, "Reset")
-      .value("subtract", nn::Reset::subtract)
-      .value("zero", nn::Reset::zero);
-  nb::class_<nn::LifOptions>(module, "LifOptions")
-      .def(nb::init<nn::TimeConstant, double, nn::Reset, bool, Surrogate, bool, double,
-                    std::int64_t>());
-  nb::class_<nn::AdaptiveLifOptions>(module, "AdaptiveLifOptions")
-      .def(nb::init<nn::LifOptions, nn::TimeConstant, double>());
-  nb::class_<nn::CurrentLifOptions>(module, "CurrentLifOptions")
-      .def(nb::init<nn::LifOptions, nn::TimeConstant>());
-
-  nb::class_<nn::ResonatorOptions>(module, "ResonatorOptions")
-      .def(nb::init<nn::LifOptions, nn::TimeConstant>());
-  nb::class_<nn::SecondOrderLifOptions>(module, "SecondOrderLifOptions")
-      .def(nb::init<nn::LifOptions, nn::TimeConstant, double, double>());
-  nb::class_<nn::IzhikevichOptions>(module, "IzhikevichOptions")
-      .def(nb::init<double, double, double, double, double, Surrogate>());
-
-  bind_simulation(module);
-  bind_unweighted(module);
-  module.def("leaky_readout", &make_weighted<nn::LeakyReadout, nn::ReadoutOptions>);
-  module.def("lif", &make_neurons<nn::Lif, nn::LifOptions>);
-  module.def("adaptive_lif", &make_neurons<nn::AdaptiveLif, nn::AdaptiveLifOptions>);
-  module.def("current_lif", &make_neurons<nn::CurrentLif, nn::CurrentLifOptions>);
-  module.def("integrate_and_fire", &make_neurons<nn::IntegrateAndFire, nn::LifOptions>);
-  module.def("resonator", &make_neurons<nn::Resonator, nn::ResonatorOptions>);
-  module.def("second_order_lif", &make_neurons<nn::SecondOrderLif, nn::SecondOrderLifOptions>);
-  module.def("izhikevich", &make<nn::Izhikevich, std::int64_t, nn::IzhikevichOptions>);
+  bind_blueprints(module);
+  bind_plain_layers(module);
 }
 
 }  // namespace spiketrace::python

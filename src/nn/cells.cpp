@@ -4,6 +4,7 @@
 #include <numbers>
 #include <utility>
 
+#include "nn/catalog.h"
 #include "nn/checks.h"
 #include "spiketrace/graph/array.h"
 
@@ -25,6 +26,19 @@ Tensor from_uniform(std::int64_t size, Random random, double (*function)(double)
 double squared_radius(double u) { return std::lerp(0.9 * 0.9, 0.999 * 0.999, u); }
 
 }  // namespace
+
+Catalog cell_catalog() {
+  return {{"rnn", entry<Rnn>(linear_options)},
+          {"gru", entry<Gru>(linear_options)},
+          {"mgu", entry<Mgu>(linear_options)},
+          {"lstm", entry<Lstm>(linear_options)},
+          {"ur_lstm", entry<UrLstm>(linear_options)},
+          {"minimal_rnn", entry<MinimalRnn>(linear_options)},
+          {"min_gru", entry<MinGru>(linear_options)},
+          {"min_lstm", entry<MinLstm>(linear_options)},
+          {"cfn", entry<Cfn>(linear_options)},
+          {"lru", entry<Lru>(linear_options)}};
+}
 
 Cell::Cell(std::int64_t inputs, std::int64_t size, Random random, LinearOptions options,
            SourceLocation where)

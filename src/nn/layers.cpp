@@ -2,15 +2,26 @@
 
 #include <utility>
 
+#include "nn/catalog.h"
 #include "nn/checks.h"
 #include "spiketrace/graph/array.h"
 
 namespace spiketrace::nn {
+namespace {
+
+OptionList readout_options(ReadoutOptions& options) {
+  return joined(linear_options(options.linear), {{"tau", &options.tau}});
+}
+
+}  // namespace
+
+Blueprint readout_blueprint() { return entry<LeakyReadout>(readout_options)(); }
 
 LeakyReadout::LeakyReadout(std::int64_t inputs, std::int64_t outputs, Random random,
                            const ReadoutOptions& options, SourceLocation where)
-    : linear_(add("linear", std::make_shared<Linear>(inputs, outputs, random.fork(0),
-                                                     options.linear, where))),
+    : linear_(
+          add("linear", std::make_shared<Linear>(inputs, outputs, random.fork(0),
+                                                 checked(options, readout_options).linear, where))),
       leak_(add("leak", std::make_shared<Leak>(outputs, options.tau, random.fork(1), where))),
       y_(add("y", State({outputs}, {}, where))) {
   set_origin(std::move(where));

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "graph/broadcast.h"
+#include "nn/catalog.h"
 #include "nn/checks.h"
 #include "spiketrace/graph/array.h"
 
@@ -15,7 +16,7 @@ namespace {
 Tensor initial_weight(const Dims& dims, std::int64_t summed, Random random, double scale) {
   for (const std::int64_t size : dims) positive("a layer's size", size);
   const std::int64_t inputs = element_count({dims.end() - 1 - summed, dims.end() - 1});
-  return random.normal(dims, at_least("weight_scale", scale, 0) / std::sqrt(inputs));
+  return random.normal(dims, scale / std::sqrt(inputs));
 }
 
 void require_fit(const char* name, const std::optional<Tensor>& array, const Dims& dims) {
@@ -35,11 +36,65 @@ Dims kernel_dims(std::int64_t channels, std::int64_t outputs, Dims kernel, std::
   return kernel;
 }
 
+/// For a layer whose constructor begins with three sizes.
+template <class Layer>
+Blueprint blueprint_of_three_sizes() {
+  return make_blueprint(linear_options, [](const Dims& sizes, Random random,
+                                           const LinearOptions& options,
+                                           const SourceLocation& where) {
+    return std::make_shared<Layer>(sizes.at(0), sizes.at(1), sizes.at(2), random, options, where);
+  });
+}
+
+struct ConvLayerOptions {
+  LinearOptions linear;
+  ConvOptions windows;
+};
+
+OptionList conv_layer_options(ConvLayerOptions& options) {
+  return joined(linear_options(options.linear), conv_options(options.windows));
+}
+
+/// Its sizes are the channels, the outputs, and then those of the kernel.
+Blueprint conv_blueprint() {
+  return make_blueprint(conv_layer_options,
+                        [](const Dims& sizes, Random random, const ConvLayerOptions& options,
+                           const SourceLocation& where) {
+                          const std::int64_t outputs = sizes.at(1);
+                          const Dims kernel(sizes.begin() + 2, sizes.end());
+                          return std::make_shared<Conv>(sizes[0], outputs, kernel, random,
+                                                        options.windows, options.linear, where);
+                        });
+}
+
 }  // namespace
+
+OptionList linear_options(LinearOptions& options) {
+  return {{"bias", &options.bias},
+          {"weight_scale", &options.weight_scale, kNotNegative},
+          {"standardize", &options.standardize},
+          {"signs", &options.signs},
+          {"mask", &options.mask}};
+}
+
+OptionList conv_options(ConvOptions& options) {
+  constexpr Range kPadding{0, 1 << 20, "from 0 to 1048576"};
+  return {{"stride", &options.stride, kCount},
+          {"padding", &options.padding, kPadding},
+          {"dilation", &options.dilation, kCount},
+          {"groups", &options.groups, kCount}};
+}
+
+Catalog linear_catalog() {
+  return {{"linear", entry<Linear>(linear_options)},
+          {"grouped_linear", blueprint_of_three_sizes<GroupedLinear>},
+          {"low_rank_linear", blueprint_of_three_sizes<LowRankLinear>},
+          {"conv", conv_blueprint}};
+}
 
 Affine::Affine(const Dims& dims, std::int64_t summed, Random random, const LinearOptions& options,
                SourceLocation where)
-    : options_(options),
+    : options_(checked(options, linear_options)),
       summed_(summed),
       weight_(
           add("weight", Param(initial_weight(dims, summed, random, options.weight_scale), where))) {

@@ -4,11 +4,55 @@
 #include <numbers>
 #include <utility>
 
+#include "nn/catalog.h"
 #include "nn/checks.h"
 #include "spiketrace/graph/array.h"
 
 namespace spiketrace::nn {
 namespace {
+
+OptionList firing_options(LifOptions& options) {
+  const Range scales_in_code = options.recurrent ? kNotNegative : kAnyNumber;
+  return {{"threshold", &options.threshold, kPositive, kNotNegative},
+          {"reset", Choice(options.reset, {"subtract", "zero"})},
+          {"refractory", &options.refractory, kNotNegative},
+          {"detach_reset", &options.detach_reset},
+          {"recurrent", &options.recurrent},
+          {"recurrent_scale", &options.recurrent_scale, kNotNegative, scales_in_code},
+          {"surrogate", &options.surrogate}};
+}
+
+OptionList lif_options(LifOptions& options) {
+  return joined({{"tau", &options.tau}}, firing_options(options));
+}
+
+OptionList adaptive_options(AdaptiveLifOptions& options) {
+  return joined(lif_options(options.lif), {{"tau_adaptation", &options.tau_adaptation},
+                                           {"adaptation", &options.adaptation, kNotNegative}});
+}
+
+OptionList current_options(CurrentLifOptions& options) {
+  return joined(lif_options(options.lif), {{"tau_synapse", &options.tau_synapse}});
+}
+
+OptionList resonator_options(ResonatorOptions& options) {
+  return joined(lif_options(options.lif), {{"period", &options.period}});
+}
+
+OptionList second_order_options(SecondOrderLifOptions& options) {
+  return joined(lif_options(options.lif), {{"tau_adaptation", &options.tau_adaptation},
+                                           {"coupling", &options.coupling, kNotNegative},
+                                           {"jump", &options.jump, kNotNegative}});
+}
+
+OptionList izhikevich_options(IzhikevichOptions& options) {
+  return {{"a", &options.a},
+          {"b", &options.b},
+          {"c", &options.c},
+          {"d", &options.d},
+          {"dt", &options.dt, kPositive},
+          {"surrogate", &options.surrogate}};
+}
 
 LifOptions without_tau(LifOptions options) {
   options.tau = {};
@@ -22,6 +66,16 @@ Tensor spread_about(double mean, std::int64_t size, Random random) {
 }
 
 }  // namespace
+
+Catalog neuron_catalog() {
+  return {{"lif", entry<Lif>(lif_options)},
+          {"alif", entry<AdaptiveLif>(adaptive_options)},
+          {"cuba_lif", entry<CurrentLif>(current_options)},
+          {"if", entry<IntegrateAndFire>(firing_options)},
+          {"resonator", entry<Resonator>(resonator_options)},
+          {"second_order_lif", entry<SecondOrderLif>(second_order_options)},
+          {"izhikevich", entry<Izhikevich>(izhikevich_options)}};
+}
 
 Refractory::Refractory(std::int64_t size, std::int64_t steps, SourceLocation where)
     : steps_(steps), left_(add("left", State({positive("size", size)}, {.trace = false}, where))) {
@@ -55,15 +109,14 @@ Poisson::Poisson(std::int64_t size, const TensorView& probability, SourceLocatio
 Value Poisson::step(const Value& /*x*/) { return random_uniform({size_}) < constant(probability_); }
 
 Lif::Lif(std::int64_t size, Random random, LifOptions options, SourceLocation where)
-    : options_(std::move(options)),
+    : options_(checked(std::move(options), lif_options)),
       v_(add("v", State({positive("size", size)}, {}, where))),
       leak_(add("leak", std::make_shared<Leak>(size, options_.tau, random.fork(0), where))) {
-  at_least("threshold", options_.threshold, 0);
   if (options_.refractory != 0)
     refractory_ = add("refractory", std::make_shared<Refractory>(size, options_.refractory, where));
   if (options_.recurrent) {
-    const double scale = at_least("recurrent_scale", options_.recurrent_scale, 0);
-    const Tensor initial = random.fork(1).normal({size, size}, scale / std::sqrt(size));
+    const double deviation = options_.recurrent_scale / std::sqrt(size);
+    const Tensor initial = random.fork(1).normal({size, size}, deviation);
     recurrent_weight_ = add("recurrent_weight", Param(initial, where));
   }
   set_origin(std::move(where));
@@ -98,8 +151,8 @@ Value Lif::step(const Value& x) {
 
 AdaptiveLif::AdaptiveLif(std::int64_t size, Random random, const AdaptiveLifOptions& options,
                          const SourceLocation& where)
-    : Lif(size, random, options.lif, where),
-      adaptation_(at_least("adaptation", options.adaptation, 0)),
+    : Lif(size, random, checked(options, adaptive_options).lif, where),
+      adaptation_(options.adaptation),
       adaptation_leak_(add("adaptation_leak", std::make_shared<Leak>(size, options.tau_adaptation,
                                                                      random.fork(2), where))),
       a_(add("a", State({size}, {}, where))) {}
@@ -115,7 +168,7 @@ void AdaptiveLif::advance(const Value& current, const Value& last_spikes) const 
 
 CurrentLif::CurrentLif(std::int64_t size, Random random, const CurrentLifOptions& options,
                        const SourceLocation& where)
-    : Lif(size, random, options.lif, where),
+    : Lif(size, random, checked(options, current_options).lif, where),
       synapse_leak_(add("synapse_leak",
                         std::make_shared<Leak>(size, options.tau_synapse, random.fork(2), where))),
       i_(add("i", State({size}, {}, where))) {}
@@ -134,7 +187,7 @@ Value IntegrateAndFire::decayed() const { return v_.value(); }
 
 Resonator::Resonator(std::int64_t size, Random random, const ResonatorOptions& options,
                      const SourceLocation& where)
-    : Lif(size, random, options.lif, where),
+    : Lif(size, random, checked(options, resonator_options).lif, where),
       period_(add("period", std::make_shared<Leak>(size, options.period, random.fork(2), where))),
       w_(add("w", State({size}, {}, where))) {}
 
@@ -152,14 +205,12 @@ void Resonator::advance(const Value& current, const Value& last_spikes) const {
 
 SecondOrderLif::SecondOrderLif(std::int64_t size, Random random,
                                const SecondOrderLifOptions& options, const SourceLocation& where)
-    : Lif(size, random, options.lif, where),
+    : Lif(size, random, checked(options, second_order_options).lif, where),
       adaptation_leak_(add("adaptation_leak", std::make_shared<Leak>(size, options.tau_adaptation,
                                                                      random.fork(2), where))),
-      coupling_(add("coupling", Param(spread_about(at_least("coupling", options.coupling, 0), size,
-                                                   random.fork(3)),
-                                      where))),
-      jump_(add("jump", Param(spread_about(at_least("jump", options.jump, 0), size, random.fork(4)),
-                              where))),
+      coupling_(
+          add("coupling", Param(spread_about(options.coupling, size, random.fork(3)), where))),
+      jump_(add("jump", Param(spread_about(options.jump, size, random.fork(4)), where))),
       w_(add("w", State({size}, {}, where))) {}
 
 void SecondOrderLif::advance(const Value& current, const Value& last_spikes) const {
@@ -169,13 +220,9 @@ void SecondOrderLif::advance(const Value& current, const Value& last_spikes) con
 }
 
 Izhikevich::Izhikevich(std::int64_t size, IzhikevichOptions options, SourceLocation where)
-    : options_(std::move(options)),
+    : options_(checked(std::move(options), izhikevich_options)),
       v_(add("v", State({positive("size", size)}, {Tensor::full({}, options_.c)}, where))),
       u_(add("u", State({size}, {Tensor::full({}, options_.b * options_.c)}, where))) {
-  if (!std::isfinite(options_.a + options_.d + options_.dt) || options_.dt <= 0) {
-    fail("a is {}, d is {} and dt is {}; give finite numbers, and a positive dt", options_.a,
-         options_.d, options_.dt);
-  }
   set_origin(std::move(where));
 }
 

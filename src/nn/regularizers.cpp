@@ -3,11 +3,23 @@
 #include <cmath>
 #include <utility>
 
+#include "nn/catalog.h"
 #include "nn/checks.h"
 #include "spiketrace/graph/array.h"
 #include "spiketrace/graph/loss.h"
 
 namespace spiketrace::nn {
+namespace {
+
+OptionList rate_options(RateOptions& options) {
+  return {{"target", &options.target, kNotNegative},
+          {"strength", &options.strength, kNotNegative},
+          {"tau", &options.tau, kOneOrMore}};
+}
+
+}  // namespace
+
+Blueprint rate_penalty_blueprint() { return entry<RatePenalty>(rate_options)(); }
 
 Dropout::Dropout(double probability, SourceLocation where) : probability_(probability) {
   if (at_least("dropout's probability", probability, 0) >= 1)
@@ -38,13 +50,10 @@ Value LayerNorm::step(const Value& x) {
 }
 
 RatePenalty::RatePenalty(std::int64_t size, const RateOptions& options, SourceLocation where)
-    : options_(options),
-      rate_(add("rate", State({positive("size", size)},
-                              {.initial = Tensor::full({}, at_least("target", options.target, 0)),
-                               .trace = false},
-                              where))) {
-  at_least("strength", options.strength, 0);
-  at_least("tau", options.tau, 1);
+    : options_(checked(options, rate_options)),
+      rate_(add("rate",
+                State({positive("size", size)},
+                      {.initial = Tensor::full({}, options.target), .trace = false}, where))) {
   set_origin(std::move(where));
 }
 

@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "nn/catalog.h"
 #include "nn/checks.h"
 #include "spiketrace/graph/array.h"
 #include "spiketrace/graph/sparse.h"
@@ -17,7 +18,21 @@ Dims history_dims(std::int64_t size, std::int64_t steps) {
 
 Value flattened(const Value& x) { return reshape(x, {x.shape()[0], -1}); }
 
+OptionList projection_options(ProjectionOptions& options) {
+  return {{"delay", &options.delays},
+          {"signal", Choice(options.signal, {"spikes", "numbers"})},
+          {"learn", &options.learn}};
+}
+
 }  // namespace
+
+Blueprint projection_blueprint(const Connectivity& matrix) {
+  return make_blueprint(projection_options,
+                        [matrix](const Dims& /*sizes*/, Random /*random*/,
+                                 const ProjectionOptions& options, const SourceLocation& where) {
+                          return std::make_shared<Projection>(matrix, options, where);
+                        });
+}
 
 History::History(std::int64_t size, std::int64_t steps, Signal signal, SourceLocation where)
     : past_(add("past", State(history_dims(size, steps),

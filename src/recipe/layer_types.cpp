@@ -1,21 +1,19 @@
 #include "recipe/layer_types.h"
 
+#include <algorithm>
+#include <functional>
 #include <map>
 #include <utility>
+#include <variant>
 
 #include "base/fail.h"
 #include "graph/trace.h"
-#include "spiketrace/nn/cells.h"
+#include "nn/catalog.h"
 #include "spiketrace/nn/layers.h"
-#include "spiketrace/nn/neurons.h"
 #include "spiketrace/nn/regularizers.h"
 
 namespace spiketrace::recipe {
 namespace {
-
-constexpr Range kSpread{1, kLargest, "of 1 or more"};
-constexpr Range kAnyNumber{-kLargest, kLargest, "of any sign"};
-constexpr Range kPadding{0, 1 << 20, "from 0 to 1048576"};
 
 /// Neurons behind their own input weights.
 class NeuronLayer : public Module {
@@ -37,73 +35,47 @@ void limit_weights(std::int64_t rows, std::int64_t columns) {
   }
 }
 
-void read(SettingsReader& reader, const std::string& name, nn::TimeConstant& tau) {
-  reader.read(name, tau.steps, kPositive);
-  reader.read(name + "_spread", tau.spread, kSpread);
-  reader.read("learn_" + name, tau.learn);
-}
+/// Reads one of a layer's options, in the way that the type of its field asks for.
+struct OptionReader {
+  void operator()(bool* field) const { reader.read(option.name, *field); }
+  void operator()(std::int64_t* field) const { reader.read(option.name, *field, option.range); }
+  void operator()(double* field) const { reader.read(option.name, *field, option.range); }
+  void operator()(Dims* field) const { reader.read(option.name, *field, option.range); }
 
-void read(SettingsReader& reader, nn::LinearOptions& options) {
-  reader.read("bias", options.bias);
-  reader.read("weight_scale", options.weight_scale, kNotNegative);
-  reader.read("standardize", options.standardize);
-}
-
-void read(SettingsReader& reader, nn::ReadoutOptions& options) {
-  read(reader, options.linear);
-  read(reader, "tau", options.tau);
-}
-
-void read(SettingsReader& reader, Surrogate& chosen) {
-  std::string slope = "fast_sigmoid";
-  std::optional<double> sharpness;
-  reader.read("surrogate", slope, {});
-  reader.read("sharpness", sharpness, kPositive);
-  try {
-    chosen = surrogate(slope, sharpness);
-  } catch (const ValueError& error) {
-    reader.refuse("surrogate", error.what());
+  void operator()(const nn::Choice& choice) const {
+    std::string word = choice.names[choice.get()];
+    reader.read(option.name, word, choice.names);
+    choice.set(std::ranges::find(choice.names, word) - choice.names.begin());
   }
-}
 
-void read_without_leak(SettingsReader& reader, nn::LifOptions& options) {
-  reader.read("threshold", options.threshold, kPositive);
-  std::string reset = "subtract";
-  reader.read("reset", reset, {"subtract", "zero"});
-  options.reset = reset == "zero" ? nn::Reset::zero : nn::Reset::subtract;
-  reader.read("refractory", options.refractory, kNotNegative);
-  reader.read("detach_reset", options.detach_reset);
-  reader.read("recurrent", options.recurrent);
-  reader.read("recurrent_scale", options.recurrent_scale, kNotNegative);
-  read(reader, options.surrogate);
-}
+  void operator()(nn::TimeConstant* tau) const {
+    reader.read(option.name, tau->steps, kPositive);
+    reader.read(option.name + "_spread", tau->spread, kOneOrMore);
+    reader.read("learn_" + option.name, tau->learn);
+  }
 
-void read(SettingsReader& reader, nn::LifOptions& options) {
-  read(reader, "tau", options.tau);
-  read_without_leak(reader, options);
-}
+  void operator()(Surrogate* field) const {
+    std::string slope = "fast_sigmoid";
+    std::optional<double> sharpness;
+    reader.read(option.name, slope, {});
+    reader.read("sharpness", sharpness, kPositive);
+    try {
+      *field = surrogate(slope, sharpness);
+    } catch (const ValueError& error) {
+      reader.refuse(option.name, error.what());
+    }
+  }
 
-void read(SettingsReader& reader, nn::AdaptiveLifOptions& options) {
-  read(reader, options.lif);
-  read(reader, "tau_adaptation", options.tau_adaptation);
-  reader.read("adaptation", options.adaptation, kNotNegative);
-}
+  // A config holds no arrays, so these keys stay unknown to it.
+  void operator()(Tensor* /*field*/) const {}
+  void operator()(std::optional<Tensor>* /*field*/) const {}
 
-void read(SettingsReader& reader, nn::CurrentLifOptions& options) {
-  read(reader, options.lif);
-  read(reader, "tau_synapse", options.tau_synapse);
-}
+  SettingsReader& reader;
+  const nn::Option& option;
+};
 
-void read(SettingsReader& reader, nn::ResonatorOptions& options) {
-  read(reader, options.lif);
-  read(reader, "period", options.period);
-}
-
-void read(SettingsReader& reader, nn::SecondOrderLifOptions& options) {
-  read(reader, options.lif);
-  read(reader, "tau_adaptation", options.tau_adaptation);
-  reader.read("coupling", options.coupling, kNotNegative);
-  reader.read("jump", options.jump, kNotNegative);
+void read_options(SettingsReader& reader, const nn::OptionList& options) {
+  for (const nn::Option& option : options) std::visit(OptionReader{reader, option}, option.field);
 }
 
 /// One size for each spatial axis of `inputs`.
@@ -122,14 +94,9 @@ void read_linear(SettingsReader& reader, Layer& layer) {
   nn::LinearOptions options;
   std::optional<Dims> kernel;
   ConvOptions windows;
-  read(reader, options);
+  read_options(reader, nn::linear_options(options));
   reader.read("kernel", kernel, kCount);
-  if (kernel) {
-    reader.read("stride", windows.stride, kCount);
-    reader.read("padding", windows.padding, kPadding);
-    reader.read("dilation", windows.dilation, kCount);
-    reader.read("groups", windows.groups, kCount);
-  }
+  if (kernel) read_options(reader, nn::conv_options(windows));
   layer.flattens = !kernel;
   layer.build = [=](const Layer::Site& at) -> std::shared_ptr<Module> {
     const std::int64_t inputs = at.inputs.back();
@@ -141,61 +108,39 @@ void read_linear(SettingsReader& reader, Layer& layer) {
   };
 }
 
-/// Puts the neurons that `make` gives behind the layer's weights.
-void add_neurons(Layer& layer, bool recurrent, const Layer::Build& make) {
-  layer.build = [=, weights = layer.build](const Layer::Site& at) {
+bool is_recurrent(const nn::Blueprint& neurons) {
+  const auto found = std::ranges::find(neurons.options, "recurrent", &nn::Option::name);
+  return found != neurons.options.end() && *std::get<bool*>(found->field);
+}
+
+void read_neurons(const nn::Blueprint& neurons, SettingsReader& reader, Layer& layer) {
+  read_linear(reader, layer);
+  read_options(reader, neurons.options);
+  layer.build = [neurons, weights = layer.build](const Layer::Site& at) {
     const auto input = weights({at.inputs, at.size, at.random.fork(0), at.where});
-    const Dims dims = output_dims(*input, at.inputs);
-    const std::int64_t count = element_count(dims);
-    limit_weights(count, recurrent ? count : 1);
-    return std::make_shared<NeuronLayer>(input, make({dims, count, at.random.fork(1), at.where}));
+    const std::int64_t count = element_count(output_dims(*input, at.inputs));
+    limit_weights(count, is_recurrent(neurons) ? count : 1);
+    return std::make_shared<NeuronLayer>(input,
+                                         neurons.build({count}, at.random.fork(1), at.where));
   };
 }
 
-const nn::LifOptions& lif_of(const auto& options) {
-  if constexpr (requires { options.lif; }) {
-    return options.lif;
-  } else {
-    return options;
-  }
-}
-
-template <class Neurons, class Options>
-void read_neurons(SettingsReader& reader, Layer& layer) {
-  read_linear(reader, layer);
-  Options options;
-  if constexpr (std::is_same_v<Neurons, nn::IntegrateAndFire>) {
-    read_without_leak(reader, options);
-  } else {
-    read(reader, options);
-  }
-  add_neurons(layer, lif_of(options).recurrent, [=](const Layer::Site& at) {
-    return std::make_shared<Neurons>(at.size, at.random, options, at.where);
-  });
-}
-
-void read_izhikevich(SettingsReader& reader, Layer& layer) {
-  read_linear(reader, layer);
-  nn::IzhikevichOptions options;
-  reader.read("a", options.a, kAnyNumber);
-  reader.read("b", options.b, kAnyNumber);
-  reader.read("c", options.c, kAnyNumber);
-  reader.read("d", options.d, kAnyNumber);
-  reader.read("dt", options.dt, kPositive);
-  read(reader, options.surrogate);
-  add_neurons(layer, false, [=](const Layer::Site& at) {
-    return std::make_shared<nn::Izhikevich>(at.size, options, at.where);
-  });
-}
-
-template <class Kind, class Options = nn::LinearOptions>
-void read_cell(SettingsReader& reader, Layer& layer) {
-  Options options;
-  read(reader, options);
+void read_cell(const nn::Blueprint& cell, SettingsReader& reader, Layer& layer) {
+  read_options(reader, cell.options);
   layer.flattens = true;
-  layer.build = [=](const Layer::Site& at) {
-    limit_weights(at.inputs[0] + (std::is_base_of_v<nn::Cell, Kind> ? at.size : 0), at.size);
-    return std::make_shared<Kind>(at.inputs[0], at.size, at.random, options, at.where);
+  layer.build = [cell](const Layer::Site& at) {
+    limit_weights(at.inputs[0] + at.size, at.size);
+    return cell.build({at.inputs[0], at.size}, at.random, at.where);
+  };
+}
+
+void read_readout(SettingsReader& reader, Layer& layer) {
+  const nn::Blueprint readout = nn::readout_blueprint();
+  read_options(reader, readout.options);
+  layer.flattens = true;
+  layer.build = [readout](const Layer::Site& at) {
+    limit_weights(at.inputs[0], at.size);
+    return readout.build({at.inputs[0], at.size}, at.random, at.where);
   };
 }
 
@@ -233,48 +178,38 @@ void read_layer_norm(SettingsReader& /*reader*/, Layer& layer) {
 }
 
 void read_rate_penalty(SettingsReader& reader, Layer& layer) {
-  nn::RateOptions options;
-  reader.read("target", options.target, kNotNegative);
-  reader.read("strength", options.strength, kNotNegative);
-  reader.read("tau", options.tau, kSpread);
-  layer.build = [=](const Layer::Site& at) {
-    return std::make_shared<nn::RatePenalty>(element_count(at.inputs), options, at.where);
+  const nn::Blueprint penalty = nn::rate_penalty_blueprint();
+  read_options(reader, penalty.options);
+  layer.build = [penalty](const Layer::Site& at) {
+    return penalty.build({element_count(at.inputs)}, at.random, at.where);
   };
 }
 
 struct LayerType {
-  void (*read)(SettingsReader&, Layer&);
+  std::function<void(SettingsReader&, Layer&)> read;
   bool has_size = true;
 };
 
-const std::map<std::string, LayerType>& layer_types() {
-  static const std::map<std::string, LayerType> kTypes{
-      {"lif", {read_neurons<nn::Lif, nn::LifOptions>}},
-      {"alif", {read_neurons<nn::AdaptiveLif, nn::AdaptiveLifOptions>}},
-      {"cuba_lif", {read_neurons<nn::CurrentLif, nn::CurrentLifOptions>}},
-      {"if", {read_neurons<nn::IntegrateAndFire, nn::LifOptions>}},
-      {"resonator", {read_neurons<nn::Resonator, nn::ResonatorOptions>}},
-      {"second_order_lif", {read_neurons<nn::SecondOrderLif, nn::SecondOrderLifOptions>}},
-      {"izhikevich", {read_izhikevich}},
+std::map<std::string, LayerType> layer_types() {
+  std::map<std::string, LayerType> types{
       {"linear", {read_linear}},
-      {"readout", {read_cell<nn::LeakyReadout, nn::ReadoutOptions>}},
-      {"rnn", {read_cell<nn::Rnn>}},
-      {"gru", {read_cell<nn::Gru>}},
-      {"mgu", {read_cell<nn::Mgu>}},
-      {"lstm", {read_cell<nn::Lstm>}},
-      {"ur_lstm", {read_cell<nn::UrLstm>}},
-      {"minimal_rnn", {read_cell<nn::MinimalRnn>}},
-      {"min_gru", {read_cell<nn::MinGru>}},
-      {"min_lstm", {read_cell<nn::MinLstm>}},
-      {"cfn", {read_cell<nn::Cfn>}},
-      {"lru", {read_cell<nn::Lru>}},
+      {"readout", {read_readout}},
       {"average", {read_average, false}},
       {"average_pool", {read_pool<nn::Pool::Kind::average>, false}},
       {"max_pool", {read_pool<nn::Pool::Kind::max>, false}},
       {"dropout", {read_dropout, false}},
       {"layer_norm", {read_layer_norm, false}},
       {"rate_penalty", {read_rate_penalty, false}}};
-  return kTypes;
+  const auto add = [&](const nn::Catalog& catalog, auto read) {
+    for (const auto& [name, blueprint] : catalog) {
+      types[name].read = [read, fresh = blueprint](SettingsReader& reader, Layer& layer) {
+        read(fresh(), reader, layer);
+      };
+    }
+  };
+  add(nn::neuron_catalog(), read_neurons);
+  add(nn::cell_catalog(), read_cell);
+  return types;
 }
 
 }  // namespace
@@ -286,7 +221,7 @@ std::vector<std::string> layer_type_names() {
 }
 
 void read_layer_options(SettingsReader& reader, Layer& layer) {
-  const LayerType& type = layer_types().at(layer.type);
+  const LayerType type = layer_types().at(layer.type);
   type.read(reader, layer);
   layer.has_size = type.has_size;
   if (layer.has_size) reader.read("size", layer.size, kCount);

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <limits>
 #include <map>
 #include <optional>
 #include <string>
@@ -9,24 +8,11 @@
 #include <utility>
 #include <vector>
 
+#include "base/range.h"
 #include "formats/settings.h"
 #include "spiketrace/base/tensor.h"
 
 namespace spiketrace::recipe {
-
-/// The numbers that a setting may take, and how to say so.
-struct Range {
-  double lowest;
-  double highest;
-  std::string_view wording;
-};
-
-inline constexpr double kLargest = std::numeric_limits<double>::max();
-inline constexpr double kJustAboveZero = std::numeric_limits<double>::min();
-inline constexpr Range kPositive{kJustAboveZero, kLargest, "above 0"};
-inline constexpr Range kNotNegative{0, kLargest, "of 0 or more"};
-inline constexpr Range kBelowOne{0, 1 - 0x1p-53, "from 0 up to, but not including, 1"};
-inline constexpr Range kCount{1, 1 << 24, "from 1 to 16777216"};
 
 /// Reads settings into typed fields, a table at a time. A field keeps its value, as the default,
 /// where nothing sets it; an optional one also takes "none". That value is checked like any other,

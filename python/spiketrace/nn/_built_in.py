@@ -61,8 +61,8 @@ def unit_count(size: Sizes) -> int:
 
 def native_tau(given: float | TimeConstant) -> core.TimeConstant:
     tau = given if isinstance(given, TimeConstant) else TimeConstant(given)
-    return core.TimeConstant(
-        _checks.real("a time constant", tau.steps),
-        _checks.real("spread", tau.spread),
-        _checks.flag("learn", tau.learn),
-    )
+    native = core.TimeConstant()
+    native.steps = _checks.real("a time constant", tau.steps)
+    native.spread = _checks.real("spread", tau.spread)
+    native.learn = _checks.flag("learn", tau.learn)
+    return native

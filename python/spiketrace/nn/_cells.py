@@ -2,30 +2,28 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from typing import TYPE_CHECKING, ClassVar
 
-from .._native import core
 from ._built_in import BuiltIn
-from ._linear import LinearOptions, linear_options, sizes
+from ._linear import LinearOptions, weighted, widths
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
 
 
 class _Cell(BuiltIn):
-    _make: ClassVar[Callable[..., core.Module]]
+    _kind: ClassVar[str]
 
     def __init__(
         self, inputs: int, size: int, *, seed: int | None = None, **options: Unpack[LinearOptions]
     ) -> None:
-        super().__init__(type(self)._make(*sizes(inputs, size, seed), linear_options(**options)))
+        super().__init__(weighted(self._kind, widths(inputs, size), seed, options))
 
 
 class Rnn(_Cell):
     """h = tanh(candidate([x, h']))"""
 
-    _make = core.rnn
+    _kind = "rnn"
 
 
 class Gru(_Cell):
@@ -35,13 +33,13 @@ class Gru(_Cell):
     h = (1 - g) h' + g tanh(candidate([x, r h'])).
     """
 
-    _make = core.gru
+    _kind = "gru"
 
 
 class Mgu(_Cell):
     """The minimal gated unit: a `Gru` whose r is its g."""
 
-    _make = core.mgu
+    _kind = "mgu"
 
 
 class Lstm(_Cell):
@@ -50,7 +48,7 @@ class Lstm(_Cell):
     c = sigmoid(forget + 1) c' + sigmoid(input) tanh(candidate), then h = sigmoid(output) tanh(c).
     """
 
-    _make = core.lstm
+    _kind = "lstm"
 
 
 class UrLstm(_Cell):
@@ -60,31 +58,31 @@ class UrLstm(_Cell):
     g = 2 r f + (1 - 2 r) f^2; then c = g c' + (1 - g) tanh(candidate).
     """
 
-    _make = core.ur_lstm
+    _kind = "ur_lstm"
 
 
 class MinimalRnn(_Cell):
     """z = tanh(candidate(x)), f = sigmoid(forget([z, h'])) and h = f h' + (1 - f) z."""
 
-    _make = core.minimal_rnn
+    _kind = "minimal_rnn"
 
 
 class MinGru(_Cell):
     """g = sigmoid(update(x)) and h = (1 - g) h' + g candidate(x)."""
 
-    _make = core.min_gru
+    _kind = "min_gru"
 
 
 class MinLstm(_Cell):
     """h = (f h' + i candidate(x)) / (f + i), for f = sigmoid(forget(x)), i = sigmoid(input(x))."""
 
-    _make = core.min_lstm
+    _kind = "min_lstm"
 
 
 class Cfn(_Cell):
     """h = sigmoid(forget([x, h'])) tanh(h') + sigmoid(input([x, h'])) tanh(candidate(x))"""
 
-    _make = core.cfn
+    _kind = "cfn"
 
 
 class Lru(_Cell):
@@ -94,4 +92,4 @@ class Lru(_Cell):
     then y = output([h, h_imaginary]) + skip x.
     """
 
-    _make = core.lru
+    _kind = "lru"

@@ -9,8 +9,8 @@ from .._module import Module
 from .._native import core
 from .._operators import Sizes, average_pool, max_pool
 from .._value import Value
-from ._built_in import BuiltIn, TimeConstant, native_tau
-from ._linear import LinearOptions, linear_options, sizes
+from ._built_in import BuiltIn, TimeConstant
+from ._linear import LinearOptions, weighted, widths
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -28,8 +28,7 @@ class LeakyReadout(BuiltIn):
         seed: int | None = None,
         **options: Unpack[LinearOptions],
     ) -> None:
-        native = core.ReadoutOptions(linear_options(**options), native_tau(tau))
-        super().__init__(core.leaky_readout(*sizes(inputs, outputs, seed), native))
+        super().__init__(weighted("readout", widths(inputs, outputs), seed, dict(options, tau=tau)))
 
 
 class AveragePool(Module):

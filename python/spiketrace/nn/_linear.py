@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, ClassVar, TypedDict
 
 from numpy.typing import ArrayLike
 
 from .. import _checks
-from .._arrays import as_array
 from .._native import core
-from .._operators import Sizes, conv_options
+from .._operators import Sizes
 from ._built_in import BuiltIn
+from ._options import build
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -31,7 +32,8 @@ class Linear(BuiltIn):
         bias: True by default. It starts at 0.
         weight_scale: Weights start normal, with deviation ``weight_scale / sqrt(inputs)``. 1 by
             default.
-        standardize: Gives each output's weights mean 0 and norm 1, times a trained ``gain``.
+        standardize: Gives each output's weights mean 0 and norm 1, times a trained ``gain``. False
+            by default.
         signs: Then uses ``abs(weight) * signs``, so that no synapse changes its sign.
         mask: Then multiplies the weights.
     """
@@ -44,7 +46,7 @@ class Linear(BuiltIn):
         seed: int | None = None,
         **options: Unpack[LinearOptions],
     ) -> None:
-        super().__init__(core.linear(*sizes(inputs, outputs, seed), linear_options(**options)))
+        super().__init__(weighted("linear", widths(inputs, outputs), seed, options))
 
 
 class GroupedLinear(BuiltIn):
@@ -59,10 +61,8 @@ class GroupedLinear(BuiltIn):
         seed: int | None = None,
         **options: Unpack[LinearOptions],
     ) -> None:
-        count = _checks.integer("groups", groups)
-        super().__init__(
-            core.grouped_linear(count, *sizes(inputs, outputs, seed), linear_options(**options))
-        )
+        sizes = [_checks.integer("groups", groups), *widths(inputs, outputs)]
+        super().__init__(weighted("grouped_linear", sizes, seed, options))
 
 
 class LowRankLinear(BuiltIn):
@@ -77,10 +77,8 @@ class LowRankLinear(BuiltIn):
         seed: int | None = None,
         **options: Unpack[LinearOptions],
     ) -> None:
-        rank = _checks.integer("rank", rank)
-        super().__init__(
-            core.low_rank_linear(rank, *sizes(inputs, outputs, seed), linear_options(**options))
-        )
+        sizes = [*widths(inputs, outputs), _checks.integer("rank", rank)]
+        super().__init__(weighted("low_rank_linear", sizes, seed, options))
 
 
 class _Conv(BuiltIn):
@@ -102,14 +100,9 @@ class _Conv(BuiltIn):
         offsets = _checks.integers("kernel", kernel)
         if len(offsets) not in (1, self._axes):
             raise ValueError(f"kernel is {offsets}; give one size, or {self._axes}")
-        super().__init__(
-            core.conv_layer(
-                offsets * (self._axes // len(offsets)),
-                conv_options(stride, padding, dilation, groups),
-                *sizes(channels, outputs, seed),
-                linear_options(**options),
-            )
-        )
+        sizes = [*widths(channels, outputs), *offsets * (self._axes // len(offsets))]
+        given = dict(options, stride=stride, padding=padding, dilation=dilation, groups=groups)
+        super().__init__(weighted("conv", sizes, seed, given))
 
 
 class Conv1d(_Conv):
@@ -134,28 +127,14 @@ class Embedding(BuiltIn):
     """y = weight[x]. Its entries start with deviation 1."""
 
     def __init__(self, entries: int, size: int, *, seed: int | None = None) -> None:
-        super().__init__(core.embedding_layer(*sizes(entries, size, seed)))
+        super().__init__(core.embedding_layer(*widths(entries, size), _checks.seed(seed)))
 
 
-def sizes(inputs: int, outputs: int, seed: int | None) -> tuple[int, int, int]:
-    return (
-        _checks.integer("inputs", inputs),
-        _checks.integer("outputs", outputs),
-        _checks.seed(seed),
-    )
+def widths(inputs: int, outputs: int) -> tuple[int, int]:
+    return _checks.integer("inputs", inputs), _checks.integer("outputs", outputs)
 
 
-def linear_options(
-    bias: bool = True,
-    weight_scale: float = 1,
-    standardize: bool = False,
-    signs: ArrayLike | None = None,
-    mask: ArrayLike | None = None,
-) -> core.LinearOptions:
-    return core.LinearOptions(
-        _checks.flag("bias", bias),
-        _checks.real("weight_scale", weight_scale),
-        _checks.flag("standardize", standardize),
-        None if signs is None else as_array(signs, "signs"),
-        None if mask is None else as_array(mask, "mask"),
-    )
+def weighted(
+    kind: str, sizes: Sequence[int], seed: int | None, options: Mapping[str, object]
+) -> core.Module:
+    return build(core.blueprint(kind), sizes, _checks.seed(seed), options)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from typing import TYPE_CHECKING, Literal, TypedDict
 
 from numpy.typing import ArrayLike
@@ -10,9 +11,10 @@ from .. import _checks
 from .._arrays import as_array
 from .._native import core
 from .._operators import Sizes
-from .._spike import Surrogate, native_surrogate
+from .._spike import Surrogate
 from .._value import Operand, Value
-from ._built_in import BuiltIn, TimeConstant, native_tau, unit_count
+from ._built_in import BuiltIn, TimeConstant, unit_count
+from ._options import NO_SEED, build
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -54,7 +56,7 @@ class Lif(BuiltIn):
     def __init__(
         self, size: Sizes, *, seed: int | None = None, **options: Unpack[_LifOptions]
     ) -> None:
-        super().__init__(core.lif(unit_count(size), _checks.seed(seed), _lif(**options)))
+        super().__init__(_neurons("lif", size, seed, options))
 
 
 class AdaptiveLif(BuiltIn):
@@ -72,10 +74,8 @@ class AdaptiveLif(BuiltIn):
         seed: int | None = None,
         **options: Unpack[_LifOptions],
     ) -> None:
-        native = core.AdaptiveLifOptions(
-            _lif(**options), native_tau(tau_adaptation), _checks.real("adaptation", adaptation)
-        )
-        super().__init__(core.adaptive_lif(unit_count(size), _checks.seed(seed), native))
+        given = dict(options, tau_adaptation=tau_adaptation, adaptation=adaptation)
+        super().__init__(_neurons("alif", size, seed, given))
 
 
 class CurrentLif(BuiltIn):
@@ -89,8 +89,8 @@ class CurrentLif(BuiltIn):
         seed: int | None = None,
         **options: Unpack[_LifOptions],
     ) -> None:
-        native = core.CurrentLifOptions(_lif(**options), native_tau(tau_synapse))
-        super().__init__(core.current_lif(unit_count(size), _checks.seed(seed), native))
+        given = dict(options, tau_synapse=tau_synapse)
+        super().__init__(_neurons("cuba_lif", size, seed, given))
 
 
 class IntegrateAndFire(BuiltIn):
@@ -101,8 +101,7 @@ class IntegrateAndFire(BuiltIn):
     ) -> None:
         if "tau" in options:
             raise TypeError("IntegrateAndFire has no leak; leave tau out, or use Lif")
-        native = _lif(**options)
-        super().__init__(core.integrate_and_fire(unit_count(size), _checks.seed(seed), native))
+        super().__init__(_neurons("if", size, seed, options))
 
 
 class Resonator(BuiltIn):
@@ -119,8 +118,8 @@ class Resonator(BuiltIn):
         seed: int | None = None,
         **options: Unpack[_LifOptions],
     ) -> None:
-        native = core.ResonatorOptions(_lif(**options), native_tau(period))
-        super().__init__(core.resonator(unit_count(size), _checks.seed(seed), native))
+        given = dict(options, period=period)
+        super().__init__(_neurons("resonator", size, seed, given))
 
 
 class SecondOrderLif(BuiltIn):
@@ -141,13 +140,8 @@ class SecondOrderLif(BuiltIn):
         seed: int | None = None,
         **options: Unpack[_LifOptions],
     ) -> None:
-        native = core.SecondOrderLifOptions(
-            _lif(**options),
-            native_tau(tau_adaptation),
-            _checks.real("coupling", coupling),
-            _checks.real("jump", jump),
-        )
-        super().__init__(core.second_order_lif(unit_count(size), _checks.seed(seed), native))
+        given = dict(options, tau_adaptation=tau_adaptation, coupling=coupling, jump=jump)
+        super().__init__(_neurons("second_order_lif", size, seed, given))
 
 
 class Izhikevich(BuiltIn):
@@ -169,15 +163,8 @@ class Izhikevich(BuiltIn):
         dt: float = 0.5,
         surrogate: Surrogate | str = "fast_sigmoid",
     ) -> None:
-        options = core.IzhikevichOptions(
-            _checks.real("a", a),
-            _checks.real("b", b),
-            _checks.real("c", c),
-            _checks.real("d", d),
-            _checks.real("dt", dt),
-            native_surrogate(surrogate),
-        )
-        super().__init__(core.izhikevich(unit_count(size), options))
+        given = {"a": a, "b": b, "c": c, "d": d, "dt": dt, "surrogate": surrogate}
+        super().__init__(_neurons("izhikevich", size, NO_SEED, given))
 
 
 class Refractory(BuiltIn):
@@ -202,23 +189,7 @@ class Poisson(BuiltIn):
         return super().step(x)
 
 
-def _lif(
-    tau: float | TimeConstant = 20,
-    threshold: float = 1,
-    reset: str = "subtract",
-    detach_reset: bool = True,
-    surrogate: Surrogate | str = "fast_sigmoid",
-    recurrent: bool = False,
-    recurrent_scale: float = 0.25,
-    refractory: int = 0,
-) -> core.LifOptions:
-    return core.LifOptions(
-        native_tau(tau),
-        _checks.real("threshold", threshold),
-        _checks.choice("reset", reset, core.Reset.__members__),
-        _checks.flag("detach_reset", detach_reset),
-        native_surrogate(surrogate),
-        _checks.flag("recurrent", recurrent),
-        _checks.real("recurrent_scale", recurrent_scale),
-        _checks.integer("refractory", refractory),
-    )
+def _neurons(
+    kind: str, size: Sizes, seed: int | None, options: Mapping[str, object]
+) -> core.Module:
+    return build(core.blueprint(kind), [unit_count(size)], _checks.seed(seed), options)

@@ -4,6 +4,7 @@ from .. import _checks
 from .._native import core
 from .._operators import Sizes
 from ._built_in import BuiltIn, unit_count
+from ._options import NO_SEED, build
 
 
 class Dropout(BuiltIn):
@@ -30,11 +31,5 @@ class RatePenalty(BuiltIn):
     def __init__(
         self, size: Sizes, *, target: float = 0.02, strength: float = 1, tau: float = 100
     ) -> None:
-        super().__init__(
-            core.rate_penalty(
-                unit_count(size),
-                _checks.real("target", target),
-                _checks.real("strength", strength),
-                _checks.real("tau", tau),
-            )
-        )
+        given = {"target": target, "strength": strength, "tau": tau}
+        super().__init__(build(core.blueprint("rate_penalty"), [unit_count(size)], NO_SEED, given))

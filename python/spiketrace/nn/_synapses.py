@@ -7,11 +7,11 @@ from typing import Literal
 from numpy.typing import ArrayLike
 
 from .. import _checks
-from .._arrays import as_array
 from .._connectivity import Connectivity
 from .._native import core
 from .._value import Operand, Value
 from ._built_in import BuiltIn, TimeConstant, native_tau
+from ._options import NO_SEED, build
 
 Signal = Literal["spikes", "numbers"]
 
@@ -53,10 +53,8 @@ class Projection(BuiltIn):
     ) -> None:
         if _checks.instance("matrix", matrix, Connectivity)._traced_data is not None:
             raise TypeError("a Projection takes plain weights; give learn=True, or use History")
-        delays = as_array(delay, "delay")
-        super().__init__(
-            core.projection(matrix._native, delays, _signal(signal), _checks.flag("learn", learn))
-        )
+        given = {"delay": delay, "signal": signal, "learn": learn}
+        super().__init__(build(core.projection_blueprint(matrix._native), [], NO_SEED, given))
 
 
 class ExponentialSynapse(BuiltIn):
