@@ -8,6 +8,7 @@ _PACKAGE_OF_LIBRARY = {
     "libfmt": "libfmt-dev",
     "libhdf5": "libhdf5-dev",
     "libhwy": "libhwy-dev",
+    "libicuuc": "libicu-dev",
     "libmpi": "libopenmpi-dev",
     "libtomlplusplus": "libtomlplusplus-dev",
     "libzip": "libzip-dev",

@@ -41,7 +41,7 @@ Sequences stream_sample(const std::filesystem::path& path, DatasetOptions option
 
 Sequences stream_series(const std::filesystem::path& path, const DatasetOptions& options,
                         const VisitInput& visit) {
-  const std::unique_ptr<formats::Rows> rows = formats::open_rows(path);
+  const std::unique_ptr<Rows> rows = open_rows(path);
   const SeriesColumns columns(*rows);
   const std::size_t channels = columns.values.size();
   Encoder encoder(options.encoding, std::ssize(columns.values));
@@ -95,11 +95,11 @@ void stream_input(const std::filesystem::path& path, const DatasetOptions& optio
                   const VisitInput& visit, const std::function<void(const std::string&)>& warn) {
   // A table with a column for each of the model's inputs, and no header to say otherwise, is steps.
   const auto has_a_column_for_each_input = [&] {
-    if (const formats::InputFile file(path); file.size() == 0 || !formats::is_table(file) ||
+    if (const formats::InputFile file(path); file.size() == 0 || !is_table(file) ||
                                              options.recording.columns ||
                                              options.recording.time_unit)
       return false;
-    const std::unique_ptr<formats::Rows> rows = formats::open_rows(path);
+    const std::unique_ptr<Rows> rows = open_rows(path);
     return rows->names.empty() && std::cmp_equal(rows->width, element_count(*options.inputs));
   };
   const Sequences inputs = holds_samples(path) ? stream_sample(path, options, visit)

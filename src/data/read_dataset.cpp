@@ -72,9 +72,9 @@ LabelledSequences read_class_folders(const fs::path& folder, DatasetOptions& opt
 Tensor read_labels_file(const fs::path& path, std::vector<std::string>& classes,
                         std::optional<TargetKind> kind) {
   if (const formats::InputFile file(path);
-      formats::is_npy(file) || !formats::is_table(file) || file.size() == 0)
+      formats::is_npy(file) || !is_table(file) || file.size() == 0)
     return formats::NpyFile(path).read();
-  const std::unique_ptr<formats::Rows> rows = formats::open_rows(path);
+  const std::unique_ptr<Rows> rows = open_rows(path);
   if (const std::optional<std::size_t> column = label_column(*rows)) {
     std::vector<std::string> labels;
     while (rows->next()) labels.push_back(label_text(*rows, *column, kind));

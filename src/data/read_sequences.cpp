@@ -15,6 +15,7 @@
 #include "data/encoder.h"
 #include "data/recordings/binned_stream.h"
 #include "data/shd.h"
+#include "data/tables/column_names.h"
 #include "data/tables/event_columns.h"
 #include "data/tables/series.h"
 #include "formats/hdf5_file.h"
@@ -81,8 +82,8 @@ std::string find_array(
 }
 
 bool names_labels(const std::string& name) {
-  const std::string word = formats::words_of(lower_case(name))[0];
-  return word == "y" || formats::is_label_name(word);
+  const std::string word = words_of(lower_case(name))[0];
+  return word == "y" || is_label_name(word);
 }
 
 bool is_input_array(const std::string& name, const formats::NpyFile& array) {
@@ -116,8 +117,7 @@ bool holds_samples(const std::filesystem::path& path) {
 }
 
 bool holds_series(const std::filesystem::path& path, const DatasetOptions& options) {
-  if (const formats::InputFile file(path); file.size() == 0 || !formats::is_table(file))
-    return false;
+  if (const formats::InputFile file(path); file.size() == 0 || !is_table(file)) return false;
   return options.encoding.name || !lists_events(path, options.recording);
 }
 
@@ -199,7 +199,7 @@ LabelledSequences read_series(const std::vector<std::filesystem::path>& files,
   std::int64_t channels = 0;
   const std::int64_t window = options.binning.steps.value_or(kRowsInSample);
   for (const std::filesystem::path& file : files) {
-    const std::unique_ptr<formats::Rows> rows = formats::open_rows(file);
+    const std::unique_ptr<Rows> rows = open_rows(file);
     const SeriesColumns columns(*rows);
     std::vector<std::string> names;
     for (const std::size_t k : columns.values)

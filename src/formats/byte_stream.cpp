@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 #include <span>
 
+#include "formats/text.h"
+
 namespace spiketrace::formats {
 
 std::string_view ByteStream::peek(std::uint64_t count) {
@@ -23,18 +25,13 @@ std::optional<std::string> ByteStream::take_header_line(std::string_view mark,
   for (std::uint64_t size = kUsualLine; size <= kLongestLine && end == std::string_view::npos;
        size *= 2)
     end = peek(size).find('\n');
-  if (end == std::string_view::npos || !is_text(peek(end))) return std::nullopt;
+  if (end == std::string_view::npos || !is_printable(peek(end))) return std::nullopt;
   if (end < kSurelyText && !peek(end + 2).ends_with(mark[0]) && left() % record_bytes == 0 &&
       (left() - end - 1) % record_bytes != 0 && peek(5) != "% end")
     return std::nullopt;
   std::string line(take(end + 1));
   line.erase(line.find_last_not_of(" \r\n") + 1);
   return line;
-}
-
-bool is_text(std::string_view bytes) {
-  return std::ranges::none_of(bytes,
-                              [](unsigned char c) { return c < ' ' && (c < '\t' || c > '\r'); });
 }
 
 std::string truncation_warning(const std::string& file, std::uint64_t offset) {

@@ -53,8 +53,6 @@ class ByteStream {
   std::uint64_t buffer_offset_ = 0, offset_ = 0;
 };
 
-bool is_text(std::string_view bytes);
-
 std::string truncation_warning(const std::string& file, std::uint64_t offset);
 
 }  // namespace spiketrace::formats

@@ -8,6 +8,7 @@
 #include "base/fail.h"
 #include "base/text.h"
 #include "formats/file.h"
+#include "formats/text.h"
 
 namespace spiketrace::formats {
 namespace {
@@ -67,14 +68,7 @@ std::string read_source(const InputFile& file) {
     fail<FileError>("{} has {}, and a config at most {}; name a TOML file", file.name(),
                     format_bytes(file.size()), format_bytes(kMaxBytes));
   }
-  std::string source = file.head(kMaxBytes);
-  if (source.starts_with("\xff\xfe") || source.starts_with("\xfe\xff")) {
-    fail<FileError>("{} is in UTF-16; save it as UTF-8", file.name());
-  }
-  if (source.find('\0') != std::string::npos) {
-    fail<FileError>("{} is not UTF-8 text; name a TOML file", file.name());
-  }
-  return source;
+  return read_text(file);
 }
 
 }  // namespace

@@ -8,7 +8,7 @@
 #include "base/text.h"
 #include "logic/solve/answer.h"
 #include "logic/solve/single_model.h"
-#include "logic/syntax/csv.h"
+#include "logic/syntax/fact_rows.h"
 #include "logic/syntax/lexer.h"
 #include "logic/syntax/lp.h"
 #include "logic/syntax/terms.h"
@@ -21,9 +21,9 @@ bool is_xlog(const Source& source) { return source.name.ends_with(".xlog"); }
 
 void add_lp_facts(const std::string& predicate, const std::filesystem::path& path,
                   Translation& out) {
-  for (const CsvRow& row : read_csv(out.keep(Source::read(path)), {}, out)) {
+  for (const FactRow& row : read_fact_rows(out.keep(Source::read(path)), {}, out)) {
     std::vector<std::string> terms;
-    for (const CsvCell& cell : row) {
+    for (const FactCell& cell : row) {
       std::optional<Number> number = parse_number(cell.text);
       // A spreadsheet may write 3 as 3.0.
       const double* real = number ? std::get_if<double>(&*number) : nullptr;

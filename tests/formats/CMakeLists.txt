@@ -1,1 +1,1 @@
-spiketrace_test(formats SOURCES formats_test.cpp USES formats)
+spiketrace_test(formats SOURCES formats_test.cpp text_test.cpp USES formats)

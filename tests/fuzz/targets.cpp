@@ -12,7 +12,7 @@
 #include "formats/config.h"
 #include "formats/file.h"
 #include "formats/hdf5_file.h"
-#include "logic/syntax/csv.h"
+#include "logic/syntax/fact_rows.h"
 #include "logic/syntax/lp.h"
 #include "logic/syntax/xlog.h"
 #include "recipe/recipe.h"
@@ -57,7 +57,7 @@ void read_logic(const std::string&, std::string_view content) {
     return;
   logic::Translation lp, xlog, facts;
   const logic::Source source{"a", std::string(content)};
-  logic::read_csv(source, {}, facts);
+  logic::read_fact_rows(source, {}, facts);
   if (content.size() % 2 == 0) logic::translate_lp(source, lp);
   if (content.size() % 2 == 1) logic::xlog::translate({source}, {}, xlog);
 }

@@ -171,7 +171,7 @@ TEST_F(Config, ABadValueGetsItsLineAndWhatIsAllowed) {
 
 TEST_F(Config, WhatIsNotTomlIsRefused) {
   EXPECT_THAT(reading("[rule]\nname = bptt"), Refuses<FileError>("a.toml:2", "quotes"));
-  EXPECT_THAT(reading(std::string("\xff\xfe[\0", 4)), Refuses<FileError>("UTF-16"));
+  EXPECT_THAT(reading(std::string("[\0", 2)), Refuses<FileError>("not UTF-8"));
   EXPECT_THAT(reading(std::string(1 << 20, ' ')), Refuses<FileError>("at most 256.0 KiB"));
   EXPECT_THAT(reading("a = " + std::string(100000, '[')), Refuses<FileError>("nested"));
   std::string deep;

@@ -17,8 +17,7 @@ namespace {
 class TableDecoder final : public Decoder {
  public:
   TableDecoder(const std::filesystem::path& path, const RecordingOptions& options)
-      : columns_(EventColumns::inferred(*formats::open_rows(path), options)),
-        rows_(formats::open_rows(path)) {
+      : columns_(EventColumns::inferred(*open_rows(path), options)), rows_(open_rows(path)) {
     std::vector<std::string> order(rows_->width, "_");
     order[columns_.t] = "t";
     order[columns_.x] = columns_.y ? "x" : "channel";
@@ -48,7 +47,7 @@ class TableDecoder final : public Decoder {
 
  private:
   EventColumns columns_;
-  std::unique_ptr<formats::Rows> rows_;
+  std::unique_ptr<Rows> rows_;
 };
 
 }  // namespace

@@ -8,8 +8,9 @@
 #include "base/fail.h"
 #include "base/text.h"
 #include "data/recordings/decoder.h"
+#include "data/tables/rows.h"
 #include "formats/hdf5_file.h"
-#include "formats/tables/rows.h"
+#include "formats/text.h"
 #include "spiketrace/io/recording.h"
 
 namespace spiketrace {
@@ -23,12 +24,12 @@ std::unique_ptr<data::Decoder> open_decoder(const std::filesystem::path& path,
   if (options.sample != 0)
     fail("{} is one recording, and so has no sample {}; leave --sample out", file.name(),
          options.sample);
-  if (formats::is_table(file)) return data::open_event_table(path, options);
+  if (data::is_table(file)) return data::open_event_table(path, options);
   const std::string head = file.head(9);
   if (head == "#!AER-DAT") return data::open_aedat(path);
   if (head.starts_with("\x1f\x8b\x08"))
     fail<FileError>("{} is a gzip archive; unpack it", file.name());
-  if (auto decoder = head.starts_with("% ") && formats::is_text(head.substr(0, 4))
+  if (auto decoder = head.starts_with("% ") && formats::is_printable(head.substr(0, 4))
                          ? nullptr
                          : data::open_nmnist(path))
     return decoder;

@@ -13,14 +13,14 @@
 
 #include "base/fail.h"
 #include "base/text.h"
+#include "data/tables/column_names.h"
 
 namespace spiketrace::data {
 namespace {
 
-EventColumns with_options(EventColumns columns, const formats::Rows& rows,
-                          const RecordingOptions& options) {
+EventColumns with_options(EventColumns columns, const Rows& rows, const RecordingOptions& options) {
   if (rows.preamble.starts_with("%geometry") && !columns.microseconds) columns.microseconds = 1;
-  if (options.time_unit) columns.microseconds = formats::microseconds_in(*options.time_unit);
+  if (options.time_unit) columns.microseconds = microseconds_in(*options.time_unit);
   if (options.time_unit && !columns.microseconds)
     fail("the time unit is '{}'; give s, ms, us or ns", *options.time_unit);
   const std::int64_t base = options.index_base.value_or(0);
@@ -62,7 +62,7 @@ std::vector<std::string> fitting_orders(const std::vector<Seen>& seen) {
 constexpr std::size_t kRowsBetweenVerdicts = 1000;
 
 /// Reads rows until `is_enough`, or to the end.
-std::vector<Seen> survey_columns(formats::Rows& rows,
+std::vector<Seen> survey_columns(Rows& rows,
                                  const std::function<bool(const std::vector<Seen>&)>& is_enough) {
   std::vector<Seen> seen(rows.width);
   for (std::size_t count = 1; rows.next(); ++count) {
@@ -77,27 +77,25 @@ std::vector<Seen> survey_columns(formats::Rows& rows,
 
 }  // namespace
 
-std::optional<EventColumns> EventColumns::named(const formats::Rows& rows,
-                                                const RecordingOptions& options) {
+std::optional<EventColumns> EventColumns::named(const Rows& rows, const RecordingOptions& options) {
   const std::vector<std::string> names =
       options.columns ? split(lower_case(*options.columns), ',') : rows.names;
   std::map<char, std::size_t> found;
   EventColumns columns;
   for (std::size_t k = 0; k < names.size(); ++k) {
-    const std::vector<std::string> words = formats::words_of(names[k]);
+    const std::vector<std::string> words = words_of(names[k]);
     char role = 0;
-    if (formats::is_one_of(words[0], {"t", "ts", "time", "times", "timestamp", "timestamps",
-                                      "seconds", "microseconds"}))
+    if (is_one_of(words[0], {"t", "ts", "time", "times", "timestamp", "timestamps", "seconds",
+                             "microseconds"}))
       role = 't';
-    if (formats::is_one_of(words[0], {"x", "xs"})) role = 'x';
-    if (formats::is_one_of(words[0], {"y", "ys"})) role = 'y';
-    if (formats::is_one_of(words[0], {"p", "ps", "pol", "polarity", "polarities", "on"}))
-      role = 'p';
+    if (is_one_of(words[0], {"x", "xs"})) role = 'x';
+    if (is_one_of(words[0], {"y", "ys"})) role = 'y';
+    if (is_one_of(words[0], {"p", "ps", "pol", "polarity", "polarities", "on"})) role = 'p';
     if (words.size() == 1 &&
-        formats::is_one_of(words[0], {"channel", "channels", "unit", "units", "neuron", "address"}))
+        is_one_of(words[0], {"channel", "channels", "unit", "units", "neuron", "address"}))
       role = 'c';
     if (role != 0 && !found.emplace(role, k).second) return std::nullopt;
-    if (role == 't') columns.microseconds = formats::microseconds_in(words.back());
+    if (role == 't') columns.microseconds = microseconds_in(words.back());
   }
   // Tonic's audio has t, x and p, and a series of positions t, x and y.
   const bool is_named =
@@ -116,7 +114,7 @@ std::optional<EventColumns> EventColumns::named(const formats::Rows& rows,
   return with_options(columns, rows, options);
 }
 
-EventColumns EventColumns::inferred(formats::Rows& rows, const RecordingOptions& options) {
+EventColumns EventColumns::inferred(Rows& rows, const RecordingOptions& options) {
   std::optional<EventColumns> columns = named(rows, options);
   if (!columns && rows.width != 4)
     fail(
@@ -144,7 +142,7 @@ EventColumns EventColumns::inferred(formats::Rows& rows, const RecordingOptions&
   return *columns;
 }
 
-SensorEvent EventColumns::event(const formats::Rows& rows) const {
+SensorEvent EventColumns::event(const Rows& rows) const {
   constexpr double kLatest = 0x1p61;
   const auto coordinate = [&](std::size_t column, double limit) {
     const double value = rows.finite(column) - index_base;
@@ -172,7 +170,7 @@ SensorEvent EventColumns::event(const formats::Rows& rows) const {
 }
 
 bool lists_events(const std::filesystem::path& path, const RecordingOptions& options) {
-  const std::unique_ptr<formats::Rows> rows = formats::open_rows(path);
+  const std::unique_ptr<Rows> rows = open_rows(path);
   if (options.time_unit || EventColumns::named(*rows, options)) return true;
   if (rows->width != 4 || !rows->names.empty()) return false;
   const std::vector<Seen> seen =

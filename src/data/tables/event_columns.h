@@ -3,7 +3,7 @@
 #include <filesystem>
 #include <optional>
 
-#include "formats/tables/rows.h"
+#include "data/tables/rows.h"
 #include "spiketrace/io/recording.h"
 
 namespace spiketrace::data {
@@ -11,12 +11,11 @@ namespace spiketrace::data {
 /// Which of a table's columns make an event, and how.
 struct EventColumns {
   /// By the options or the header. Nothing unless they name a time and a place.
-  static std::optional<EventColumns> named(const formats::Rows& rows,
-                                           const RecordingOptions& options);
+  static std::optional<EventColumns> named(const Rows& rows, const RecordingOptions& options);
   /// The same, or else by what the columns hold. It reads as many rows as that takes.
-  static EventColumns inferred(formats::Rows& rows, const RecordingOptions& options);
+  static EventColumns inferred(Rows& rows, const RecordingOptions& options);
 
-  SensorEvent event(const formats::Rows& rows) const;
+  SensorEvent event(const Rows& rows) const;
 
   std::size_t t = 0, x = 0;
   std::optional<std::size_t> y, p;

@@ -76,9 +76,7 @@ std::vector<Token> tokenize(const Source& source, Language language) {
       const auto [kind, size] = measure(rest, language);
       tokens.push_back({kind, rest.substr(0, length = size), position});
     }
-    for (const char c : rest.substr(0, length))
-      position = c == '\n' ? Position{&source, position.line + 1}
-                           : Position{&source, position.line, position.column + 1};
+    position.advance(rest.substr(0, length));
     rest.remove_prefix(length);
   }
   tokens.push_back({Token::Kind::end, rest, position});

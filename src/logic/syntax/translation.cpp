@@ -1,11 +1,11 @@
 #include "logic/syntax/translation.h"
 
 #include <algorithm>
-#include <cstring>
-#include <fstream>
+#include <utility>
 
 #include "base/fail.h"
 #include "base/text.h"
+#include "formats/text.h"
 #include "logic/syntax/terms.h"
 
 namespace spiketrace::logic {
@@ -13,33 +13,22 @@ namespace {
 
 constexpr std::size_t kMostErrors = 20;
 
-void require_text(const std::string& name, std::string& text) {
-  if (text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff"))
-    fail<FileError>("{} is in UTF-16; save it as UTF-8", name);
-  if (text.find('\0') != std::string::npos)
-    fail<FileError>("{} is not UTF-8 text; name a text file", name);
-  if (text.starts_with("\xef\xbb\xbf")) text.erase(0, 3);
+/// Positions count line feeds, and a file from an old Mac has only carriage returns.
+std::string with_line_feeds(std::string text) {
   if (text.find('\n') == std::string::npos) std::ranges::replace(text, '\r', '\n');
+  return text;
 }
 
 }  // namespace
 
-std::string read_text(const std::filesystem::path& path) {
-  constexpr std::uintmax_t kMostBytes = 1 << 30;
-  std::error_code error;
-  const std::uintmax_t size = std::filesystem::file_size(path, error);
-  if (error) fail<FileError>("cannot read {}: {}", path.string(), error.message());
-  if (size > kMostBytes)
-    fail<FileError>("{} has {}, past the limit of {}; split it", path.string(), format_bytes(size),
-                    format_bytes(kMostBytes));
-  std::string text(size, '\0');
-  if (!std::ifstream(path, std::ios::binary).read(text.data(), std::ssize(text)))
-    fail<FileError>("cannot read {}: {}", path.string(), std::strerror(errno));
-  require_text(path.string(), text);
-  return text;
+Source Source::read(const std::filesystem::path& path) {
+  constexpr std::uint64_t kMostBytes = 1 << 30;
+  const formats::InputFile file(path);
+  if (file.size() > kMostBytes)
+    fail<FileError>("{} has {}, past the limit of {}; split it", file.name(),
+                    format_bytes(file.size()), format_bytes(kMostBytes));
+  return {file.name(), with_line_feeds(formats::read_text(file))};
 }
-
-Source Source::read(const std::filesystem::path& path) { return {path.string(), read_text(path)}; }
 
 std::string Position::describe(const char* severity, const std::string& message) const {
   constexpr std::size_t kShownAround = 60;
@@ -53,8 +42,15 @@ std::string Position::describe(const char* severity, const std::string& message)
                      message, rest.substr(first, 2 * kShownAround), '^', at - first + 1);
 }
 
+void Position::advance(std::string_view text) {
+  for (const char letter : text) {
+    line += letter == '\n' ? 1 : 0;
+    column = letter == '\n' ? 1 : column + 1;
+  }
+}
+
 const Source& Translation::keep(Source source) {
-  require_text(source.name, source.text);
+  source.text = with_line_feeds(formats::decode_text(source.name, std::move(source.text)));
   return sources_.emplace_back(std::move(source));
 }
 

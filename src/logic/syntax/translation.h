@@ -6,6 +6,7 @@
 #include <optional>
 #include <set>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "spiketrace/logic/program.h"
@@ -16,6 +17,8 @@ namespace spiketrace::logic {
 struct Position {
   /// "file:line:column: severity: message", with the line and a mark below it.
   std::string describe(const char* severity, const std::string& message) const;
+  /// Moves past `text`.
+  void advance(std::string_view text);
 
   const Source* source = nullptr;
   int line = 1, column = 1;
@@ -75,8 +78,5 @@ struct Translation {
   std::map<int, Origin> origins_;
   int lines_ = 0;
 };
-
-/// The whole of a file of text, without any byte-order mark.
-std::string read_text(const std::filesystem::path& path);
 
 }  // namespace spiketrace::logic

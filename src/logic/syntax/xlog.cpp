@@ -4,7 +4,7 @@
 
 #include "base/fail.h"
 #include "base/text.h"
-#include "logic/syntax/csv.h"
+#include "logic/syntax/fact_rows.h"
 #include "logic/syntax/xlog_rules.h"
 
 namespace spiketrace::logic::xlog {
@@ -36,7 +36,7 @@ void add_csv_facts(const std::string& name, const std::filesystem::path& path, M
   const bool is_declared =
       found != module.declarations.end() && found->first.starts_with(name + "/");
   const Declaration declared = is_declared ? found->second : Declaration();
-  for (const CsvRow& row : read_csv(out.keep(Source::read(path)), declared.names, out)) {
+  for (const FactRow& row : read_fact_rows(out.keep(Source::read(path)), declared.names, out)) {
     Term fact{Term::Kind::compound, name, row[0].position};
     for (const auto& [text, position, is_quoted] : row) {
       const std::size_t k = fact.arguments.size();

@@ -12,8 +12,7 @@ namespace spiketrace::recipe {
 LiveSource::LiveSource(DatasetOptions& options, Read read, Observer& observer)
     : read_(std::move(read)),
       observer_(observer),
-      rows_(
-          formats::open_text_rows("standard input", std::bind_front(&LiveSource::pull, this), 1)) {
+      rows_(data::open_text_rows("standard input", std::bind_front(&LiveSource::pull, this), 1)) {
   const std::optional<std::size_t> label = data::label_column(*rows_);
   if (rows_->width < 2 || (!label && !rows_->names.empty()))
     fail("standard input has no column of labels; call one 'label', or with no header put it last");

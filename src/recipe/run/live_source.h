@@ -43,7 +43,7 @@ class LiveSource {
   Read read_;
   Observer& observer_;
   std::function<void()> idle_;
-  std::unique_ptr<formats::Rows> rows_;
+  std::unique_ptr<data::Rows> rows_;
   DatasetOptions options_;
   Dims dims_;
   std::size_t label_ = 0;

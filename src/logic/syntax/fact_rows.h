@@ -7,17 +7,17 @@
 
 namespace spiketrace::logic {
 
-struct CsvCell {
+struct FactCell {
   std::string text;
   Position position;
   bool is_quoted = false;
 };
 
-using CsvRow = std::vector<CsvCell>;
+using FactRow = std::vector<FactCell>;
 
-/// The rows of data, which all have as many cells. Blank rows, a title and a header are left out.
+/// A CSV file's rows, which all have as many cells. Blank rows, a title and a header are left out.
 /// The first row is a header if it has the `columns`' names, or has text above a column of numbers.
-std::vector<CsvRow> read_csv(const Source& source, const std::vector<std::string>& columns,
-                             Translation& out);
+std::vector<FactRow> read_fact_rows(const Source& source, const std::vector<std::string>& columns,
+                                    Translation& out);
 
 }  // namespace spiketrace::logic

@@ -10,10 +10,10 @@
 
 #include "base/fail.h"
 #include "base/text.h"
+#include "data/tables/rows.h"
 #include "formats/npy.h"
-#include "formats/tables/rows.h"
 
-namespace spiketrace::formats {
+namespace spiketrace::data {
 namespace {
 
 /// One array of rows or records, or the arrays of a .npz file side by side.
@@ -22,14 +22,14 @@ class ArrayRows final : public Rows {
   explicit ArrayRows(const std::filesystem::path& path) {
     file = path.string();
     format = "NumPy";
-    if (!is_npz(InputFile(path))) {
-      add(std::make_unique<NpyFile>(path), "");
+    if (!formats::is_npz(formats::InputFile(path))) {
+      add(std::make_unique<formats::NpyFile>(path), "");
       return;
     }
-    std::vector<std::string> members = npz_arrays(path);
+    std::vector<std::string> members = formats::npz_arrays(path);
     if (std::ranges::count(members, "events") > 0) members = {"events"};
     for (const std::string& member : members) {
-      auto array = std::make_unique<NpyFile>(path, member);
+      auto array = std::make_unique<formats::NpyFile>(path, member);
       // Beside the columns there may be a label, or the sensor's size.
       const bool is_column = members.size() == 1 || (array->dims().size() == 1 &&
                                                      member.find("size") == std::string::npos &&
@@ -61,12 +61,12 @@ class ArrayRows final : public Rows {
 
  private:
   struct Part {
-    std::unique_ptr<NpyFile> array;
+    std::unique_ptr<formats::NpyFile> array;
     std::size_t width;
     std::vector<double> block;
   };
 
-  void add(std::unique_ptr<NpyFile> array, const std::string& name) {
+  void add(std::unique_ptr<formats::NpyFile> array, const std::string& name) {
     const Dims& dims = array->dims();
     if (dims.empty() || array->row_numbers() == 0 || (!parts_.empty() && dims[0] != array_rows_))
       fail<FileError>(
@@ -93,4 +93,4 @@ std::unique_ptr<Rows> open_array_rows(const std::filesystem::path& path) {
   return std::make_unique<ArrayRows>(path);
 }
 
-}  // namespace spiketrace::formats
+}  // namespace spiketrace::data

@@ -1,17 +1,15 @@
 #pragma once
 
 #include <filesystem>
-#include <functional>
 #include <memory>
 #include <optional>
-#include <span>
 #include <string>
-#include <string_view>
 #include <vector>
 
 #include "formats/file.h"
+#include "formats/text.h"
 
-namespace spiketrace::formats {
+namespace spiketrace::data {
 
 /// A table that is read a row at a time: text, or a NumPy array.
 class Rows {
@@ -39,21 +37,11 @@ class Rows {
 };
 
 /// Whether `open_rows` is the reader for this file.
-bool is_table(const InputFile& file);
+bool is_table(const formats::InputFile& file);
 std::unique_ptr<Rows> open_rows(const std::filesystem::path& path);
 
-/// Gives some bytes, and none at the end.
-using Pull = std::function<std::size_t(std::span<char>)>;
 /// Looks at up to `lookahead` lines of data to tell the layout.
-std::unique_ptr<Rows> open_text_rows(std::string name, Pull pull, std::size_t lookahead);
+std::unique_ptr<Rows> open_text_rows(std::string name, formats::Pull pull, std::size_t lookahead);
 std::unique_ptr<Rows> open_array_rows(const std::filesystem::path& path);
 
-/// The words of a column's name: "time (ms)" has "time" and "ms". There is at least one.
-std::vector<std::string> words_of(std::string_view name);
-
-bool is_one_of(const std::string& word, std::initializer_list<std::string_view> choices);
-/// Nothing for a word that is no unit of time.
-std::optional<double> microseconds_in(const std::string& unit);
-bool is_label_name(const std::string& name);
-
-}  // namespace spiketrace::formats
+}  // namespace spiketrace::data

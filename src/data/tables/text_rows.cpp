@@ -1,3 +1,7 @@
+// Finds the table in a text as people save it. The first lines vote on the separator and the width,
+// by which cut makes numbers of most cells. What stands above the first such row is a title,
+// comments, a header or a row of units.
+
 #include <algorithm>
 #include <charconv>
 #include <deque>
@@ -11,33 +15,33 @@
 
 #include "base/fail.h"
 #include "base/text.h"
+#include "data/tables/column_names.h"
+#include "data/tables/rows.h"
 #include "formats/byte_stream.h"
-#include "formats/tables/lines.h"
-#include "formats/tables/rows.h"
+#include "formats/csv.h"
+#include "formats/lines.h"
 
-namespace spiketrace::formats {
+namespace spiketrace::data {
 namespace {
 
-using Cells = std::vector<std::string_view>;
+using formats::CsvCell;
+using formats::CsvRow;
 
 std::string_view trimmed(std::string_view text, std::string_view padding) {
   text.remove_prefix(std::min(text.find_first_not_of(padding), text.size()));
   return text.substr(0, text.find_last_not_of(padding) + 1);
 }
 
-/// A space stands for any run of blanks. Empty cells at the end are dropped.
-void cut_cells(std::string_view line, char separator, Cells& cells) {
-  cells.clear();
-  bool is_quoted = false;
-  for (std::size_t start = 0, at = 0; at <= line.size(); ++at) {
-    const char letter = at < line.size() ? line[at] : separator;
-    is_quoted = at < line.size() && is_quoted != (letter == '"');
-    if (is_quoted || (letter != separator && (separator != ' ' || letter != '\t'))) continue;
-    if (separator != ' ' || at > start)
-      cells.push_back(trimmed(line.substr(start, at - start), " \t\""));
-    start = at + 1;
-  }
-  while (!cells.empty() && cells.back().empty()) cells.pop_back();
+/// A cell's text with no blank or quote at either end, which takes no copy.
+std::string_view bare(const CsvCell& cell) {
+  const bool has_quote = cell.is_quoted() || cell.written.ends_with('"');
+  return has_quote ? trimmed(cell.written, " \t\"") : cell.written;
+}
+
+/// A row is one line, so that a stray quote cannot hold up a live stream.
+void cut_cells(std::string_view line, char separator, CsvRow& cells) {
+  formats::cut_row(line, {.separator = separator, .quotes_open_anywhere = true}, cells);
+  while (!cells.empty() && bare(cells.back()).empty()) cells.pop_back();
 }
 
 /// A comma that is left in a cell is a decimal one.
@@ -57,9 +61,9 @@ std::optional<double> cell_number(std::string_view cell) {
                                                                : std::nullopt;
 }
 
-std::size_t count_numbers(const Cells& cells) {
-  return std::ranges::count_if(cells,
-                               [](std::string_view cell) { return cell_number(cell).has_value(); });
+std::size_t count_numbers(const CsvRow& cells) {
+  return std::ranges::count_if(
+      cells, [](const CsvCell& cell) { return cell_number(bare(cell)).has_value(); });
 }
 
 bool is_comment(std::string_view line) {
@@ -68,8 +72,8 @@ bool is_comment(std::string_view line) {
 }
 
 /// A row of these under the header is no second header.
-bool is_unit(std::string_view cell) {
-  const std::string word = words_of(cell)[0];
+bool is_unit(const CsvCell& cell) {
+  const std::string word = words_of(bare(cell))[0];
   return microseconds_in(word) || is_one_of(word, {"", "px", "pixel", "pixels"});
 }
 
@@ -84,7 +88,7 @@ struct Layout {
 /// Nothing for a line that is mostly not numbers. A date and a label may stand beside one number.
 std::optional<Layout> layout_of_line(std::string_view line) {
   if (is_comment(line)) return std::nullopt;
-  Cells cells;
+  CsvRow cells;
   std::optional<Layout> best;
   std::size_t fewest_words = std::numeric_limits<std::size_t>::max();
   for (const char separator : {';', '|', '\t', ',', ' '}) {
@@ -103,7 +107,8 @@ std::optional<Layout> layout_of_line(std::string_view line) {
 
 class TextRows final : public Rows {
  public:
-  TextRows(std::string name, Pull pull, std::size_t lookahead) : lines_(name, std::move(pull)) {
+  TextRows(std::string name, formats::Pull pull, std::size_t lookahead)
+      : lines_(name, std::move(pull)) {
     file = std::move(name);
     format = "text";
     const std::vector<std::optional<Layout>> layouts = look_ahead(lookahead);
@@ -132,8 +137,10 @@ class TextRows final : public Rows {
       cut_cells(line_.text, separator_, cells_);
       if (cells_.empty() || is_comment(line_.text)) continue;
       if (cells_.size() == width) return true;
-      if (cells_.size() < width && !line_.is_ended)
-        return warnings.push_back(truncation_warning(file, line_.offset)), false;
+      if (cells_.size() < width && !line_.is_ended) {
+        warnings.push_back(formats::truncation_warning(file, lines_.offset_of(line_)));
+        return false;
+      }
       if (cells_.size() + 1 != width || !trimmed(line_.text, " ").ends_with(separator_))
         fail<FileError>("{}: the row has {} cells, and the others {}; make them equal", place(),
                         cells_.size(), width);
@@ -144,9 +151,14 @@ class TextRows final : public Rows {
   }
 
   std::optional<double> number(std::size_t column) const override {
-    return cell_number(cells_[column]);
+    return cell_number(bare(cells_[column]));
   }
-  std::string text(std::size_t column) const override { return std::string(cells_[column]); }
+  std::string text(std::size_t column) const override {
+    const CsvCell& cell = cells_[column];
+    const bool has_doubled_quote =
+        cell.is_quoted() && cell.written.find("\"\"") != std::string::npos;
+    return std::string(has_doubled_quote ? trimmed(cell.text(), " \t") : bare(cell));
+  }
   std::string place() const override { return fmt::format("{}:{}", file, line_.number); }
 
  private:
@@ -168,14 +180,13 @@ class TextRows final : public Rows {
     read_line();
     const std::string line = lower_case(line_.text);
     preamble += line + "\n";
-    const std::string_view bare = is_comment(line) ? trimmed(line, "#% \t") : line;
+    const std::string_view header = is_comment(line) ? trimmed(line, "#% \t") : line;
     for (const char separator : {separator_, ',', ' '}) {
-      cut_cells(bare, separator, cells_);
+      cut_cells(header, separator, cells_);
       // The first row's label may be missing, and a lone column may have decimal commas.
-      const bool settles_width =
-          !is_comment(line) && separator == separator_ &&
-          ((cells_.size() == width + 1 && is_label_name(std::string(cells_.back()))) ||
-           (cells_.size() == 1 && is_lone_column()));
+      const bool settles_width = !is_comment(line) && separator == separator_ &&
+                                 ((cells_.size() == width + 1 && is_label_name(text(width))) ||
+                                  (cells_.size() == 1 && is_lone_column()));
       if (settles_width && cells_.size() == 1) {
         separator_ = ';';
         warnings.push_back(
@@ -185,10 +196,15 @@ class TextRows final : public Rows {
       }
       if (settles_width) width = cells_.size();
       if (cells_.size() != width) continue;
-      if (names.empty() || !std::ranges::all_of(cells_, is_unit))
-        return names.assign(cells_.begin(), cells_.end());
-      for (std::size_t k = 0; k < width; ++k)
-        names[k] += microseconds_in(words_of(cells_[k])[0]) ? " " + std::string(cells_[k]) : "";
+      const bool holds_units = !names.empty() && std::ranges::all_of(cells_, is_unit);
+      names.resize(width);
+      for (std::size_t k = 0; k < width; ++k) {
+        if (!holds_units) {
+          names[k] = text(k);
+        } else if (microseconds_in(words_of(text(k))[0])) {
+          names[k] += " " + text(k);
+        }
+      }
       return;
     }
   }
@@ -202,7 +218,7 @@ class TextRows final : public Rows {
   /// What pandas writes above columns that have no names.
   bool is_numbered_header(std::string_view line) {
     cut_cells(line, separator_, cells_);
-    return cells_.size() > 1 && cells_[0].empty() && cells_[1] == "0";
+    return cells_.size() > 1 && text(0).empty() && text(1) == "0";
   }
 
   bool read_line() {
@@ -212,17 +228,17 @@ class TextRows final : public Rows {
     return true;
   }
 
-  LineReader lines_;
-  std::deque<Line> ahead_;
-  Line line_;
+  formats::LineReader lines_;
+  std::deque<formats::Line> ahead_;
+  formats::Line line_;
   char separator_ = ',';
-  Cells cells_;
+  CsvRow cells_;
 };
 
 }  // namespace
 
-std::unique_ptr<Rows> open_text_rows(std::string name, Pull pull, std::size_t lookahead) {
+std::unique_ptr<Rows> open_text_rows(std::string name, formats::Pull pull, std::size_t lookahead) {
   return std::make_unique<TextRows>(std::move(name), std::move(pull), lookahead);
 }
 
-}  // namespace spiketrace::formats
+}  // namespace spiketrace::data
