@@ -18,7 +18,7 @@ bool LineReader::read(Line& line) {
     if (std::exchange(follows_return_, false) && unread_.starts_with('\n'))
       unread_.remove_prefix(1);
     const auto end = std::ranges::find_if(unread_, [](char c) { return c == '\n' || c == '\r'; });
-    line.text.append(unread_.data(), end - unread_.begin());
+    line.text.append(unread_.substr(0, end - unread_.begin()));
     line.is_ended = end != unread_.end();
     follows_return_ = line.is_ended && *end == '\r';
     unread_ = {line.is_ended ? end + 1 : end, unread_.end()};

@@ -35,7 +35,7 @@ Blueprint projection_blueprint(const Connectivity& matrix);
 
 /// `make` is called with the sizes, the random numbers, the options and the place.
 template <class Options, class Make>
-Blueprint make_blueprint(OptionList (*list)(Options&), Make make) {
+Blueprint make_blueprint(OptionList (*list)(Options&), const Make& make) {
   const auto options = std::make_shared<Options>();
   return {list(*options), [=](const Dims& sizes, Random random, const SourceLocation& where) {
             return make(sizes, random, *options, where);

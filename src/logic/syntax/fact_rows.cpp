@@ -20,12 +20,13 @@ std::vector<FactRow> read_cells(const Source& source) {
   const formats::CsvTable table = formats::read_csv(source.text);
   std::vector<FactRow> rows;
   Position position{&source};
-  const char* passed = source.text.data();
+  std::string_view unread = source.text;
   for (const formats::CsvRow& cells : table.rows) {
     FactRow& row = rows.emplace_back();
     for (const formats::CsvCell& cell : cells) {
-      position.advance({passed, cell.written.data()});
-      passed = cell.written.data();
+      const std::size_t distance = cell.written.data() - unread.data();
+      position.advance(unread.substr(0, distance));
+      unread.remove_prefix(distance);
       const std::string text = cell.text();
       std::string pointed = text;
       std::ranges::replace(pointed, ',', '.');
