@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "base/text.h"
+#include "formats/csv.h"
 #include "formats/file.h"
 #include "formats/settings.h"
 
@@ -14,11 +15,11 @@ namespace spiketrace::recipe {
 void History::continue_from(const std::filesystem::path& file, double position) {
   if (std::error_code ignored; !std::filesystem::exists(file, ignored)) return;
   const formats::InputFile saved(file);
-  for (const std::string& line : split(saved.head(saved.size()), '\n')) {
-    const std::vector<std::string> cells = split(line, ',');
+  const std::string text = saved.head(saved.size());
+  for (const formats::CsvRow& cells : formats::read_csv(text).rows) {
     Row row;
     for (std::size_t k = 0; k < std::min(cells.size(), row.size()); ++k)
-      row[k] = formats::parse_number(cells[k]);
+      row[k] = formats::parse_number(cells[k].text());
     if (!row[kPosition] || *row[kPosition] > position) continue;
     rows.push_back(row);
     earlier_seconds = row[kSeconds].value_or(0);
@@ -29,8 +30,9 @@ void History::add(std::int64_t position, double seconds, const Score& training,
                   const std::optional<Score>& validation) {
   Row& row = rows.emplace_back(Row{position, std::round((earlier_seconds + seconds) * 1e3) / 1e3,
                                    training.loss(), training.accuracy()});
-  if (validation)
-    row[kValidationLoss] = validation->loss(), row[kValidationAccuracy] = validation->accuracy();
+  if (!validation) return;
+  row[kValidationLoss] = validation->loss();
+  row[kValidationAccuracy] = validation->accuracy();
 }
 
 std::string History::to_csv() const {
