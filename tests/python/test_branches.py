@@ -8,7 +8,7 @@ import spiketrace as st
 
 W = np.array([[0.5, -1.0], [2.0, 0.25]])
 SPARSE = st.CSR.fromdense(np.eye(2))
-# Each is NaN or infinite, in its value or its slope, for the input or the weights below.
+# Each is NaN or infinite, in its value or its slope, for the weights above or an x that is not finite.
 POISONS = {
     "product": lambda m, x: x @ m.w,
     "joined product": lambda m, x: st.concatenate([x[:, :1], x[:, 1:]], -1) @ m.w,
@@ -38,13 +38,14 @@ def learn(body, rule, x):
 @pytest.mark.parametrize("rule", ["bptt", "d_rtrl", "pp_prop"])
 @pytest.mark.parametrize("poison", POISONS.values(), ids=POISONS)
 def test_a_branch_that_is_not_taken_changes_nothing(poison, rule):
-    x = np.broadcast_to([1.0, np.nan, np.inf], (4, 2, 3))
+    x = np.broadcast_to([1.0, -1.0, 1000.0], (4, 2, 3))
 
     def plain(m, u):
         return u[:, :1] * m.w[1]
 
     def branching(m, u):
-        return st.cond(u[:, 0] < 0, lambda: poison(m, u[:, 1:]), lambda: plain(m, u))
+        nan_and_inf = st.concatenate([st.log(u[:, 1:2]), st.exp(u[:, 2:])], -1)
+        return st.cond(u[:, 0] < 0, lambda: poison(m, nan_and_inf), lambda: plain(m, u))
 
     result, expected = learn(branching, rule, x), learn(plain, rule, x)
     assert result.loss == pytest.approx(expected.loss)
