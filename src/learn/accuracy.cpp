@@ -12,9 +12,8 @@ Dims leading_dims(const Input& inputs) {
     return {events->steps, std::ssize(events->samples)};
   }
   const auto* array = std::get_if<TensorView>(&inputs);
-  Dims dims = array != nullptr ? array->dims : std::get<DeviceTensor>(inputs).dims;
-  dims.resize(std::min<std::size_t>(dims.size(), 2));
-  return dims;
+  const Dims& dims = array != nullptr ? array->dims : std::get<DeviceTensor>(inputs).dims;
+  return dims.size() < 2 ? dims : Dims{dims[0], dims[1]};
 }
 
 std::vector<double> to_doubles(const TensorView& array) {
