@@ -1,4 +1,5 @@
 #include <mutex>
+#include <utility>
 
 #include "bindings/arrays.h"
 #include "bindings/shared_learner.h"
@@ -33,11 +34,17 @@ BatchTrace from_counters(const Counters& counters) {
 struct SharedProgram {
   std::optional<logic::Program> program;
   std::mutex turn;
+  /// Those that Python has not yet been given.
+  std::vector<std::string> warnings;
 };
 
 void open_program(SharedProgram& shared, const TextPairs& texts,
                   const std::vector<std::filesystem::path>& files, logic::ProgramOptions options) {
   options.poll = SharedLearner::signal_check();
+  options.on_warning = [&shared](const std::string& message) {
+    const nb::gil_scoped_acquire acquire;
+    shared.warnings.push_back(message);
+  };
   const nb::gil_scoped_release release;
   std::vector<logic::Source> sources;
   for (const auto& [name, text] : texts) sources.push_back({name, text});
@@ -111,7 +118,7 @@ void bind_logic(nb::module_& module) {
       .def("solve", &solve_program, arg, none, none, arg)
       .def("shows", [](const SharedProgram& shared,
                        const std::string& atom) { return shared.program->shows(atom); })
-      .def("warnings", [](const SharedProgram& shared) { return shared.program->warnings(); });
+      .def("warnings", [](SharedProgram& shared) { return std::exchange(shared.warnings, {}); });
 }
 
 }  // namespace spiketrace::python

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "backends/open_device.h"
 #include "base/fail.h"
@@ -9,7 +10,6 @@
 #include "logic/solve/answer.h"
 #include "logic/solve/single_model.h"
 #include "logic/syntax/fact_rows.h"
-#include "logic/syntax/lexer.h"
 #include "logic/syntax/lp.h"
 #include "logic/syntax/terms.h"
 #include "logic/syntax/xlog.h"
@@ -17,7 +17,7 @@
 namespace spiketrace::logic {
 namespace {
 
-bool is_xlog(const Source& source) { return source.name.ends_with(".xlog"); }
+bool is_xlog(const Source& source) { return lower_case(source.name).ends_with(".xlog"); }
 
 void add_lp_facts(const std::string& predicate, const std::filesystem::path& path,
                   Translation& out) {
@@ -43,20 +43,6 @@ void add_lp_facts(const std::string& predicate, const std::filesystem::path& pat
   }
 }
 
-void add_lp_input(const std::string& atom, Translation& out) {
-  const Source& source = out.keep({"inputs", atom});
-  const std::vector<Token> tokens = tokenize(source, Language::lp);
-  const auto is_foreign = [](const Token& token) {
-    return token.kind == Token::Kind::mark &&
-           std::string_view("(),-").find(token.text) == std::string_view::npos;
-  };
-  const auto foreign = std::ranges::find_if(tokens, is_foreign);
-  if (foreign != tokens.end() || tokens.size() == 1 ||
-      atom.find_first_of("\n%") != std::string::npos)
-    out.error({&source}, "an input is one ground atom");
-  out.add_input(atom, {&source});
-}
-
 }  // namespace
 
 class Program::Impl {
@@ -76,7 +62,9 @@ class Program::Impl {
     }
     std::ranges::any_of(sources, is_xlog) ? read_xlog(sources) : read_lp(sources);
     translation->throw_errors();
+    announce_warnings();
     grounding_ = ground(translation, options_, watch);
+    announce_warnings();
   }
 
   Answer solve(const SolveOptions& options) {
@@ -91,8 +79,7 @@ class Program::Impl {
                                                      : find_world_views(grounding_.program, factors,
                                                                         settings, *device_, watch);
     Answer answer = make_answer(product, grounding_, *translation, options.models, watch);
-    if (semantics_ == "xlog" && product.failure)
-      answer.reason = "a constraint with a modal literal is violated";
+    warn_of_disputed_rows(product);
     EpistemicGpuBatchExecutionTrace& trace = answer.trace;
     std::tie(trace.know_operator_count, trace.possible_operator_count,
              trace.not_know_operator_count, trace.not_possible_operator_count) =
@@ -104,13 +91,32 @@ class Program::Impl {
   std::shared_ptr<Translation> translation;
 
  private:
+  void announce_warnings() {
+    while (options_.on_warning && announced_ < translation->warnings.size())
+      options_.on_warning(translation->warnings[announced_++]);
+  }
+
+  void warn_of_disputed_rows(const ViewProduct& product) {
+    const std::optional<std::string> query = disputed_query(product, grounding_, *translation);
+    if (!query || std::exchange(has_disputed_, true)) return;
+    translation->warnings.push_back(fmt::format(
+        "warning: there are several world views, and the query of {} leaves out rows that only "
+        "some "
+        "of them know; ask for all models to see those, or choose the semantics xlog for the one "
+        "model that xlog prints",
+        *query));
+    announce_warnings();
+  }
+
   void read_lp(const std::vector<Source>& sources) {
     semantics_ = options_.semantics.value_or("g91");
     if (semantics_ == "xlog") fail("the semantics xlog is for .xlog files; choose g91 or faeel");
+    for (const auto& [name, value] : options_.constants)
+      check_lp_constant(name, value, *translation);
     for (const std::string& atom : options_.inputs) add_lp_input(atom, *translation);
     for (const auto& [predicate, path] : options_.facts)
       add_lp_facts(predicate, path, *translation);
-    for (const Source& source : sources) translate_lp(source, *translation);
+    translate_lp(sources, *translation);
   }
 
   void read_xlog(const std::vector<Source>& sources) {
@@ -136,7 +142,8 @@ class Program::Impl {
     for (const auto& [symbol, atom] : grounding_.violations) {
       if (model[atom]) violated.insert(clingo::number_of(clingo::arguments_of(symbol)[0]));
     }
-    if (violated.erase(-1) > 0) product.failure.emplace();
+    if (!violated.empty() && *violated.begin() < 0)
+      product.failure = {.violated_at = translation->modal_constraints[-1 - *violated.begin()]};
     if (!product.failure && !violated.empty())
       fail("{}", translation->constraints[*violated.begin()].describe(
                      "error", fmt::format("Constraint {} violated", *violated.begin())));
@@ -148,6 +155,8 @@ class Program::Impl {
   std::string semantics_;
   std::int64_t rounds_ = 0;
   Grounding grounding_;
+  std::size_t announced_ = 0;
+  bool has_disputed_ = false;
 };
 
 Program::Program(const std::vector<Source>& sources, const ProgramOptions& options)

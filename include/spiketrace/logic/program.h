@@ -17,7 +17,7 @@
 // Epistemic logic programs: what is known, and what is only possible.
 namespace spiketrace::logic {
 
-/// A name that ends in ".xlog" means xlog's language, and any other eclingo's.
+/// A name that ends in ".xlog", in any case, means xlog's language, and any other eclingo's.
 struct Source {
   static Source read(const std::filesystem::path& path);
 
@@ -51,6 +51,8 @@ struct ProgramOptions {
   Limits limits;
   /// Called often, on the calling thread. It may throw to stop a call.
   std::function<void()> poll;
+  /// Called on the calling thread with each warning, those about the text before grounding starts.
+  std::function<void(const std::string&)> on_warning;
 };
 
 struct SolveOptions {
@@ -107,6 +109,7 @@ class Program {
   Answer solve(const SolveOptions& options = {});
   /// Whether `#show` selects this atom. With no `#show`, it selects all.
   bool shows(const std::string& atom) const;
+  /// All so far. Solving may add to them.
   const std::vector<std::string>& warnings() const;
 
  private:

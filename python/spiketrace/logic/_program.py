@@ -82,11 +82,15 @@ class Program:
         )
         name = "program" + _checks.choice("language", language, _SUFFIXES)
         self._native = core.Program()
-        self._native.open(
-            [] if text is None else [(name, _checks.text("text", text))], _paths(files), options
-        )
+        texts = [] if text is None else [(name, _checks.text("text", text))]
+        try:
+            self._native.open(texts, _paths(files), options)
+        finally:  # A warning may say why a limit was passed.
+            self._pass_warnings_on()
+
+    def _pass_warnings_on(self) -> None:
         for message in self._native.warnings():
-            warnings.warn(message, stacklevel=2)
+            warnings.warn(message, stacklevel=3)
 
     def solve(
         self,
@@ -109,6 +113,7 @@ class Program:
             weights,
             {atom: _checks.real(atom, p) for atom, p in _items("probabilities", probabilities)},
         )
+        self._pass_warnings_on()
         return Answer(
             [WorldView(view) for view in answer.world_views],
             answer.reason or None,

@@ -7,7 +7,9 @@
 
 #include "base/fail.h"
 #include "base/text.h"
+#include "logic/ground/division_trap.h"
 #include "logic/ground/xlog_calls.h"
+#include "logic/syntax/built_ins.h"
 #include "logic/syntax/terms.h"
 
 namespace spiketrace::logic {
@@ -19,6 +21,11 @@ using clingo::require;
 constexpr const char* kTheory =
     "#theory epistemic { t {}; &k/1: t, body; &m/1: t, body; &n/1: t, body; &o/1: t, body; &l/1: "
     "t, body }.";
+
+constexpr std::size_t kMostRemarks = 20;
+/// clingo recurses on terms, and rules can build them far deeper than any text may be. Only the
+/// pages that are used take memory.
+constexpr std::size_t kGrounderStack = std::size_t{512} << 20;
 
 /// Collects what clingo's grounder emits, in place of its solver.
 class Grounder {
@@ -32,19 +39,30 @@ class Grounder {
   }
 
   void run() {
-    const clingo::Control control = clingo::make_control(arguments_, &Grounder::log, this);
+    clingo::Control control(nullptr, nullptr);
     const std::vector<void*> observer = make_observer();
+    const std::string preamble = fmt::format("{} #external __st_constraint(0..{}).", kTheory,
+                                             std::ssize(translation_->constraints) - 1);
     const clingo::Part base{"base", nullptr, 0};
-    const bool succeeded =
-        api().control_register_observer(control.get(), static_cast<const void*>(observer.data()),
-                                        true, this) &&
-        api().control_add(control.get(), "base", nullptr, 0, kTheory) &&
-        api().control_add(control.get(), "base", nullptr, 0, translation_->text.c_str()) &&
-        api().control_ground(control.get(), &base, 1, &Grounder::evaluate, this);
+    bool succeeded = false;
+    const bool has_ended = run_trapping_division([&] {
+      control = clingo::make_control(arguments_, &Grounder::log, this);
+      succeeded =
+          api().control_register_observer(control.get(), static_cast<const void*>(observer.data()),
+                                          true, this) &&
+          api().control_add(control.get(), "base", nullptr, 0, preamble.c_str()) &&
+          api().control_add(control.get(), "base", nullptr, 0, translation_->text.c_str()) &&
+          api().control_ground(control.get(), &base, 1, &Grounder::evaluate, this);
+    });
+    if (!has_ended)
+      fail(
+          "a division overflows clingo's 32-bit integers, as -2147483648 / -1 does; scale the "
+          "numbers down, or use xlog, whose integers have 64 bits");
     if (failure_) std::rethrow_exception(failure_);
     translation_->throw_errors();
     require(succeeded);
     name_atoms(control.get());
+    unmark_constraints();
     resolve_subjectives();
   }
 
@@ -114,28 +132,56 @@ class Grounder {
     guarded<&Grounder::on_message, int, const char*>(code, message, data);
   }
 
-  /// Puts the user's file and text in place of clingo's.
-  void on_message(int code, const char* message) {
-    constexpr int kRuntimeError = 1, kUndefinedAtom = 2;
+  /// One line of a message of clingo's, in the user's files.
+  struct Remark {
+    std::optional<Position> where;
+    std::string severity, text;
+  };
+
+  std::vector<Remark> remarks_in(const std::vector<std::string>& lines) const {
     static const std::regex kLocated(R"(<block>:(\d+):(\d+)[-:\d]*: (\w+): (.*))");
-    if (code == kUndefinedAtom && std::string_view(message).find(kHidden) != std::string_view::npos)
-      return;
-    std::vector<std::string> parts;
-    for (const std::string& line : split(message, '\n')) {
+    std::vector<Remark> remarks;
+    for (const std::string& line : lines) {
       std::smatch found;
       const std::string start = line.substr(0, 500);
       if (!std::regex_match(start, found, kLocated)) continue;
       std::string text = found[4];
       if (text.ends_with(" in:")) text.erase(text.size() - 4);
       if (text.ends_with(':')) text.pop_back();
-      const std::optional<Position> where =
-          translation_->origin_of(std::stoi(found[1]), std::stoi(found[2]));
-      parts.push_back(
-          where ? where->describe(found[3] == "info" ? "warning" : found.str(3).c_str(), text)
-                : line);
+      remarks.push_back(
+          {translation_->origin_of(std::stoi(found[1]), std::stoi(found[2])), found[3], text});
+      if (remarks.size() == kMostRemarks) break;
     }
-    (code == kRuntimeError ? translation_->errors : translation_->warnings)
-        .push_back(parts.empty() ? message : join(parts, "\n"));
+    return remarks;
+  }
+
+  void on_message(int code, const char* message) {
+    constexpr int kRuntimeError = 1, kUndefinedAtom = 2;
+    const std::vector<std::string> lines = split(message, '\n');
+    const std::vector<Remark> remarks = remarks_in(lines);
+    const bool is_placed = !remarks.empty() && remarks[0].where;
+    if (code == kUndefinedAtom && is_placed && lines.size() > 1)
+      return on_undefined(*remarks[0].where, signature_of(without_spaces(lines[1])));
+    if (code != kRuntimeError && is_placed)
+      return translation_->warn(*remarks[0].where, remarks[0].text);
+    std::vector<std::string> parts;
+    for (const auto& [where, severity, text] : remarks) {
+      if (where) parts.push_back(where->describe(severity.c_str(), text));
+    }
+    const std::string whole = parts.empty() ? message : join(parts, "\n");
+    code == kRuntimeError ? translation_->error(whole) : translation_->warnings.push_back(whole);
+  }
+
+  /// A program with probabilities may have been written for ProbLog. Any other is clingo's, where
+  /// such names are free.
+  void on_undefined(const Position& where, const std::string& signature) {
+    if (translation_->has_checked_predicates || signature.starts_with(kHidden)) return;
+    if (translation_->choices.empty() || !is_prolog_built_in(signature))
+      return translation_->warn_of_empty(where, signature);
+    translation_->error(
+        where, fmt::format("{} is a built-in of ProbLog, and is not supported; define it by facts "
+                           "or rules",
+                           signature));
   }
 
   void count(std::size_t literals) {
@@ -179,21 +225,28 @@ class Grounder {
   }
 
   // Theory terms are spelt as the symbols that they were made from.
-  std::string& term(std::uint32_t id) {
-    return terms_.resize(std::max<std::size_t>(terms_.size(), id + 1)), terms_[id];
+  struct TheoryTerm {
+    std::string text;
+    int depth = 0;
+  };
+  void set_term(std::uint32_t id, TheoryTerm term) {
+    terms_.resize(std::max<std::size_t>(terms_.size(), id + 1));
+    terms_[id] = std::move(term);
   }
-  void on_number(std::uint32_t id, int number) { term(id) = std::to_string(number); }
-  void on_word(std::uint32_t id, const char* word) { term(id) = word; }
+  void on_number(std::uint32_t id, int number) { set_term(id, {std::to_string(number)}); }
+  void on_word(std::uint32_t id, const char* word) { set_term(id, {word}); }
   void on_compound(std::uint32_t id, int name, const std::uint32_t* arguments, std::size_t size) {
-    std::string text = name >= 0 ? terms_[name] : "";
-    if (text == "-") {
-      text += terms_[arguments[0]];
-    } else if (size > 0 || name < 0) {
-      text += '(';
-      for (std::size_t k = 0; k < size; ++k) (text += k > 0 ? "," : "") += terms_[arguments[k]];
-      text += name < 0 && size == 1 ? ",)" : ")";
+    TheoryTerm made{name >= 0 ? terms_[name].text : ""};
+    const bool has_brackets = made.text != "-" && (size > 0 || name < 0);
+    if (has_brackets) made.text += '(';
+    for (std::size_t k = 0; k < size; ++k) {
+      const TheoryTerm& argument = terms_[arguments[k]];
+      check_ground_term(argument.depth, made.text.size());
+      (made.text += k > 0 ? "," : "") += argument.text;
+      made.depth = std::max(made.depth, argument.depth + (has_brackets ? 1 : 0));
     }
-    term(id) = std::move(text);
+    if (has_brackets) made.text += name < 0 && size == 1 ? ",)" : ")";
+    set_term(id, std::move(made));
   }
   void on_subjective(Atom atom, std::uint32_t id, const std::uint32_t*, std::size_t) {
     note(atom);
@@ -222,6 +275,8 @@ class Grounder {
     const std::string_view predicate = clingo::name_of(symbol);
     if (predicate == "__st_input")
       result.program.inputs[clingo::number_of(clingo::arguments_of(symbol)[0])] = atom;
+    if (predicate == "__st_constraint")
+      marks_[atom] = clingo::number_of(clingo::arguments_of(symbol)[0]);
     if (predicate == "__st_query") result.query_rows.push_back({symbol, atom});
     if (predicate == "__st_violated") result.violations.push_back({symbol, atom});
     if (const auto row = calls_.rows.find(symbol); row != calls_.rows.end())
@@ -231,6 +286,19 @@ class Grounder {
     spell(symbol, false, name);
     if (name.find(kHidden) != std::string::npos)
       to_respell_.emplace_back(result.named.size() - 1, symbol);
+  }
+
+  void unmark_constraints() {
+    std::vector<GroundRule>& rules = result.program.rules;
+    for (std::int32_t r = 0; r < std::ssize(rules); ++r) {
+      if (!rules[r].is_constraint()) continue;
+      std::vector<Literal>& body = rules[r].body;
+      const auto mark =
+          std::ranges::find_if(body, [&](Literal literal) { return marks_.contains(literal); });
+      if (mark == body.end()) continue;
+      result.constraint_of[r] = marks_[*mark];
+      body.erase(mark);
+    }
   }
 
   /// Leaves only "know a" and "possible a", since "know not a" is "not possible a".
@@ -243,7 +311,7 @@ class Grounder {
     std::vector<bool> is_flipped(program.atoms + 1);
     const Atom underivable = program.add_atom();
     for (const auto& [atom, id] : subjectives_) {
-      const std::string_view text = terms_[id];
+      const std::string_view text = terms_[id].text;
       const auto target = atoms.find(text.substr(2, text.size() - 3));
       is_flipped[atom] = text[0] == 'n' || text[0] == 'o';
       program.modals.push_back({atom, target == atoms.end() ? underivable : target->second,
@@ -263,7 +331,9 @@ class Grounder {
   std::vector<std::string> arguments_;
   std::int64_t limit_, size_ = 0;
   std::exception_ptr failure_;
-  std::vector<std::string> terms_;
+  std::vector<TheoryTerm> terms_;
+  /// By the atom that marks it, the number of each constraint.
+  std::unordered_map<Atom, int> marks_;
   std::vector<std::pair<Atom, std::uint32_t>> subjectives_;
   std::vector<std::pair<std::size_t, clingo::Symbol>> to_respell_;
 };
@@ -273,7 +343,8 @@ class Grounder {
 Grounding ground(const std::shared_ptr<Translation>& translation, const ProgramOptions& options,
                  const Watch& watch) {
   const auto grounder = std::make_shared<Grounder>(translation, options);
-  watch.supervise([grounder] { grounder->run(); }, [&] { grounder->is_stopped = true; }, true);
+  watch.supervise([grounder] { grounder->run(); }, [&] { grounder->is_stopped = true; }, true,
+                  kGrounderStack);
   return std::move(grounder->result);
 }
 

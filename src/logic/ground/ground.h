@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <unordered_map>
 
 #include "logic/ground/ground_program.h"
 #include "logic/ground/watch.h"
@@ -26,6 +27,8 @@ struct Grounding {
   std::vector<Hidden> query_rows, violations;
   /// Atoms that must turn out to be facts, since an aggregate counted them as such.
   std::vector<std::pair<Atom, Position>> aggregated;
+  /// By rule, which of the translation's constraints it is an instance of.
+  std::unordered_map<std::int32_t, int> constraint_of;
 };
 
 /// Errors in the program are a ValueError with up to 20 of them.

@@ -1,14 +1,15 @@
 #include "logic/ground/watch.h"
 
+#include <pthread.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
 #include <atomic>
 #include <cstdio>
 #include <cstdlib>
+#include <cstring>
 #include <fstream>
 #include <future>
-#include <thread>
 #include <utility>
 
 #include "base/fail.h"
@@ -38,6 +39,27 @@ void exit_abruptly_while(std::shared_future<void> running) {
       new std::shared_future<void>(std::move(running)));
 }
 
+/// std::thread cannot be given a size of stack.
+pthread_t start_thread(std::packaged_task<void()> task, std::size_t stack_bytes) {
+  using Task = std::packaged_task<void()>;
+  const auto run = [](void* given) -> void* {
+    const std::unique_ptr<Task> owned(static_cast<Task*>(given));
+    (*owned)();
+    return nullptr;
+  };
+  pthread_attr_t attributes;
+  pthread_attr_init(&attributes);
+  if (stack_bytes > 0) pthread_attr_setstacksize(&attributes, stack_bytes);
+  Task* const handed = new Task(std::move(task));
+  pthread_t thread{};
+  const int error = pthread_create(&thread, &attributes, run, handed);
+  pthread_attr_destroy(&attributes);
+  if (error == 0) return thread;
+  delete handed;
+  fail("cannot start a thread: {}; raise the limit on threads or on address space",
+       std::strerror(error));
+}
+
 }  // namespace
 
 Watch::Watch(const Limits& limits, std::function<void()> poll)
@@ -61,10 +83,10 @@ void Watch::check() const {
 }
 
 void Watch::supervise(std::function<void()> work, const std::function<void()>& stop,
-                      bool may_abandon) const {
+                      bool may_abandon, std::size_t stack_bytes) const {
   std::packaged_task<void()> task(std::move(work));
   const std::shared_future<void> result = task.get_future();
-  std::thread worker(std::move(task));
+  const pthread_t worker = start_thread(std::move(task), stack_bytes);
   const auto is_over = [&] { return result.wait_for(kBetweenChecks) == std::future_status::ready; };
   try {
     while (!is_over()) check();
@@ -72,14 +94,14 @@ void Watch::supervise(std::function<void()> work, const std::function<void()>& s
     const auto deadline = std::chrono::steady_clock::now() + kPatience;
     for (stop(); !is_over(); stop()) {
       if (!may_abandon || std::chrono::steady_clock::now() < deadline) continue;
-      worker.detach();
+      pthread_detach(worker);
       exit_abruptly_while(result);
       throw;
     }
-    worker.join();
+    pthread_join(worker, nullptr);
     throw;
   }
-  worker.join();
+  pthread_join(worker, nullptr);
   result.get();
 }
 

@@ -17,9 +17,10 @@ class Watch {
 
   /// Runs `work` on another thread, checking meanwhile. When a check throws, it calls `stop` until
   /// the work has ended. The grounder cannot always be stopped, so with `may_abandon` it gives up
-  /// after a moment; the work must then own all that it uses.
-  void supervise(std::function<void()> work, const std::function<void()>& stop,
-                 bool may_abandon) const;
+  /// after a moment; the work must then own all that it uses. `stack_bytes` is 0 for the usual
+  /// size.
+  void supervise(std::function<void()> work, const std::function<void()>& stop, bool may_abandon,
+                 std::size_t stack_bytes = 0) const;
 
  private:
   Limits limits_;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <compare>
 #include <limits>
 
 #include "base/fail.h"
@@ -22,12 +23,26 @@ std::string spelt(Symbol symbol) {
   return text;
 }
 
+/// xlog orders reals totally, so that -0.0 is below 0.0, although the two are equal.
+std::strong_ordering order_of_numbers(const Number& a, const Number& b) {
+  if (std::holds_alternative<double>(a) || std::holds_alternative<double>(b))
+    return std::strong_order(to_real(a), to_real(b));
+  return std::get<__int128>(a) <=> std::get<__int128>(b);
+}
+
 /// Numbers by value, and then all else by its text.
 int order(Symbol a, Symbol b) {
-  const auto sign = [](const auto& x, const auto& y) { return x < y ? -1 : y < x ? 1 : 0; };
+  const auto sign = [](auto ordering) {
+    return std::is_lt(ordering) ? -1 : std::is_gt(ordering) ? 1 : 0;
+  };
   const std::optional<Number> x = number_in(a), y = number_in(b);
-  if (x && y) return x->index() == y->index() ? sign(*x, *y) : sign(to_real(*x), to_real(*y));
-  return x || y ? (x ? -1 : 1) : sign(to_cell(a), to_cell(b));
+  if (x && y) return sign(order_of_numbers(*x, *y));
+  return x || y ? (x ? -1 : 1) : sign(to_cell(a) <=> to_cell(b));
+}
+
+bool differ(Symbol a, Symbol b) {
+  const auto is_zero = [](Symbol symbol) { return to_real(number_in(symbol).value_or(1.0)) == 0; };
+  return order(a, b) != 0 && !(is_zero(a) && is_zero(b));
 }
 
 __int128 wrapped(unsigned __int128 value) { return static_cast<std::int64_t>(value); }
@@ -46,7 +61,13 @@ Number Calls::number(Symbol symbol) const {
 }
 
 Number Calls::apply(std::string_view sign, const Number& a, const Number& b) const {
-  if (sign == "min" || sign == "max") return (a < b) == (sign == "min") ? a : b;
+  if (sign == "min" || sign == "max") {
+    const bool is_mixed = a.index() != b.index();
+    const auto is_below = [&](const Number& x, const Number& y) {
+      return is_mixed ? to_real(x) < to_real(y) : x < y;
+    };
+    return (sign == "min" ? is_below(a, b) : is_below(b, a)) ? a : b;
+  }
   if (a.index() != b.index() && sign != "pow")
     refuse("this mixes an integer with a real; cast one");
   if (sign == "pow" || std::holds_alternative<double>(a)) {
@@ -58,15 +79,20 @@ Number Calls::apply(std::string_view sign, const Number& a, const Number& b) con
                           : sign == "%" ? std::fmod(x, y)
                                         : std::pow(x, y);
     if (!std::isfinite(result))
-      refuse(fmt::format("{} {} {} is not finite; guard it with a comparison", x, sign, y));
+      refuse(
+          fmt::format("{} {} {} is not finite, and infinity and NaN are not supported; keep such "
+                      "rows out with a rule of their own",
+                      x, sign, y));
     return result;
   }
   const __int128 x = std::get<__int128>(a), y = std::get<__int128>(b);
   if (std::max(x, y) > std::numeric_limits<std::int64_t>::max())
     refuse(
-        fmt::format("{} does not fit i64, which arithmetic uses; cast it to f64", std::max(x, y)));
-  if (sign == "/" || sign == "%")
-    return y == 0 ? std::numeric_limits<std::int64_t>::max() : wrapped(sign == "/" ? x / y : x % y);
+        fmt::format("{} does not fit i64, and arithmetic in u64 is not supported; cast it to f64 "
+                    "if 53 bits are enough",
+                    std::max(x, y)));
+  if (sign == "/") return y == 0 ? std::numeric_limits<std::int64_t>::max() : wrapped(x / y);
+  if (sign == "%") return y == 0 ? 0 : x % y;
   return wrapped(sign == "+" ? x + y : sign == "-" ? x - y : x * y);
 }
 
@@ -97,6 +123,7 @@ Symbol Calls::operator()(std::string_view name, std::span<const Symbol> argument
   position_ = translation_.calls.at(clingo::number_of(arguments[0]));
   const std::span<const Symbol> given = arguments.subspan(1);
   if (name == "compare") return number_symbol(__int128{order(given[0], given[1])});
+  if (name == "differ") return number_symbol(__int128{differ(given[0], given[1])});
   if (name == "fit") return number_symbol(converted(number(given[0]), clingo::string_of(given[1])));
   if (name == "total") return total(clingo::string_of(given[2]), noted_.at({given[0], given[1]}));
   if (name == "note") {
@@ -113,9 +140,11 @@ Symbol Calls::operator()(std::string_view name, std::span<const Symbol> argument
         converted(truncates ? Number(static_cast<__int128>(to_real(value))) : value, type));
   }
   const std::string_view sign = clingo::string_of(given[0]);
-  const Number first = number(given[1]),
-               zero = std::holds_alternative<double>(first) ? Number(0.0) : Number(__int128{0});
+  const Number first = number(given[1]);
   if (given.size() == 3) return number_symbol(apply(sign, first, number(given[2])));
+  if (const auto* real = std::get_if<double>(&first))
+    return number_symbol(sign == "abs" ? std::abs(*real) : -*real);
+  const Number zero = __int128{0};
   return number_symbol(sign == "abs" && first >= zero ? first : apply("-", zero, first));
 }
 

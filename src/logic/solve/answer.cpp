@@ -1,6 +1,7 @@
 #include "logic/solve/answer.h"
 
 #include <algorithm>
+#include <cmath>
 #include <cstdlib>
 
 #include "base/fail.h"
@@ -13,8 +14,11 @@ namespace {
 /// Spells a failure's atoms and constraints.
 class Explainer {
  public:
-  explicit Explainer(const Grounding& grounding)
-      : program_(grounding.program), names_(program_.atoms + 1) {
+  Explainer(const Grounding& grounding, const Translation& translation)
+      : grounding_(grounding),
+        translation_(translation),
+        program_(grounding.program),
+        names_(program_.atoms + 1) {
     for (const auto& [name, atom] : grounding.named) names_[atom] = name;
     for (const Modal& modal : program_.modals) {
       if (!names_[modal.target].empty())
@@ -24,12 +28,14 @@ class Explainer {
   }
 
   std::string explain(const ViewProduct::Failure& failure) const {
+    if (failure.violated_at)
+      return "a constraint with a modal literal is violated: the one at " +
+             failure.violated_at->place();
     std::vector<std::string> atoms, constraints;
     for (const Atom atom : failure.atoms) {
       if (!names_[atom].empty()) atoms.push_back(names_[atom]);
     }
-    for (const std::int32_t rule : failure.constraints)
-      constraints.push_back(constraint(program_.rules[rule]));
+    for (const std::int32_t rule : failure.constraints) constraints.push_back(constraint(rule));
     std::ranges::sort(atoms);
     if (atoms.empty() && !constraints.empty())
       return "this constraint is violated: " + some_of(constraints, " ");
@@ -46,16 +52,24 @@ class Explainer {
            (count > kMostListed ? fmt::format(" and {} more", count - kMostListed) : "");
   }
 
-  std::string constraint(const GroundRule& rule) const {
+  std::string constraint(std::int32_t rule) const {
     std::vector<std::string> literals;
-    for (const Literal literal : rule.body) {
+    for (const Literal literal : program_.rules[rule].body) {
       const std::string& name = names_[std::abs(literal)];
       literals.push_back((literal < 0 ? "not " : "") + (name.empty() ? "..." : name));
     }
-    return literals.empty() ? "one that the facts alone make true."
-                            : ":- " + some_of(literals, ", ") + ".";
+    const auto written = grounding_.constraint_of.find(rule);
+    const bool is_written = written != grounding_.constraint_of.end();
+    const std::string place = is_written ? translation_.constraints[written->second].place() : "";
+    if (!literals.empty())
+      return fmt::format(":- {}.{}", some_of(literals, ", "), is_written ? " (" + place + ")" : "");
+    return fmt::format("{}, by the facts alone.",
+                       is_written ? "the one at " + place
+                                  : "one that a rule's head implies, or the ban on both a and -a");
   }
 
+  const Grounding& grounding_;
+  const Translation& translation_;
   const GroundProgram& program_;
   std::vector<std::string> names_;
 };
@@ -69,8 +83,8 @@ WorldView combine(const ViewProduct& product, const Grounding& grounding,
     const LocalView& view = (*product.parts[p].views)[chosen[p]];
     for (std::size_t own = 1; const Atom atom : product.parts[p].atoms) {
       statuses[atom] = view.statuses[own];
-      view.probabilities.empty() ? chances[atom] = view.refusal
-                                 : chances[atom] = view.probabilities[own];
+      const bool is_refused = view.probabilities.empty() || std::isnan(view.probabilities[own]);
+      is_refused ? chances[atom] = view.refusal : chances[atom] = view.probabilities[own];
       ++own;
     }
   }
@@ -107,14 +121,21 @@ void add_rows(const std::vector<bool>& known, const Grounding& grounding,
   for (QueryAnswer& query : queries) std::ranges::sort(query.rows);
 }
 
-void require_settled_aggregates(const ViewProduct& product, const Grounding& grounding,
-                                const std::vector<bool>& known) {
+/// The grounder took each total over every row that may hold, which is right only if all of them
+/// do.
+void require_settled_aggregates(const ViewProduct& product, const Grounding& grounding) {
+  if (grounding.aggregated.empty()) return;
+  // A constraint may have made a row known by acting on a wrong total.
+  const bool may_trust_views =
+      !product.failure && std::ranges::none_of(grounding.program.rules, &GroundRule::is_constraint);
+  const std::vector<bool> known = known_in_every_view(product);
   for (const auto& [atom, position] : grounding.aggregated) {
-    if (product.failure || known[atom]) continue;
-    fail("{}", position.describe(
-                   "error",
-                   "sum, min, max and logsumexp need rows that follow from the facts alone, and "
-                   "these do not; use count, or aggregate below the modal rules"));
+    if (product.settled[atom] == Status::known || (may_trust_views && known[atom])) continue;
+    fail("{}",
+         position.describe(
+             "error",
+             "these rows are uncertain, and sum, min, max and logsumexp are supported only over "
+             "rows that follow from the facts alone; use count, or list the cases in rules"));
   }
 }
 
@@ -124,15 +145,12 @@ Answer make_answer(const ViewProduct& product, const Grounding& grounding,
                    const Translation& translation, std::int64_t models, const Watch& watch) {
   Answer answer{.trace = product.trace};
   for (const std::string& predicate : translation.queries) answer.queries.push_back({predicate});
+  require_settled_aggregates(product, grounding);
   if (product.failure) {
-    answer.reason = Explainer(grounding).explain(*product.failure);
+    answer.reason = Explainer(grounding, translation).explain(*product.failure);
     return answer;
   }
-  if (!answer.queries.empty() || !grounding.aggregated.empty()) {
-    const std::vector<bool> known = known_in_every_view(product);
-    require_settled_aggregates(product, grounding, known);
-    add_rows(known, grounding, answer.queries);
-  }
+  if (!answer.queries.empty()) add_rows(known_in_every_view(product), grounding, answer.queries);
   std::vector<std::size_t> chosen(product.parts.size());
   for (bool has_more = true;
        has_more && (models == 0 || std::ssize(answer.world_views) < models);) {
@@ -143,6 +161,24 @@ Answer make_answer(const ViewProduct& product, const Grounding& grounding,
       has_more = (chosen[p] = (chosen[p] + 1) % product.parts[p].views->size()) != 0;
   }
   return answer;
+}
+
+std::optional<std::string> disputed_query(const ViewProduct& product, const Grounding& grounding,
+                                          const Translation& translation) {
+  if (product.failure || grounding.query_rows.empty()) return std::nullopt;
+  std::vector<bool> is_disputed(product.settled.size());
+  for (const auto& [atoms, views] : product.parts) {
+    for (std::size_t k = 0; k < atoms.size(); ++k) {
+      const auto knowing = std::ranges::count_if(
+          *views, [&](const LocalView& view) { return view.statuses[k + 1] == Status::known; });
+      is_disputed[atoms[k]] = knowing > 0 && knowing < std::ssize(*views);
+    }
+  }
+  for (const auto& [symbol, atom] : grounding.query_rows) {
+    if (is_disputed[atom])
+      return translation.queries[clingo::number_of(clingo::arguments_of(symbol)[0])];
+  }
+  return std::nullopt;
 }
 
 Status WorldView::status(const std::string& atom) const {

@@ -9,4 +9,8 @@ namespace spiketrace::logic {
 Answer make_answer(const ViewProduct& product, const Grounding& grounding,
                    const Translation& translation, std::int64_t models, const Watch& watch);
 
+/// A query with a row that some world views know and others do not, if there is one.
+std::optional<std::string> disputed_query(const ViewProduct& product, const Grounding& grounding,
+                                          const Translation& translation);
+
 }  // namespace spiketrace::logic

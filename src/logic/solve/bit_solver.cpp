@@ -4,6 +4,7 @@
 #include <bit>
 #include <cmath>
 #include <cstring>
+#include <limits>
 #include <utility>
 
 namespace spiketrace::logic {
@@ -23,7 +24,17 @@ std::int64_t size_of_code(const Circuit& circuit) {
   return size;
 }
 
-LocalView read_view(const BitLogic::Component& component, const std::uint64_t* record) {
+/// NaN where f64 cannot give it: `weight` must dwarf all that raising light worlds may have added.
+double share_of(double weight, double total, double most_added) {
+  constexpr double kMargin = 0x1p40;
+  const double share = weight / total;
+  const bool is_sound = weight >= kMargin * most_added && std::isnormal(share);
+  return weight == 0 || is_sound ? share : std::numeric_limits<double>::quiet_NaN();
+}
+
+LocalView read_view(const BitLogic::Component& component, const std::uint64_t* record,
+                    bool has_raised_weights) {
+  const double most_added = has_raised_weights ? component.columns * kLightestWorld : 0;
   LocalView view;
   for (std::int64_t a = 0; a <= component.atoms; ++a) {
     const std::uint64_t flags = record[2 * a];
@@ -31,9 +42,13 @@ LocalView read_view(const BitLogic::Component& component, const std::uint64_t* r
                             : (flags & BitLogic::kSomewhereTrue) != 0 ? Status::possible
                                                                       : Status::impossible);
     if (component.weights != 0)
-      view.probabilities.push_back(std::bit_cast<double>(record[2 * a + 1]) /
-                                   std::bit_cast<double>(record[1]));
+      view.probabilities.push_back(share_of(std::bit_cast<double>(record[2 * a + 1]),
+                                            std::bit_cast<double>(record[1]), most_added));
   }
+  if (component.weights != 0)
+    view.refusal =
+        "the worlds that have it are so unlikely that their weights underflow f64; multiply fewer "
+        "tiny probabilities, or state what was observed as facts";
   if (component.weights != 0 && (record[0] & BitLogic::kSeveral) != 0) {
     view.probabilities.clear();
     view.refusal =
@@ -127,7 +142,7 @@ BitLogic BitSolver::assemble() {
   for (Entry& entry : entries_)
     entry.component.verdicts = take(batch.result_words, std::int64_t{1} << entry.component.modals);
   batch.verdict_words = batch.result_words;
-  for (auto& [c, factors] : entries_) {
+  for (auto& [c, factors, has_raised_weights] : entries_) {
     const std::int64_t candidates = std::int64_t{1} << c.modals,
                        records = candidates * (c.atoms + 1);
     const std::array items{(candidates + 63) / 64, candidates * c.chunks, records, candidates};
@@ -146,10 +161,10 @@ BitLogic BitSolver::assemble() {
   std::uint64_t* const words = batch.given.data();
   std::ranges::copy(code_, words + code_start);
   for (std::int64_t k = 0; k < batch.components; ++k) {
-    const auto& [c, factors] = entries_[k];
+    auto& [c, factors, has_raised_weights] = entries_[k];
     std::memcpy(words + k * code_start / batch.components, &c, sizeof c);
-    write_worlds(factors, c.chunks * c.tile, words + c.worlds,
-                 c.weights != 0 ? words + c.weights : nullptr);
+    write_worlds(factors, c.chunks * c.tile, words + c.worlds);
+    has_raised_weights = c.weights != 0 && write_weights(factors, words + c.weights);
   }
   return batch;
 }
@@ -162,12 +177,13 @@ std::vector<Solution> BitSolver::run(Device& device, const std::function<void()>
   device.take_counters();
   const std::vector<std::uint64_t> results = device.run(batch);
   const bool is_gpu = device.exchange() != nullptr;
-  for (const auto& [c, factors] : entries_) {
+  for (const auto& [c, factors, has_raised_weights] : entries_) {
     auto& [views, trace] = solutions.emplace_back();
     for (std::int64_t candidate = 0; candidate < std::int64_t{1} << c.modals; ++candidate) {
       const std::uint64_t verdict = results[c.verdicts + candidate];
       if (verdict == BitLogic::kAccepted)
-        views.push_back(read_view(c, &results[c.records + 2 * candidate * (c.atoms + 1)]));
+        views.push_back(
+            read_view(c, &results[c.records + 2 * candidate * (c.atoms + 1)], has_raised_weights));
       trace.rejected_candidates += verdict == BitLogic::kAccepted ? 0 : 1;
       if (is_gpu) continue;
       ++trace.cpu_candidate_enumerations;

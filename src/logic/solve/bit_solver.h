@@ -20,6 +20,7 @@ class BitSolver {
   struct Entry {
     BitLogic::Component component;
     Factors factors;
+    bool has_raised_weights = false;
   };
 
   std::int64_t append(const Circuit& circuit);

@@ -7,6 +7,8 @@
 
 namespace spiketrace::logic {
 
+inline constexpr const char* kUnweighted = "no weights or probabilities bear on it; give some";
+
 /// A world view of a local program.
 struct LocalView {
   bool holds(const Modal& modal) const {
@@ -15,9 +17,9 @@ struct LocalView {
 
   /// By objective atom.
   std::vector<Status> statuses;
-  /// By objective atom, or else empty, with the reason.
+  /// By objective atom. It is empty, or NaN for some atoms, for the reason below.
   std::vector<double> probabilities;
-  const char* refusal = "no weights or probabilities bear on it; give some";
+  const char* refusal = kUnweighted;
 };
 
 /// What solving a local program gave.

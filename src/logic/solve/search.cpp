@@ -206,8 +206,8 @@ Solution search_views(const GroundProgram& local, const Factors& factors, bool i
   for (LocalView& view : search.solution.views) {
     if (has_weights(factors))
       view.refusal =
-          "its component went to a search, which gives no exact sum; tie fewer probabilities "
-          "together";
+          "its component went to a search, which gives no exact sum; that happens past about 24 "
+          "uncertain facts, or 2^24 worlds, so tie fewer of them together";
   }
   return std::move(search.solution);
 }

@@ -20,6 +20,8 @@ struct ViewProduct {
   struct Failure {
     std::vector<Atom> atoms;
     std::vector<std::int32_t> constraints;
+    /// In their place, under the single-model evaluation: a constraint with a modal literal.
+    std::optional<Position> violated_at;
   };
 
   /// By atom, for those that are in no part.

@@ -38,8 +38,6 @@ Factor supplied_factor(std::int64_t inputs, const SolveOptions& options) {
       std::ranges::any_of(factor.weights, is_wrong) || std::ranges::max(factor.weights) == 0)
     fail("the weights have shape {}; give {} finite numbers of 0 or more, and not all 0",
          to_string(options.weights->dims), factor.cases);
-  for (const double largest = std::ranges::max(factor.weights); double& weight : factor.weights)
-    weight /= largest;
   return factor;
 }
 
@@ -139,12 +137,10 @@ bool has_weights(const Factors& factors) {
   });
 }
 
-void write_worlds(const Factors& factors, std::int64_t stride, std::uint64_t* rows,
-                  std::uint64_t* weights) {
+void write_worlds(const Factors& factors, std::int64_t stride, std::uint64_t* rows) {
   const auto count = static_cast<std::int64_t>(count_worlds(factors));
   // Each case of a factor lasts for a run of worlds, and the last factor's runs are shortest.
   std::int64_t run = count;
-  std::vector<double> products{1};
   for (const Factor* factor : factors) {
     run /= factor->cases;
     for (std::int64_t input = 0; input < factor->inputs; ++input, rows += stride) {
@@ -155,18 +151,36 @@ void write_worlds(const Factors& factors, std::int64_t stride, std::uint64_t* ro
           set_bits(rows, first, first + run);
       }
     }
-    if (weights == nullptr) continue;
+  }
+}
+
+bool write_weights(const Factors& factors, std::uint64_t* weights) {
+  // There are at most 2^26 worlds, so their sum stays finite. Only the first factor can be supplied
+  // worlds, whose weights have any scale; the others' are at most 1.
+  constexpr int kTopExponent = 990, kMostShift = 2000;
+  const int shift =
+      std::min(kTopExponent - std::ilogb(std::ranges::max(factors[0]->weights)), kMostShift);
+  // 2^shift may itself be out of range, so it is applied in two halves.
+  const double half = std::ldexp(1.0, shift / 2);
+  std::vector<double> products{half};
+  bool has_raised = false;
+  for (const Factor* factor : factors) {
+    const double scale = factor == factors[0] ? half : 1;
     std::vector<double> longer;
+    longer.reserve(products.size() * factor->weights.size());
     for (const double product : products) {
-      // A world that can happen must not vanish by underflow.
-      for (const double weight : factor->weights)
-        longer.push_back(product > 0 && weight > 0 ? std::max(product * weight, 1e-300) : 0);
+      for (const double weight : factor->weights) {
+        const double exact = product * weight * scale;
+        const bool is_too_light = exact < kLightestWorld && product > 0 && weight > 0;
+        has_raised |= is_too_light;
+        longer.push_back(is_too_light ? kLightestWorld : exact);
+      }
     }
     products = std::move(longer);
   }
-  if (weights != nullptr)
-    std::ranges::transform(products, weights,
-                           [](double weight) { return std::bit_cast<std::uint64_t>(weight); });
+  std::ranges::transform(products, weights,
+                         [](double weight) { return std::bit_cast<std::uint64_t>(weight); });
+  return has_raised;
 }
 
 GroundProgram with_inputs_chosen(GroundProgram local, const Factors& factors) {

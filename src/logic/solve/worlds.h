@@ -1,5 +1,6 @@
 #pragma once
 
+#include <limits>
 #include <optional>
 #include <vector>
 
@@ -33,9 +34,14 @@ using Factors = std::vector<const Factor*>;
 /// How many combinations of cases there are.
 double count_worlds(const Factors& factors);
 bool has_weights(const Factors& factors);
-/// Writes a row of `stride` words for each input, and if there are weights each world's.
-void write_worlds(const Factors& factors, std::int64_t stride, std::uint64_t* rows,
-                  std::uint64_t* weights);
+/// Writes a row of `stride` words for each input.
+void write_worlds(const Factors& factors, std::int64_t stride, std::uint64_t* rows);
+
+/// A world that can happen must not vanish by underflow, so it weighs at least this.
+inline constexpr double kLightestWorld = std::numeric_limits<double>::min();
+/// Writes the bits of each world's weight, on a scale that puts the heaviest near the top of f64's
+/// range. Returns whether any had to be raised to kLightestWorld.
+bool write_weights(const Factors& factors, std::uint64_t* weights);
 
 /// `local`, with rules that choose a case of each factor in place of its inputs.
 GroundProgram with_inputs_chosen(GroundProgram local, const Factors& factors);

@@ -41,7 +41,8 @@ void require(bool succeeded) {
 }
 
 Control make_control(const std::vector<std::string>& arguments, Logger logger, void* data) {
-  constexpr unsigned kMostMessages = 20;
+  // Far more than are shown, since a late warning may be about a built-in, which is an error.
+  constexpr unsigned kMostMessages = 10'000;
   std::vector<const char*> words;
   for (const std::string& argument : arguments) words.push_back(argument.c_str());
   Object* control = nullptr;

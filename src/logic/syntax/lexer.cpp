@@ -17,15 +17,23 @@ std::size_t run_from(std::string_view text, std::size_t at, auto belongs) {
   return at;
 }
 
-/// clingo's block comments nest.
+/// clingo's block comments nest, and a line comment within one hides the rest of its line.
 std::size_t comment_length(std::string_view text, Language language) {
-  if (!text.starts_with(language == Language::lp ? "%" : "//")) return 0;
-  if (!text.starts_with("%*")) return std::min(text.find('\n'), text.size());
+  const auto end_of_line = [&](std::size_t at) {
+    return std::min(text.find('\n', at), text.size());
+  };
+  if (language == Language::xlog) return text.starts_with("//") ? end_of_line(0) : 0;
+  if (!text.starts_with("%*"))
+    return text.starts_with('%') || text.starts_with("#!") ? end_of_line(0) : 0;
   std::size_t at = 2;
   for (int depth = 1; depth > 0 && at < text.size();) {
     const std::string_view pair = text.substr(at, 2);
-    depth += pair == "%*" ? 1 : pair == "*%" ? -1 : 0;
-    at += pair == "%*" || pair == "*%" ? 2 : 1;
+    if (pair == "%*" || pair == "*%") {
+      depth += pair == "%*" ? 1 : -1;
+      at += 2;
+    } else {
+      at = text[at] == '%' ? end_of_line(at) : at + 1;
+    }
   }
   return at;
 }
@@ -45,8 +53,9 @@ std::pair<Token::Kind, std::size_t> measure(std::string_view text, Language lang
   using Kind = Token::Kind;
   if (is_digit(text[0])) {
     // In clingo's language a real can only be a probability.
-    const std::size_t real = real_length(text),
-                      after = run_from(text, real, [](char c) { return c == ' '; });
+    const std::size_t real = real_length(text), after = run_from(text, real, [](unsigned char c) {
+                                                  return std::isspace(c) != 0;
+                                                });
     return {Kind::number, language == Language::xlog || text.substr(after).starts_with("::")
                               ? real
                               : run_from(text, 0, is_in_word)};
@@ -56,6 +65,7 @@ std::pair<Token::Kind, std::size_t> measure(std::string_view text, Language lang
     std::size_t at = 1;
     while (at < text.size() && text[at] != '"' && text[at] != '\n') at += text[at] == '\\' ? 2 : 1;
     if (at < text.size() && text[at] == '"') return {Kind::string, at + 1};
+    return {Kind::mark, std::min(at, text.size())};
   }
   constexpr std::array<std::string_view, 9> kPairs{":-", "::", "?-", ":~", "..",
                                                    "==", "!=", "<=", ">="};

@@ -8,7 +8,8 @@
 namespace spiketrace::logic {
 
 struct Token {
-  /// A word is a name or a variable, and may begin with '#'. A mark is any other symbol.
+  /// A word is a name or a variable, and may begin with '#'. A mark is any other symbol, or a
+  /// string that is never closed.
   enum class Kind : std::uint8_t { word, number, string, mark, end };
 
   bool is(std::string_view wanted) const { return text == wanted; }
@@ -18,6 +19,10 @@ struct Token {
   std::string_view text;
   Position position;
 };
+
+/// Limits on a term in either language: how deep its brackets may nest, and how high its tree may
+/// be once each operator, and each entry of a list, counts as a level.
+inline constexpr int kMostBrackets = 200, kHighestTree = 10'000;
 
 enum class Language : std::uint8_t { lp, xlog };
 

@@ -4,8 +4,13 @@
 
 namespace spiketrace::logic {
 
-/// Adds a program in eclingo's language, with those that it includes. Its text is changed only in
-/// place, so that clingo's messages have the user's lines and columns.
-void translate_lp(const Source& source, Translation& out);
+/// Adds programs in eclingo's language, with those that they include. Their text keeps its shape,
+/// so that clingo's messages can be given the user's lines and columns.
+void translate_lp(const std::vector<Source>& sources, Translation& out);
+
+/// Makes the ground `atom` an input.
+void add_lp_input(const std::string& atom, Translation& out);
+/// Checks the value that a `#const` is given from outside.
+void check_lp_constant(const std::string& name, const std::string& value, Translation& out);
 
 }  // namespace spiketrace::logic

@@ -13,6 +13,7 @@ namespace {
 
 constexpr const char* kWideNumber = "__st_number";
 constexpr int kDeepestTerm = 1000;
+constexpr std::size_t kLongestTerm = 1 << 24;
 
 template <class T>
 std::optional<T> parse_whole(std::string_view text) {
@@ -23,7 +24,7 @@ std::optional<T> parse_whole(std::string_view text) {
 
 std::string text_of(const Number& number) {
   if (const auto* whole = std::get_if<__int128>(&number)) return fmt::format("{}", *whole);
-  const std::string text = fmt::format("{}", std::get<double>(number) + 0.0);
+  const std::string text = fmt::format("{}", std::get<double>(number));
   return text.find_first_of(".en") == std::string::npos ? text + ".0" : text;
 }
 
@@ -48,8 +49,7 @@ bool is_function(clingo::Symbol symbol, std::string_view name) {
 
 void spell_at(clingo::Symbol symbol, bool for_users, std::string& out, int depth) {
   using namespace clingo;
-  if (depth > kDeepestTerm)
-    fail("a ground term is nested more than {} deep; flatten it", kDeepestTerm);
+  check_ground_term(depth, out.size());
   const int type = api().symbol_type(symbol);
   if (type == kString) return quote(string_of(symbol), out);
   if (type != kFunction) {
@@ -90,6 +90,14 @@ void for_each_character(std::string_view text, auto&& visit) {
 }
 
 }  // namespace
+
+void check_ground_term(int depth, std::size_t length) {
+  if (depth > kDeepestTerm)
+    fail("a ground term is nested more than {} deep; flatten it", kDeepestTerm);
+  if (length > kLongestTerm)
+    fail("a ground term is longer than {} characters; look for a rule that keeps doubling one",
+         kLongestTerm);
+}
 
 std::optional<Number> parse_number(std::string_view text) {
   if (const auto whole = parse_whole<std::int64_t>(text)) return __int128{*whole};

@@ -26,6 +26,8 @@ bool is_name(std::string_view text);
 /// A name as it is, and any other text in quotes.
 std::string text_term(std::string_view text);
 
+/// Refuses a ground term that is nested too deep, or takes too many characters to spell.
+void check_ground_term(int depth, std::size_t length);
 /// As clingo spells it, or with `for_users`, with wide numbers and lists as xlog has them.
 void spell(clingo::Symbol symbol, bool for_users, std::string& out);
 Cell to_cell(clingo::Symbol symbol);

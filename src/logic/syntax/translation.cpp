@@ -11,7 +11,7 @@
 namespace spiketrace::logic {
 namespace {
 
-constexpr std::size_t kMostErrors = 20;
+constexpr std::size_t kMostErrors = 20, kMostWarnings = 20;
 
 /// Positions count line feeds, and a file from an old Mac has only carriage returns.
 std::string with_line_feeds(std::string text) {
@@ -29,6 +29,8 @@ Source Source::read(const std::filesystem::path& path) {
                     format_bytes(file.size()), format_bytes(kMostBytes));
   return {file.name(), with_line_feeds(formats::read_text(file))};
 }
+
+std::string Position::place() const { return fmt::format("{}:{}", source->name, line); }
 
 std::string Position::describe(const char* severity, const std::string& message) const {
   constexpr std::size_t kShownAround = 60;
@@ -54,8 +56,8 @@ const Source& Translation::keep(Source source) {
   return sources_.emplace_back(std::move(source));
 }
 
-void Translation::add_verbatim(const Source& source, const std::string& lines) {
-  origins_[lines_ + 1] = {{&source}, true};
+void Translation::add_verbatim(std::string_view lines, const Position& start) {
+  origins_[lines_ + 1] = {start, true};
   (text += lines) += '\n';
   lines_ += static_cast<int>(std::ranges::count(lines, '\n')) + 1;
 }
@@ -81,18 +83,42 @@ void Translation::add_choice(const std::vector<ChoiceOption>& options,
   choices.push_back(options);
 }
 
+std::string Translation::mark_constraint(const Position& origin) {
+  constraints.push_back(origin);
+  return fmt::format("__st_constraint({})", constraints.size() - 1);
+}
+
 std::optional<Position> Translation::origin_of(int line, int column) const {
   const auto after = origins_.upper_bound(line);
   if (after == origins_.begin()) return std::nullopt;
   const auto& [first, origin] = *std::prev(after);
-  return origin.is_verbatim
-             ? Position{origin.start.source, std::min(line, lines_) - first + 1, column}
-             : origin.start;
+  Position found = origin.start;
+  if (!origin.is_verbatim) return found;
+  const int below = std::min(line, lines_) - first;
+  found.line += below;
+  found.column = below == 0 ? found.column + column - 1 : column;
+  return found;
 }
 
 void Translation::error(const Position& where, const std::string& message) {
-  errors.push_back(where.describe("error", message));
+  error(where.describe("error", message));
+}
+
+void Translation::error(const std::string& described) {
+  errors.push_back(described);
   if (errors.size() >= kMostErrors) throw_errors();
+}
+
+void Translation::warn(const Position& where, const std::string& message) {
+  if (warnings.size() == kMostWarnings)
+    warnings.emplace_back("warning: there are more warnings; mend these to see them");
+  if (warnings.size() < kMostWarnings) warnings.push_back(where.describe("warning", message));
+}
+
+void Translation::warn_of_empty(const Position& where, const std::string& signature) {
+  warn(where, fmt::format("atom does not occur in any rule head, so {} is false here; correct its "
+                          "name, or give it facts or rules",
+                          signature));
 }
 
 void Translation::throw_errors() const {

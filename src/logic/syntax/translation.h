@@ -20,6 +20,9 @@ struct Position {
   /// Moves past `text`.
   void advance(std::string_view text);
 
+  /// "file:line".
+  std::string place() const;
+
   const Source* source = nullptr;
   int line = 1, column = 1;
 };
@@ -33,12 +36,14 @@ struct ChoiceOption {
 /// needed to speak of it in the user's terms.
 ///
 /// A subjective literal is the theory atom &k(a) or &m(a); &n(a) and &o(a) are those of "not a",
-/// and &l(a) is &k of "not not a". Input i is the external __st_input(i).
+/// and &l(a) is &k of "not not a". Input i is the external __st_input(i). Constraint i has the
+/// external __st_constraint(i) in its body, by which the grounder tells where an instance comes
+/// from.
 struct Translation {
   /// Keeps a source for as long as positions point into it.
   const Source& keep(Source source);
-  /// Adds lines that stand as they do in `source`.
-  void add_verbatim(const Source& source, const std::string& lines);
+  /// Adds lines that stand as they do in their source, from `start` on.
+  void add_verbatim(std::string_view lines, const Position& start);
   /// Adds one line, all of which comes from `origin`.
   void add_line(const std::string& line, const Position& origin);
   /// Makes the ground `atom` an input.
@@ -46,10 +51,16 @@ struct Translation {
   /// At most one of the options holds. `terms` spells their atoms for clingo.
   void add_choice(const std::vector<ChoiceOption>& options, const std::vector<std::string>& terms,
                   const Position& origin);
+  /// The literal that marks the constraint at `origin`.
+  std::string mark_constraint(const Position& origin);
   /// Where a line and column of `text` come from.
   std::optional<Position> origin_of(int line, int column) const;
 
   void error(const Position& where, const std::string& message);
+  void error(const std::string& described);
+  /// Past 20 warnings, one last says that there are more.
+  void warn(const Position& where, const std::string& message);
+  void warn_of_empty(const Position& where, const std::string& signature);
   /// A ValueError with all that have been found, if any have.
   void throw_errors() const;
 
@@ -61,8 +72,11 @@ struct Translation {
   int inputs = 0;
   /// Their options are the last inputs, in order.
   std::vector<std::vector<ChoiceOption>> choices;
-  /// Where the calls that the grounder makes back come from, and xlog's ordinary constraints.
-  std::vector<Position> calls, constraints;
+  /// Where the calls that the grounder makes back come from, and the constraints. Only the
+  /// single-model evaluation keeps those with a modal literal apart.
+  std::vector<Position> calls, constraints, modal_constraints;
+  /// Whether the front end has seen to predicates that nothing defines, or clingo is to.
+  bool has_checked_predicates = false;
   /// How often each operator is written: know, possible, not know and not possible.
   std::array<std::uint64_t, 4> operators{};
   std::vector<std::string> errors, warnings;

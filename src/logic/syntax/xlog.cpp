@@ -3,32 +3,12 @@
 #include <algorithm>
 
 #include "base/fail.h"
-#include "base/text.h"
 #include "logic/syntax/fact_rows.h"
+#include "logic/syntax/xlog_predicates.h"
 #include "logic/syntax/xlog_rules.h"
 
 namespace spiketrace::logic::xlog {
 namespace {
-
-Pragmas read_pragmas(const Module& module, Translation& out) {
-  Pragmas pragmas;
-  for (const auto& [key, value] : module.pragmas) {
-    if (key == "epistemic_mode") {
-      pragmas.epistemic_mode = value.text;
-      if (value.text != "faeel" && value.text != "g91")
-        out.error(value.position, "epistemic_mode is faeel or g91");
-    } else if (key == "max_recursion_depth") {
-      pragmas.max_recursion_depth = std::strtoll(value.text.c_str(), nullptr, 10);
-      if (pragmas.max_recursion_depth < 1)
-        out.error(value.position, "max_recursion_depth is a positive number");
-    } else if (key != "magic_sets" && !key.starts_with("prob_")) {
-      out.error(value.position,
-                fmt::format("unknown pragma '{}'; {}", key,
-                            suggest(key, {"epistemic_mode", "max_recursion_depth", "magic_sets"})));
-    }
-  }
-  return pragmas;
-}
 
 void add_csv_facts(const std::string& name, const std::filesystem::path& path, Module& module,
                    Translation& out) {
@@ -80,7 +60,13 @@ void require_ground(const Term& atom, Translation& out) {
 Pragmas translate(const std::vector<Source>& sources, const ProgramOptions& options,
                   Translation& out) {
   Module module = load(sources, options.module_path, out);
-  const Pragmas pragmas = read_pragmas(module, out);
+  const bool is_single_model = options.semantics == "xlog";
+  const Pragmas pragmas = read_pragmas(module, is_single_model, out);
+  if (!module.probability_queries.empty())
+    out.warn(
+        module.probability_queries[0].position,
+        "'query' selects nothing here: the world view gives the probability of every atom, and "
+        "one that it does not list has 0");
   for (const auto& [name, path] : options.facts) add_csv_facts(name, path, module, out);
   // Inputs go first among the choices, so that their types are checked too.
   auto& inputs = *module.choices.emplace(module.choices.begin());
@@ -91,8 +77,12 @@ Pragmas translate(const std::vector<Source>& sources, const ProgramOptions& opti
     if (atoms.size() > 1) out.error(atoms[1].position, "an input is one atom");
   }
   out.throw_errors();
+  refuse_built_ins(module, options, out);
+  out.throw_errors();
   if (module.queries.empty()) add_default_queries(module);
   const std::vector<VariableTypes> types = check_types(module, out);
+  warn_of_empty_predicates(module, out);
+  out.has_checked_predicates = true;
 
   for (const auto& [unused, atom] : module.choices[0]) {
     require_ground(atom, out);
@@ -108,7 +98,6 @@ Pragmas translate(const std::vector<Source>& sources, const ProgramOptions& opti
     }
     out.add_choice(listed, terms, choice[0].second.position);
   }
-  const bool is_single_model = options.semantics == "xlog";
   translate_rules(module, types,
                   !is_single_model                  ? Reading::epistemic
                   : pragmas.epistemic_mode == "g91" ? Reading::single_g91

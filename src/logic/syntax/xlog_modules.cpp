@@ -20,7 +20,8 @@ class Loader {
     std::ranges::move(entry.clauses, std::back_inserter(whole.clauses));
     std::ranges::move(entry.queries, std::back_inserter(whole.queries));
     std::ranges::move(entry.choices, std::back_inserter(whole.choices));
-    whole.pragmas.merge(entry.pragmas);
+    std::ranges::move(entry.probability_queries, std::back_inserter(whole.probability_queries));
+    std::ranges::move(entry.pragmas, std::back_inserter(whole.pragmas));
     for (const Import& import : entry.imports) add_import(import, 0);
   }
 
@@ -59,10 +60,11 @@ class Loader {
           fmt::format("imports are nested more than {} deep; flatten them", kDeepest));
     if (!imported_.emplace(*path, import.names).second) return;
     const Module module = parse(out_.keep(Source::read(*path)), out_);
-    for (const auto& [key, value] : module.pragmas)
-      out_.warnings.push_back(
-          value.position.describe("warning", "a pragma counts only in the entry file"));
+    for (const Pragma& pragma : module.pragmas)
+      out_.warn(pragma.position,
+                fmt::format("the pragma {} counts only in the entry file", pragma.key));
 
+    const std::set<std::string> selected(import.names.begin(), import.names.end());
     std::set<std::string> own, withheld, offered;
     for (const auto& [predicate, declaration] : module.declarations) own.insert(predicate);
     for (const Clause& clause : module.clauses) {
@@ -73,8 +75,7 @@ class Loader {
       const bool is_private =
           module.declarations.contains(predicate) && module.declarations.at(predicate).is_private;
       if (!is_private) offered.insert(name);
-      if (is_private || (!import.names.empty() && std::ranges::count(import.names, name) == 0))
-        withheld.insert(predicate);
+      if (is_private || (!selected.empty() && !selected.contains(name))) withheld.insert(predicate);
     }
     for (const std::string& name : import.names) {
       if (!offered.contains(name))

@@ -34,7 +34,7 @@ class Parser {
   void repeat(auto&& read) {
     while (peek().kind != Token::Kind::end) {
       try {
-        depth_ = 0;
+        depth_ = list_entries_ = 0;
         read();
       } catch (const Abandon&) {
         while (peek().kind != Token::Kind::end && !take().is(".")) {
@@ -56,7 +56,7 @@ class Parser {
     refuse(peek().position,
            fmt::format(
                "expected {}, but found {}", what,
-               peek().kind == Token::Kind::end ? "the end" : fmt::format("'{}'", peek().text)));
+               peek().kind == Token::Kind::end ? "the end" : fmt::format("'{:.60}'", peek().text)));
   }
   void expect(std::string_view text) {
     if (!accept(text)) expected(fmt::format("'{}'", text));
@@ -72,11 +72,14 @@ class Parser {
     } while (accept(","));
     expect(close);
   }
+  /// An operator counts until its literal ends, since a chain of them is a tree as deep as it is
+  /// long.
   void descend() {
-    constexpr int kDeepest = 200;
-    if (++depth_ > kDeepest)
+    if (++depth_ > kMostBrackets)
       refuse(peek().position,
-             fmt::format("this is nested more than {} deep; flatten it", kDeepest));
+             fmt::format("brackets and operators are nested more than {} deep here; flatten them, "
+                         "or name the parts with 'is'",
+                         kMostBrackets));
   }
 
   void statement() {
@@ -84,7 +87,10 @@ class Parser {
     // A keyword followed by a parenthesis names a predicate.
     const auto keyword = [&](std::string_view word) { return !peek(1).is("(") && accept(word); };
     if (accept("#pragma")) return pragma();
-    if (keyword("private")) {
+    const bool is_private = keyword("private");
+    if (keyword("func")) {
+      refuse(start, "'func' is not supported; write the expression with 'is' where it is used");
+    } else if (is_private) {
       expect("pred");
       declaration(true);
     } else if (keyword("pred")) {
@@ -95,26 +101,50 @@ class Parser {
       aliases_[alias] = type();
     } else if (keyword("use")) {
       import(start);
-    } else if (keyword("func")) {
-      refuse(start, "functions cannot be defined here; write the expression with 'is'");
     } else if (accept("?-")) {
       module_.queries.push_back(atom());
     } else if (peek(1).is("::")) {
       choice();
     } else {
-      Clause clause{.position = start};
-      if (!peek().is(":-")) clause.head = atom();
-      for (bool more = accept(":-"); more; more = accept(",")) clause.body.push_back(literal());
-      module_.clauses.push_back(std::move(clause));
+      clause(start);
     }
     expect(".");
   }
 
+  void clause(const Position& start) {
+    Clause made{.position = start};
+    if (!peek().is(":-")) made.head = atom();
+    if (made.head && peek().is("::")) refuse_annotation(*made.head);
+    for (bool more = accept(":-"); more; more = accept(",")) made.body.push_back(literal());
+
+    // As in xlog, these are statements only when they speak of an atom.
+    const bool is_about_atom = made.head && made.body.empty() && !made.head->arguments.empty() &&
+                               made.head->arguments[0].kind == Kind::compound;
+    if (is_about_atom && made.head->predicate() == "evidence/2" &&
+        (made.head->arguments[1].text == "true" || made.head->arguments[1].text == "false"))
+      refuse(start, kNoEvidence);
+    if (is_about_atom && made.head->predicate() == "query/1")
+      return module_.probability_queries.push_back(made.head->arguments[0]);
+    module_.clauses.push_back(std::move(made));
+  }
+
+  [[noreturn]] void refuse_annotation(const Term& annotation) {
+    if (annotation.text == "nn")
+      refuse(annotation.position,
+             "'nn', a neural predicate, is not supported; write a choice such as '0.5::a(0); "
+             "0.5::a(1).', and give it the network's probabilities when solving");
+    if (annotation.text == "learnable")
+      refuse(annotation.position, "'learnable' rules are not supported; write the rule itself");
+    refuse(annotation.position, "only a probability can stand before '::'; give a number");
+  }
+
   void pragma() {
-    const std::string key = name();
+    Pragma made{.position = peek().position};
+    made.key = name();
     expect("=");
-    const Token& value = take();
-    module_.pragmas[key] = {.text = std::string(value.text), .position = value.position};
+    if (accept("-")) made.value = "-";
+    made.value += take().text;
+    module_.pragmas.push_back(made);
   }
 
   void declaration(bool is_private) {
@@ -143,6 +173,11 @@ class Parser {
       expect("<");
       const std::string element = type();
       expect(">");
+      --depth_;
+      // An alias brings brackets of its own.
+      if (std::ranges::count(element, '<') >= kMostBrackets)
+        refuse(start,
+               fmt::format("this type is nested more than {} deep; flatten it", kMostBrackets));
       return "list<" + element + ">";
     }
     if (aliases_.contains(word)) return aliases_[word];
@@ -170,6 +205,10 @@ class Parser {
       expect("::");
       options.emplace_back(probability, atom());
     } while (accept(";"));
+    if (peek().is(":-"))
+      refuse(peek().position,
+             "probabilistic rules are not supported; give a new ground fact the probability, and "
+             "add it to the body, as in '0.5::luck(). a() :- b(), luck().'");
   }
 
   Term atom() {
@@ -224,7 +263,12 @@ class Parser {
   Term list(Term made) {
     constexpr std::size_t kLongest = 200;
     made.kind = Kind::list;
+    const int outer_entries = list_entries_;
     list_until("]", [&] {
+      if (++list_entries_ > kHighestTree)
+        refuse(made.position,
+               fmt::format("these lists' entries are nested more than {} deep; write them as facts",
+                           kHighestTree));
       made.arguments.push_back(term());
       if (made.arguments.size() > kLongest)
         refuse(made.position,
@@ -234,11 +278,13 @@ class Parser {
       made.arguments.push_back(term());
       if (!peek().is("]")) expected("']'");
     });
+    list_entries_ = outer_entries;
     return made;
   }
 
   /// A chain collapses to the operator next to its atom.
   Literal literal() {
+    depth_ = 0;
     Literal made;
     const auto is_operator = [&] {
       return (peek().is("know") || peek().is("possible")) && peek(1).kind == Token::Kind::word;
@@ -261,6 +307,9 @@ class Parser {
       return made;
     }
     made.term = term();
+    if (peek().is("=") && peek(1).is(".."))
+      refuse(peek().position,
+             "'=..' is a built-in of xlog, and is not supported; match the term in an atom");
     const std::vector<std::string_view> comparisons{"=", "==", "!=", "<", "<=", ">", ">="};
     if (made.term.kind == Kind::variable && peek().is("is")) {
       return {Literal::Kind::assignment, false, binary(made.term, [&] { return expression(); })};
@@ -275,7 +324,10 @@ class Parser {
   Term binary(Term left, auto&& read_right) {
     descend();
     const Token& sign = take();
-    return {Kind::compound, std::string(sign.text), sign.position, {std::move(left), read_right()}};
+    Term made{Kind::compound, std::string(sign.text), sign.position};
+    made.arguments.push_back(std::move(left));
+    made.arguments.push_back(read_right());
+    return made;
   }
 
   Term expression() {
@@ -319,6 +371,8 @@ class Parser {
   Translation& out_;
   std::size_t at_ = 0;
   int depth_ = 0;
+  /// So far, in all the open lists. To clingo each entry is a level below the one before.
+  int list_entries_ = 0;
   std::map<std::string, std::string> aliases_;
   Module module_;
 };

@@ -18,8 +18,9 @@ std::string applied(const std::string& name, const Words& arguments) {
 
 Words variable_names(const Term& term) {
   Words names;
+  std::set<std::string_view> seen;
   for (const Term* variable : term.variables()) {
-    if (variable->kind == Term::Kind::variable && std::ranges::count(names, variable->text) == 0)
+    if (variable->kind == Term::Kind::variable && seen.insert(variable->text).second)
       names.push_back(variable->text);
   }
   return names;
@@ -75,6 +76,8 @@ class ClauseWriter {
     const bool aggregates =
         clause_.head && std::ranges::any_of(clause_.head->arguments, is_aggregate);
     for (const Literal& literal : clause_.body) {
+      if (literal.kind == Literal::Kind::assignment)
+        assigned_.insert(literal.term.arguments[0].text);
       if (literal.kind != Literal::Kind::atom || literal.is_negated) continue;
       Term atom = literal.term;
       if (aggregates) name_wildcards(atom);  // Rows that differ only there count apart.
@@ -95,7 +98,7 @@ class ClauseWriter {
                       : literal.has_atom() ? "not " + clingo_term(literal.term)
                                            : comparison(literal.term));
     }
-    if (!clause_.head) return add_rule(constraint_head(), body_);
+    if (!clause_.head) return write_constraint();
     require_bound(*clause_.head, false);
     aggregates ? write_aggregates() : add_rule(clingo_term(*clause_.head), body_);
   }
@@ -139,10 +142,7 @@ class ClauseWriter {
 
   void bind_by_modal(const Term& atom) {
     const auto is_free = [&](const std::string& name) {
-      const auto assigns = [&](const Literal& l) {
-        return l.kind == Literal::Kind::assignment && l.term.arguments[0].text == name;
-      };
-      return !bound_.contains(name) && std::ranges::none_of(clause_.body, assigns);
+      return !bound_.contains(name) && !assigned_.contains(name);
     };
     const bool may_bind =
         reading_ != Reading::epistemic || !dependencies_.is_recursive(clause_, atom);
@@ -192,10 +192,12 @@ class ClauseWriter {
       return side.kind == Term::Kind::symbol || type_of(side) == "symbol" ||
              is_integer_type(type_of(side));
     };
+    const bool is_equality = sign == "=" || sign == "!=";
     // Equal values are then equal terms, which clingo can join on.
-    if ((sign == "=" || sign == "!=") && std::ranges::all_of(term.arguments, is_exact))
+    if (is_equality && std::ranges::all_of(term.arguments, is_exact))
       return fmt::format("{} {} {}", left, sign, right);
-    return fmt::format("{} {} 0", call("compare", term.position, {left, right}), sign);
+    return fmt::format(
+        "{} {} 0", call(is_equality ? "differ" : "compare", term.position, {left, right}), sign);
   }
 
   void assign(const Term& term) {
@@ -222,11 +224,16 @@ class ClauseWriter {
     return call("apply", term.position, arguments);
   }
 
-  std::string constraint_head() {
-    if (reading_ == Reading::epistemic) return "";
-    if (std::ranges::any_of(clause_.body, &Literal::is_modal)) return "__st_violated(-1)";
-    out_.constraints.push_back(clause_.position);
-    return fmt::format("__st_violated({})", out_.constraints.size() - 1);
+  void write_constraint() {
+    if (reading_ == Reading::epistemic) {
+      body_.push_back(out_.mark_constraint(clause_.position));
+      return add_rule("", body_);
+    }
+    const bool is_modal = std::ranges::any_of(clause_.body, &Literal::is_modal);
+    std::vector<Position>& listed = is_modal ? out_.modal_constraints : out_.constraints;
+    const std::ptrdiff_t index = std::ssize(listed);
+    listed.push_back(clause_.position);
+    add_rule(fmt::format("__st_violated({})", is_modal ? -1 - index : index), body_);
   }
 
   /// Over the distinct bindings of the body, in groups by the head's other arguments.
@@ -275,7 +282,7 @@ class ClauseWriter {
   Reading reading_;
   int& serial_;
   Translation& out_;
-  std::set<std::string> bound_;
+  std::set<std::string> bound_, assigned_;
   Words body_;
   int wildcards_ = 0;
 };

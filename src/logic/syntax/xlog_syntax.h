@@ -66,16 +66,26 @@ struct Import {
   Position position;
 };
 
+struct Pragma {
+  std::string key, value;
+  Position position;
+};
+
 struct Module {
   /// By predicate.
   std::map<std::string, Declaration> declarations;
   std::vector<Clause> clauses;
-  std::vector<Term> queries;
+  /// The atoms of `?- a.`, and of `query(a).`
+  std::vector<Term> queries, probability_queries;
   /// Exclusive facts, with their probabilities.
   std::vector<std::vector<std::pair<double, Term>>> choices;
   std::vector<Import> imports;
-  std::map<std::string, Term> pragmas;
+  std::vector<Pragma> pragmas;
 };
+
+inline constexpr const char* kNoEvidence =
+    "'evidence' is not supported; write a constraint, ':- not a().' for true and ':- a().' for "
+    "false";
 
 bool is_aggregate(const Term& head_argument);
 

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <unordered_map>
 #include <utility>
 
 namespace spiketrace::logic::xlog {
@@ -34,6 +35,7 @@ class TypeChecker {
         for (auto& option : choice) visit_alone(option.second);
       }
       for (Term& query : module_.queries) visit_alone(query);
+      is_first_round_ = false;
     }
     return types;
   }
@@ -70,12 +72,7 @@ class TypeChecker {
                              flat.size(), atom.predicate()));
   }
 
-  void visit_alone(Term& atom) {
-    const bool had_changed = has_changed_;
-    VariableTypes own;
-    visit_atom(atom, own, false);
-    has_changed_ = had_changed;  // Its variables are forgotten, so their types are no progress.
-  }
+  void visit_alone(Term& atom) { visit_atom(atom, lone_variables_[&atom], false); }
 
   void visit(Clause& clause, VariableTypes& variables) {
     for (Literal& literal : clause.body) {
@@ -104,13 +101,27 @@ class TypeChecker {
   }
 
   void agree(const Term& term, std::string& a, std::string& b) {
-    if (a.empty() != b.empty()) {
-      a = b = a.empty() ? b : a;
-      has_changed_ = true;
+    if (a.empty() && b.empty() && is_first_round_) {
+      ties_[&a].push_back(&b);
+      ties_[&b].push_back(&a);
+    } else if (a.empty() != b.empty()) {
+      a.empty() ? spread(b, a) : spread(a, b);
     } else if (a != b) {
       report(term.position,
              fmt::format("'{}' is {}, and is used here as {}; make the types agree, or cast it",
                          term.text, a, b));
+    }
+  }
+
+  /// To all that is tied to `untyped`, so that a chain of rules does not take a round for each.
+  void spread(const std::string& type, std::string& untyped) {
+    has_changed_ = true;
+    for (std::vector<std::string*> pending{&untyped}; !pending.empty();) {
+      std::string* const next = pending.back();
+      pending.pop_back();
+      if (!next->empty()) continue;
+      *next = type;
+      std::ranges::copy(ties_[next], std::back_inserter(pending));
     }
   }
 
@@ -206,7 +217,11 @@ class TypeChecker {
   Module& module_;
   Translation& out_;
   std::map<std::string, std::vector<std::string>> columns_;
-  bool has_changed_ = true, is_reporting_ = false;
+  /// Of the atoms that are in no clause.
+  std::map<const Term*, VariableTypes> lone_variables_;
+  /// The types of columns and variables that must agree, and were both unknown when that was seen.
+  std::unordered_map<const std::string*, std::vector<std::string*>> ties_;
+  bool has_changed_ = true, is_first_round_ = true, is_reporting_ = false;
 };
 
 }  // namespace
