@@ -88,7 +88,6 @@ def main() -> None:
         seconds, _ = timed(lambda text=text: st.logic.Program(text).solve(), 3)
         print(f"{students:>7} students: {1e6 * seconds / students:.1f} µs each")
     compare("scholarship, 1000", workloads.scholarship(1000), patience, presolve=True)
-    compare("bomb, 50", workloads.bomb(50), patience)
     compare("Yale, 10", workloads.yale(10), patience)
 
 

@@ -25,40 +25,17 @@ def scholarship(students: int) -> str:
     )
 
 
-_PLANNING = """
-    holds(F,T+1) :- holds(F,T), not -holds(F,T+1), step(T).
-    -holds(F,T+1) :- -holds(F,T), not holds(F,T+1), step(T).
-    occurs(A,T) :- not &k{not occurs(A,T)}, action(A), step(T).
-    :- occurs(A,T), occurs(B,T), A < B.
-    acted(T) :- occurs(A,T).
-    :- step(T), not acted(T).
-    :- not &k{goal}.
-"""
-
-
-def bomb(packages: int) -> str:
-    """One package is armed. A plan must disarm it without knowing which."""
-    return (
-        _PLANNING
-        + f"""
-        package(1..{packages}). step(0..{packages - 1}). action(dunk(P)) :- package(P).
-        1 {{ holds(armed(P),0) : package(P) }} 1.
-        -holds(armed(P),0) :- package(P), not holds(armed(P),0).
-        -holds(armed(P),T+1) :- occurs(dunk(P),T).
-        holds(dunked(P),T+1) :- occurs(dunk(P),T).
-        :- occurs(dunk(P),T), holds(dunked(P),T).
-        unsafe :- holds(armed(P),{packages}).
-        goal :- not unsafe.
-    """
-    )
-
-
 def yale(steps: int) -> str:
     """Each turkey needs a shot. The gun may be loaded at first, and loading it twice jams it."""
     turkeys = (steps - 1) // 3
-    return (
-        _PLANNING
-        + f"""
+    return f"""
+        holds(F,T+1) :- holds(F,T), not -holds(F,T+1), step(T).
+        -holds(F,T+1) :- -holds(F,T), not holds(F,T+1), step(T).
+        occurs(A,T) :- not &k{{not occurs(A,T)}}, action(A), step(T).
+        :- occurs(A,T), occurs(B,T), A < B.
+        acted(T) :- occurs(A,T).
+        :- step(T), not acted(T).
+        :- not &k{{goal}}.
         turkey(1..{turkeys}). step(0..{steps - 1}).
         action(load). action(fire). action(aim(K)) :- turkey(K).
         holds(loaded,0); -holds(loaded,0).
@@ -73,7 +50,6 @@ def yale(steps: int) -> str:
         unsafe :- jammed.
         goal :- not unsafe.
     """
-    )
 
 
 def ground_rules(inputs: int, rules: int) -> list[tuple[int, list[tuple[int, bool]]]]:
