@@ -37,6 +37,30 @@ TEST_F(Reason, AnswersQueriesOverCsvFacts) {
             R"([{"predicate": "far", "rows": [[3]]}])"_json);
 }
 
+TEST_F(Reason, ReadsXlogWhateverTheCaseOfItsSuffix) {
+  write("A.XLOG", "// Edges\ne(1). ?- e(X).");
+  EXPECT_THAT(run("reason A.XLOG").out, testing::EndsWith("e: 1 row\n  1\n"));
+}
+
+TEST_F(Reason, SaysWhyAProbabilityIsMissing) {
+  std::string many = "alarm :- fault(X). #show alarm/0.";
+  for (int k = 0; k < 30; ++k) many += "0.001::fault(" + std::to_string(k) + ").";
+  write("many.lp", many);
+  const Outcome searched = run("reason many.lp --json");
+  EXPECT_THAT(searched, Exits(0, "no probability for alarm: its component went to a search"));
+  EXPECT_EQ(nlohmann::json::parse(searched.out)["world_views"][0]["no_probability"].front(),
+            R"(["alarm"])"_json);
+  write("apart.lp", "0.5::a. b;c.");
+  EXPECT_THAT(run("reason apart.lp"), Exits(0, "no probability for b, c: no weights"));
+  write("plain.lp", "a. b;c.");
+  EXPECT_EQ(run("reason plain.lp").err, "");
+}
+
+TEST_F(Reason, WarnsOfAPragmaBeforeGroundingFails) {
+  write("a.xlog", "#pragma magic_sets = on\nn(0). n(Y) :- n(X), Y is X + 1. ?- n(3).");
+  EXPECT_THAT(run("reason a.xlog --max-ground-size 100"), Exits(1, "magic_sets has no effect"));
+}
+
 TEST_F(Reason, RefusesWhatItCannotDo) {
   write("a.lp", "a;b.");
   EXPECT_THAT(run("reason none.lp"), Exits(1, "none.lp"));

@@ -28,6 +28,7 @@ def device(request):
     return "cpu" if request.param == "cpu" else request.getfixturevalue("gpu")
 
 
+@pytest.mark.filterwarnings("ignore:.*several world views")
 @pytest.mark.parametrize("semantics", ["g91", "faeel"])
 def test_the_recorded_programs(semantics):
     for name, entry in json.loads((GOLDEN / "expected.json").read_text()).items():
@@ -210,6 +211,7 @@ def test_limits_end_in_a_refusal(text, limit, phrase):
         Program(text, **limit).solve()
 
 
+@pytest.mark.filterwarnings("ignore:.*taken for a header")
 @pytest.mark.parametrize(
     "saved",
     [

@@ -1,13 +1,13 @@
 #include "logic/syntax/fact_rows.h"
 
 #include <fmt/core.h>
-#include <strings.h>
 
 #include <algorithm>
 #include <utility>
 
 #include "base/text.h"
 #include "formats/csv.h"
+#include "logic/syntax/fact_header.h"
 #include "logic/syntax/terms.h"
 
 namespace spiketrace::logic {
@@ -16,8 +16,7 @@ namespace {
 bool is_blank(const FactCell& cell) { return cell.text.empty() && !cell.is_quoted; }
 
 /// Gives each cell its position, and each decimal comma a point.
-std::vector<FactRow> read_cells(const Source& source) {
-  const formats::CsvTable table = formats::read_csv(source.text);
+std::vector<FactRow> read_cells(const Source& source, const formats::CsvTable& table) {
   std::vector<FactRow> rows;
   Position position{&source};
   std::string_view unread = source.text;
@@ -37,30 +36,49 @@ std::vector<FactRow> read_cells(const Source& source) {
   return rows;
 }
 
-bool has_header(const std::vector<FactRow>& rows, const std::vector<std::string>& columns) {
-  const auto is_named = [](const FactCell& cell, const std::string& name) {
-    return strcasecmp(cell.text.c_str(), name.c_str()) == 0;
-  };
-  if (std::ranges::equal(rows[0], columns, is_named)) return true;
-  const auto is_number = [](const FactCell& cell) { return parse_number(cell.text).has_value(); };
-  if (rows.size() < 2 || std::ranges::any_of(rows[0], is_number)) return false;
-  for (std::size_t k = 0; k < rows[0].size(); ++k) {
-    if (std::all_of(rows.begin() + 1, rows.end(),
-                    [&](const FactRow& row) { return k < row.size() && is_number(row[k]); }))
-      return true;
+/// The cells of the line above `row`, if that is a comment. NumPy writes its headers so.
+FactRow comment_above(const FactRow& row, char separator) {
+  const Position& below = row[0].position;
+  if (below.line == 1) return {};
+  std::string_view line = below.source->text;
+  for (int skipped = 2; skipped < below.line; ++skipped) line.remove_prefix(line.find('\n') + 1);
+  if (!line.starts_with('#')) return {};
+  formats::CsvRow cells;
+  formats::cut_row(line.substr(1), {separator}, cells);
+  FactRow comment;
+  for (const formats::CsvCell& cell : cells)
+    comment.push_back({cell.text(), {below.source, below.line - 1}});
+  return comment;
+}
+
+/// A title is rows of one cell, above rows of more. Returns where it was.
+std::optional<Position> remove_title(std::vector<FactRow>& rows) {
+  const auto first = std::ranges::find_if(rows, [](const FactRow& row) { return row.size() > 1; });
+  if (first == rows.begin() || rows.back().size() == 1) return std::nullopt;
+  const Position title = rows[0][0].position;
+  rows.erase(rows.begin(), first);
+  return title;
+}
+
+FactColumns columns_for(const FactRow& row, const std::vector<FactColumns>& declared) {
+  for (const FactColumns& columns : declared) {
+    if (columns.types.size() == row.size() || declared.size() == 1) return columns;
   }
-  return false;
+  return {};
 }
 
 }  // namespace
 
-std::vector<FactRow> read_fact_rows(const Source& source, const std::vector<std::string>& columns,
+std::vector<FactRow> read_fact_rows(const Source& source, const std::vector<FactColumns>& declared,
                                     Translation& out) {
-  std::vector<FactRow> rows = read_cells(source);
+  const formats::CsvTable table = formats::read_csv(source.text);
+  std::vector<FactRow> rows = read_cells(source, table);
   if (rows.empty()) return rows;
-  const auto first = std::ranges::find_if(rows, [](const FactRow& row) { return row.size() > 1; });
-  if (first != rows.end() && rows.back().size() > 1) rows.erase(rows.begin(), first);
-  if (has_header(rows, columns)) rows.erase(rows.begin());
+  const std::optional<Position> title = remove_title(rows);
+  const FactColumns columns = columns_for(rows[0], declared);
+  const bool has_header = take_header(rows, comment_above(rows[0], table.separator), columns, out);
+  if (title && !has_header)
+    out.warn(*title, "this row is taken for a title and left out; begin it with '#' to say so");
   bool has_warned = false;
   for (const FactRow& row : rows) {
     const auto blank = std::ranges::find_if(row, is_blank);
@@ -70,9 +88,9 @@ std::vector<FactRow> read_fact_rows(const Source& source, const std::vector<std:
       const bool is_word = !row[k].is_quoted && !parse_number(row[k].text);
       if (is_word && is_spreadsheet_error(row[k].text))
         out.error(row[k].position, "this cell holds a spreadsheet's error; mend it");
-      if (is_word && parse_number(rows.back()[k].text) && !std::exchange(has_warned, true))
-        out.warnings.push_back(row[k].position.describe(
-            "warning", "this is read as text, in a column that has numbers"));
+      if (is_word && !columns.holds_text(k) && parse_number(rows.back()[k].text) &&
+          !std::exchange(has_warned, true))
+        out.warn(row[k].position, "this is read as text, in a column that has numbers");
     }
     if (row.size() != rows[0].size())
       out.error(row[0].position,

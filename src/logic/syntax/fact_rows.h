@@ -15,9 +15,16 @@ struct FactCell {
 
 using FactRow = std::vector<FactCell>;
 
+/// As a predicate is declared. A column may have no name.
+struct FactColumns {
+  bool holds_text(std::size_t k) const { return k < types.size() && types[k] == "symbol"; }
+
+  std::vector<std::string> names, types;
+};
+
 /// A CSV file's rows, which all have as many cells. Blank rows, a title and a header are left out.
-/// The first row is a header if it has the `columns`' names, or has text above a column of numbers.
-std::vector<FactRow> read_fact_rows(const Source& source, const std::vector<std::string>& columns,
+/// `declared` has the predicate's columns for each arity that it is declared with.
+std::vector<FactRow> read_fact_rows(const Source& source, const std::vector<FactColumns>& declared,
                                     Translation& out);
 
 }  // namespace spiketrace::logic

@@ -141,9 +141,10 @@ class LpRewriter {
   /// 0.2::a; 0.8::b.
   void choice(Tokens statement) {
     if (std::ranges::count(statement, ":-", &Token::text) > 0)
-      return out_.error(statement[0].position,
-                        "probabilistic rules are not supported; give a new ground fact the "
-                        "probability, and add it to the body, as in '0.5::luck. a :- b, luck.'");
+      return out_.error(
+          statement[0].position,
+          "probabilistic rules are not supported; give the probability to a new fact, one for each "
+          "instance of the rule, as in '0.5::luck. a :- b, luck.'");
     std::vector<ChoiceOption> options;
     std::vector<std::string> terms;
     for (auto first = statement.begin(); first != statement.end();) {

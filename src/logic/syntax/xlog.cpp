@@ -12,27 +12,31 @@ namespace {
 
 void add_csv_facts(const std::string& name, const std::filesystem::path& path, Module& module,
                    Translation& out) {
-  const auto found = module.declarations.lower_bound(name + "/");
-  const bool is_declared =
-      found != module.declarations.end() && found->first.starts_with(name + "/");
-  const Declaration declared = is_declared ? found->second : Declaration();
-  for (const FactRow& row : read_fact_rows(out.keep(Source::read(path)), declared.names, out)) {
+  std::vector<FactColumns> declared;
+  for (const auto& [predicate, declaration] : module.declarations) {
+    if (predicate.starts_with(name + "/"))
+      declared.push_back({declaration.names, declaration.types});
+  }
+  for (const FactRow& row : read_fact_rows(out.keep(Source::read(path)), declared, out)) {
+    const auto columns = std::ranges::find_if(
+        declared, [&](const FactColumns& some) { return some.types.size() == row.size(); });
+    const bool is_declared = columns != declared.end();
     Term fact{Term::Kind::compound, name, row[0].position};
     for (const auto& [text, position, is_quoted] : row) {
       const std::size_t k = fact.arguments.size();
       const std::optional<Number> number =
-          k < declared.types.size() && declared.types[k] == "symbol" ? std::nullopt
-                                                                     : parse_number(text);
+          is_declared && columns->holds_text(k) ? std::nullopt : parse_number(text);
       fact.arguments.push_back({number ? Term::Kind::number : Term::Kind::symbol,
                                 text,
                                 position,
                                 {},
                                 number.value_or(0.0)});
     }
-    if (is_declared && !module.declarations.contains(fact.predicate()))
-      out.error(fact.position,
-                fmt::format("this row has {} cells, and the program declares {}; make them agree",
-                            row.size(), found->first));
+    if (!is_declared && !declared.empty())
+      out.error(
+          fact.position,
+          fmt::format("this row has {} cells, and the program declares {}/{}; make them agree",
+                      row.size(), name, declared[0].types.size()));
     module.clauses.push_back({fact, {}, fact.position});
   }
 }

@@ -207,8 +207,8 @@ class Parser {
     } while (accept(";"));
     if (peek().is(":-"))
       refuse(peek().position,
-             "probabilistic rules are not supported; give a new ground fact the probability, and "
-             "add it to the body, as in '0.5::luck(). a() :- b(), luck().'");
+             "probabilistic rules are not supported; give the probability to a new fact, one for "
+             "each instance of the rule, as in '0.5::luck(). a() :- b(), luck().'");
   }
 
   Term atom() {
