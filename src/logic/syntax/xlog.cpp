@@ -3,56 +3,40 @@
 #include <algorithm>
 
 #include "base/fail.h"
-#include "base/text.h"
 #include "logic/syntax/fact_rows.h"
+#include "logic/syntax/xlog_predicates.h"
 #include "logic/syntax/xlog_rules.h"
 
 namespace spiketrace::logic::xlog {
 namespace {
 
-Pragmas read_pragmas(const Module& module, Translation& out) {
-  Pragmas pragmas;
-  for (const auto& [key, value] : module.pragmas) {
-    if (key == "epistemic_mode") {
-      pragmas.epistemic_mode = value.text;
-      if (value.text != "faeel" && value.text != "g91")
-        out.error(value.position, "epistemic_mode is faeel or g91");
-    } else if (key == "max_recursion_depth") {
-      pragmas.max_recursion_depth = std::strtoll(value.text.c_str(), nullptr, 10);
-      if (pragmas.max_recursion_depth < 1)
-        out.error(value.position, "max_recursion_depth is a positive number");
-    } else if (key != "magic_sets" && !key.starts_with("prob_")) {
-      out.error(value.position,
-                fmt::format("unknown pragma '{}'; {}", key,
-                            suggest(key, {"epistemic_mode", "max_recursion_depth", "magic_sets"})));
-    }
-  }
-  return pragmas;
-}
-
 void add_csv_facts(const std::string& name, const std::filesystem::path& path, Module& module,
                    Translation& out) {
-  const auto found = module.declarations.lower_bound(name + "/");
-  const bool is_declared =
-      found != module.declarations.end() && found->first.starts_with(name + "/");
-  const Declaration declared = is_declared ? found->second : Declaration();
-  for (const FactRow& row : read_fact_rows(out.keep(Source::read(path)), declared.names, out)) {
+  std::vector<FactColumns> declared;
+  for (const auto& [predicate, declaration] : module.declarations) {
+    if (predicate.starts_with(name + "/"))
+      declared.push_back({declaration.names, declaration.types});
+  }
+  for (const FactRow& row : read_fact_rows(out.keep(Source::read(path)), declared, out)) {
+    const auto columns = std::ranges::find_if(
+        declared, [&](const FactColumns& some) { return some.types.size() == row.size(); });
+    const bool is_declared = columns != declared.end();
     Term fact{Term::Kind::compound, name, row[0].position};
     for (const auto& [text, position, is_quoted] : row) {
       const std::size_t k = fact.arguments.size();
       const std::optional<Number> number =
-          k < declared.types.size() && declared.types[k] == "symbol" ? std::nullopt
-                                                                     : parse_number(text);
+          is_declared && columns->holds_text(k) ? std::nullopt : parse_number(text);
       fact.arguments.push_back({number ? Term::Kind::number : Term::Kind::symbol,
                                 text,
                                 position,
                                 {},
                                 number.value_or(0.0)});
     }
-    if (is_declared && !module.declarations.contains(fact.predicate()))
-      out.error(fact.position,
-                fmt::format("this row has {} cells, and the program declares {}; make them agree",
-                            row.size(), found->first));
+    if (!is_declared && !declared.empty())
+      out.error(
+          fact.position,
+          fmt::format("this row has {} cells, and the program declares {}/{}; make them agree",
+                      row.size(), name, declared[0].types.size()));
     module.clauses.push_back({fact, {}, fact.position});
   }
 }
@@ -80,7 +64,13 @@ void require_ground(const Term& atom, Translation& out) {
 Pragmas translate(const std::vector<Source>& sources, const ProgramOptions& options,
                   Translation& out) {
   Module module = load(sources, options.module_path, out);
-  const Pragmas pragmas = read_pragmas(module, out);
+  const bool is_single_model = options.semantics == "xlog";
+  const Pragmas pragmas = read_pragmas(module, is_single_model, out);
+  if (!module.probability_queries.empty())
+    out.warn(
+        module.probability_queries[0].position,
+        "'query' selects nothing here: the world view gives the probability of every atom, and "
+        "one that it does not list has 0");
   for (const auto& [name, path] : options.facts) add_csv_facts(name, path, module, out);
   // Inputs go first among the choices, so that their types are checked too.
   auto& inputs = *module.choices.emplace(module.choices.begin());
@@ -91,8 +81,12 @@ Pragmas translate(const std::vector<Source>& sources, const ProgramOptions& opti
     if (atoms.size() > 1) out.error(atoms[1].position, "an input is one atom");
   }
   out.throw_errors();
+  refuse_built_ins(module, options, out);
+  out.throw_errors();
   if (module.queries.empty()) add_default_queries(module);
   const std::vector<VariableTypes> types = check_types(module, out);
+  warn_of_empty_predicates(module, out);
+  out.has_checked_predicates = true;
 
   for (const auto& [unused, atom] : module.choices[0]) {
     require_ground(atom, out);
@@ -108,7 +102,6 @@ Pragmas translate(const std::vector<Source>& sources, const ProgramOptions& opti
     }
     out.add_choice(listed, terms, choice[0].second.position);
   }
-  const bool is_single_model = options.semantics == "xlog";
   translate_rules(module, types,
                   !is_single_model                  ? Reading::epistemic
                   : pragmas.epistemic_mode == "g91" ? Reading::single_g91
