@@ -41,13 +41,13 @@ class PythonBatches : public BatchSource {
     shared_.pause([&] { iterator_ = begin_(); });
   }
   std::optional<Batch> next() override {
-    return shared_.pause([&]() -> std::optional<Batch> {
+    shared_.pause([&] {
       current_.reset();
       const nb::object parts = nb::steal(PyIter_Next(iterator_.ptr()));
       if (PyErr_Occurred() != nullptr || PyErr_CheckSignals() != 0) throw nb::python_error();
-      if (!parts) return std::nullopt;
-      return current_.emplace(nb::cast<nb::tuple>(parts)).get();
+      if (parts) current_.emplace(nb::cast<nb::tuple>(parts));
     });
+    return current_ ? std::optional(current_->get()) : std::nullopt;
   }
   OptionalInt size() const override { return size_; }
 
@@ -127,7 +127,7 @@ void bind_results(nb::module_& module) {
            [](const Result& self) {
              nb::dict records;
              for (const auto& [name, record] : self.spikes) {
-               records[name.c_str()] = nb::make_tuple(
+               records[nb::cast(name)] = nb::make_tuple(
                    to_numpy(record.steps), to_numpy(record.samples), to_numpy(record.neurons));
              }
              return records;

@@ -2,6 +2,7 @@
 
 #include "bindings/arrays.h"
 #include "bindings/shared_learner.h"
+#include "logic/ground/watch.h"
 #include "logic/syntax/clingo.h"
 #include "spiketrace/logic/program.h"
 
@@ -38,6 +39,7 @@ struct SharedProgram {
 void open_program(SharedProgram& shared, const TextPairs& texts,
                   const std::vector<std::filesystem::path>& files, logic::ProgramOptions options) {
   options.poll = SharedLearner::signal_check();
+  const ForkGuard::Use use(logic::clingo_guard);
   const nb::gil_scoped_release release;
   std::vector<logic::Source> sources;
   for (const auto& [name, text] : texts) sources.push_back({name, text});
@@ -54,6 +56,7 @@ logic::Answer solve_program(SharedProgram& shared, std::int64_t models, nb::hand
       .models = models, .weights = scales.view(), .probabilities = probabilities};
   if (is_compact) options.worlds = nb::cast<CompactBinary>(worlds);
   if (array.view()) options.worlds = *array.view();
+  const ForkGuard::Use use(logic::clingo_guard);
   const nb::gil_scoped_release release;
   const std::scoped_lock lock(shared.turn);
   return shared.program->solve(options);

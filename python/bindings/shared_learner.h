@@ -1,10 +1,13 @@
 #pragma once
 
 #include <chrono>
+#include <cstdint>
+#include <functional>
 #include <thread>
 #include <utility>
 
 #include "base/fail.h"
+#include "base/fork.h"
 #include "bindings/bindings.h"
 #include "spiketrace/learn/learner.h"
 
@@ -25,12 +28,16 @@ class SharedLearner {
   }
 
   /// Inside `use`, between the learner's calls: runs Python that may itself use the learner.
-  template <class Work>
-  auto pause(Work&& work) {
+  void pause(const std::function<void()>& work) {
     const nb::gil_scoped_acquire gil;
     user_ = {};
-    const Resume resume{*this};
-    return work();
+    try {
+      work();
+    } catch (...) {
+      await_turn();
+      throw;
+    }
+    await_turn();
   }
 
   /// For CallOptions::poll: lets Ctrl-C raise, without fighting other threads for the GIL.
@@ -48,16 +55,19 @@ class SharedLearner {
   static constexpr std::chrono::milliseconds kBetweenChecks{50};
 
   struct EndOfTurn {
-    ~EndOfTurn() { shared.user_ = {}; }
-    SharedLearner& shared;
-  };
-  struct Resume {
-    ~Resume() { shared.await_turn(); }
+    ~EndOfTurn() {
+      if (shared.has_turn()) shared.user_ = {};
+    }
     SharedLearner& shared;
   };
 
+  /// A forked child may give a new thread the id of one that it did not inherit.
+  bool has_turn() const {
+    return user_ == std::this_thread::get_id() && generation_ == fork_generation();
+  }
+
   void take_turn() {
-    if (user_ == std::this_thread::get_id()) {
+    if (has_turn()) {
       fail("the learner was used from inside one of its own calls; use it before or after");
     }
     await_turn();
@@ -65,14 +75,18 @@ class SharedLearner {
 
   void await_turn() {
     while (user_ != std::thread::id()) {
+      if (generation_ != fork_generation()) fail_after_fork("a call was using this learner");
       const nb::gil_scoped_release release;
       std::this_thread::sleep_for(std::chrono::microseconds(100));
     }
     user_ = std::this_thread::get_id();
+    generation_ = fork_generation();
   }
 
   Learner learner_;
   std::thread::id user_;
+  /// Of the process that `user_` is a thread of.
+  std::uint32_t generation_ = 0;
 };
 
 }  // namespace spiketrace::python

@@ -1,13 +1,13 @@
 """What a learner's calls return."""
 
 from dataclasses import asdict, dataclass, fields
-from functools import cached_property
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
 from . import _checks
 from ._arrays import Array
+from ._cached import CachedProperty
 from ._gpu_array import GpuArray
 from ._native import core
 
@@ -47,17 +47,17 @@ class Result:
         on_device = self._native.device_outputs
         return self._native.outputs() if on_device is None else GpuArray(on_device)
 
-    @cached_property
+    @CachedProperty
     def grads(self) -> dict[str, Array]:
         """By dotted path. Empty if the call took no gradient, or applied it."""
         return self._native.grads()
 
-    @cached_property
+    @CachedProperty
     def recorded(self) -> dict[str, Array]:
         """What ``record=`` asked for, each [time, batch, ...]."""
         return self._native.recorded()
 
-    @cached_property
+    @CachedProperty
     def spikes(self) -> dict[str, SpikeRecord]:
         """What ``record_spikes=`` asked for."""
         return {name: SpikeRecord(*lists) for name, lists in self._native.spikes().items()}

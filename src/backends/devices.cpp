@@ -5,8 +5,10 @@
 
 #include "backends/cpu/device.h"
 #include "backends/gpu/device.h"
+#include "backends/gpu/fork_safe_driver.h"
 #include "backends/open_device.h"
 #include "base/fail.h"
+#include "base/fork.h"
 #include "base/text.h"
 #include "base/thread_pool.h"
 
@@ -14,13 +16,21 @@ namespace spiketrace {
 namespace {
 
 struct GpuKind {
+  std::vector<gpu::DriverInfo> list() const {
+    ForkGuard::Use use(guard);
+    std::vector<gpu::DriverInfo> found = find();
+    use.keep();
+    return found;
+  }
+
   const char* name;
-  std::vector<gpu::DriverInfo> (*list)();
+  std::vector<gpu::DriverInfo> (*find)();
   std::shared_ptr<gpu::Driver> (*open)(int index);
+  mutable ForkGuard guard{gpu::kDriverIsLoaded};
 };
 
-constexpr std::array kGpuKinds{GpuKind{"cuda", gpu::list_cuda, gpu::open_cuda},
-                               GpuKind{"opencl", gpu::list_opencl, gpu::open_opencl}};
+constinit const std::array kGpuKinds{GpuKind{"cuda", gpu::list_cuda, gpu::open_cuda},
+                                     GpuKind{"opencl", gpu::list_opencl, gpu::open_opencl}};
 
 std::shared_ptr<gpu::Driver> open_driver(const GpuKind& kind, const std::string& name) {
   std::vector<std::string> names;
@@ -31,7 +41,7 @@ std::shared_ptr<gpu::Driver> open_driver(const GpuKind& kind, const std::string&
   }
   const auto found = name == kind.name ? names.begin() : std::ranges::find(names, name);
   if (found == names.end()) fail("there is no device '{}'; {}", name, suggest(name, names));
-  return kind.open(static_cast<int>(found - names.begin()));
+  return gpu::make_fork_safe(kind.open(static_cast<int>(found - names.begin())));
 }
 
 }  // namespace

@@ -1,7 +1,6 @@
 #include "base/thread_pool.h"
 
 #include <sched.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <atomic>
@@ -13,6 +12,7 @@
 #include <vector>
 
 #include "base/fail.h"
+#include "base/fork.h"
 
 namespace spiketrace {
 namespace {
@@ -74,7 +74,7 @@ struct ThreadPool::Crew {
   std::atomic<std::int32_t> unclaimed = 0;
   std::atomic<std::int32_t> unfinished = 0;
   std::vector<std::thread> workers;
-  pid_t process = getpid();
+  std::uint32_t generation = fork_generation();
 };
 
 ThreadPool::ThreadPool(int threads) : size_(threads), crew_(std::make_unique<Crew>()) {
@@ -83,12 +83,14 @@ ThreadPool::ThreadPool(int threads) : size_(threads), crew_(std::make_unique<Cre
   }
 }
 
+void ThreadPool::replace_inherited_crew() {
+  if (crew_->generation == fork_generation()) return;
+  [[maybe_unused]] const Crew* abandoned = crew_.release();
+  crew_ = std::make_unique<Crew>();
+}
+
 ThreadPool::~ThreadPool() {
-  if (crew_->process != getpid()) {
-    // A forked child has none of the workers, and would wait for them forever.
-    [[maybe_unused]] const Crew* abandoned = crew_.release();
-    return;
-  }
+  replace_inherited_crew();
   crew_->unclaimed = Crew::kStop;
   crew_->unclaimed.notify_all();
   for (std::thread& worker : crew_->workers) worker.join();
@@ -100,6 +102,7 @@ void ThreadPool::run(std::int64_t count, const Task& task) {
     return;
   }
   ensure(std::in_range<std::int32_t>(count), "a job has fewer than 2^31 tasks");
+  replace_inherited_crew();
   Crew& crew = *crew_;
   try {
     while (std::ssize(crew.workers) + 1 < std::min<std::int64_t>(size_, count)) {

@@ -34,6 +34,9 @@ class ThreadPool {
  private:
   struct Crew;
 
+  /// A forked child has none of its parent's workers, and would wait for them for ever.
+  void replace_inherited_crew();
+
   int size_;
   std::unique_ptr<Crew> crew_;
 };

@@ -10,11 +10,12 @@ namespace spiketrace {
 /// Lends the process's pool to one call at a time, for work outside a learner.
 class BorrowedPool {
  public:
-  /// Null if another call has it.
+  /// Null if another call has it, or had it when this process was forked.
   ThreadPool* get() const {
+    if (!turn_.owns_lock()) return nullptr;
     // Never destroyed, since a call may be running on another thread as the process exits.
     static auto* const kPool = new ThreadPool(std::min(available_cores(), ThreadPool::kMaxThreads));
-    return turn_.owns_lock() ? kPool : nullptr;
+    return kPool;
   }
 
   /// Calls `work(index)` for each index, on the pool's threads if it is free.

@@ -12,6 +12,7 @@ namespace spiketrace {
 
 struct CompactBinary::Data {
   void list_active_rows() {
+    ids.clear();  // A forked child starts again if its parent was half way through.
     const std::span<const std::uint32_t> words = packed.values<std::uint32_t>();
     if (value.dims.size() == 1) return append_set_bits(words, ids);
     const std::int64_t per_row = packed.dims()[1];

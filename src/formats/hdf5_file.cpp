@@ -154,6 +154,7 @@ std::vector<std::vector<double>> Hdf5Array::read_rows(std::int64_t first,
 }
 
 bool Hdf5Array::holds_text() const {
+  const Hdf5Quiet quiet;
   return H5Tget_class(Hdf5Handle(H5Dget_type(*handle_), name_)) == H5T_STRING;
 }
 

@@ -4,9 +4,11 @@
 
 #include <string>
 
+#include "base/fork.h"
+
 namespace spiketrace::formats {
 
-/// Keeps the library from printing its errors while this lives.
+/// While this lives, the library prints no errors, and no fork copies its lock while that is held.
 class Hdf5Quiet {
  public:
   Hdf5Quiet() {
@@ -18,6 +20,7 @@ class Hdf5Quiet {
   ~Hdf5Quiet() { H5Eset_auto2(H5E_DEFAULT, printer_, data_); }
 
  private:
+  ForkDelay delay_;
   H5E_auto2_t printer_ = nullptr;
   void* data_ = nullptr;
 };
@@ -36,7 +39,10 @@ class Hdf5Handle {
   Hdf5Handle(hid_t id, const std::string& name) : id_(checked(id, name)) {}
   Hdf5Handle(const Hdf5Handle&) = delete;
   Hdf5Handle& operator=(const Hdf5Handle&) = delete;
-  ~Hdf5Handle() { H5Idec_ref(id_); }
+  ~Hdf5Handle() {
+    const ForkDelay delay;
+    H5Idec_ref(id_);
+  }
 
   operator hid_t() const { return id_; }
 

@@ -1,10 +1,10 @@
 """What solving a program gives."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Literal
 
 from .. import _checks
+from .._cached import CachedProperty
 from .._native import core
 from ._trace import EpistemicGpuBatchExecutionTrace
 
@@ -18,12 +18,12 @@ class WorldView:
     def __init__(self, native: core.WorldView) -> None:
         self._native = native
 
-    @cached_property
+    @CachedProperty
     def known(self) -> list[str]:
         """The atoms that are in every belief set, sorted."""
         return self._native.known
 
-    @cached_property
+    @CachedProperty
     def possible(self) -> list[str]:
         """The atoms that are in at least one, sorted."""
         return self._native.possible

@@ -62,7 +62,10 @@ void Watch::check() const {
 
 void Watch::supervise(std::function<void()> work, const std::function<void()>& stop,
                       bool may_abandon) const {
-  std::packaged_task<void()> task(std::move(work));
+  std::packaged_task<void()> task([work = std::move(work)] {
+    const ForkGuard::Use use(clingo_guard);
+    work();
+  });
   const std::shared_future<void> result = task.get_future();
   std::thread worker(std::move(task));
   const auto is_over = [&] { return result.wait_for(kBetweenChecks) == std::future_status::ready; };

@@ -3,9 +3,13 @@
 #include <chrono>
 #include <functional>
 
+#include "base/fork.h"
 #include "spiketrace/logic/program.h"
 
 namespace spiketrace::logic {
+
+/// All programs share clingo's tables of symbols, and their locks.
+inline constinit ForkGuard clingo_guard{"another thread was grounding or solving a logic program"};
 
 /// Holds one call to its limits of time and memory.
 class Watch {
