@@ -1,6 +1,7 @@
 #include "bindings/arrays.h"
 
 #include "base/dispatch.h"
+#include "base/fail.h"
 
 namespace spiketrace::python {
 namespace {
@@ -53,8 +54,12 @@ bool BorrowedArray::borrow(nb::handle array) {
 NamedTensors copy_named(const nb::dict& arrays) {
   NamedTensors tensors;
   for (const auto [key, array] : arrays) {
-    const std::string name = nb::str(key).c_str();
-    tensors[name] = Tensor(BorrowedArray(array, ("'" + name + "'").c_str()).view());
+    std::string name;
+    if (!nb::try_cast(nb::str(key), name))
+      fail("the name {} is not valid Unicode; give a parameter's or a state's path",
+           nb::repr(key).c_str());
+    if (tensors.contains(name)) fail("two keys both mean '{}'; give it once", name);
+    tensors[name] = Tensor(BorrowedArray(array, nb::repr(nb::cast(name)).c_str()).view());
   }
   return tensors;
 }
@@ -74,7 +79,7 @@ nb::ndarray<nb::numpy> to_numpy(const Tensor& tensor) {
 
 nb::dict to_numpy(const NamedTensors& tensors) {
   nb::dict arrays;
-  for (const auto& [name, tensor] : tensors) arrays[name.c_str()] = to_numpy(tensor);
+  for (const auto& [name, tensor] : tensors) arrays[nb::cast(name)] = to_numpy(tensor);
   return arrays;
 }
 

@@ -58,7 +58,14 @@ def instance(name: str, value: object, kind: type[T]) -> T:
 
 
 def text(name: str, value: object) -> str:
-    return instance(name, value, str)
+    given = instance(name, value, str)
+    try:
+        given.encode()
+    except UnicodeEncodeError:
+        raise ValueError(
+            f"{name} is {reprlib.repr(given)}, which holds a lone surrogate; give valid Unicode"
+        ) from None
+    return given
 
 
 def path(value: FilePath) -> str:

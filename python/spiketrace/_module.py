@@ -134,7 +134,7 @@ def _members(
     holder: object, path: tuple[str, ...], seen: set[int]
 ) -> Iterator[tuple[str, core.Param | core.State]]:
     if isinstance(holder, Param | State):
-        yield ".".join(path), holder._native
+        yield _checks.text("a member's path", ".".join(path)), holder._native
     if not isinstance(holder, Module | Holder | Mapping | list | tuple) or id(holder) in seen:
         return
     if len(path) > MAX_DEPTH:

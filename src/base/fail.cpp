@@ -2,6 +2,12 @@
 
 namespace spiketrace {
 
+std::string escape_nulls(std::string_view text) {
+  std::string escaped;
+  for (const char& c : text) escaped += c == '\0' ? "\\0" : std::string_view(&c, 1);
+  return escaped;
+}
+
 void bug(std::string_view what, std::source_location where) {
   fail<InternalError>("internal error at {}:{}: {}. This is a bug in spiketrace; please report it",
                       where.file_name(), where.line(), what);

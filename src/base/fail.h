@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <source_location>
+#include <string>
 #include <string_view>
 #include <utility>
 
@@ -10,9 +11,12 @@
 
 namespace spiketrace {
 
+/// Spells each null character as \0, since it would end an exception's message.
+std::string escape_nulls(std::string_view text);
+
 template <class ErrorType = ValueError, class... Args>
 [[noreturn]] void fail(fmt::format_string<Args...> message, Args&&... args) {
-  throw ErrorType(fmt::format(message, std::forward<Args>(args)...));
+  throw ErrorType(escape_nulls(fmt::format(message, std::forward<Args>(args)...)));
 }
 
 /// Reports a broken invariant of our own.

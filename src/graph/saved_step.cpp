@@ -64,6 +64,21 @@ void require(bool holds, std::string_view what) {
   if (!holds) throw ValueError(std::string(what));
 }
 
+/// JSON is Unicode, so each byte of a name that is not UTF-8 is saved as the same character.
+void require_names_stay_distinct(const Step& step) {
+  std::set<std::string> saved;
+  const auto add = [&](std::string_view kind, const std::string& name) {
+    const std::string text = Json(name).dump(-1, ' ', false, Json::error_handler_t::replace);
+    if (!saved.insert(std::string(kind) + text).second)
+      fail("two {} would both be saved as {}; give them names in UTF-8", kind, text);
+  };
+  for (const StepParameter& parameter : step.parameters) {
+    if (!parameter.of_rule) add("parameters", parameter.path);
+  }
+  for (const StepState& state : step.states) add("states", state.path);
+  for (const auto& [name, value] : step.recorded) add("recorded values", name);
+}
+
 /// Builds the step again through the checking builders. Ports and states come from their
 /// declarations, so a node cannot give one another size.
 class Loader {
@@ -208,6 +223,7 @@ class Loader {
 }  // namespace
 
 std::string save_step(const Step& step, SavedArrays& arrays) {
+  require_names_stay_distinct(step);
   Json saved{{"version", kVersion}, {"batch", step.batch.str()}, {"input_dims", step.input.dims}};
   for (const char* list : {"nodes", "parameters", "states", "conditions"})
     saved[list] = Json::array();

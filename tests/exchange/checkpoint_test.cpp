@@ -7,6 +7,7 @@
 #include "spiketrace/nn/losses.h"
 #include "support/errors.h"
 #include "support/files.h"
+#include "support/sketch.h"
 
 namespace spiketrace::exchange {
 namespace {
@@ -56,6 +57,15 @@ TEST_F(Checkpoints, KeepTheRecipeAndThePositionExactly) {
   EXPECT_EQ(read.recipe.at("binning.dt").text, "0.004");
   EXPECT_EQ(read.run.value().progress, run.progress);
   EXPECT_EQ(read.run.value().identity.targets, "y");
+}
+
+TEST_F(Checkpoints, NamesThatWouldMergeAreRefused) {
+  Sketch model;
+  const Param first = model.param("caf\xe9", {2});
+  const Param second = model.param("caf\xe8", {2});
+  model.body = [&](const Value& x) { return x * first + second; };
+  const Learner learner(model, {"batch", 2}, losses::squared_error);
+  EXPECT_THAT([&] { save(learner, "a"); }, Refuses<ValueError>("two parameters", "UTF-8"));
 }
 
 TEST_F(Checkpoints, OtherFilesAreRefusedByName) {
