@@ -1,11 +1,11 @@
 """Reads an iterable of batches as the engine takes them: time first."""
 
-import sys
 from collections.abc import Iterable, Iterator
 from typing import Any
 
 from . import _checks
 from ._arrays import as_array
+from ._batch_axes import check_time_first, is_batch_first
 from ._gpu_array import native_input
 
 
@@ -16,7 +16,9 @@ class Batches:
         if not isinstance(source, Iterable) or hasattr(source, "shape"):
             _checks.refuse("batches", source, "an iterable of (inputs, targets), such as a list")
         self._source = source
-        self._batch_first = _is_batch_first(source, batch_first)
+        given = _checks.optional(_checks.flag, "batch_first", batch_first)
+        self._batch_first = is_batch_first(source) if given is None else given
+        self._needs_check = given is None and not self._batch_first
         self._per_step = _checks.optional(_checks.flag, "per_step", per_step)
 
     def size(self) -> int | None:
@@ -33,11 +35,16 @@ class Batches:
             )
 
     def __call__(self) -> Iterator[tuple[Any, ...]]:
-        return map(self._arrange, self._source)
+        iterator = iter(self._source)
+        for batch in iterator:
+            if not isinstance(batch, tuple | list) or len(batch) not in (2, 3):
+                _checks.refuse("a batch", batch, "(inputs, targets) or (inputs, targets, mask)")
+            if self._needs_check:
+                check_time_first(batch, iterator)
+                self._needs_check = False
+            yield self._arrange(batch)
 
     def _arrange(self, batch: Any) -> tuple[Any, ...]:
-        if not isinstance(batch, tuple | list) or len(batch) not in (2, 3):
-            _checks.refuse("a batch", batch, "(inputs, targets) or (inputs, targets, mask)")
         inputs, targets, mask = (*batch, None)[:3]
         if not self._batch_first:
             return native_input(inputs), targets, mask, self._per_step
@@ -54,17 +61,3 @@ class Batches:
 
 def _time_first(array: Any) -> Any:
     return array.swapaxes(0, 1) if array.ndim >= 2 else array
-
-
-def _is_batch_first(source: Any, given: bool | None) -> bool:
-    if given is not None:
-        return _checks.flag("batch_first", given)
-    data = sys.modules.get("torch.utils.data")
-    if data is None or not isinstance(source, data.DataLoader):
-        return False
-    if source.collate_fn is not data.default_collate:
-        raise ValueError(
-            "this DataLoader does not stack its samples itself, so its batches may be "
-            "[time, batch, ...] or [batch, time, ...]; say which with batch_first"
-        )
-    return True

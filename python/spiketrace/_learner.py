@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import warnings
 import weakref
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, Literal, TypeAlias
@@ -39,6 +40,7 @@ class Learner:
             raise TypeError("get a Learner from spiketrace.compile or spiketrace.load")
         self._native = native
         self._graph = TraceGraph(native.report())
+        self._step_warning = _step_warning(self.rule)
 
     def grad(
         self,
@@ -156,7 +158,13 @@ class Learner:
 
         With a target it trains if an optimiser is set, and otherwise returns the gradient. With
         none it only advances the states and traces.
+
+        Nothing is backpropagated into earlier calls, so a window above 1 acts as a window of 1,
+        and bptt sees only this step. The first call with a target warns of either.
         """
+        if self._step_warning and target is not None:
+            warnings.warn(self._step_warning, stacklevel=2)
+            self._step_warning = None
         return Result(self._native.step(x, target))
 
     def fit(
@@ -179,7 +187,7 @@ class Learner:
             optimizer: Replaces the learner's. If neither exists, it is ``Optimizer()``.
             validation: Batches to score after each epoch.
             batch_first: Whether arrays are [batch, time, ...]. By default only those of a PyTorch
-                DataLoader are.
+                DataLoader are, bare or in tqdm. Give it for any other wrapper around one.
             per_step: As for `grad`.
             on_batch: Gets the score of the epoch so far. It may use the learner, or raise to stop.
             on_epoch: Likewise, after each epoch.
@@ -385,6 +393,20 @@ def load(
 def list_devices() -> dict[str, str]:
     """The devices that a learner can run on here, each with its description."""
     return core.list_devices()
+
+
+def _step_warning(rule: Rule) -> str | None:
+    if rule.window == 1 or (rule.window is None and rule.name != "bptt"):
+        return None
+    effect = (
+        "bptt gives no credit to any earlier step; choose a rule with traces, such as d_rtrl"
+        if rule.name == "bptt"
+        else f"window={rule.window} gives exactly the gradient of window=1; compile with window=1"
+    )
+    return (
+        f"step does not backpropagate into earlier calls, so {effect}, "
+        "or give several steps at once to train or grad, with carry=True"
+    )
 
 
 def _device(name: str, threads: int | None, required: bool) -> core.DeviceOptions:

@@ -3,6 +3,7 @@
 import importlib.util
 import re
 from pathlib import Path
+from typing import NoReturn
 
 _PACKAGE_OF_LIBRARY = {
     "libfmt": "libfmt-dev",
@@ -34,6 +35,16 @@ def _prefer_packaged_clingo() -> None:
             core.prefer_clingo(str(library))
 
 
+def _refuse_pickling(kind: type, what: str, remedy: str) -> None:
+    def refuse(_: object) -> NoReturn:
+        raise TypeError(f"{what} cannot be pickled or deep-copied; {remedy}")
+
+    kind.__reduce__ = refuse  # type: ignore[assignment]
+
+
 _prefer_packaged_clingo()
+for _part in (core.Module, core.Param, core.State):
+    _refuse_pickling(_part, "a model", "build it again, or compile it and use Learner.save")
+_refuse_pickling(core.Result, "a Result", "take its loss, outputs and grads, which can")
 
 __all__ = ["core"]

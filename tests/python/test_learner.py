@@ -1,5 +1,7 @@
+import copy
 import gc
 import inspect
+import pickle
 import threading
 import weakref
 
@@ -225,3 +227,33 @@ def test_divergence_and_files_have_their_own_errors(learner, x, labels, tmp_path
         learner.grad(x, labels)
     with pytest.raises(st.FileError, match="absent"):
         st.load(tmp_path / "absent")
+
+
+def compile_net(rule="d_rtrl", **options):
+    return st.compile(Net(), rule, inputs=("batch", 9), loss=st.losses.cross_entropy, **options)
+
+
+@pytest.mark.filterwarnings("error")
+def test_step_warns_once_that_a_window_acts_as_one_step(x, labels):
+    long, short = compile_net(window=5), compile_net(window=1)
+    for learner in (long, short):
+        learner.step(x[0])
+    with pytest.warns(UserWarning, match="window=5 gives exactly the gradient of window=1"):
+        long.step(x[1], labels)
+    short.step(x[1], labels)
+    for row in x[2:]:
+        np.testing.assert_equal(long.step(row, labels).grads, short.step(row, labels).grads)
+
+
+def test_step_warns_that_bptt_does_not_look_back(x, labels):
+    learner = compile_net("bptt")
+    learner.run(x, carry=True)
+    with pytest.warns(UserWarning, match="bptt gives no credit to any earlier step"):
+        assert not learner.step(0 * x[0], labels).grads["w_in"].any()
+
+
+@pytest.mark.parametrize("way", [copy.deepcopy, pickle.dumps, lambda thing: pickle.dumps(thing, 0)])
+def test_what_cannot_be_pickled_says_what_to_do(way, learner, x):
+    for thing in (Net(), st.nn.Lif(3), st.Param([1.0]), st.State(1), learner, learner.run(x)):
+        with pytest.raises(TypeError, match=r"cannot be pickled.*; \w+"):
+            way(thing)

@@ -108,6 +108,7 @@ class Learner {
   Result train(const Batch& batch, const CallOptions& options = {}, double rate_scale = 1);
   /// One step of the learner's stream, on arrays with no time axis. It trains if an optimiser is
   /// set, and otherwise returns the gradient. With no target, it only advances states and traces.
+  /// Nothing is backpropagated into earlier calls: any window acts as 1, and bptt sees one step.
   Result step(const TensorView& input, const std::optional<TensorView>& target = std::nullopt);
 
   /// Keeps the moments if the new optimiser has the old one's name.
