@@ -18,6 +18,7 @@
 #include "bindings/shared_learner.h"
 #include "events/synapse_list.h"
 #include "exchange/frozen.h"
+#include "exchange/nir/stepping.h"
 #include "formats/file.h"
 #include "graph/operation.h"
 #include "spiketrace/io/c_source.h"
@@ -26,9 +27,8 @@
 namespace spiketrace::python {
 namespace {
 
-NirOptions nir_options(std::optional<double> dt, std::optional<bool> subtracts) {
-  return {dt, subtracts ? std::optional(*subtracts ? nn::Reset::subtract : nn::Reset::zero)
-                        : std::nullopt};
+NirOptions nir_options(std::optional<double> dt, const std::optional<std::string>& reset) {
+  return {dt, reset ? std::optional(exchange::nir::parse_reset(*reset)) : std::nullopt};
 }
 
 nb::dict fields_of_node(const Graph& graph, NodeId id) {
@@ -91,16 +91,20 @@ void bind_export(nb::module_& module) {
   const auto none = nb::arg().none();
   module.def(
       "from_nir",
-      [](Path path, std::optional<double> dt, std::optional<bool> subtracts) {
-        const NirModel model = from_nir(path, nir_options(dt, subtracts));
-        return std::tuple(model.module, model.inputs);
+      [](Path path, std::optional<double> dt, const std::optional<std::string>& reset) {
+        const NirModel model = from_nir(path, nir_options(dt, reset));
+        // As bytes, since a file's name need not be UTF-8.
+        std::vector<nb::bytes> warnings;
+        for (const std::string& text : model.warnings)
+          warnings.emplace_back(text.data(), text.size());
+        return std::tuple(model.module, model.inputs, warnings);
       },
       arg, none, none);
   module.def(
       "to_nir",
       [](SharedLearner& shared, Path path, std::optional<double> dt,
-         std::optional<bool> subtracts) {
-        shared.use([&](Learner& learner) { to_nir(learner, path, nir_options(dt, subtracts)); });
+         const std::optional<std::string>& reset) {
+        shared.use([&](Learner& learner) { to_nir(learner, path, nir_options(dt, reset)); });
       },
       arg, arg, none, none);
   module.def("to_c", [](SharedLearner& shared, Path path, const std::string& name, bool learns) {

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "bindings/shared_learner.h"
+#include "exchange/nir/stepping.h"
 #include "recipe/run/training.h"
 
 namespace spiketrace::python {
@@ -82,9 +83,9 @@ void bind_request(nb::module_& module) {
            })
       .def(
           "set_model",
-          [](Request& self, const OptionalPath& model, std::optional<bool> subtracts) {
+          [](Request& self, const OptionalPath& model, const std::optional<std::string>& reset) {
             self.model = name_of(model);
-            if (subtracts) self.reset = *subtracts ? nn::Reset::subtract : nn::Reset::zero;
+            if (reset) self.reset = exchange::nir::parse_reset(*reset);
           },
           nb::arg().none(), nb::arg().none())
       .def("set_folder",

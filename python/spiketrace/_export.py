@@ -1,5 +1,7 @@
 """NIR in both directions, and C."""
 
+import warnings
+
 from . import _checks
 from ._checks import FilePath
 from ._learner import Learner
@@ -13,11 +15,8 @@ class NirModel(BuiltIn):
     inputs: tuple[int | str, ...]
 
 
-def _stepping(dt: float | None, reset: str | None) -> tuple[float | None, bool | None]:
-    subtracts = (
-        None if reset is None else _checks.choice("reset", reset, {"zero": False, "subtract": True})
-    )
-    return _checks.optional(_checks.real, "dt", dt), subtracts
+def _stepping(dt: float | None, reset: str | None) -> tuple[float | None, str | None]:
+    return _checks.optional(_checks.real, "dt", dt), _checks.optional(_checks.text, "reset", reset)
 
 
 def from_nir(path: FilePath, *, dt: float | None = None, reset: str | None = None) -> NirModel:
@@ -25,9 +24,12 @@ def from_nir(path: FilePath, *, dt: float | None = None, reset: str | None = Non
 
     Args:
         dt: The seconds in a step, which NIR leaves open. A file that spiketrace wrote has its own.
-        reset: "zero" or "subtract". By default the file's, or else zero.
+        reset: "zero", "subtract" (before the next step's leak), or "subtract_after_leak", which is
+            snnTorch's default. By default the file's, or else zero.
     """
-    native, inputs = core.from_nir(_checks.path(path), *_stepping(dt, reset))
+    native, inputs, doubts = core.from_nir(_checks.path(path), *_stepping(dt, reset))
+    for doubt in doubts:
+        warnings.warn(doubt.decode(errors="replace"), stacklevel=2)
     model = NirModel(native)
     model.inputs = ("batch", *inputs)
     return model

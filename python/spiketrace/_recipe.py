@@ -115,7 +115,7 @@ class Recipe:
             test: Data to score at the end, with `test_labels` as its labels.
             resume: Continues the run in `out`, whether Python or the command began it.
             init: A saved model, a run's folder or a NIR graph, to train further.
-            reset: How the neurons of a NIR graph reset: "zero" or "subtract".
+            reset: How the neurons of a NIR graph reset, as for `from_nir`.
             checkpoint_every: Also saves within an epoch, after so many seconds.
             on_epoch: Gets each epoch once it is saved. It may raise to stop the run.
             time_unit, index_base, columns: As for `Recording`.
@@ -134,9 +134,8 @@ class Recipe:
             (_optional_path("data", data), _optional_path("labels", labels)),
             (_optional_path("test", test), _optional_path("test_labels", test_labels)),
         )
-        resets = {"zero": False, "subtract": True}
-        subtracts = None if reset is None else _checks.choice("reset", reset, resets)
-        request.set_model(_optional_path("init", init), subtracts)
+        reset = _checks.optional(_checks.text, "reset", reset)
+        request.set_model(_optional_path("init", init), reset)
         request.set_folder(_path("out", out))
         request.resume = _checks.flag("resume", resume)
         request.checkpoint_seconds = _checks.real("checkpoint_every", checkpoint_every)

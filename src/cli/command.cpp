@@ -8,6 +8,7 @@
 #include "cli/console.h"
 #include "cli/subcommands.h"
 #include "compiler/learning_rule.h"
+#include "exchange/nir/stepping.h"
 #include "formats/file.h"
 
 namespace spiketrace::cli {
@@ -83,10 +84,10 @@ class Flags {
   void stepping() {
     setting("--dt", "binning.dt", "SECONDS", "The length of a step")->check(seconds());
     const auto keep = [&reset = arguments_.reset](const std::string& text) {
-      reset = text == "zero" ? nn::Reset::zero : nn::Reset::subtract;
+      reset = exchange::nir::parse_reset(text);
     };
     command_.add_option_function<std::string>("--reset", keep, "Of NIR's neurons; zero by default")
-        ->check(CLI::IsMember({"zero", "subtract"}));
+        ->check(CLI::IsMember(exchange::nir::kResetNames));
   }
 
   void binning() {

@@ -32,7 +32,9 @@ void print_steps(const Tensor& values) {
 }  // namespace
 
 void run(const Arguments& arguments) {
-  const recipe::SavedModel saved = recipe::open_model(arguments, {.nir_dtype = DType::float64});
+  Console console;
+  const recipe::SavedModel saved =
+      recipe::open_model(arguments, console, {.nir_dtype = DType::float64});
   Learner learner = arguments.record
                         ? exchange::SpikeProbe(saved.checkpoint, arguments.device).learner
                         : saved.checkpoint.restore(arguments.device);
@@ -65,16 +67,20 @@ void export_model(const Arguments& arguments) {
   if (std::error_code ignored; fs::equivalent(source, out, ignored))
     fail("{} would replace the model; name another file with --out", out.string());
 
+  Console console;
   const recipe::SavedModel saved =
-      recipe::open_model(arguments, {.takes_reset = arguments.format == "nir"});
+      recipe::open_model(arguments, console, {.takes_reset = arguments.format == "nir"});
   const Learner learner = recipe::restore(saved, arguments);
   if (arguments.format == "c") {
     to_c(learner, out, arguments.c);
   } else {
     const NirOptions options{saved.recipe.binning.dt.value_or(kDefaultNirDt), arguments.reset};
     to_nir(learner, out, options);
+    const char* how = options.reset == nn::Reset::subtract ? "before" : "after";
+    const bool subtracts = options.reset.value_or(nn::Reset::zero) != nn::Reset::zero;
     say("its times are for steps of {} s{}", *options.dt,
-        options.reset == nn::Reset::subtract ? ", and its neurons must reset by subtraction" : "");
+        subtracts ? fmt::format(", and its neurons must reset by subtraction, {} the leak", how)
+                  : "");
   }
   if (arguments.json) return print_json({{"file", out.string()}});
   fmt::print("wrote {}\n", out.string());

@@ -15,7 +15,7 @@ namespace spiketrace::recipe {
 namespace {
 
 Subject saved_subject(const Request& request, Observer& observer) {
-  const SavedModel saved = open_model(request);
+  const SavedModel saved = open_model(request, observer);
   Subject subject{restore(saved, request), saved.recipe};
   if (request.data.inputs) {
     subject.data =

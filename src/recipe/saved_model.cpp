@@ -18,10 +18,11 @@ bool is_nir(const std::filesystem::path& path) {
 }
 
 /// Here the recipe comes first, since the graph's neurons depend on its dt.
-SavedModel open_nir(const std::filesystem::path& path, const Request& request,
+SavedModel open_nir(const std::filesystem::path& path, const Request& request, Observer& observer,
                     const OpenOptions& options) {
   Recipe recipe = request.sources.resolve(options.resumed);
   const NirModel model = from_nir(path, {recipe.binning.dt, request.reset});
+  for (const std::string& warning : model.warnings) observer.warn(warning);
   const auto is_open = [&](const char* key) {
     return !request.sources.sets(key) && !options.resumed.contains(key);
   };
@@ -35,9 +36,9 @@ SavedModel open_nir(const std::filesystem::path& path, const Request& request,
 
 }  // namespace
 
-SavedModel open_model(const Request& request, const OpenOptions& options) {
+SavedModel open_model(const Request& request, Observer& observer, const OpenOptions& options) {
   const std::filesystem::path path = model_file(*request.model);
-  if (is_nir(path)) return open_nir(path, request, options);
+  if (is_nir(path)) return open_nir(path, request, observer, options);
   if (request.reset && !options.takes_reset) {
     fail("--reset is for NIR graphs, and {} resets as it was written to; leave it out",
          path.string());

@@ -3,6 +3,7 @@
 #include <filesystem>
 
 #include "exchange/checkpoint_file.h"
+#include "recipe/observer.h"
 #include "recipe/request.h"
 
 namespace spiketrace::recipe {
@@ -24,7 +25,7 @@ struct OpenOptions {
 };
 
 /// Reads Request::model. A NIR graph comes as a checkpoint too.
-SavedModel open_model(const Request& request, const OpenOptions& options = {});
+SavedModel open_model(const Request& request, Observer& observer, const OpenOptions& options = {});
 
 /// What a run that goes on from `saved` takes over: its recipe less [model], and the rule and the
 /// optimiser that it has now.

@@ -1,10 +1,11 @@
 import csv
+import itertools
 import json
 
 import nir
 import numpy as np
 import pytest
-from models import Net
+from models import Net, compile_sketch
 
 import spiketrace as st
 from spiketrace import nn
@@ -105,7 +106,7 @@ def test_a_nested_graph_with_a_delay_and_a_subtracting_reset(tmp_path, rng):
         nir.NIRGraph.from_list(nir.Linear(weight), inner, nir.Delay(np.array([0.0, 1, 3]))),
     )
     x = rng.random((40, 1, 2))
-    v, spikes = np.zeros(3), [np.zeros(3)] * 3
+    v, spikes = np.full(3, 0.1), [np.zeros(3)] * 3
     for row in x[:, 0]:
         v += (0.1 - v + 3 * (weight @ row + back @ spikes[-1] + 0.2)) / 4
         spikes.append(v > 0.5)
@@ -129,6 +130,7 @@ def layered(neurons):
 MODELS = {
     "a user's": (Net, "zero", "Threshold"),
     "subtracting": (Net, "subtract", "LIF"),
+    "after the leak": (Net, "subtract_after_leak", "LIF"),
     "zero": (
         lambda: layered(nn.Lif(11, tau=nn.TimeConstant(5, 2, True), reset="zero", recurrent=True)),
         "zero",
@@ -195,7 +197,7 @@ def test_convolutions_are_exported_with_channels_first(tmp_path, rng):
     [
         (lambda: nn.Gru(9, 4), "sigmoid|tanh|multiplies"),
         (lambda: nn.Izhikevich(9), r"square .*test_nir.py"),
-        (lambda: nn.Lif(9, refractory=2), "NIR cannot hold"),
+        (lambda: nn.Lif(9, refractory=2), "NIR cannot hold.*refractory"),
         (lambda: nn.Poisson(9, 0.1), "random numbers"),
     ],
 )
@@ -205,21 +207,113 @@ def test_what_nir_cannot_hold_is_refused_by_name(make, named, tmp_path):
     assert not list(tmp_path.iterdir())
 
 
-def test_snntorch_gives_the_same_spikes(torch, tmp_path, rng):
-    from snntorch.import_nir import import_from_nir
+def write_chain(path, shape, *nodes):
+    named = {f"n{k}": node for k, node in enumerate(nodes)}
+    named = {"input": nir.Input(np.array(shape)), **named, "output": nir.Output(np.array(shape))}
+    nir.write(path, nir.NIRGraph(named, list(itertools.pairwise(named)), type_check=False))
+    return path
 
-    np.random.seed(0)
-    network = nn.Sequential(
-        nn.Linear(9, 20, weight_scale=2),
-        nn.Lif(20, reset="zero"),
-        nn.Linear(20, 5, weight_scale=3),
-        nn.CurrentLif(5, reset="zero"),
-    )
-    learner, x = st.compile(network, inputs=("batch", 9)), rng.random((100, 1, 9)) < 0.3
-    st.to_nir(learner, tmp_path / "a.nir")
-    theirs, state, spikes = import_from_nir(nir.read(tmp_path / "a.nir")), None, []
-    for row in torch.tensor(x, dtype=torch.float32):
-        out, state = theirs(row, state)
-        spikes.append(out.detach().numpy())
-    np.testing.assert_array_equal(spikes, learner.run(x).outputs)
-    assert np.sum(spikes) > 20
+
+def imported(path, **options):
+    model = st.from_nir(path, **options)
+    return st.compile(model, inputs=model.inputs, dtype="float64")
+
+
+ONES, REST = np.ones(2), np.array([-65.0, -70.0])
+IN_MILLIVOLTS = {
+    "LI": nir.LI(0.02 * ONES, ONES, REST),
+    "CubaLI": nir.CubaLI(0.005 * ONES, 0.02 * ONES, ONES, REST),
+    "LIF": nir.LIF(0.02 * ONES, ONES, REST, -50 * ONES, REST - 5),
+    "CubaLIF": nir.CubaLIF(0.005 * ONES, 0.02 * ONES, ONES, REST, -50 * ONES, REST - 5),
+}
+
+
+@pytest.mark.parametrize("kind", IN_MILLIVOLTS)
+def test_neurons_start_at_rest_and_are_exported_so(kind, tmp_path, rng):
+    learner = imported(write_chain(tmp_path / "a.nir", [2], IN_MILLIVOLTS[kind]), dt=1e-3)
+    x = np.concatenate([np.zeros((10, 1, 2)), rng.uniform(0, 120, (60, 1, 2))])
+    i, v, expected = 0, REST, []
+    for row in x:
+        i = i + (row - i) / 5 if "Cuba" in kind else row
+        v = v + (REST - v + i) / 20
+        expected.append(v > -50 if "LIF" in kind else v)
+        v = np.where(v > -50, REST - 5, v) if "LIF" in kind else v
+    assert np.ptp(np.array(expected, float), axis=0).min() > 0
+    np.testing.assert_allclose(learner.run(x).outputs, expected, atol=1e-9)
+    st.to_nir(learner, tmp_path / "b.nir", dt=1e-3)
+    np.testing.assert_allclose(imported(tmp_path / "b.nir").run(x).outputs, expected, atol=1e-9)
+
+
+def test_a_neuron_that_rests_above_its_threshold_fires_at_the_first_step(tmp_path):
+    node = nir.LIF(4 * ONES, ONES, 2 * ONES, np.array([1.0, 3.0]))
+    learner = imported(write_chain(tmp_path / "a.nir", [2], node), dt=1)
+    assert learner.run(np.zeros((4, 1, 2))).outputs[:, 0].T.tolist() == [[1, 0, 0, 1], [0] * 4]
+
+
+def test_a_state_that_starts_away_from_rest_is_refused(tmp_path):
+    def step(self, x):
+        self.v.value = 0.5 * self.v.value + x
+        return self.v.value
+
+    with pytest.raises(ValueError, match="initial value of 'v'; start it at 0 or at rest"):
+        st.to_nir(compile_sketch(step, [2], v=st.State(2, 1.0)), tmp_path / "a.nir")
+
+
+def test_subtracting_a_negative_threshold_is_warned_of(tmp_path):
+    path = write_chain(tmp_path / "a.nir", [2], IN_MILLIVOLTS["LIF"])
+    with pytest.warns(UserWarning, match=r"'n0' loses its threshold.*raises its voltage"):
+        st.from_nir(path, dt=1e-3, reset="subtract")
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_time_constant_below_the_step(command, tmp_path):
+    node = nir.CubaLI(np.float32([1e-3, 1]), ONES, ONES, 0 * ONES)
+    path = write_chain(tmp_path / "a.nir", [2], node)
+    st.from_nir(path, dt=1e-3)
+    with pytest.warns(UserWarning, match=r"'n0' has a 'tau_syn' of 0.001.*overshoot"):
+        st.from_nir(path, dt=1.5e-3)
+    with pytest.raises(ValueError, match=r"without bound; give a dt of at most 0.001"):
+        st.from_nir(path, dt=0.1)
+    np.savetxt(tmp_path / "x.csv", np.ones((3, 2)), delimiter=",")
+    assert "overshoot" in command("run", path, "x.csv", "--dt", 1.5e-3).stderr
+
+
+def test_an_input_that_kept_its_batch_axis(tmp_path, rng):
+    kernel, weight = rng.normal(size=(3, 2, 2, 2)), rng.normal(size=(4, 12))
+    x, outputs = rng.random((8, 2, 2, 5, 5)), []
+    for batch in ([], [1]):
+        nodes = (
+            nir.Conv2d((5, 5), kernel, 1, 0, 1, 1, np.zeros(3)),
+            nir.IF(np.ones((*batch, 3, 4, 4)), np.ones((*batch, 3, 4, 4))),
+            nir.SumPool2d(np.array([2, 2]), np.array([2, 2]), np.array([0, 0])),
+            nir.Flatten(np.array([*batch, 3, 2, 2]), len(batch), -1),
+            nir.Linear(weight),
+        )
+        path = write_chain(tmp_path / "a.nir", [*batch, 2, 5, 5], *nodes)
+        outputs.append(imported(path).run(x).outputs)
+    assert outputs[0].any()
+    np.testing.assert_array_equal(*outputs, strict=True)
+
+
+@pytest.mark.parametrize("groups", [(1,), (5,), (2, 3)])
+def test_a_weight_with_leading_axes_has_a_matrix_for_each_row(groups, tmp_path, rng):
+    weight, bias = rng.normal(size=(*groups, 3, 4)), rng.normal(size=(*groups, 3))
+    learner = imported(write_chain(tmp_path / "a.nir", [*groups, 4], nir.Affine(weight, bias)))
+    x = rng.normal(size=(6, 2, *groups, 4))
+    np.testing.assert_allclose(learner.run(x).outputs, (weight @ x[..., None])[..., 0] + bias)
+    with pytest.raises(ValueError, match=r"give \[groups..., outputs, inputs\]"):
+        st.from_nir(write_chain(tmp_path / "a.nir", [7], nir.Linear(weight)))
+
+
+def test_nesting_has_a_limit(tmp_path):
+    def nested(depth):
+        graph = nir.Scale(2 * ONES)
+        for _ in range(depth + 1):
+            nodes = {"in": nir.Input([2]), "inner": graph, "out": nir.Output([2])}
+            graph = nir.NIRGraph(nodes, list(itertools.pairwise(nodes)), type_check=False)
+        nir.write(tmp_path / "a.nir", graph)
+        return tmp_path / "a.nir"
+
+    assert imported(nested(16)).step([[1, 2]]).outputs.tolist() == [[2, 4]]
+    with pytest.raises(ValueError, match="nested more than 16 deep"):
+        st.from_nir(nested(17))

@@ -3,6 +3,8 @@
 #include <filesystem>
 #include <memory>
 #include <optional>
+#include <string>
+#include <vector>
 
 #include "spiketrace/learn/learner.h"
 #include "spiketrace/nn/neurons.h"
@@ -18,6 +20,7 @@ struct NirOptions {
   /// The seconds in a step, which NIR leaves open. A file that spiketrace wrote has its own.
   std::optional<double> dt;
   /// What a spike does to a LIF, CubaLIF or IF node. By default the file's, or else zero.
+  /// `subtract` comes before the next step's leak; snnTorch's default is `subtract_after_leak`.
   std::optional<nn::Reset> reset;
 };
 
@@ -27,6 +30,8 @@ struct NirModel {
   /// Of one sample.
   Dims inputs;
   std::optional<double> dt;
+  /// Ways in which the graph may not behave as its author meant.
+  std::vector<std::string> warnings;
 };
 
 NirModel from_nir(const std::filesystem::path& path, const NirOptions& options = {});

@@ -14,7 +14,8 @@
 // same.
 namespace spiketrace::nn {
 
-enum class Reset { subtract, zero };
+/// The neurons here subtract after their leak, under either name. NIR's tell the two apart.
+enum class Reset { subtract, zero, subtract_after_leak };
 
 /// Takes the last step's spikes, and gives 0 for `steps` steps from each, and otherwise 1.
 class Refractory : public Module {

@@ -16,6 +16,7 @@
 #include "exchange/frozen.h"
 #include "exchange/nir/file.h"
 #include "exchange/nir/shapes.h"
+#include "exchange/nir/stepping.h"
 #include "spiketrace/io/nir.h"
 
 namespace spiketrace {
@@ -41,11 +42,12 @@ Coefficients mapped(Coefficients values, const auto& function) {
 
 class Exporter {
  public:
-  Exporter(const Step& step, double dt, bool subtracts)
+  Exporter(const Step& step, double dt, nn::Reset reset)
       : step_(step),
         expand_(step),
         shapes_(step, expand_),
-        graph_{.dt = dt, .subtracts = subtracts} {}
+        reset_(reset),
+        graph_{.dt = dt, .reset = name_of(reset)} {}
 
   Graph run() {
     graph_.input =
@@ -98,12 +100,11 @@ class Exporter {
     Coefficients bias = take(terms, {}, shape.places.size());
     for (const auto& [monomial, factors] : terms) {
       if (monomial.size() > 1)
-        refuse_node(step_.graph, at, " that multiplies two changing values, other than to reset");
+        refuse_node(step_, at, " that multiplies two changing values, other than to reset");
       const NodeId atom = monomial[0];
       const Op op = step_.graph[atom].op;
       const bool is_weighted = op == Op::product && state_of(atom) == nullptr;
-      if (shapes_(atom) != shape)
-        refuse_node(step_.graph, at, " of a flat value and one with positions");
+      if (shapes_(atom) != shape) refuse_node(step_, at, " of a flat value and one with positions");
       if (is_weighted && feed_weights(atom, factors, bias, to)) continue;
       const std::size_t target =
           are_all(factors, 1) ? to : precede(to, "Scale", {{"scale", shape.arranged(factors)}});
@@ -120,8 +121,7 @@ class Exporter {
     if (are_all(bias, 0)) return;
     // A node of zero weights is NIR's only source of a constant.
     const Shape input = shapes_(step_.input.node);
-    if (shape.dims.size() > 1)
-      refuse_node(step_.graph, at, " that adds a constant for each position");
+    if (shape.dims.size() > 1) refuse_node(step_, at, " that adds a constant for each position");
     connect(
         {graph_.input},
         flattening(
@@ -234,14 +234,17 @@ class Exporter {
     if (!node.is(Opcode::spike)) return std::nullopt;
     const Polynomial terms = expand_(node.operands[0]);
     Spike old{{}, true};
+    Coefficients at_first(node.width);
     for (const auto& [monomial, factors] : terms) {
-      const bool is_silent_at_first = !monomial.empty() || std::ranges::max(factors) <= 0;
-      if (!is_silent_at_first || monomial.size() > 1 ||
-          (!monomial.empty() && step_.graph[monomial[0]].op != Op::carried))
+      if (monomial.size() > 1 || (!monomial.empty() && step_.graph[monomial[0]].op != Op::carried))
         return Spike{terms};
-      old.argument[monomial.empty() ? monomial : Monomial{state_of(monomial[0])->next}] = factors;
+      const StepState* state = monomial.empty() ? nullptr : state_of(monomial[0]);
+      old.argument[state == nullptr ? monomial : Monomial{state->next}] = factors;
+      for (std::size_t i = 0; i < factors.size(); ++i)
+        at_first[i] += factors[i] * (state == nullptr ? 1 : state->initial.values<double>()[i]);
     }
-    return old;
+    // In NIR, nothing has spiked before the first step.
+    return std::ranges::max(at_first) > 0 ? Spike{terms} : old;
   }
 
   Signal signal_of(NodeId atom) {
@@ -249,7 +252,7 @@ class Exporter {
     if (const std::optional<Spike> spike = spike_of(atom))
       return {spiking_node(spike->argument, atom), spike->is_old};
     const StepState* state = state_of(atom);
-    if (state == nullptr) refuse_node(step_.graph, atom);
+    if (state == nullptr) refuse_node(step_, atom);
     const std::size_t node = state_node(*state);
     if (graph_.nodes[node].spikes())
       fail("NIR cannot hold a use of '{}' other than its spikes; export to C or ONNX, which can",
@@ -288,7 +291,7 @@ class Exporter {
     for (const auto& [monomial, factors] : Polynomial(terms)) {
       const bool is_product =
           monomial.size() == 2 && std::ranges::count(monomial, state.previous) == 1;
-      if (graph_.subtracts ? monomial.size() != 1 : !is_product) continue;
+      if (reset_ == nn::Reset::zero ? !is_product : monomial.size() != 1) continue;
       const NodeId fired = monomial[0] == state.previous ? monomial.back() : monomial[0];
       const std::optional<Spike> spike = spike_of(fired);
       if (!spike || !spike->is_old) continue;
@@ -302,10 +305,10 @@ class Exporter {
            !are_all(mapped(factors, [&](double factor, auto i) { return factor + leak[i]; }), 0)))
         continue;
       terms.erase(monomial);
-      // NIR subtracts before the leak. What the model subtracts beyond that feeds back.
+      // What the model subtracts beyond what the node does feeds back.
       const Coefficients rest =
           is_product ? Coefficients(leak.size()) : mapped(factors, [&](double factor, auto i) {
-            return factor + leak[i] * threshold[i];
+            return factor + (reset_ == nn::Reset::subtract ? leak[i] : 1) * threshold[i];
           });
       if (!are_all(rest, 0)) terms[monomial] = rest;
       const bool resets_to_a_level = is_product && std::ranges::min(leak) > 0;
@@ -321,9 +324,23 @@ class Exporter {
     }
   }
 
+  /// A leaky node starts at v_leak and is drawn back to it. Takes that pull out of `terms`, and
+  /// refuses a state that starts anywhere but at 0 or at rest.
+  static void take_rest(const StepState& state, const Coefficients& leak, Polynomial& terms) {
+    const Coefficients start = state.initial.to_doubles();
+    if (are_all(start, 0)) return;
+    const Coefficients drift = mapped(take(terms, {}, leak.size()), [&](double constant, auto i) {
+      return (constant - (1 - leak[i]) * start[i]) / std::max(1.0, std::abs(start[i]));
+    });
+    if (!are_all(drift, 0))
+      fail(
+          "NIR cannot hold the initial value of '{}'; start it at 0 or at rest, or export to C or "
+          "ONNX",
+          state.path);
+  }
+
   std::size_t state_node(const StepState& state) {
     if (states_.contains(&state)) return states_[&state];
-    require_zero_start(state);
     const Shape shape = shapes_(state.next);
     Polynomial terms = expand_.opened(state.next);
     const Coefficients leak = take(terms, {state.previous}, shape.places.size()),
@@ -335,14 +352,17 @@ class Exporter {
           "or export to C or ONNX",
           state.path, least, most);
     Node node{state.path, "I", {{"r", shape.arranged(ones)}}};
-    if (most < 1) {
+    if (most >= 1) {
+      require_zero_start(state);
+    } else {
+      take_rest(state, leak, terms);
       const Coefficients steps = mapped(leak, [](double kept, auto) { return 1 / (1 - kept); });
       node = {state.path,
               "LI",
               {{"r", shape.arranged(steps)},
                {"tau", shape.arranged(
                            mapped(steps, [&](double count, auto) { return count * *graph_.dt; }))},
-               {"v_leak", Tensor(DType::float64, shape.dims)}}};
+               {"v_leak", shape.arranged(state.initial.to_doubles())}}};
     }
     const std::size_t index = states_[&state] = add(node);
     take_reset(state, leak, terms, index);
@@ -351,10 +371,11 @@ class Exporter {
           "NIR cannot hold the update of '{}', which multiplies changing values{}; export to C or "
           "ONNX, which can",
           state.path,
-          graph_.subtracts ? ", as a reset to zero does; leave --reset subtract out, or"
-                           : " other than to reset at a fixed threshold");
+          reset_ == nn::Reset::zero
+              ? " other than to reset at a fixed threshold"
+              : ", as a reset to zero does; write it for the reset 'zero', or");
     if (terms.contains(Monomial{state.next}))
-      refuse_node(step_.graph, state.next, " as a state by itself");
+      refuse_node(step_, state.next, " as a state by itself");
     feed(terms, shape, index, state.next);
     return index;
   }
@@ -365,6 +386,7 @@ class Exporter {
       const Edge edge = graph_.edges[e];
       Node &filter = graph_.nodes[edge.from], &neurons = graph_.nodes[edge.to];
       if (filter.type != "LI" || neurons.type != "LIF" || edge.is_delayed ||
+          !are_all(filter.array("v_leak").to_doubles(), 0) ||
           std::ranges::count(graph_.edges, edge.from, &Edge::from) > 1 ||
           std::ranges::count(graph_.edges, edge.to, &Edge::to) > 1)
         continue;
@@ -399,6 +421,7 @@ class Exporter {
   const Step& step_;
   Expander expand_;
   Shapes shapes_;
+  nn::Reset reset_;
   Graph graph_;
   std::set<std::string> names_;
   std::map<const StepState*, std::size_t> states_;
@@ -417,7 +440,7 @@ void to_nir(const Learner& learner, const std::filesystem::path& path, const Nir
     fail("the step has more than {} operations, the limit for NIR; export to C or ONNX",
          kMostNodes);
   exchange::nir::Graph graph =
-      exchange::nir::Exporter(step, dt, options.reset == nn::Reset::subtract).run();
+      exchange::nir::Exporter(step, dt, options.reset.value_or(nn::Reset::zero)).run();
   for (exchange::nir::Node& node : graph.nodes) {
     for (auto& [key, array] : node.arrays)
       array = is_float(array.dtype()) ? Tensor(array, learner.options().dtype) : array;

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "base/fail.h"
+#include "base/fork.h"
 #include "base/text.h"
 #include "formats/file.h"
 #include "formats/hdf5_file.h"
@@ -30,8 +31,7 @@ class GraphReader {
     graph_.output = end_of("", "Output");
     if (file_.has("node/metadata/dt"))
       graph_.dt = formats::Hdf5Array(file_, "node/metadata/dt").read().to_doubles().at(0);
-    graph_.subtracts =
-        file_.has("node/metadata/reset") && text("node/metadata/reset") == "subtract";
+    if (file_.has("node/metadata/reset")) graph_.reset = text("node/metadata/reset");
     return std::move(graph_);
   }
 
@@ -108,11 +108,12 @@ Graph read_graph(const std::filesystem::path& path) {
 }
 
 void write_graph(const Graph& graph, const std::filesystem::path& path) {
+  const ForkDelay delay;
   formats::Hdf5Writer file;
   file.add("version", "1.0.0");
   file.add("node/type", "NIRGraph");
   file.add("node/metadata/dt", Tensor::full({}, *graph.dt));
-  file.add("node/metadata/reset", graph.subtracts ? "subtract" : "zero");
+  file.add("node/metadata/reset", *graph.reset);
   for (const Node& node : graph.nodes) {
     file.add(fmt::format("node/nodes/{}/type", node.name), node.type);
     for (const auto& [key, array] : node.arrays)

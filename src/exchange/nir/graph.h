@@ -36,8 +36,9 @@ struct Graph {
   std::vector<Node> nodes;
   std::vector<Edge> edges;
   std::size_t input = 0, output = 0;
+  /// From the metadata, which our own exports have.
   std::optional<double> dt;
-  bool subtracts = false;
+  std::optional<std::string> reset;
 };
 
 /// Delays one edge of each cycle: that which leaves a Delay, or else the last spiking node, or else

@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <cmath>
 #include <cstdint>
 #include <deque>
 #include <filesystem>
@@ -47,6 +46,7 @@ class Network final : public Module {
             [&, from = index](const Edge& edge) { return edge.from == from && edge.is_delayed; });
         layers_[index] =
             add(node.name, make_layer(node, inputs_[index] = dims, stepping, is_fed_back));
+        has_batch_axis_ |= has_batch_axis(node, dims) && dims == inputs_[graph_.input];
         layers_[index]->set_origin({file, 0});
         const Dims outputs = output_dims(*layers_[index], dims);
         for (const Edge& edge : graph_.edges) {
@@ -63,11 +63,16 @@ class Network final : public Module {
     }
   }
 
-  const Dims& inputs() const { return inputs_[graph_.input]; }
+  Dims inputs() const { return without_batch_axis(inputs_[graph_.input]); }
 
  private:
   static constexpr std::size_t kMostAxes = 8;
   static constexpr std::int64_t kMostEntries = 1 << 24;
+
+  Dims without_batch_axis(Dims dims) const {
+    if (has_batch_axis_ && dims.size() > 1 && dims[0] == 1) dims.erase(dims.begin());
+    return dims;
+  }
 
   Value step(const Value& x) override {
     std::vector<std::optional<Value>> sums(layers_.size());
@@ -87,13 +92,16 @@ class Network final : public Module {
         if (edge.from == index && !edge.is_delayed) send(edge.to, out);
       }
     }
-    return *sums[graph_.output];
+    return reshape(*sums[graph_.output],
+                   batched_shape(x.shape()[0], without_batch_axis(inputs_[graph_.output])));
   }
 
   Graph graph_;
   std::vector<std::size_t> order_;
   std::vector<std::shared_ptr<Layer>> layers_;
   std::vector<Dims> inputs_;
+  /// The graph's Input has kept its exporter's, which the model's input and output leave out.
+  bool has_batch_axis_ = false;
 };
 
 }  // namespace
@@ -102,14 +110,12 @@ class Network final : public Module {
 NirModel from_nir(const std::filesystem::path& path, const NirOptions& options) {
   try {
     exchange::nir::Graph graph = exchange::nir::read_graph(path);
-    const exchange::nir::Stepping stepping{
-        options.dt ? options.dt : graph.dt,
-        options.reset ? options.reset == nn::Reset::subtract : graph.subtracts};
-    if (stepping.dt && !(*stepping.dt > 0 && std::isfinite(*stepping.dt)))
-      fail("dt is {}; give a positive number of seconds", *stepping.dt);
+    const exchange::nir::Stepping stepping = exchange::nir::choose_stepping(graph, options);
+    std::vector<std::string> warnings = exchange::nir::check_stepping(graph, options);
+    for (std::string& warning : warnings) warning = fmt::format("{}: {}", path.string(), warning);
     const auto network =
         std::make_shared<exchange::nir::Network>(std::move(graph), stepping, path.string());
-    return {network, network->inputs(), stepping.dt};
+    return {network, network->inputs(), stepping.dt, std::move(warnings)};
   } catch (const ValueError& error) {
     fail("cannot load {}: {}", path.string(), error.what());
   }

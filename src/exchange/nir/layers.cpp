@@ -58,18 +58,16 @@ class Plain final : public Layer {
   Value step(const Value& x) override { return body(x); }
 };
 
-/// I, LI and CubaLI, and the same with a threshold.
+/// I, LI and CubaLI, and the same with a threshold. They start at rest.
 class Neurons final : public Layer {
  public:
   Neurons(const Node& node, const Dims& inputs, const Stepping& stepping)
       : dims_(node.array("r").size() == element_count(inputs) && !node.array("r").dims().empty()
                   ? node.array("r").dims()
                   : inputs),
-        subtracts_(stepping.subtracts),
-        v_(add("v", State(dims_))) {
-    const auto or_else = [&](const char* key, double value) {
-      return node.has(key) ? spread(node, key, dims_) : Tensor::full({}, value);
-    };
+        reset_(stepping.reset),
+        v_leak_(spread_or(node, "v_leak", 0)),
+        v_(add("v", State(dims_, {.initial = v_leak_}))) {
     const auto rate = [&](const char* key) {
       Tensor rates(spread(node, key, dims_).view());
       for (double& tau : rates.values<double>()) {
@@ -85,8 +83,9 @@ class Neurons final : public Layer {
     }
     if (node.type != "I" && node.type != "IF") rate_ = rate(current_ ? "tau_mem" : "tau");
     if (node.type.ends_with("IF")) threshold_ = spread(node, "v_threshold", dims_);
-    w_in_ = or_else("w_in", 1), v_leak_ = or_else("v_leak", 0), v_reset_ = or_else("v_reset", 0);
-    if (threshold_ && std::ranges::min(threshold_->to_doubles()) < 0)
+    w_in_ = spread_or(node, "w_in", 1);
+    v_reset_ = spread_or(node, "v_reset", 0);
+    if (threshold_ && rests_above_threshold())
       has_begun_ = add("has_begun", State({1}, {.dtype = DType::boolean}));
   }
 
@@ -95,15 +94,26 @@ class Neurons final : public Layer {
     return has_begun_ ? fire() * shaped(has_begun_->value(), Dims(dims_.size(), 1)) : fire();
   }
 
-  /// After any reset.
+  /// After any reset that comes before the leak.
   Value voltage() const {
-    if (!threshold_) return v_.value();
+    if (!threshold_ || reset_ == nn::Reset::subtract_after_leak) return v_.value();
+    if (reset_ == nn::Reset::subtract) return v_.value() - subtracted();
     const Value fired = detach(previous());
-    return subtracts_ ? v_.value() - fired * numbers(*threshold_)
-                      : v_.value() * (1 - fired) + fired * numbers(v_reset_);
+    return v_.value() * (1 - fired) + fired * numbers(v_reset_);
   }
 
  private:
+  Tensor spread_or(const Node& node, const std::string& key, double otherwise) const {
+    return node.has(key) ? spread(node, key, dims_) : Tensor::full(dims_, otherwise);
+  }
+
+  /// Then the starting voltage would pass for a spike before the first step.
+  bool rests_above_threshold() const {
+    return !std::ranges::equal(v_leak_.to_doubles(), threshold_->to_doubles(), std::less_equal());
+  }
+
+  Value subtracted() const { return detach(previous()) * numbers(*threshold_); }
+
   /// As one literal if they are all equal, which the graph then simplifies.
   static Value numbers(const Tensor& values) {
     const auto [low, high] = std::ranges::minmax(values.values<double>());
@@ -121,17 +131,19 @@ class Neurons final : public Layer {
       drive = current_->value();
     }
     const Value rate = rate_ ? numbers(*rate_) : Operand(1);
-    v_.set((rate_ ? (1 - rate) * voltage() + rate * numbers(v_leak_) : voltage()) +
-           rate * numbers(r_) * drive);
+    const Value leaked = rate_ ? (1 - rate) * voltage() + rate * numbers(v_leak_) : voltage();
+    const Value driven = leaked + rate * numbers(r_) * drive;
+    v_.set(threshold_ && reset_ == nn::Reset::subtract_after_leak ? driven - subtracted() : driven);
     if (has_begun_) has_begun_->set(1);
     return threshold_ ? fire() : v_.value();
   }
 
   Dims dims_;
-  bool subtracts_;
+  nn::Reset reset_;
+  Tensor v_leak_;
   State v_;
   std::optional<State> current_, has_begun_;
-  Tensor r_, w_in_, v_leak_, v_reset_, current_rate_;
+  Tensor r_, w_in_, v_reset_, current_rate_;
   std::optional<Tensor> rate_, threshold_;
 };
 
@@ -200,8 +212,31 @@ class DelayLine final : public Layer {
   Tensor chosen_, at_once_;
 };
 
+/// A weight of [groups..., outputs, inputs] holds a matrix for each row of its input.
+void make_grouped_affine(const Node& node, const Dims& inputs, Plain& layer) {
+  const Dims& shape = node.array("weight").dims();
+  Dims outputs(shape.begin(), shape.end() - 1);
+  const std::int64_t groups = element_count(outputs) / outputs.back();
+  if (element_count(inputs) != groups * shape.back())
+    fail("its weight has the shape {}, and its input {}; give [groups..., outputs, inputs]",
+         to_string(shape), to_string(inputs));
+  const Tensor matrices =
+      with_axes(node.array("weight").reshaped({groups, outputs.back(), shape.back()}), {0, 2, 1});
+  const Param weight = layer.add(
+      "weight", Param(groups == 1 ? matrices.reshaped({shape.back(), outputs.back()}) : matrices));
+  std::optional<Param> bias;
+  if (node.type == "Affine") bias = layer.add("bias", Param(spread(node, "bias", outputs)));
+  layer.body = [=, width = shape.back()](const Value& x) {
+    const Value y = shaped(groups == 1 ? matmul(shaped(x, {width}), weight)
+                                       : einsum("bgi,gio->bgo", shaped(x, {groups, width}), weight),
+                           outputs);
+    return bias ? y + *bias : y;
+  };
+}
+
 void make_affine(const Node& node, const Dims& inputs, Plain& layer) {
   const Dims& shape = node.array("weight").dims();
+  if (shape.size() > 2) return make_grouped_affine(node, inputs, layer);
   if (shape.size() != 2 || inputs.empty() ||
       (shape[1] != inputs.back() && shape[1] != element_count(inputs)))
     fail("its weight has the shape {}, and its input {}; give [outputs, inputs]", to_string(shape),
@@ -278,6 +313,17 @@ void make_pool(const Node& node, Plain& layer) {
   };
 }
 
+/// Lets a layer pass over a leading axis of 1.
+void skip_batch_axis(const Dims& inputs, Plain& layer) {
+  layer.body = [body = layer.body,
+                sample = Dims(inputs.begin() + 1, inputs.end())](const Value& x) {
+    const Value y = body(shaped(x, sample));
+    Dims outputs = y.dims();
+    outputs.insert(outputs.begin(), 1);
+    return shaped(y, outputs);
+  };
+}
+
 Dims flattened(const Node& node, Dims dims) {
   const auto axis = [&](const char* key) {
     const std::int64_t given = node.sizes(key, 1)[0],
@@ -294,6 +340,11 @@ Dims flattened(const Node& node, Dims dims) {
 }  // namespace
 
 Value Layer::previous() const { bug("only a node with a state or spikes cuts a cycle"); }
+
+bool has_batch_axis(const Node& node, const Dims& inputs) {
+  const std::size_t positions = node.type.ends_with("2d") ? 2 : node.type.ends_with("1d") ? 1 : 0;
+  return positions > 0 && inputs.size() == positions + 2 && inputs[0] == 1;
+}
 
 Value voltage_of(const Layer& layer) { return dynamic_cast<const Neurons&>(layer).voltage(); }
 
@@ -326,6 +377,7 @@ std::shared_ptr<Layer> make_layer(const Node& node, const Dims& inputs, const St
   } else if (node.type != "Input" && node.type != "Output") {
     fail("that type is not known; upgrade spiketrace, or replace the node");
   }
+  if (has_batch_axis(node, inputs)) skip_batch_axis(inputs, *layer);
   return layer;
 }
 

@@ -1,9 +1,9 @@
 #pragma once
 
 #include <memory>
-#include <optional>
 
 #include "exchange/nir/graph.h"
+#include "exchange/nir/stepping.h"
 #include "spiketrace/graph/module.h"
 
 namespace spiketrace::exchange::nir {
@@ -15,10 +15,9 @@ class Layer : public Module {
   virtual Value previous() const;
 };
 
-struct Stepping {
-  std::optional<double> dt;
-  bool subtracts = false;
-};
+/// Whether the node is a convolution or a pool, and `inputs` has one axis too many for it, of size
+/// 1: the batch of the sample that an exporter traced with.
+bool has_batch_axis(const Node& node, const Dims& inputs);
 
 /// `inputs` is one sample's shape. `is_fed_back` says that a delayed edge leaves the node.
 std::shared_ptr<Layer> make_layer(const Node& node, const Dims& inputs, const Stepping& stepping,

@@ -18,10 +18,28 @@ Polynomial plus(Polynomial sum, const Polynomial& other, double factor = 1) {
   return sum;
 }
 
+/// The nearest one that the node reads position by position. Null if there is none.
+const StepState* state_read_by(const Step& step, NodeId id) {
+  std::vector<NodeId> reached = step.graph[id].operands;
+  std::set<NodeId> seen;
+  for (std::size_t k = 0; k < reached.size(); ++k) {
+    const NodeId read = reached[k];
+    for (const StepState& state : step.states) {
+      if (read == state.previous || read == state.next) return &state;
+    }
+    const spiketrace::Node& node = step.graph[read];
+    if (node.op == Op::elementwise && seen.insert(read).second)
+      reached.insert(reached.end(), node.operands.begin(), node.operands.end());
+  }
+  return nullptr;
+}
+
 }  // namespace
 
-void refuse_node(const spiketrace::Graph& graph, NodeId id, std::string_view why) {
-  fail("NIR cannot hold {}{}; export to C or ONNX, which can", describe_node(graph, id), why);
+void refuse_node(const Step& step, NodeId id, std::string_view why) {
+  const StepState* state = state_read_by(step, id);
+  fail("NIR cannot hold {}{}{}; export to C or ONNX, which can", describe_node(step.graph, id), why,
+       state == nullptr ? "" : fmt::format(", on the state '{}'", state->path));
 }
 
 Expander::Expander(const Step& step) : step_(step) {
@@ -43,7 +61,7 @@ Polynomial Expander::multiply(const Polynomial& a, const Polynomial& b, NodeId i
         if (step_.graph[atom].domain != Domain::binary || std::ranges::count(both, atom) == 0)
           both.push_back(atom);
       }
-      if (both.size() > 2) refuse_node(step_.graph, id, " of several changing values");
+      if (both.size() > 2) refuse_node(step_, id, " of several changing values");
       std::ranges::sort(both);
       std::ranges::transform(factors, left_factors, factors.begin(), std::multiplies());
       product = plus(std::move(product), {{both, factors}});
@@ -78,7 +96,7 @@ Polynomial Expander::opened(NodeId id) const {
       break;
     default: break;
   }
-  refuse_node(step_.graph, id);
+  refuse_node(step_, id);
 }
 
 }  // namespace spiketrace::exchange::nir

@@ -34,6 +34,8 @@ class Expander {
   mutable std::map<NodeId, Polynomial> known_;
 };
 
-[[noreturn]] void refuse_node(const spiketrace::Graph& graph, NodeId id, std::string_view why = "");
+/// Names the operation, and the state that it acts on, whose path tells which part of a layer it
+/// is.
+[[noreturn]] void refuse_node(const Step& step, NodeId id, std::string_view why = "");
 
 }  // namespace spiketrace::exchange::nir

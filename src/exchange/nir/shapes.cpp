@@ -33,7 +33,7 @@ Tensor Shape::arranged(const std::vector<double>& values) const {
 
 Shape Shapes::operator()(NodeId id) {
   const std::optional<Shape> shape = find(id);
-  if (!shape) refuse_node(step_.graph, id, " that the input does not reach");
+  if (!shape) refuse_node(step_, id, " that the input does not reach");
   return *shape;
 }
 
@@ -101,7 +101,7 @@ std::optional<Shape> Shapes::derive(NodeId id) {
         [&](auto, auto address) { moved.places.push_back(source->places[address]); });
     if (moved.places.size() != source->places.size() ||
         std::set(moved.places.begin(), moved.places.end()).size() != moved.places.size())
-      refuse_node(step_.graph, id);
+      refuse_node(step_, id);
     return moved;
   }
   if (node.op != Op::product && node.op != Op::fold) return std::nullopt;
@@ -112,7 +112,7 @@ std::optional<Shape> Shapes::derive(NodeId id) {
     return Shape::channels_last(windows->positions, node.width / element_count(windows->positions));
   if (node.op == Op::product && step_.graph[node.operands[0]].width == node.inner)
     return Shape::flat(node.width);
-  refuse_node(step_.graph, id, node.op == Op::product ? " in groups, or over several rows" : "");
+  refuse_node(step_, id, node.op == Op::product ? " in groups, or over several rows" : "");
 }
 
 }  // namespace spiketrace::exchange::nir

@@ -21,12 +21,13 @@ constexpr std::int64_t kStepsBetweenUpdates = 16;
 
 /// The stream to resume, or else the model to train further, if there is either.
 std::optional<SavedModel> find_saved(const Request& request,
-                                     const std::optional<std::filesystem::path>& latest) {
+                                     const std::optional<std::filesystem::path>& latest,
+                                     Observer& observer) {
   if (latest) {
     const exchange::Checkpoint saved = exchange::read_checkpoint(*latest);
     return SavedModel{saved, request.sources.resolve(inherited_from(saved))};
   }
-  if (request.model) return open_model(request, {.trains = true});
+  if (request.model) return open_model(request, observer, {.trains = true});
   return std::nullopt;
 }
 
@@ -83,7 +84,7 @@ LivePlan plan_stream(const Request& request, const LiveOptions& options, Observe
   const std::optional<std::filesystem::path> latest =
       request.resume ? RunFolder::latest(request.folder) : std::nullopt;
   const bool resumes = latest.has_value();
-  const std::optional<SavedModel> saved = find_saved(request, latest);
+  const std::optional<SavedModel> saved = find_saved(request, latest, observer);
   Recipe recipe = saved ? saved->recipe : request.sources.resolve();
   adapt_to_stream(recipe, request.sources, resumes);
 

@@ -108,7 +108,7 @@ class Planner {
   /// A run that resumes no longer needs the model that it began with, and can stand in for it.
   SavedModel open_initial_model() const {
     if (request_.model)
-      return open_model(request_, {.trains = true, .resumed = resumed_settings()});
+      return open_model(request_, observer_, {.trains = true, .resumed = resumed_settings()});
     return {*run_,
             request_.sources.resolve(formats::overlay(inherited_from(*run_), resumed_settings()))};
   }
