@@ -35,12 +35,15 @@ void skip(std::string_view& text, std::string_view letters) {
 
 /// All that follows `key` in the header, which is a Python dictionary. Empty if it has no such key.
 std::string_view after_key(std::string_view header, std::string_view key) {
-  const std::size_t at = header.find(key);
-  if (at == std::string_view::npos) return {};
-  header.remove_prefix(at + key.size());
-  skip(header, "'\"");
-  skip(header, ": ");
-  return header;
+  for (std::size_t at = 0; (at = header.find(key)) != std::string_view::npos;) {
+    header.remove_prefix(at + key.size());
+    skip(header, "'\" ");
+    // A field may have the same name, but no colon follows that.
+    if (!header.starts_with(':')) continue;
+    skip(header, ": ");
+    return header;
+  }
+  return {};
 }
 
 std::optional<Dims> parse_shape(std::string_view text) {

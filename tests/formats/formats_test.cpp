@@ -167,6 +167,9 @@ TEST_F(Safetensors, RefusesAHeaderThatDoesNotFitTheData) {
   EXPECT_THAT(reading("{" + entry("w", "U8", "[99999999999]", "[0,99999999999]") + "}", 4),
               Refuses<FileError>("truncated"));
   EXPECT_THAT(reading(R"({"w":)" + std::string(100000, '['), 0), Refuses<FileError>("nested"));
+  // Brackets in a name are no nesting, so the tensor's size is what is found wrong.
+  EXPECT_THAT(reading("{" + entry(R"(\"[[[[)", "U8", "[9]", "[0,9]") + "}", 4),
+              Refuses<FileError>("truncated"));
 }
 
 /// Every prefix of a file is refused, and a changed byte gives a FileError or a result.
