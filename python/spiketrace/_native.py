@@ -10,6 +10,7 @@ _PACKAGE_OF_LIBRARY = {
     "libhdf5": "libhdf5-dev",
     "libhwy": "libhwy-dev",
     "libicuuc": "libicu-dev",
+    "liblzf": "liblzf-dev",
     "libmpi": "libopenmpi-dev",
     "libtomlplusplus": "libtomlplusplus-dev",
     "libzip": "libzip-dev",

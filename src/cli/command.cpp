@@ -104,7 +104,7 @@ class Flags {
   /// What text and plain arrays leave open.
   void table() {
     RecordingOptions& options = arguments_.recording;
-    command_.add_option("--time-unit", options.time_unit, "Of times in text")
+    command_.add_option("--time-unit", options.time_unit, "Of times in text, arrays or HDF5")
         ->check(CLI::IsMember({"s", "ms", "us", "ns"}));
     command_.add_option("--index-base", options.index_base, "Where coordinates count from")
         ->check(CLI::IsMember({0, 1}));

@@ -5,6 +5,7 @@
 #include <span>
 #include <vector>
 
+#include "data/step_clock.h"
 #include "spiketrace/io/dataset.h"
 #include "spiketrace/learn/batch.h"
 
@@ -12,9 +13,6 @@ namespace spiketrace::data {
 
 inline constexpr std::int64_t kMaxSteps = std::int64_t{1} << 24;
 inline constexpr std::int64_t kMaxChannels = std::int64_t{1} << 24;
-
-/// Of a time from the start, in the unit of `dt`.
-double step_of(double time, double dt);
 
 /// step * kMaxChannels + channel, which sorts as events must.
 using Place = std::int64_t;
@@ -33,8 +31,12 @@ struct BinnedRecording {
   std::int64_t cut = 0;
 };
 
-/// The spikes may come in any order.
+/// Refuses spikes that have no place. Times before 0 have one only if `allows_negative`.
+void check_spikes(std::span<const double> times, std::span<const double> channels,
+                  bool allows_negative);
+
+/// The spikes may come in any order. `type` gives the unit and the precision of their times.
 BinnedRecording bin(std::span<const double> times, std::span<const double> channels,
-                    const Binning& binning);
+                    const Binning& binning, const StoredTime& type = {.unit = 1e6});
 
 }  // namespace spiketrace::data

@@ -76,6 +76,7 @@ Sequences stream_recording(const std::filesystem::path& path, const DatasetOptio
                    .warnings = summary.info.warnings};
   inputs.require_model(*options.inputs);
   BinnedStream stream(path, options.recording, summary, frame);
+  if (stream.late_start_warning) inputs.warnings.push_back(*stream.late_start_warning);
   if (stream.start() != 0)
     inputs.warnings.push_back(
         fmt::format("step 0 of {} begins at {} µs", inputs.file, stream.start()));

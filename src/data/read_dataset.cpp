@@ -75,6 +75,12 @@ Tensor read_labels_file(const fs::path& path, std::vector<std::string>& classes,
       formats::is_npy(file) || !is_table(file) || file.size() == 0)
     return formats::NpyFile(path).read();
   const std::unique_ptr<Rows> rows = open_rows(path);
+  if (std::ranges::any_of(rows->names,
+                          [](const std::string& name) { return name.starts_with("starttime"); }))
+    fail<FileError>(
+        "{} labels intervals of a recording, which are not read; cut the recording into a file for "
+        "each interval, in a folder for each class",
+        rows->file);
   if (const std::optional<std::size_t> column = label_column(*rows)) {
     std::vector<std::string> labels;
     while (rows->next()) labels.push_back(label_text(*rows, *column, kind));

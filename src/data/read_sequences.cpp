@@ -73,10 +73,10 @@ Sequences read_array(formats::NpyFile& file, const std::string& name) {
 
 /// The first of a .npz file's arrays that `fits`, or "".
 std::string find_array(
-    const std::filesystem::path& path,
+    const formats::NpzFile& archive,
     const std::function<bool(const std::string&, const formats::NpyFile&)>& fits) {
-  for (const std::string& name : formats::npz_arrays(path)) {
-    if (fits(name, formats::NpyFile(path, name))) return name;
+  for (const std::string& name : archive.names()) {
+    if (fits(name, formats::NpyFile(archive, name))) return name;
   }
   return "";
 }
@@ -111,7 +111,7 @@ Sequences encode_series(const std::vector<std::vector<double>>& series, std::int
 
 bool holds_samples(const std::filesystem::path& path) {
   const formats::InputFile file(path);
-  if (formats::is_npz(file)) return !find_array(path, is_input_array).empty();
+  if (formats::is_npz(file)) return !find_array(formats::NpzFile(path), is_input_array).empty();
   return formats::is_hdf5(file) ||
          (formats::is_npy(file) && formats::NpyFile(path).dims().size() > 2);
 }
@@ -126,28 +126,31 @@ LabelledSequences read_samples(const std::filesystem::path& path, DatasetOptions
   if (formats::is_hdf5(file)) {
     if (options.binning.crop || options.binning.downsample > 1)
       fail("{} has channels and no sensor; leave --crop and --downsample out", file.name());
-    Sequences inputs = read_shd_spikes(path, options.binning);
+    Sequences inputs = read_shd_spikes(path, options.binning, options.recording);
     return {std::move(inputs),
             options.labels ? std::nullopt : std::optional(read_shd_labels(path))};
   }
   LabelledSequences result;
   std::string member;
+  std::optional<formats::NpzFile> archive;
   if (formats::is_npz(file)) {
-    member = find_array(path, is_input_array);
+    archive.emplace(path);
+    member = find_array(*archive, is_input_array);
     const std::string labels = find_array(
-        path, [](const std::string& name, const formats::NpyFile&) { return names_labels(name); });
+        *archive,
+        [](const std::string& name, const formats::NpyFile&) { return names_labels(name); });
     const auto is_another = [&](const std::string& name, const formats::NpyFile& array) {
       return name != member && name != labels &&
              (is_input_array(name, array) || names_labels(name));
     };
-    if (!find_array(path, is_another).empty())
+    if (!find_array(*archive, is_another).empty())
       fail(
           "{} has the arrays {}, and it is unclear which to use; save one set to a file, as "
           "x and y",
-          file.name(), join(formats::npz_arrays(path)));
-    if (!labels.empty()) result.labels = formats::NpyFile(path, labels).read();
+          file.name(), join(archive->names()));
+    if (!labels.empty()) result.labels = formats::NpyFile(*archive, labels).read();
   }
-  formats::NpyFile array(path, member);
+  formats::NpyFile array = archive ? formats::NpyFile(*archive, member) : formats::NpyFile(path);
   result.inputs = read_array(array, file.name());
   if (!options.encoding.name) return result;
   std::vector<std::vector<double>> series;
@@ -173,6 +176,7 @@ Sequences read_recordings(const std::vector<std::filesystem::path>& files,
   options.binning = frame.binning();
   Sequences inputs{.channels = element_count(frame.dims()), .binned = true};
   if (frame.dims().size() > 1) inputs.frame = frame.dims();
+  bool has_late_start = false;
   for (std::size_t k = 0; k < files.size(); ++k) {
     BinnedStream stream(files[k], options.recording, summaries[k], frame);
     if (stream.steps() > kMaxSteps)
@@ -182,6 +186,8 @@ Sequences read_recordings(const std::vector<std::filesystem::path>& files,
     inputs.lengths.push_back(stream.steps());
     inputs.cut += stream.cut;
     inputs.cropped += stream.cropped;
+    if (stream.late_start_warning && !std::exchange(has_late_start, true))
+      inputs.warnings.push_back(*stream.late_start_warning);
     // What is said of one file's units would be said of all.
     std::ranges::copy_if(summaries[k].info.warnings, std::back_inserter(inputs.warnings),
                          [&](const std::string& warning) {

@@ -9,7 +9,8 @@
 // variable-length array for each sample, and `labels` one number.
 namespace spiketrace::data {
 
-Sequences read_shd_spikes(const std::filesystem::path& path, const Binning& binning);
+Sequences read_shd_spikes(const std::filesystem::path& path, const Binning& binning,
+                          const RecordingOptions& options);
 Tensor read_shd_labels(const std::filesystem::path& path);
 
 }  // namespace spiketrace::data

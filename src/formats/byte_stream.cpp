@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <span>
 
+#include "base/fail.h"
 #include "formats/text.h"
 
 namespace spiketrace::formats {
@@ -25,6 +26,11 @@ std::optional<std::string> ByteStream::take_header_line(std::string_view mark,
   for (std::uint64_t size = kUsualLine; size <= kLongestLine && end == std::string_view::npos;
        size *= 2)
     end = peek(size).find('\n');
+  if (end == std::string_view::npos && left() > 2 * kSurelyText && is_printable(peek(kLongestLine)))
+    fail<FileError>(
+        "{} is truncated or damaged: the line of its header at byte {} does not end within {} "
+        "bytes; copy it again",
+        name(), offset_, std::min(left(), kLongestLine));
   if (end == std::string_view::npos || !is_printable(peek(end))) return std::nullopt;
   if (end < kSurelyText && !peek(end + 2).ends_with(mark[0]) && left() % record_bytes == 0 &&
       (left() - end - 1) % record_bytes != 0 && peek(5) != "% end")

@@ -14,6 +14,12 @@ static_assert(std::endian::native == std::endian::little,
 /// The value of an IEEE 754 half-precision number.
 float widen_half(std::uint16_t bits);
 
+/// In bits, of an IEEE 754 number of so many bytes, once it is read as a double.
+constexpr int float_precision(std::size_t bytes) {
+  if (bytes == 2) return 11;
+  return bytes == 4 ? 24 : 53;
+}
+
 /// Turns big-endian elements of `width` bytes into the host's.
 void swap_bytes(std::span<std::byte> elements, std::size_t width);
 

@@ -51,7 +51,7 @@ void fail_with_errno(std::string_view verb, const fs::path& path) {
 }
 
 // Without O_NONBLOCK, opening a pipe would wait for a writer.
-InputFile::InputFile(const fs::path& path, const std::string& member)
+InputFile::InputFile(const fs::path& path)
     : name_(path.string()), descriptor_(::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK)) {
   struct stat status{};
   if (descriptor_.get() < 0 || ::fstat(descriptor_.get(), &status) != 0) {
@@ -62,9 +62,11 @@ InputFile::InputFile(const fs::path& path, const std::string& member)
                     S_ISDIR(status.st_mode) ? "folder" : "pipe or a device");
   }
   size_ = status.st_size;
-  if (member.empty()) return;
-  size_ = member_.emplace(path, member).size();
-  name_ = fmt::format("{} in {}", member, name_);
+}
+
+InputFile::InputFile(const ZipArchive& archive, const std::string& member)
+    : name_(fmt::format("{} in {}", member, archive.name())), descriptor_(-1) {
+  size_ = member_.emplace(archive, member).size();
 }
 
 void InputFile::require(std::uint64_t offset, std::uint64_t count, std::string_view what) const {

@@ -33,8 +33,8 @@ class Descriptor {
 /// A regular file, open for reading. Every failure is a FileError that names it.
 class InputFile {
  public:
-  /// `member`, if given, is a file inside the zip archive at `path`.
-  explicit InputFile(const std::filesystem::path& path, const std::string& member = "");
+  explicit InputFile(const std::filesystem::path& path);
+  InputFile(const ZipArchive& archive, const std::string& member);
 
   const std::string& name() const { return name_; }
   std::uint64_t size() const { return size_; }

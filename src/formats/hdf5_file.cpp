@@ -4,11 +4,14 @@
 
 #include <algorithm>
 #include <cstring>
+#include <limits>
 #include <span>
 
 #include "base/fail.h"
 #include "formats/bytes.h"
+#include "formats/hdf5_filters.h"
 #include "formats/hdf5_handle.h"
+#include "formats/signatures.h"
 
 namespace spiketrace::formats {
 namespace {
@@ -26,6 +29,11 @@ std::string root_cause() {
   return cause;
 }
 
+[[noreturn]] void fail_to_read(const std::string& name, const std::string& cause) {
+  fail<FileError>("cannot read {}: {}; if it is truncated or damaged, copy or write it again", name,
+                  cause);
+}
+
 bool is_number(hid_t type) {
   return H5Tget_class(type) == H5T_INTEGER || H5Tget_class(type) == H5T_FLOAT;
 }
@@ -33,6 +41,15 @@ bool is_number(hid_t type) {
 bool is_little_endian_half(hid_t type) {
   return H5Tget_class(type) == H5T_FLOAT && H5Tget_size(type) == 2 && H5Tget_ebias(type) == 15 &&
          H5Tget_order(type) == H5T_ORDER_LE;
+}
+
+/// A filter may have been passed over for every chunk, so a missing one is named only on failure.
+void read_selection(hid_t array, hid_t type, hid_t in_memory, hid_t in_file, void* out,
+                    const std::string& name) {
+  if (H5Dread(array, type, in_memory, in_file, H5P_DEFAULT, out) >= 0) return;
+  const std::string cause = root_cause();
+  require_filters(array, name);
+  fail_to_read(name, cause);
 }
 
 /// Variable-length arrays that the library allocates.
@@ -49,22 +66,22 @@ struct RaggedRows {
 
 }  // namespace
 
-void fail_in_hdf5(const std::string& name) {
-  fail<FileError>("cannot read {}: {}; if it is truncated or damaged, copy or write it again", name,
-                  root_cause());
-}
+void fail_in_hdf5(const std::string& name) { fail_to_read(name, root_cause()); }
 
 bool is_hdf5(const InputFile& file) {
   // A user block of 512 bytes, or of twice that and so on, may come before the signature.
   constexpr std::string_view kSignature = "\x89HDF\r\n\x1a\n";
   for (std::uint64_t at = 0; at + kSignature.size() <= file.size(); at = at == 0 ? 512 : 2 * at) {
-    if (file.read_text(at, kSignature.size(), "its signature") == kSignature) return true;
+    if (file.read_text(at, kSignature.size(), "its signature") != kSignature) continue;
+    // That is also where a tar archive keeps its members.
+    return at == 0 || !is_tar(file);
   }
   return false;
 }
 
 Hdf5File::Hdf5File(const std::filesystem::path& path) : name_(path.string()) {
   const Hdf5Quiet quiet;
+  register_lzf_filter();
   const Hdf5Handle access(H5Pcreate(H5P_FILE_ACCESS), name_);
   // Many cluster file systems have no locks, and reading needs none.
   H5Pset_file_locking(access, false, true);
@@ -111,8 +128,7 @@ Tensor Hdf5Array::read() const {
                     to_string(dims_), kMaxWholeArray);
   }
   Tensor array(DType::float64, dims_);
-  checked(H5Dread(*handle_, H5T_NATIVE_DOUBLE, H5S_ALL, H5S_ALL, H5P_DEFAULT, array.bytes().data()),
-          name_);
+  read_selection(*handle_, H5T_NATIVE_DOUBLE, H5S_ALL, H5S_ALL, array.bytes().data(), name_);
   return array;
 }
 
@@ -138,7 +154,7 @@ std::vector<std::vector<double>> Hdf5Array::read_rows(std::int64_t first,
   const Hdf5Handle in_memory(H5Screate_simple(1, &size, nullptr), name_);
   checked(H5Sselect_hyperslab(in_file, H5S_SELECT_SET, &start, nullptr, &size, nullptr), name_);
   RaggedRows raw(count);
-  checked(H5Dread(*handle_, type, in_memory, in_file, H5P_DEFAULT, raw.rows.data()), name_);
+  read_selection(*handle_, type, in_memory, in_file, raw.rows.data(), name_);
 
   std::vector<std::vector<double>> rows;
   for (const hvl_t& row : raw.rows) {
@@ -151,6 +167,15 @@ std::vector<std::vector<double>> Hdf5Array::read_rows(std::int64_t first,
     }
   }
   return rows;
+}
+
+int Hdf5Array::row_precision() const {
+  const Hdf5Quiet quiet;
+  const Hdf5Handle stored(H5Dget_type(*handle_), name_);
+  if (H5Tget_class(stored) != H5T_VLEN) return std::numeric_limits<double>::digits;
+  const Hdf5Handle element(H5Tget_super(stored), name_);
+  return float_precision(H5Tget_class(element) == H5T_FLOAT ? H5Tget_size(element)
+                                                            : sizeof(double));
 }
 
 bool Hdf5Array::holds_text() const {
@@ -168,7 +193,7 @@ std::vector<std::string> Hdf5Array::read_texts(std::int64_t most) const {
     fail<FileError>("{} has the shape {}; give at most {} short texts", name_, to_string(dims_),
                     most);
   std::string stored(count * size, '\0');
-  checked(H5Dread(*handle_, type, H5S_ALL, H5S_ALL, H5P_DEFAULT, stored.data()), name_);
+  read_selection(*handle_, type, H5S_ALL, H5S_ALL, stored.data(), name_);
   std::vector<std::string> texts;
   for (std::int64_t k = 0; k < count; ++k) {
     char* text = &stored[k * size];

@@ -46,6 +46,8 @@ class Hdf5Array {
   std::vector<std::string> read_texts(std::int64_t most) const;
   /// Some entries of a list of variable-length arrays.
   std::vector<std::vector<double>> read_rows(std::int64_t first, std::int64_t count) const;
+  /// In bits, of the numbers that `read_rows` gives.
+  int row_precision() const;
 
  private:
   std::string name_;

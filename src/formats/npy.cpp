@@ -1,8 +1,9 @@
 #include "formats/npy.h"
 
 #include <algorithm>
+#include <cmath>
 #include <cstring>
-#include <utility>
+#include <span>
 
 #include "base/fail.h"
 #include "formats/byte_stream.h"
@@ -27,22 +28,20 @@ Tensor as_host_numbers(Tensor stored, const NpyType& type) {
 bool is_npy(const InputFile& file) { return file.head(kNpyMagic.size()) == kNpyMagic; }
 bool is_npz(const InputFile& file) { return file.head(4) == "PK\x03\x04"; }
 
-std::vector<std::string> npz_arrays(const std::filesystem::path& path) {
-  std::vector<std::string> names;
-  for (const std::string& member : list_zip_members(path)) {
-    if (member.ends_with(".npy")) names.push_back(member.substr(0, member.size() - 4));
+NpzFile::NpzFile(const std::filesystem::path& path) : archive_(path) {
+  for (const std::string& member : archive_.members()) {
+    if (member.ends_with(".npy")) names_.push_back(member.substr(0, member.size() - 4));
   }
-  if (names.empty())
+  if (names_.empty())
     fail<FileError>(
         "{} is a zip archive with no .npy array; unpack it, and name a file or folder from inside",
         path.string());
-  return names;
 }
 
-NpyFile::NpyFile(const std::filesystem::path& path, const std::string& member)
-    : file_(path, member.empty() ? "" : member + ".npy"),
-      header_(file_),
-      is_member_(!member.empty()) {}
+NpyFile::NpyFile(const std::filesystem::path& path) : file_(path), header_(file_) {}
+
+NpyFile::NpyFile(const NpzFile& archive, const std::string& name)
+    : file_(archive.archive(), name + ".npy"), header_(file_), is_member_(true) {}
 
 std::vector<std::string> NpyFile::field_names() const {
   std::vector<std::string> names;
@@ -109,12 +108,28 @@ std::string NpyFile::truncation() const {
   return truncation_warning(file_.name(), header_.data_offset + whole_rows() * row_bytes());
 }
 
-std::vector<double> NpyFile::read_numbers(std::int64_t first_row, std::int64_t rows) {
+int NpyFile::precision(std::size_t index) const {
+  const NpyType& type = header_.fields[index % header_.fields.size()].type;
+  const bool is_short_float = type.is_half || type.dtype == DType::float32;
+  return float_precision(is_short_float ? size_of(type.dtype) : sizeof(double));
+}
+
+NpyNumbers NpyFile::read_numbers(std::int64_t first_row, std::int64_t rows) {
   const std::int64_t width = row_numbers();
-  std::vector<double> numbers(rows * width);
+  NpyNumbers numbers{.values = std::vector<double>(rows * width)};
   const auto spread = [&](const Tensor& values, std::int64_t first, std::int64_t stride) {
-    for (const double value : values.to_doubles())
-      numbers[std::exchange(first, first + stride)] = value;
+    const bool is_long = values.dtype() == DType::int64 || values.dtype() == DType::uint64;
+    const std::span<const std::byte> bytes = values.bytes();
+    for (std::int64_t k = 0; const double value : values.to_doubles()) {
+      const std::int64_t at = first + k * stride;
+      numbers.values[at] = value;
+      if (is_long && std::abs(value) >= 0x1p53 && value < 0x1p63) {
+        numbers.large_integers.resize(numbers.values.size());
+        std::memcpy(&numbers.large_integers[at], &bytes[k * sizeof(std::int64_t)],
+                    sizeof(std::int64_t));
+      }
+      ++k;
+    }
   };
   if (is_transposed() && (is_member_ || dims().size() > 2)) {
     for (std::int64_t row = 0; row < rows; ++row) spread(read_row(first_row + row), row * width, 1);

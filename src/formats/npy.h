@@ -13,15 +13,35 @@ namespace spiketrace::formats {
 
 bool is_npy(const InputFile& file);
 bool is_npz(const InputFile& file);
-/// The names of a .npz file's arrays.
-std::vector<std::string> npz_arrays(const std::filesystem::path& path);
+
+/// A zip archive of NumPy arrays.
+class NpzFile {
+ public:
+  explicit NpzFile(const std::filesystem::path& path);
+
+  const ZipArchive& archive() const { return archive_; }
+  const std::vector<std::string>& names() const { return names_; }
+
+ private:
+  ZipArchive archive_;
+  std::vector<std::string> names_;
+};
+
+/// Some rows of an array.
+struct NpyNumbers {
+  std::vector<double> values;
+  /// Beside each value, the int64 that it stands for if that is too large for a double, and else 0.
+  /// Empty if there is none.
+  std::vector<std::int64_t> large_integers;
+};
 
 /// A NumPy array of booleans, integers or floats, or of records of them, in any byte order and
 /// either axis order. float16 is read as float32.
 class NpyFile {
  public:
   /// Reads the header of a .npy file, or of one array of a .npz file.
-  explicit NpyFile(const std::filesystem::path& path, const std::string& member = "");
+  explicit NpyFile(const std::filesystem::path& path);
+  NpyFile(const NpzFile& archive, const std::string& name);
 
   const Dims& dims() const { return header_.dims; }
   /// Empty unless it holds records.
@@ -38,7 +58,9 @@ class NpyFile {
   /// Fewer than it claims if it is truncated.
   std::int64_t whole_rows() const;
   std::string truncation() const;
-  std::vector<double> read_numbers(std::int64_t first_row, std::int64_t rows);
+  NpyNumbers read_numbers(std::int64_t first_row, std::int64_t rows);
+  /// In bits, of the value at `index` among those.
+  int precision(std::size_t index) const;
 
  private:
   /// Consecutive elements, from number `first` on.
@@ -48,7 +70,7 @@ class NpyFile {
 
   InputFile file_;
   NpyHeader header_;
-  bool is_member_;
+  bool is_member_ = false;
   std::optional<Tensor> whole_;
 };
 

@@ -7,16 +7,31 @@
 #include <string>
 #include <vector>
 
+struct zip;
+struct zip_file;
+
 namespace spiketrace::formats {
 
-struct ZipHandles;
+/// An open zip archive. Its copies and members share one reading of its directory.
+class ZipArchive {
+ public:
+  explicit ZipArchive(const std::filesystem::path& path);
 
-std::vector<std::string> list_zip_members(const std::filesystem::path& archive);
+  const std::string& name() const { return name_; }
+  std::vector<std::string> members() const;
+
+ private:
+  friend class ZipMember;
+
+  std::string name_;
+  std::uint64_t size_ = 0;
+  std::shared_ptr<zip> handle_;
+};
 
 /// One file inside a zip archive. Reading on is cheap, and reading backwards starts it again.
 class ZipMember {
  public:
-  ZipMember(const std::filesystem::path& archive, std::string member);
+  ZipMember(ZipArchive archive, std::string member);
 
   std::uint64_t size() const { return size_; }
   void read(std::uint64_t offset, std::span<std::byte> bytes);
@@ -24,8 +39,9 @@ class ZipMember {
  private:
   void read_on(std::span<std::byte> bytes);
 
-  std::string archive_, member_;
-  std::shared_ptr<ZipHandles> handles_;
+  ZipArchive archive_;
+  std::string member_;
+  std::shared_ptr<zip_file> file_;
   std::uint64_t size_ = 0, position_ = 0;
 };
 

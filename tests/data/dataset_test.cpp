@@ -64,6 +64,27 @@ TEST(Binning, AgreesWithCountingWholeMilliseconds) {
   }
 }
 
+TEST(StepClock, AgreesWithIntegersWhereDtIsAFractionOfMicroseconds) {
+  Random random(5);
+  for (int trial = 0; trial < 2000; ++trial) {
+    const std::int64_t numerator = 1 + random.below(100'000);
+    const std::int64_t denominator = 1 + random.below(999);
+    // An edge, below 0 or as late as the microseconds since 1970.
+    const std::int64_t edge =
+        numerator * ((random.below(20'000) - 1000) * (trial % 2 == 0 ? 1 : 1'000'003));
+    const std::int64_t first = random.below(1000);
+    const Binning binning{.dt = 1e-6 * numerator / denominator, .start = "first"};
+    const StepClock clock(binning, StoredTime::of_integer(edge + first), false);
+    for (const std::int64_t later :
+         {first, numerator * 1000 - 1, numerator * 1000, first + 77'777}) {
+      const std::int64_t expected =
+          later * denominator / numerator - first * denominator / numerator;
+      ASSERT_EQ(clock.step_of(edge + later), expected) << numerator << "/" << denominator;
+      ASSERT_EQ(clock.step_of(StoredTime::of_integer(edge + later)), expected);
+    }
+  }
+}
+
 TEST(Binning, RefusesImpossibleSpikes) {
   const auto binning = [](const Numbers& times, const Numbers& units) {
     return [=] { bin(times, units, {.dt = 0.01}); };
@@ -79,7 +100,7 @@ TEST(Binning, RefusesImpossibleSpikes) {
 using Reading = InFolder;
 
 TEST_F(Reading, ShdLayoutInAnyWidthAndStorage) {
-  for (const char* name : {"half.h5", "compressed.h5", "user_block.h5"}) {
+  for (const char* name : {"half.h5", "compressed.h5", "lzf.h5", "user_block.h5"}) {
     SCOPED_TRACE(name);
     const Dataset data = read_binned(test::io_sample(name), {}, {.dt = 0.25});
     EXPECT_EQ(data.inputs.channels, 5);
@@ -116,7 +137,8 @@ TEST_F(Reading, NamesWhatIsWrongWithAFile) {
   EXPECT_THAT(reading(test::io_sample("half.h5"), {}), Refuses<ValueError>("--dt"));
   EXPECT_THAT(reading(write("empty", "")), Refuses<FileError>("empty"));
   EXPECT_THAT(reading(write("a.npz", "PK\3\4")), Refuses<FileError>("a.npz", "damaged archive"));
-  EXPECT_THAT(reading(write("a.csv", "t,x\n")), Refuses<FileError>("a.csv", "no row of numbers"));
+  EXPECT_THAT(reading(write("a.csv", "t,x\n")), Refuses<FileError>("a.csv", "no rows"));
+  EXPECT_THAT(reading(write("a.csv", "a,b\n")), Refuses<FileError>("a.csv", "no row of numbers"));
   EXPECT_THAT(reading(write_npy("x", Tensor::full({2, 0, 3}, 0))),
               Refuses<ValueError>("[2, 0, 3]"));
   EXPECT_THAT(reading(write_npy("x", Tensor::full({1, 1, 1}, 0))), Refuses<ValueError>("--labels"));

@@ -62,10 +62,11 @@ def evt3(events, header=b"% format EVT3;height=128;width=128\n% end\n"):
     return header + np.stack(words, 1).astype("<u2").tobytes()
 
 
-def aedat2(events):
+def aedat2(events, line="AEChip: eu.seebetter.ini.chips.davis.DAVIS240C", shifts=(12, 22, 11)):
     t, x, y, p = columns(events)
-    header = b"#!AER-DAT2.0\r\n# AEChip: eu.seebetter.ini.chips.davis.DAVIS240C\r\n"
-    return header + np.stack([y << 22 | x << 12 | p << 11, t], 1).astype(">u4").tobytes()
+    address = x << shifts[0] | y << shifts[1] | p << shifts[2]
+    header = f"#!AER-DAT2.0\r\n# {line}\r\n".encode()
+    return header + np.stack([address, t], 1).astype(">u4").tobytes()
 
 
 def aedat3(events):

@@ -205,6 +205,18 @@ def test_numpy_arrays_of_every_layout(tmp_path):
         np.testing.assert_array_equal(st.Recording(tmp_path / "cut.npy").read(), events[:-1])
 
 
+def test_a_field_may_be_named_as_a_key_of_the_header(tmp_path):
+    fields = [*files.EVENT, ("shape", "u1"), ("fortran_order", "u1")]
+    np.save(tmp_path / "a.npy", np.array([(5, 1, 2, 1, 9, 9)], fields))
+    assert st.Recording(tmp_path / "a.npy").read().tolist() == [(5, 1, 2, 1)]
+
+
+def test_an_archive_of_more_arrays_than_a_process_may_open_files(tmp_path):
+    others = {f"other {k}": [k] for k in range(3000)}
+    np.savez(tmp_path / "a.npz", **others, t=[5], x=[1], y=[2], p=[1])
+    assert st.Recording(tmp_path / "a.npz").read().tolist() == [(5, 1, 2, 1)]
+
+
 def test_a_summary_and_pictures(command, tmp_path):
     events = np.array([(10, 0, 0, 1), (20, 127, 127, 0)], files.EVENT)
     (tmp_path / "a.raw").write_bytes(files.evt2(events))

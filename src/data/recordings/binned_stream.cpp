@@ -1,7 +1,6 @@
 #include "data/recordings/binned_stream.h"
 
 #include <algorithm>
-#include <cmath>
 #include <optional>
 #include <span>
 #include <utility>
@@ -10,52 +9,39 @@
 
 namespace spiketrace::data {
 
-StepClock::StepClock(const Binning& binning, std::int64_t earliest, bool has_camera_clock) {
-  constexpr std::int64_t kHour = 3'600'000'000;
-  if (!binning.dt)
-    fail(
-        "the input has event times, and the model has no binning; give a step's seconds with --dt");
-  dt_ = *binning.dt * 1e6;
-  if (!(dt_ >= 1e-3 && dt_ <= 1e15)) fail("dt is {}; give from 1e-9 to 1e9 seconds", *binning.dt);
-  if (std::abs(dt_ - std::round(dt_)) < 1e-12 * dt_) whole_dt_ = std::llround(dt_);
-  const std::string start = binning.start.value_or(
-      has_camera_clock || earliest < 0 || earliest > kHour ? "first" : "zero");
-  if (start != "first" && (start != "zero" || earliest < 0))
-    fail(
-        "binning.start is '{}', and the times begin at {} µs; give \"first\", or \"zero\" if none "
-        "is negative",
-        start, earliest);
-  if (start == "first")
-    start_ = whole_dt_ == 0 ? earliest : earliest - (earliest % whole_dt_ + whole_dt_) % whole_dt_;
-}
-
-std::int64_t StepClock::step_of(std::int64_t t) const {
-  return whole_dt_ != 0 ? (t - start_) / whole_dt_
-                        : static_cast<std::int64_t>(
-                              std::clamp(data::step_of(t - start_, dt_), -0x1p62, 0x1p62));
-}
-
 BinnedStream::BinnedStream(const std::filesystem::path& path, const RecordingOptions& options,
                            const Summary& summary, Frame frame)
     : file_(path.string()),
-      recording_(path, options),
+      recording_(path, options, true),
       frame_(std::move(frame)),
-      clock_(frame_.binning(), summary.earliest, summary.info.has_camera_clock),
+      clock_(frame_.binning(), summary.first_time, summary.info.has_camera_clock),
       disorder_(summary.disorder),
       latest_(summary.earliest),
-      steps_(frame_.binning().steps.value_or(clock_.step_of(summary.latest) + 1)) {
+      steps_(frame_.binning().steps.value_or(clock_.step_of(summary.last_time) + 1)) {
   constexpr std::int64_t kLongest = std::int64_t{1} << 32;
   if (steps_ < 1 || steps_ > kLongest)
     fail("{} would have {} steps, and the limit is {}; check --dt and --time-unit", file_, steps_,
          kLongest);
+  constexpr std::int64_t kLongSilence = 1'000'000;
+  const std::int64_t silent_steps = clock_.step_of(summary.first_time);
+  if (!frame_.binning().start && silent_steps > 0 &&
+      summary.earliest > std::max(kLongSilence, summary.latest - summary.earliest))
+    late_start_warning = fmt::format(
+        "{} has its first event at {:g} s, after {} silent steps; set binning.start to \"first\" "
+        "to "
+        "skip them, or to \"zero\" to keep them",
+        file_, summary.earliest / 1e6, silent_steps);
 }
 
 bool BinnedStream::read_more() {
   const std::span<const SensorEvent> events = recording_.next();
+  const std::span<const StoredTime> times = recording_.times();
   try {
-    for (const SensorEvent& event : events) {
+    for (std::size_t k = 0; k < events.size(); ++k) {
+      const SensorEvent& event = events[k];
       latest_ = std::max(latest_, event.t);
-      const std::int64_t step = clock_.step_of(event.t);
+      const std::int64_t step = times.empty() ? clock_.step_of(event.t)
+                                              : std::max<std::int64_t>(clock_.step_of(times[k]), 0);
       const std::optional<std::int64_t> channel = frame_.channel_of(event);
       if (channel && step < steps_) pending_.push_back(step * kMaxChannels + *channel);
       cropped += channel ? 0 : 1;
@@ -70,7 +56,10 @@ bool BinnedStream::read_more() {
 std::vector<Event> BinnedStream::take(std::int64_t count) {
   const std::int64_t first = std::exchange(taken_, taken_ + count);
   const std::size_t held = pending_.size();
-  while ((taken_ >= steps_ || clock_.step_of(latest_ - disorder_) < taken_) && read_more()) {
+  // The latest time and the disorder are both rounded.
+  constexpr std::int64_t kMargin = 2;
+  while ((taken_ >= steps_ || clock_.step_of(latest_ - disorder_ - kMargin) < taken_) &&
+         read_more()) {
   }
   if (pending_.size() > held) {
     pending_.erase(pending_.begin(), pending_.begin() + std::exchange(first_pending_, 0));

@@ -2,29 +2,17 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "data/binning.h"
+#include "data/recordings/decoder.h"
 #include "data/recordings/frame.h"
 #include "data/recordings/summary.h"
+#include "data/step_clock.h"
 
 namespace spiketrace::data {
-
-/// Says which step holds a time in microseconds.
-class StepClock {
- public:
-  StepClock(const Binning& binning, std::int64_t earliest, bool has_camera_clock);
-
-  std::int64_t step_of(std::int64_t t) const;
-  /// When step 0 begins.
-  std::int64_t start() const { return start_; }
-
- private:
-  double dt_;
-  /// 0 unless a step is a whole number of microseconds.
-  std::int64_t whole_dt_ = 0, start_ = 0;
-};
 
 /// A recording as steps. It holds back only the events that a later one may still precede.
 class BinnedStream {
@@ -39,12 +27,14 @@ class BinnedStream {
 
   /// Events that came after the last step, and that lay outside the crop.
   std::int64_t cut = 0, cropped = 0;
+  /// Set if most steps pass before the first event, and no start was asked for.
+  std::optional<std::string> late_start_warning;
 
  private:
   bool read_more();
 
   std::string file_;
-  Recording recording_;
+  EventReader recording_;
   Frame frame_;
   StepClock clock_;
   std::int64_t disorder_, latest_, steps_, taken_ = 0;

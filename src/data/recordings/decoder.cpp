@@ -1,8 +1,10 @@
 #include "data/recordings/decoder.h"
 
 #include <algorithm>
+#include <array>
 #include <charconv>
 #include <limits>
+#include <utility>
 
 #include "base/fail.h"
 
@@ -16,6 +18,30 @@ std::int64_t number_after(std::string_view text, std::string_view key) {
   const std::errc error = std::from_chars(text.begin(), text.end(), number).ec;
   return error == std::errc::result_out_of_range ? std::numeric_limits<std::int64_t>::max()
                                                  : number;
+}
+
+Sensor sensor_named(std::string_view name) {
+  constexpr std::array<std::pair<std::string_view, Sensor>, 5> kSensors{{{"128", {128, 128}},
+                                                                         {"208", {208, 192}},
+                                                                         {"240", {240, 180}},
+                                                                         {"346", {346, 260}},
+                                                                         {"640", {640, 480}}}};
+  for (const auto& [number, sensor] : kSensors) {
+    if (name.find(number) != std::string_view::npos) return sensor;
+  }
+  return {};
+}
+
+std::span<const SensorEvent> EventReader::next() {
+  SensorEvent* const first = room_.data();
+  // A decoder that throws is left in no state to go on.
+  while (!std::exchange(has_ended_, true)) {
+    decoder_->times.clear();
+    SensorEvent* const end = decoder_->decode(first);
+    has_ended_ = end == nullptr;
+    if (end != nullptr && end != first) return {first, end};
+  }
+  return {};
 }
 
 std::string_view BinaryDecoder::take_records(std::uint64_t record_bytes, std::uint64_t most) {

@@ -3,9 +3,12 @@
 #include <cstdint>
 #include <filesystem>
 #include <memory>
+#include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
+#include "data/step_clock.h"
 #include "formats/byte_stream.h"
 #include "spiketrace/io/recording.h"
 
@@ -22,6 +25,33 @@ class Decoder {
   virtual SensorEvent* decode(SensorEvent* out) = 0;
 
   RecordingInfo info;
+  /// If `keeps_times`, a format that has other times than whole microseconds adds each event's
+  /// here.
+  std::vector<StoredTime> times;
+  bool keeps_times = false;
+};
+
+/// Tells the format from the file's content.
+std::unique_ptr<Decoder> open_decoder(const std::filesystem::path& path,
+                                      const RecordingOptions& options);
+
+/// A Recording that can also give its times unrounded, as binning needs them.
+class EventReader {
+ public:
+  EventReader(const std::filesystem::path& path, const RecordingOptions& options, bool keeps_times)
+      : decoder_(open_decoder(path, options)) {
+    decoder_->keeps_times = keeps_times;
+  }
+
+  std::span<const SensorEvent> next();
+  /// Of the events that `next` gave last. Empty where their own microseconds are exact.
+  std::span<const StoredTime> times() const { return decoder_->times; }
+  const RecordingInfo& info() const { return decoder_->info; }
+
+ private:
+  std::unique_ptr<Decoder> decoder_;
+  std::vector<SensorEvent> room_ = std::vector<SensorEvent>(kEventsAtOnce);
+  bool has_ended_ = false;
 };
 
 class BinaryDecoder : public Decoder {
@@ -41,27 +71,38 @@ class BinaryDecoder : public Decoder {
 /// Continues a counter of `bits` bits past the points where it wraps around.
 class Unwrapper {
  public:
-  explicit Unwrapper(int bits) : period_(std::int64_t{1} << bits) {}
+  /// `offset` is added to every count.
+  explicit Unwrapper(int bits, std::int64_t offset = 0)
+      : period_(std::int64_t{1} << bits), wrapped_(offset), limit_(offset + kFarthest) {}
   std::int64_t operator()(std::int64_t count) {
-    if (last_ - count > period_ / 2 && wrapped_ < kFarthest) wrapped_ += period_;
+    if (last_ - count >= period_ / 2 && wrapped_ < limit_) wrapped_ += period_;
     last_ = count;
     return wrapped_ + count;
   }
 
  private:
   static constexpr std::int64_t kFarthest = std::int64_t{1} << 48;
-  std::int64_t period_, wrapped_ = 0, last_ = -kFarthest;
+  std::int64_t period_, wrapped_, limit_, last_ = -kFarthest;
 };
+
+constexpr std::uint32_t bit_field(std::uint32_t word, int first, int count) {
+  return word >> first & ((1U << count) - 1);
+}
+
+/// Of one of iniVation's chips or devices, by its name in lower case. 0 by 0 if that does not tell.
+Sensor sensor_named(std::string_view name);
 
 /// The first whole number after `key`, or 0.
 std::int64_t number_after(std::string_view text, std::string_view key);
 
-std::unique_ptr<Decoder> open_aedat(const std::filesystem::path& path);
+std::unique_ptr<Decoder> open_aedat2(const std::filesystem::path& path);
+std::unique_ptr<Decoder> open_aedat3(const std::filesystem::path& path);
 std::unique_ptr<Decoder> open_aedat4(const std::filesystem::path& path);
 std::unique_ptr<Decoder> open_prophesee(const std::filesystem::path& path);
 /// Null unless the content looks like N-MNIST's, which has no header.
 std::unique_ptr<Decoder> open_nmnist(const std::filesystem::path& path);
-std::unique_ptr<Decoder> open_shd_sample(const std::filesystem::path& path, std::int64_t sample);
+std::unique_ptr<Decoder> open_shd_sample(const std::filesystem::path& path,
+                                         const RecordingOptions& options);
 std::unique_ptr<Decoder> open_event_table(const std::filesystem::path& path,
                                           const RecordingOptions& options);
 

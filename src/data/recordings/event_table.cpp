@@ -39,7 +39,10 @@ class TableDecoder final : public Decoder {
 
   SensorEvent* decode(SensorEvent* out) override {
     std::size_t count = 0;
-    while (count < kEventsAtOnce && rows_->next()) out[count++] = columns_.event(*rows_);
+    while (count < kEventsAtOnce && rows_->next()) {
+      out[count++] = columns_.event(*rows_);
+      if (keeps_times) times.push_back(columns_.time(*rows_));
+    }
     for (std::string& warning : std::exchange(rows_->warnings, {}))
       info.warnings.push_back(std::move(warning));
     return count == 0 ? nullptr : out + count;

@@ -1,58 +1,83 @@
+// Prophesee's DAT, EVT 2.0 and EVT 3.0, as its OpenEB reads them.
+
 #include <algorithm>
 #include <bit>
 #include <cstdint>
 #include <filesystem>
 #include <memory>
-#include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
 
 #include "base/fail.h"
 #include "base/text.h"
 #include "data/recordings/decoder.h"
+#include "data/recordings/prophesee_header.h"
 
 namespace spiketrace::data {
-
-// Prophesee's DAT, EVT 2.0 and EVT 3.0.
 namespace {
 
 class PropheseeDecoder final : public BinaryDecoder {
  public:
-  explicit PropheseeDecoder(const std::filesystem::path& path) : BinaryDecoder(path) {
-    std::string encoding;
-    Sensor sensor;
-    while (const std::optional<std::string> found = bytes_.take_header_line("%", 2)) {
-      const std::string line = lower_case(*found);
-      if (line == "% end") break;
-      if (line.starts_with("% evt ")) encoding = line.substr(6);
-      if (line.starts_with("% format evt")) encoding = line.substr(12, line.find(';') - 12);
-      if (line.starts_with("% format ") && encoding.empty()) encoding = line.substr(9, 20);
-      if (line.starts_with("% geometry"))
-        sensor = {number_after(line, "geometry"), number_after(line, "x")};
-      if (line.starts_with("% format") || line.starts_with("% width"))
-        sensor.width = std::max(sensor.width, number_after(line, "width"));
-      if (line.starts_with("% format") || line.starts_with("% height"))
-        sensor.height = std::max(sensor.height, number_after(line, "height"));
+  explicit PropheseeDecoder(const std::filesystem::path& path)
+      : BinaryDecoder(path), header_(bytes_) {
+    set_sensor(header_.sensor.width, header_.sensor.height);
+    if (is_dat()) {
+      start_dat();
+    } else {
+      start_raw();
     }
-    set_sensor(sensor.width, sensor.height);
-    choose(encoding);
   }
 
   SensorEvent* decode(SensorEvent* out) override { return (this->*decode_)(out); }
 
  private:
-  void choose(const std::string& encoding) {
+  using Method = SensorEvent* (PropheseeDecoder::*)(SensorEvent*);
+
+  /// After a DAT file's header come two bytes: the type of its events, and their size.
+  bool lists_pixel_events() {
     using namespace std::string_view_literals;
-    // A DAT file may keep the header of the RAW file that it was made from.
-    const std::string_view kind = bytes_.peek(2);
-    const bool is_dat = kind == "\x00\x08"sv || kind == "\x0c\x08";
-    if (is_dat && (encoding.empty() || lower_case(bytes_.name()).ends_with(".dat"))) {
-      bytes_.skip(2);
-      use("Prophesee DAT", &PropheseeDecoder::decode_dat, 32);
-    } else if (encoding == "2" || encoding == "2.0") {
-      use("Prophesee EVT 2.0", &PropheseeDecoder::decode_evt2, 28);
-    } else if (encoding == "3" || encoding == "3.0") {
-      use("Prophesee EVT 3.0", &PropheseeDecoder::decode_evt3, 12);
+    return bytes_.peek(2) == "\x00\x08"sv || bytes_.peek(2) == "\x0c\x08";
+  }
+
+  /// A DAT file may keep the header of the RAW file that it was made from.
+  bool is_dat() {
+    const bool is_named = lower_case(bytes_.name()).ends_with(".dat");
+    const bool has_version = !header_.version.empty();
+    if (lists_pixel_events()) return is_named || has_version || header_.encoding.empty();
+    return has_version && (is_named || header_.encoding.empty());
+  }
+
+  void start_dat() {
+    if (bytes_.left() == 1) break_off(bytes_.offset());
+    if (bytes_.left() > 0 && !lists_pixel_events())
+      fail<FileError>(
+          "{} is a DAT file whose events have the type {} and {} bytes, as triggers or boxes "
+          "might; name the file of pixel events, whose type is 0 or 12 with 8 bytes",
+          bytes_.name(), formats::load_bytes<std::uint8_t>(bytes_.peek(1)),
+          formats::load_bytes<std::uint8_t>(bytes_.peek(2).substr(1)));
+    bytes_.skip(2);
+    const std::string& version = header_.version;
+    if (version == "1" || version == "1.0") {
+      use("Prophesee DAT, version 1", &PropheseeDecoder::decode_dat<9, 8, 1>);
+    } else if (version.empty() || version == "2" || version == "2.0") {
+      use("Prophesee DAT", &PropheseeDecoder::decode_dat<14, 14, 4>);
+    } else {
+      fail<FileError>("{} is a DAT file of version '{}'; convert it to version 1 or 2",
+                      bytes_.name(), version.substr(0, 20));
+    }
+    unwrap_ = Unwrapper(32, header_.time_offset);
+    info.has_camera_clock = header_.time_offset != 0;
+  }
+
+  void start_raw() {
+    const std::string& encoding = header_.encoding;
+    if (encoding == "evt2") {
+      use("Prophesee EVT 2.0", &PropheseeDecoder::decode_evt2);
+      unwrap_ = Unwrapper(28);
+    } else if (encoding == "evt3") {
+      use("Prophesee EVT 3.0", &PropheseeDecoder::decode_evt3);
+      unwrap_ = Unwrapper(12);
     } else if (encoding.empty()) {
       fail<FileError>(
           "{} has no pixel events as DAT, and its header, up to byte {}, names no encoding; for a "
@@ -62,19 +87,17 @@ class PropheseeDecoder final : public BinaryDecoder {
       fail<FileError>(
           "{} has the encoding '{}', and EVT 2.0 and 3.0 are read; convert it to one of them, or "
           "to DAT",
-          bytes_.name(),
-          encoding == "21" || encoding == "2.1" ? "EVT 2.1" : encoding.substr(0, 20));
+          bytes_.name(), encoding == "evt21" ? "EVT 2.1" : encoding.substr(0, 20));
     }
+    info.has_camera_clock = true;
   }
 
-  using Method = SensorEvent* (PropheseeDecoder::*)(SensorEvent*);
-  void use(const char* format, Method method, int clock_bits) {
+  void use(const char* format, Method method) {
     info.format = format;
-    info.has_camera_clock = method != &PropheseeDecoder::decode_dat;
     decode_ = method;
-    unwrap_ = Unwrapper(clock_bits);
   }
 
+  template <int XBits, int YBits, int PolarityBits>
   SensorEvent* decode_dat(SensorEvent* out) {
     const std::string_view records = take_records(8);
     if (records.empty()) return nullptr;
@@ -82,14 +105,16 @@ class PropheseeDecoder final : public BinaryDecoder {
     for (std::size_t at = 0; at < records.size(); at += 8) {
       const auto word = formats::load_bytes<std::uint32_t>(&records[at + 4]);
       *out++ = {unwrap(formats::load_bytes<std::uint32_t>(&records[at])),
-                static_cast<std::int32_t>(word & 0x3fff),
-                static_cast<std::uint16_t>(word >> 14 & 0x3fff), word >> 28 != 0};
+                static_cast<std::int32_t>(bit_field(word, 0, XBits)),
+                static_cast<std::uint16_t>(bit_field(word, XBits, YBits)),
+                bit_field(word, XBits + YBits, PolarityBits) != 0};
     }
     unwrap_ = unwrap;
     return out;
   }
 
-  /// Words before the first time-high word have no time.
+  /// A recording may begin anywhere in the camera's stream, and words before the first time-high
+  /// word have no time.
   template <class Word>
   std::size_t first_timed(std::string_view words) {
     std::size_t at = 0;
@@ -107,7 +132,7 @@ class PropheseeDecoder final : public BinaryDecoder {
     for (std::size_t at = first_timed<std::uint32_t>(words); at < words.size(); at += 4) {
       const auto word = formats::load_bytes<std::uint32_t>(&words[at]);
       const auto type = static_cast<std::uint16_t>(word >> 28);
-      if (type == kTimeHigh) high = unwrap_(word & 0xfffffff) << 6;
+      if (type == kTimeHigh) high = header_.time_offset + (unwrap_(word & 0xfffffff) << 6);
       *out = {high + (word >> 22 & 63), static_cast<std::int32_t>(word >> 11 & 0x7ff),
               static_cast<std::uint16_t>(word & 0x7ff), type};
       out += type <= 1 ? 1 : 0;
@@ -116,46 +141,80 @@ class PropheseeDecoder final : public BinaryDecoder {
     return out;
   }
 
-  /// The common words come in no order that a branch predictor could learn, so none branches.
+  /// Each word sets the time, the row or a vector's first column, or gives events there. The common
+  /// words come in no order that a branch predictor could learn, so none of them branches.
   SensorEvent* decode_evt3(SensorEvent* out) {
-    enum Type : std::uint16_t {
-      kRow = 0,
-      kSingle = 2,
-      kBase = 3,
-      kVector12 = 4,
-      kVector8 = 5,
-      kTimeLow = 6
-    };
     const std::string_view words = take_records(2, kEventsAtOnce / 12);
     if (words.empty()) return nullptr;
+    const unsigned rows = info.sensor ? std::min<std::int64_t>(info.sensor->height, kRows) : kRows;
     auto [t, base, y, p] = vector_;
     for (std::size_t at = first_timed<std::uint16_t>(words); at < words.size(); at += 2) {
       const auto word = formats::load_bytes<std::uint16_t>(&words[at]);
-      const std::uint16_t type = word >> 12, address = word & 0x7ff, polarity = word >> 11 & 1;
-      y ^= (y ^ address) & -static_cast<int>(type == kRow);
+      const unsigned type = word >> 12;
+      const std::uint16_t address = word & 0x7ff;
+      const std::uint16_t polarity = word >> 11 & 1;
+      // The type's bit is kept, so that a row of grey levels lies past every sensor.
+      y ^= (y ^ (word & 0x17ff)) & -static_cast<int>(type <= kGreyRow);
+      if (y >= rows) [[unlikely]] {
+        if (y < kRows) stray_row_ = y;
+        if (type == kSingle || type == kVector12 || type == kVector8) continue;
+      }
       *out = {t, address, y, polarity};
       out += type == kSingle ? 1 : 0;
       if (type < kBase) continue;
-      if (type == kBase) base = address, p = polarity;
+      if (type == kBase) {
+        base = address;
+        p = polarity;
+      }
       if (type == kTimeLow) t = high_ + (word & 0xfff);
-      if (type == kTimeHigh) t = high_ = unwrap_(word & 0xfff) << 12;
-      if (type != kVector12 && type != kVector8) continue;
+      if (type == kTimeHigh) [[unlikely]] {
+        // A sensor repeats this word while the time stands still.
+        const std::int64_t high = header_.time_offset + (unwrap_(word & 0xfff) << 12);
+        if (high != high_) t = high;
+        high_ = high;
+      }
+      if ((type != kVector12 && type != kVector8) || base == kNoBase) continue;
       const int size = type == kVector12 ? 12 : 8;
-      for (unsigned mask = word & ((1U << size) - 1); mask != 0; mask &= mask - 1)
+      for (unsigned mask = bit_field(word, 0, size); mask != 0; mask &= mask - 1)
         *out++ = {t, base + std::countr_zero(mask), y, p};
       base = (base + size) & 0xffff;
     }
     vector_ = {t, base, y, p};
+    if (stray_row_ != kNoRow) warn_of_stray_row();
     return out;
   }
 
-  static constexpr unsigned kTimeHigh = 8;
+  void warn_of_stray_row() {
+    if (std::exchange(has_warned_of_row_, true)) return;
+    info.warnings.push_back(
+        fmt::format("{} names row {} of a sensor with {} rows; events outside it are left out",
+                    bytes_.name(), stray_row_, header_.sensor.height));
+  }
+
+  /// The types of EVT 3.0's words. EVT 2.0 has the same time-high.
+  enum WordType : std::uint16_t {
+    kRow = 0,
+    kGreyRow = 1,
+    kSingle = 2,
+    kBase = 3,
+    kVector12 = 4,
+    kVector8 = 5,
+    kTimeLow = 6,
+    kTimeHigh = 8
+  };
+  static constexpr unsigned kRows = 1 << 11;
+  static constexpr std::uint16_t kNoRow = 0xffff;
+  static constexpr std::int32_t kNoBase = -1;
+
+  PropheseeHeader header_;
   Method decode_ = nullptr;
   Unwrapper unwrap_{32};
   bool has_time_ = false;
-  std::int64_t high_ = 0;
+  bool has_warned_of_row_ = false;
+  std::uint16_t stray_row_ = kNoRow;
+  std::int64_t high_ = -1;
   /// What the first bit of the next vector word stands for.
-  SensorEvent vector_;
+  SensorEvent vector_{.x = kNoBase, .y = kNoRow};
 };
 
 }  // namespace

@@ -2,72 +2,70 @@
 #include <memory>
 #include <span>
 #include <string>
-#include <utility>
-#include <vector>
 
 #include "base/fail.h"
 #include "base/text.h"
 #include "data/recordings/decoder.h"
 #include "data/tables/rows.h"
 #include "formats/hdf5_file.h"
+#include "formats/signatures.h"
 #include "formats/text.h"
 #include "spiketrace/io/recording.h"
 
 namespace spiketrace {
+namespace data {
 namespace {
 
-std::unique_ptr<data::Decoder> open_decoder(const std::filesystem::path& path,
-                                            const RecordingOptions& options) {
+std::unique_ptr<Decoder> open_aedat(const std::filesystem::path& path, const std::string& head) {
+  if (head.ends_with("2.0")) return open_aedat2(path);
+  if (head.ends_with("3.1")) return open_aedat3(path);
+  if (head.ends_with("4.0")) return open_aedat4(path);
+  fail<FileError>(
+      "{} begins with '{}', and AEDAT 2.0, 3.1 and 4.0 are read; convert it to one of them",
+      path.string(), head);
+}
+
+}  // namespace
+
+std::unique_ptr<Decoder> open_decoder(const std::filesystem::path& path,
+                                      const RecordingOptions& options) {
   const formats::InputFile file(path);
   if (file.size() == 0) fail<FileError>("{} is empty; copy or write it again", file.name());
-  if (formats::is_hdf5(file)) return data::open_shd_sample(path, options.sample);
+  if (formats::is_hdf5(file)) return open_shd_sample(path, options);
   if (options.sample != 0)
     fail("{} is one recording, and so has no sample {}; leave --sample out", file.name(),
          options.sample);
-  if (data::is_table(file)) return data::open_event_table(path, options);
-  const std::string head = file.head(9);
-  if (head == "#!AER-DAT") return data::open_aedat(path);
-  if (head.starts_with("\x1f\x8b\x08"))
-    fail<FileError>("{} is a gzip archive; unpack it", file.name());
-  if (auto decoder = head.starts_with("% ") && formats::is_printable(head.substr(0, 4))
-                         ? nullptr
-                         : data::open_nmnist(path))
-    return decoder;
+  if (is_table(file)) return open_event_table(path, options);
+  const std::string head = file.head(12);
+  if (head.starts_with("#!AER-DAT")) return open_aedat(path, head);
+  if (head.starts_with("% ") && formats::is_printable(head.substr(0, 4)))
+    return open_prophesee(path);
+  if (const auto foreign = formats::foreign_format(file))
+    fail<FileError>("{} is {}, which is not read; {}", file.name(), foreign->name, foreign->remedy);
+  // What has no signature comes last.
+  if (auto decoder = open_nmnist(path)) return decoder;
   if (head.starts_with('%') || lower_case(path.extension().string()) == ".dat")
-    return data::open_prophesee(path);
+    return open_prophesee(path);
   fail<FileError>(
       "{} is in none of the formats that are read: N-MNIST, AEDAT, Prophesee DAT or RAW, HDF5, "
       ".npy, .npz and text; convert it to one of them",
       file.name());
 }
 
-}  // namespace
+}  // namespace data
 
 struct Recording::Impl {
-  std::unique_ptr<data::Decoder> decoder;
-  std::vector<SensorEvent> room = std::vector<SensorEvent>(data::kEventsAtOnce);
-  bool has_ended = false;
+  data::EventReader reader;
 };
 
 Recording::Recording(const std::filesystem::path& path, const RecordingOptions& options)
-    : impl_(std::make_unique<Impl>()) {
-  impl_->decoder = open_decoder(path, options);
-}
+    : impl_(std::make_unique<Impl>(Impl{{path, options, false}})) {}
 Recording::Recording(Recording&&) noexcept = default;
 Recording& Recording::operator=(Recording&&) noexcept = default;
 Recording::~Recording() = default;
 
-std::span<const SensorEvent> Recording::next() {
-  SensorEvent* const first = impl_->room.data();
-  // A decoder that throws is left in no state to go on.
-  while (!std::exchange(impl_->has_ended, true)) {
-    SensorEvent* const end = impl_->decoder->decode(first);
-    impl_->has_ended = end == nullptr;
-    if (end != nullptr && end != first) return {first, end};
-  }
-  return {};
-}
+std::span<const SensorEvent> Recording::next() { return impl_->reader.next(); }
 
-const RecordingInfo& Recording::info() const { return impl_->decoder->info; }
+const RecordingInfo& Recording::info() const { return impl_->reader.info(); }
 
 }  // namespace spiketrace

@@ -4,14 +4,21 @@
 #include <span>
 
 #include "base/fail.h"
+#include "data/recordings/decoder.h"
 
 namespace spiketrace::data {
 
 Summary::Summary(const std::filesystem::path& path, const RecordingOptions& options) {
   constexpr std::int64_t kFarthestTime = std::int64_t{1} << 61, kNmnistSide = 34;
-  Recording recording(path, options);
+  EventReader recording(path, options, true);
+  bool has_own_times = false;
   for (std::span<const SensorEvent> some; !(some = recording.next()).empty();) {
     if (events == 0) earliest = latest = some[0].t;
+    for (const StoredTime& time : recording.times()) {
+      if (!has_own_times || time.is_before(first_time)) first_time = time;
+      if (!has_own_times || last_time.is_before(time)) last_time = time;
+      has_own_times = true;
+    }
     for (const SensorEvent& event : some) {
       if (event.t < -kFarthestTime || event.t > kFarthestTime)
         fail<FileError>("{} is damaged: event {} has the time {}; use another copy", path.string(),
@@ -24,6 +31,10 @@ Summary::Summary(const std::filesystem::path& path, const RecordingOptions& opti
       on_events += event.p;
       ++events;
     }
+  }
+  if (!has_own_times) {
+    first_time = StoredTime::of_integer(earliest);
+    last_time = StoredTime::of_integer(latest);
   }
   info = recording.info();
   if (info.format == "N-MNIST" && std::max(reach.width, reach.height) <= kNmnistSide)

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <filesystem>
 
+#include "data/step_clock.h"
 #include "spiketrace/io/recording.h"
 
 namespace spiketrace::data {
@@ -16,7 +17,9 @@ struct Summary {
 
   RecordingInfo info;
   std::int64_t events = 0, on_events = 0;
+  /// In microseconds, and as the file holds them.
   std::int64_t earliest = 0, latest = 0;
+  StoredTime first_time, last_time;
   /// How far an event's time lies below that of one before it, at most.
   std::int64_t disorder = 0;
   Sensor reach{1, 1};

@@ -26,10 +26,11 @@ class ArrayRows final : public Rows {
       add(std::make_unique<formats::NpyFile>(path), "");
       return;
     }
-    std::vector<std::string> members = formats::npz_arrays(path);
+    const formats::NpzFile archive(path);
+    std::vector<std::string> members = archive.names();
     if (std::ranges::count(members, "events") > 0) members = {"events"};
     for (const std::string& member : members) {
-      auto array = std::make_unique<formats::NpyFile>(path, member);
+      auto array = std::make_unique<formats::NpyFile>(archive, member);
       // Beside the columns there may be a label, or the sensor's size.
       const bool is_column = members.size() == 1 || (array->dims().size() == 1 &&
                                                      member.find("size") == std::string::npos &&
@@ -52,19 +53,34 @@ class ArrayRows final : public Rows {
   }
 
   std::optional<double> number(std::size_t column) const override {
-    const Part* part = parts_.data();
-    for (; column >= part->width; ++part) column -= part->width;
-    return part->block[(row_ - block_start_) * part->width + column];
+    const auto [part, index] = locate(column);
+    return part.block.values[index];
   }
-  std::string text(std::size_t column) const override { return fmt::format("{}", *number(column)); }
+  std::string text(std::size_t column) const override {
+    const auto [part, index] = locate(column);
+    const std::vector<std::int64_t>& integers = part.block.large_integers;
+    if (!integers.empty() && integers[index] != 0) return std::to_string(integers[index]);
+    return fmt::format("{}", part.block.values[index]);
+  }
+  int precision(std::size_t column) const override {
+    const auto [part, index] = locate(column);
+    return part.array->precision(index);
+  }
   std::string place() const override { return fmt::format("{}, row {}", file, row_); }
 
  private:
   struct Part {
     std::unique_ptr<formats::NpyFile> array;
     std::size_t width;
-    std::vector<double> block;
+    std::size_t first_column;
+    formats::NpyNumbers block;
   };
+
+  /// The part that has a column, and where the current row's cell lies in that part's block.
+  std::pair<const Part&, std::size_t> locate(std::size_t column) const {
+    const Part& part = parts_[parts_.size() == 1 ? 0 : part_of_column_[column]];
+    return {part, (row_ - block_start_) * part.width + column - part.first_column};
+  }
 
   void add(std::unique_ptr<formats::NpyFile> array, const std::string& name) {
     const Dims& dims = array->dims();
@@ -77,12 +93,15 @@ class ArrayRows final : public Rows {
     if (array->whole_rows() < dims[0]) warnings.push_back(array->truncation());
     for (const std::string& field : array->field_names()) names.push_back(lower_case(field));
     if (!name.empty() && array->field_names().empty()) names.push_back(name);
-    width += array->row_numbers();
     const std::size_t own = array->row_numbers();
-    parts_.push_back({std::move(array), own});
+    parts_.push_back({std::move(array), own, width});
+    width += own;
+    if (dims.size() == 1) part_of_column_.resize(width, parts_.size() - 1);
   }
 
   std::vector<Part> parts_;
+  /// Needed where there are several parts, each of which then has one axis.
+  std::vector<std::size_t> part_of_column_;
   std::int64_t array_rows_ = 0, rows_ = std::numeric_limits<std::int64_t>::max();
   std::int64_t row_ = -1, block_start_ = 0, block_end_ = 0;
 };

@@ -31,6 +31,11 @@ std::optional<double> microseconds_in(const std::string& unit) {
   return std::nullopt;
 }
 
+bool is_event_time_name(const std::string& word) {
+  return is_one_of(
+      word, {"t", "ts", "time", "times", "timestamp", "timestamps", "seconds", "microseconds"});
+}
+
 bool is_label_name(const std::string& name) {
   return is_one_of(name, {"label", "labels", "class", "target", "targets"});
 }

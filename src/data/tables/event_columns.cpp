@@ -14,6 +14,7 @@
 #include "base/fail.h"
 #include "base/text.h"
 #include "data/tables/column_names.h"
+#include "formats/settings.h"
 
 namespace spiketrace::data {
 namespace {
@@ -85,9 +86,7 @@ std::optional<EventColumns> EventColumns::named(const Rows& rows, const Recordin
   for (std::size_t k = 0; k < names.size(); ++k) {
     const std::vector<std::string> words = words_of(names[k]);
     char role = 0;
-    if (is_one_of(words[0], {"t", "ts", "time", "times", "timestamp", "timestamps", "seconds",
-                             "microseconds"}))
-      role = 't';
+    if (is_event_time_name(words[0])) role = 't';
     if (is_one_of(words[0], {"x", "xs"})) role = 'x';
     if (is_one_of(words[0], {"y", "ys"})) role = 'y';
     if (is_one_of(words[0], {"p", "ps", "pol", "polarity", "polarities", "on"})) role = 'p';
@@ -152,11 +151,11 @@ SensorEvent EventColumns::event(const Rows& rows) const {
           rows.place(), column + 1, rows.text(column), index_base, limit - 1);
     return value;
   };
-  const double time = rows.finite(t), whole = std::floor(time), scale = microseconds.value_or(1);
-  if (!microseconds && time != whole)
+  const double when = rows.finite(t), whole = std::floor(when), scale = microseconds.value_or(1);
+  if (!microseconds && when != whole)
     fail("{}: the time {} has a fraction, and no unit; give it with --time-unit s, ms or us",
          rows.place(), rows.text(t));
-  if (std::abs(time * scale) > kLatest)
+  if (std::abs(when * scale) > kLatest)
     fail("{}: the time {} is out of range; check --time-unit", rows.place(), rows.text(t));
   const double polarity = p ? rows.finite(*p) : on;
   if (polarity != on && polarity != on - 1 && (polarity != -1 || on != 1))
@@ -164,9 +163,19 @@ SensorEvent EventColumns::event(const Rows& rows) const {
         "{}: the polarity is {}; give 0 and 1, or -1 and 1, or for 1 and 2 use --index-base 1",
         rows.place(), rows.text(*p));
   // The fraction is scaled by itself, so that a time since 1970 keeps its last digit.
-  return {std::llround(whole * scale) + std::llround((time - whole) * scale),
+  return {std::llround(whole * scale) + std::llround((when - whole) * scale),
           static_cast<std::int32_t>(coordinate(x, 1 << 24)),
           static_cast<std::uint16_t>(y ? coordinate(*y, 1 << 16) : 0), polarity == on};
+}
+
+StoredTime EventColumns::time(const Rows& rows) const {
+  const StoredTime stored{rows.finite(t), microseconds.value_or(1), rows.precision(t)};
+  if (std::abs(stored.value) < 0x1p53) return stored;
+  // Nanoseconds since 1970 have more digits than a double.
+  const std::optional<std::int64_t> count = formats::parse_integer(rows.text(t));
+  return count && stored.precision >= StoredTime::kDouble
+             ? StoredTime::of_integer(*count, stored.unit)
+             : stored;
 }
 
 bool lists_events(const std::filesystem::path& path, const RecordingOptions& options) {

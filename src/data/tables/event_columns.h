@@ -3,6 +3,7 @@
 #include <filesystem>
 #include <optional>
 
+#include "data/step_clock.h"
 #include "data/tables/rows.h"
 #include "spiketrace/io/recording.h"
 
@@ -16,6 +17,8 @@ struct EventColumns {
   static EventColumns inferred(Rows& rows, const RecordingOptions& options);
 
   SensorEvent event(const Rows& rows) const;
+  /// The event's time, which `event` has checked, without rounding to microseconds.
+  StoredTime time(const Rows& rows) const;
 
   std::size_t t = 0, x = 0;
   std::optional<std::size_t> y, p;

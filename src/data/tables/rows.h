@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <limits>
 #include <memory>
 #include <optional>
 #include <string>
@@ -21,6 +22,10 @@ class Rows {
   /// Nothing for a cell that holds no number.
   virtual std::optional<double> number(std::size_t column) const = 0;
   virtual std::string text(std::size_t column) const = 0;
+  /// In bits, of the type that holds the column's numbers.
+  virtual int precision(std::size_t /*column*/) const {
+    return std::numeric_limits<double>::digits;
+  }
   /// Such as "a.csv:12".
   virtual std::string place() const = 0;
 

@@ -112,6 +112,9 @@ class TextRows final : public Rows {
     file = std::move(name);
     format = "text";
     const std::vector<std::optional<Layout>> layouts = look_ahead(lookahead);
+    if (std::ranges::count(layouts, std::optional<Layout>()) == std::ssize(layouts) &&
+        read_lone_header())
+      return;
     const auto commonest =
         std::ranges::max_element(layouts, {}, [&](const std::optional<Layout>& layout) {
           return layout ? 2 * std::ranges::count(layouts, layout) + (layout->width > 2 ? 1 : 0) : 0;
@@ -207,6 +210,24 @@ class TextRows final : public Rows {
       }
       return;
     }
+  }
+
+  /// A recording without events is only a header, which names a time and something else.
+  bool read_lone_header() {
+    if (ahead_.empty() || lines_.read(line_)) return false;
+    const std::string last = lower_case(ahead_.back().text);
+    const auto is_time = [](const CsvCell& cell) {
+      return is_event_time_name(words_of(bare(cell))[0]);
+    };
+    for (const char separator : {';', '|', '\t', ',', ' '}) {
+      cut_cells(trimmed(last, "#% \t"), separator, cells_);
+      if (cells_.size() < 2 || std::ranges::none_of(cells_, is_time)) continue;
+      separator_ = separator;
+      width = cells_.size();
+      while (!ahead_.empty()) read_above_data();
+      return true;
+    }
+    return false;
   }
 
   /// Rows such as "0,5" under a header of one word.

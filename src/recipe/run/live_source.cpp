@@ -78,8 +78,8 @@ void LiveSource::read_events(const Visit& visit) {
   bool has_warned = false;
   for (std::int64_t step = 0; rows_->next(); label = rows_->text(label_)) {
     const SensorEvent event = events_->event(*rows_);
-    if (!clock) clock.emplace(options_.binning, event.t, true);
-    const std::int64_t due = clock->step_of(event.t);
+    if (!clock) clock.emplace(options_.binning, events_->time(*rows_), true);
+    const std::int64_t due = clock->step_of(events_->time(*rows_));
     if (due - step > data::kMaxSteps)
       fail("{}: the time jumps by {} steps; check --dt and --time-unit", place(), due - step);
     if (due < step && !std::exchange(has_warned, true))

@@ -36,6 +36,7 @@ def main():
 
     write_shd("half.h5", "f2", "u2", "u2")
     write_shd("compressed.h5", "f4", "u1", ">i4", chunks=(2,), compression="gzip")
+    write_shd("lzf.h5", "f4", "u1", "i8", chunks=(64,), maxshape=(None,), compression="lzf")
     write_shd("user_block.h5", "f8", "i8", "f4", userblock_size=1024)
     with h5py.File(HERE / "padded.h5", "w") as file:
         file["spikes/times"] = np.zeros((3, 4))

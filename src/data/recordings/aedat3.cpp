@@ -1,91 +1,19 @@
 #include <algorithm>
-#include <array>
 #include <cstdint>
 #include <filesystem>
 #include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
-#include <utility>
 
 #include "base/fail.h"
 #include "base/text.h"
 #include "data/recordings/decoder.h"
 
 namespace spiketrace::data {
-
-// iniVation's AEDAT 2.0 and 3.1.
 namespace {
 
 constexpr std::size_t kAedatRecord = 8;
-
-/// Of a chip or device, by its name in lower case.
-Sensor sensor_named(std::string_view name) {
-  constexpr std::array<std::pair<std::string_view, Sensor>, 5> kSensors{{{"128", {128, 128}},
-                                                                         {"208", {208, 192}},
-                                                                         {"240", {240, 180}},
-                                                                         {"346", {346, 260}},
-                                                                         {"640", {640, 480}}}};
-  for (const auto& [number, sensor] : kSensors) {
-    if (name.find(number) != std::string_view::npos) return sensor;
-  }
-  return {};
-}
-
-class Aedat2Decoder final : public BinaryDecoder {
- public:
-  explicit Aedat2Decoder(const std::filesystem::path& path) : BinaryDecoder(path) {
-    std::string chip;
-    while (const std::optional<std::string> found = bytes_.take_header_line("#", kAedatRecord)) {
-      const std::string line = lower_case(*found);
-      if (line.starts_with("# aechip:")) chip = line.substr(line.find_last_of(". :") + 1);
-      if (line.starts_with("#end of ascii header")) break;
-    }
-    if (chip.empty()) chip = chip_by_addresses();
-    is_davis_ = chip.find("davis") != std::string::npos || chip.starts_with("sbret");
-    if (!is_davis_ && chip.find("dvs128") == std::string::npos && chip != "tmpdiff128")
-      fail<FileError>(
-          "{} is from the chip '{}', and the addresses of DVS128 and DAVIS are read; export it as "
-          "text",
-          bytes_.name(), chip.substr(0, 40));
-    info.format = "AEDAT 2.0";
-    info.has_camera_clock = true;
-    set_sensor(sensor_named(chip).width, sensor_named(chip).height);
-  }
-
-  SensorEvent* decode(SensorEvent* out) override {
-    const std::string_view records = take_records(kAedatRecord);
-    if (records.empty()) return nullptr;
-    const std::uint32_t not_polarity = is_davis_ ? 0x80000400 : 0x8000;
-    for (std::size_t at = 0; at < records.size(); at += kAedatRecord) {
-      const std::uint64_t record =
-          __builtin_bswap64(formats::load_bytes<std::uint64_t>(&records[at]));
-      const std::uint32_t address = record >> 32;
-      if ((address & not_polarity) != 0) continue;
-      out->t = unwrap_(static_cast<std::int32_t>(record));
-      out->x = is_davis_ ? address >> 12 & 0x3ff : address >> 1 & 0x7f;
-      out->y = is_davis_ ? address >> 22 & 0x1ff : address >> 8 & 0x7f;
-      out++->p = is_davis_ ? address >> 11 & 1 : address & 1;
-    }
-    return out;
-  }
-
- private:
-  /// Only DAVIS uses an address's upper half.
-  std::string chip_by_addresses() {
-    const std::string_view head = bytes_.peek(4096 * kAedatRecord);
-    bool is_wide = false;
-    for (std::size_t at = 0; at + kAedatRecord <= head.size(); at += kAedatRecord)
-      is_wide |= formats::load_bytes<std::uint16_t>(&head[at]) != 0;
-    info.warnings.push_back(
-        fmt::format("{} has no '# AEChip:' line; its addresses are those of a {}", bytes_.name(),
-                    is_wide ? "DAVIS" : "DVS128"));
-    return is_wide ? "davis" : "dvs128";
-  }
-
-  bool is_davis_ = false;
-  Unwrapper unwrap_{32};
-};
 
 class Aedat3Decoder final : public BinaryDecoder {
  public:
@@ -164,14 +92,8 @@ class Aedat3Decoder final : public BinaryDecoder {
 
 }  // namespace
 
-std::unique_ptr<Decoder> open_aedat(const std::filesystem::path& path) {
-  const std::string start = formats::InputFile(path).head(12);
-  if (start.ends_with("2.0")) return std::make_unique<Aedat2Decoder>(path);
-  if (start.ends_with("3.1")) return std::make_unique<Aedat3Decoder>(path);
-  if (start.ends_with("4.0")) return open_aedat4(path);
-  fail<FileError>(
-      "{} begins with '{}', and AEDAT 2.0, 3.1 and 4.0 are read; convert it to one of them",
-      path.string(), start);
+std::unique_ptr<Decoder> open_aedat3(const std::filesystem::path& path) {
+  return std::make_unique<Aedat3Decoder>(path);
 }
 
 }  // namespace spiketrace::data
