@@ -1,5 +1,7 @@
 #include "base/fail.h"
 
+#include "spiketrace/base/source_location.h"
+
 namespace spiketrace {
 
 std::string escape_nulls(std::string_view text) {
@@ -9,8 +11,8 @@ std::string escape_nulls(std::string_view text) {
 }
 
 void bug(std::string_view what, std::source_location where) {
-  fail<InternalError>("internal error at {}:{}: {}. This is a bug in spiketrace; please report it",
-                      where.file_name(), where.line(), what);
+  fail<InternalError>("internal error at {}: {}. This is a bug in spiketrace; please report it",
+                      SourceLocation(where).without_folders().str(), what);
 }
 
 }  // namespace spiketrace

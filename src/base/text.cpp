@@ -53,10 +53,27 @@ std::string suggest(std::string_view unknown, const std::vector<std::string>& kn
   if (known.empty()) return "there are none to choose from";
   const auto distance = [&](const std::string& name) { return edit_distance(unknown, name); };
   const std::string& nearest = *std::ranges::min_element(known, {}, distance);
-  if (2 * distance(nearest) > std::max(unknown.size(), nearest.size())) {
+  // Two flags are not alike for their dashes.
+  const std::size_t dashes = unknown.starts_with("--") ? 2 : 0;
+  if (2 * distance(nearest) > std::max(unknown.size(), nearest.size()) - dashes) {
     return "the choices are: " + join(known);
   }
   return fmt::format("did you mean '{}'? The choices are: {}", nearest, join(known));
+}
+
+std::int64_t json_depth(std::string_view text) {
+  std::int64_t depth = 0;
+  std::int64_t deepest = 0;
+  bool is_quoted = false;
+  for (std::size_t at = 0; at < text.size(); ++at) {
+    const char letter = text[at];
+    if (letter == '\\') ++at;
+    if (letter == '"') is_quoted = !is_quoted;
+    if (is_quoted) continue;
+    if (letter == '[' || letter == '{') deepest = std::max(deepest, ++depth);
+    if (letter == ']' || letter == '}') --depth;
+  }
+  return deepest;
 }
 
 std::string format_bytes(std::int64_t bytes) {

@@ -31,4 +31,8 @@ inline bool is_spreadsheet_error(std::string_view text) {
           text[1] != '!');
 }
 
+/// How deeply JSON's brackets nest. To limit that through the parser's callback takes time that
+/// grows with the square of a list's length.
+std::int64_t json_depth(std::string_view text);
+
 }  // namespace spiketrace

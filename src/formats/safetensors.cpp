@@ -59,28 +59,13 @@ Entry parse_entry(const std::string& name, const json& fields) {
   return {name, dtype, dims, offsets[0], offsets[1]};
 }
 
-/// The parser could count the depth in a callback, but then takes quadratic time over an object.
-void require_shallow(std::string_view header) {
-  int depth = 0;
-  bool is_in_text = false;
-  for (std::size_t at = 0; at < header.size(); ++at) {
-    const char letter = header[at];
-    if (letter == '"') is_in_text = !is_in_text;
-    if (letter == '\\') ++at;
-    if (is_in_text) continue;
-    if (letter == '{' || letter == '[') ++depth;
-    if (letter == '}' || letter == ']') --depth;
-    if (depth > kMaxDepth) fail("its header is nested too deeply");
-  }
-}
-
 Snapshot read_content(const InputFile& file) {
   const std::uint64_t length = little_endian(file.head(kLengthBytes));
   if (length > kMaxHeaderBytes) {
     fail("its header claims {} bytes, past the limit of {}", length, kMaxHeaderBytes);
   }
   const std::string text = file.read_text(kLengthBytes, length, "its header");
-  require_shallow(text);
+  if (json_depth(text) > kMaxDepth) fail("its header is nested too deeply");
   const json header = json::parse(text);
   Snapshot content;
   std::vector<Entry> entries;

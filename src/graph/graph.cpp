@@ -58,7 +58,8 @@ std::int64_t Graph::add_constant(const Tensor& values) {
 
 void Graph::set_location(const SourceLocation& where) {
   const SourceLocation& current = locations_.back();
-  if (where.line != current.line || where.file != current.file) locations_.push_back(where);
+  const SourceLocation next = where.without_folders();
+  if (next.line != current.line || next.file != current.file) locations_.push_back(next);
 }
 
 std::vector<bool> Graph::needed_by(const std::vector<NodeId>& roots) const {

@@ -7,6 +7,7 @@
 #include <tuple>
 
 #include "base/fail.h"
+#include "base/text.h"
 #include "graph/operation.h"
 #include "graph/saved_wirings.h"
 
@@ -79,6 +80,11 @@ void require_names_stay_distinct(const Step& step) {
   for (const auto& [name, value] : step.recorded) add("recorded values", name);
 }
 
+/// Files of the first release have whole paths.
+SourceLocation location_of(const Json& member) {
+  return member.at("location").get<SourceLocation>().without_folders();
+}
+
 /// Builds the step again through the checking builders. Ports and states come from their
 /// declarations, so a node cannot give one another size.
 class Loader {
@@ -145,7 +151,7 @@ class Loader {
       declare_port(ports::kWeight, Rate::step, {});
     }
     for (const Json& saved : saved_.at("parameters")) {
-      StepParameter parameter{saved.at("path"), saved.at("dims"), saved.at("location")};
+      StepParameter parameter{saved.at("path"), saved.at("dims"), location_of(saved)};
       parameter.node =
           declare_port(ports::parameter(parameter.path), Rate::shared, parameter.dims).id;
       step_.parameters.push_back(parameter);
@@ -153,7 +159,7 @@ class Loader {
     std::set<std::string> paths;
     for (const Json& saved : saved_.at("states")) {
       StepState state{saved.at("path"), array(initial_name(saved.at("path"))), saved.at("domain"),
-                      saved.at("trace"), saved.at("location")};
+                      saved.at("trace"), location_of(saved)};
       state.packed = saved.at("packed");
       require(!state.packed || (state.domain == Domain::binary && !state.trace),
               "a packed state holds numbers");
@@ -283,10 +289,8 @@ std::string save_step(const Step& step, SavedArrays& arrays) {
 Step load_step(const std::string& text, const SavedArrays& arrays) {
   int version = 0;
   try {
-    const Json saved = Json::parse(text, [](int depth, Json::parse_event_t, Json&) {
-      require(depth <= kMaxNesting, "it is nested too deeply");
-      return true;
-    });
+    require(json_depth(text) <= kMaxNesting, "it is nested too deeply");
+    const Json saved = Json::parse(text);
     version = saved.at("version");
     if (version == kVersion) return Loader(saved, arrays).load();
   } catch (const InternalError&) {

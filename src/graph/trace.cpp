@@ -48,7 +48,8 @@ class Declarations {
     const Tensor& initial = parameter.initial();
     step_.graph.set_location(parameter.location());
     const Expr node = port(step_.graph, ports::parameter(path), Rate::shared, initial.size());
-    step_.parameters.push_back({path, initial.dims(), parameter.location(), node.id, parameter});
+    step_.parameters.push_back(
+        {path, initial.dims(), parameter.location().without_folders(), node.id, parameter});
   }
 
   void declare(const std::string& path, const State& state) {
@@ -59,7 +60,8 @@ class Declarations {
     const Expr node =
         carried(step_.graph, std::ssize(step_.states), options.initial.size(), domain);
     step_.states.push_back({path, options.initial, domain, options.trace && domain == Domain::real,
-                            state.location(), node.id, node.id, state, options.packed});
+                            state.location().without_folders(), node.id, node.id, state,
+                            options.packed});
   }
 
   Step& step_;

@@ -153,7 +153,7 @@ def test_the_report_points_at_the_users_line_and_escapes_names():
     learner = compile_sketch(body, [2], v=st.State(2), **{"<b>": st.State(1, dtype=int)})
     report = st.CompilationReport(learner.graph)
     (cut,) = (d for d in report.diagnostics if d.kind == "cross_neuron_path_cut")
-    assert cut.location == f"{__file__}:{inspect.getsourcelines(body)[1] + 1}"
+    assert cut.location == f"test_tracing.py:{inspect.getsourcelines(body)[1] + 1}"
     assert (report.dynamic_states, report.memory.states_per_sample) == ([("<b>",)], 24)
     assert "&lt;b&gt;" in report._repr_html_()
     assert "<b>" not in report._repr_html_()
