@@ -42,7 +42,7 @@ Catalog cell_catalog() {
 
 Cell::Cell(std::int64_t inputs, std::int64_t size, Random random, LinearOptions options,
            SourceLocation where)
-    : h_(add("h", State({positive("size", size)}, {}, where))),
+    : h_(add("h", State({fitting(inputs, positive("size", size))}, {}, where))),
       inputs_(element_count({positive("inputs", inputs)})),
       size_(size),
       random_(random),
@@ -70,7 +70,7 @@ Value Cell::become(const Value& h) const {
 
 Rnn::Rnn(std::int64_t inputs, std::int64_t size, Random random, const LinearOptions& options,
          const SourceLocation& where)
-    : Cell(inputs, size, random, options, where) {
+    : Cell(inputs, fitting(size, size), random, options, where) {
   add_maps_of_both({"candidate"});
 }
 
@@ -78,7 +78,7 @@ Value Rnn::step(const Value& x) { return become(tanh(map("candidate", x, h_.valu
 
 Gru::Gru(std::int64_t inputs, std::int64_t size, Random random, const LinearOptions& options,
          const SourceLocation& where)
-    : Cell(inputs, size, random, options, where) {
+    : Cell(inputs, fitting(size, size), random, options, where) {
   add_maps_of_both({"update", "reset", "candidate"});
 }
 
@@ -90,7 +90,7 @@ Value Gru::step(const Value& x) {
 
 Mgu::Mgu(std::int64_t inputs, std::int64_t size, Random random, const LinearOptions& options,
          const SourceLocation& where)
-    : Cell(inputs, size, random, options, where) {
+    : Cell(inputs, fitting(size, size), random, options, where) {
   add_maps_of_both({"update", "candidate"});
 }
 
@@ -101,7 +101,8 @@ Value Mgu::step(const Value& x) {
 
 Lstm::Lstm(std::int64_t inputs, std::int64_t size, Random random, const LinearOptions& options,
            const SourceLocation& where)
-    : Cell(inputs, size, random, options, where), c_(add("c", State({size}, {}, where))) {
+    : Cell(inputs, fitting(size, size), random, options, where),
+      c_(add("c", State({size}, {}, where))) {
   add_maps_of_both({"input", "forget", "candidate", "output"});
 }
 
@@ -114,7 +115,7 @@ Value Lstm::step(const Value& x) {
 
 UrLstm::UrLstm(std::int64_t inputs, std::int64_t size, Random random, const LinearOptions& options,
                const SourceLocation& where)
-    : Cell(inputs, size, random, options, where),
+    : Cell(inputs, fitting(size, size), random, options, where),
       c_(add("c", State({size}, {}, where))),
       forget_bias_(
           add("forget_bias", Param(from_uniform(size, random.fork(kOwnStream),
@@ -134,7 +135,7 @@ Value UrLstm::step(const Value& x) {
 
 MinimalRnn::MinimalRnn(std::int64_t inputs, std::int64_t size, Random random,
                        const LinearOptions& options, const SourceLocation& where)
-    : Cell(inputs, size, random, options, where) {
+    : Cell(inputs, fitting(size, size), random, options, where) {
   add_maps_of_input({"candidate"});
   add_maps({"forget"}, 2 * size);
 }
@@ -169,7 +170,7 @@ Value MinLstm::step(const Value& x) {
 
 Cfn::Cfn(std::int64_t inputs, std::int64_t size, Random random, const LinearOptions& options,
          const SourceLocation& where)
-    : Cell(inputs, size, random, options, where) {
+    : Cell(inputs, fitting(size, size), random, options, where) {
   add_maps_of_both({"forget", "input"});
   add_maps_of_input({"candidate"});
 }

@@ -4,6 +4,8 @@
 #include <string_view>
 
 #include "base/fail.h"
+#include "base/machine.h"
+#include "base/text.h"
 #include "spiketrace/graph/array.h"
 #include "spiketrace/graph/module.h"
 
@@ -12,6 +14,18 @@ namespace spiketrace::nn {
 inline std::int64_t positive(std::string_view name, std::int64_t size) {
   if (size < 1) fail("{} is {}; give a positive number", name, size);
   return size;
+}
+
+/// For a layer to call before it allocates anything, with its largest matrix. Returns `columns`.
+inline std::int64_t fitting(std::int64_t rows, std::int64_t columns) {
+  const double bytes = static_cast<double>(rows) * columns * sizeof(double);
+  if (bytes > machine_bytes()) {
+    fail(
+        "a matrix of {} x {} weights needs more than this machine's {} of memory; use a smaller "
+        "size",
+        rows, columns, format_bytes(machine_bytes()));
+  }
+  return columns;
 }
 
 inline double at_least(std::string_view name, double value, double least) {

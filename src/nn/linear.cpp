@@ -126,8 +126,8 @@ Value Affine::biased(const Value& y) const { return bias_ ? y + *bias_ : y; }
 
 Linear::Linear(std::int64_t inputs, std::int64_t outputs, Random random,
                const LinearOptions& options, SourceLocation where)
-    : Affine({positive("inputs", inputs), positive("outputs", outputs)}, 1, random, options,
-             std::move(where)) {}
+    : Affine({positive("inputs", inputs), fitting(inputs, positive("outputs", outputs))}, 1, random,
+             options, std::move(where)) {}
 
 Value Linear::step(const Value& x) { return biased(matmul(x, weight())); }
 
@@ -140,7 +140,8 @@ Value GroupedLinear::step(const Value& x) { return biased(einsum("bgi,gio->bgo",
 LowRankLinear::LowRankLinear(std::int64_t inputs, std::int64_t outputs, std::int64_t rank,
                              Random random, const LinearOptions& options,
                              const SourceLocation& where)
-    : Affine({positive("rank", rank), outputs}, 1, random, options, where),
+    : Affine({fitting(inputs, positive("rank", rank)), fitting(rank, outputs)}, 1, random, options,
+             where),
       down_(add("down", Param(initial_weight({inputs, rank}, 1, random.fork(0), 1), where))) {}
 
 Value LowRankLinear::step(const Value& x) { return biased(matmul(x, matmul(down_, weight()))); }

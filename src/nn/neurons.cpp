@@ -110,7 +110,8 @@ Value Poisson::step(const Value& /*x*/) { return random_uniform({size_}) < const
 
 Lif::Lif(std::int64_t size, Random random, LifOptions options, SourceLocation where)
     : options_(checked(std::move(options), lif_options)),
-      v_(add("v", State({positive("size", size)}, {}, where))),
+      v_(add("v",
+             State({fitting(options_.recurrent ? size : 1, positive("size", size))}, {}, where))),
       leak_(add("leak", std::make_shared<Leak>(size, options_.tau, random.fork(0), where))) {
   if (options_.refractory != 0)
     refractory_ = add("refractory", std::make_shared<Refractory>(size, options_.refractory, where));

@@ -98,10 +98,22 @@ void read_linear(SettingsReader& reader, Layer& layer) {
   reader.read("kernel", kernel, kCount);
   if (kernel) read_options(reader, nn::conv_options(windows));
   layer.flattens = !kernel;
+  layer.measure = [=](const Layer::Site& at) {
+    const Dims offsets = kernel ? for_each_axis(*kernel, at.inputs) : Dims{};
+    limit_weights(element_count({element_count(offsets), at.inputs.back()}), at.size);
+    if (!kernel) return Dims{at.size};
+    // One channel has the same positions as many.
+    Dims dims = at.inputs;
+    ConvOptions ungrouped = windows;
+    dims.back() = ungrouped.groups = 1;
+    nn::Conv thin(1, 1, offsets, at.random, ungrouped, {}, at.where);
+    dims = output_dims(thin, dims);
+    dims.back() = at.size;
+    return dims;
+  };
   layer.build = [=](const Layer::Site& at) -> std::shared_ptr<Module> {
     const std::int64_t inputs = at.inputs.back();
     const Dims offsets = kernel ? for_each_axis(*kernel, at.inputs) : Dims{};
-    limit_weights(element_count({element_count(offsets), inputs}), at.size);
     if (!kernel) return std::make_shared<nn::Linear>(inputs, at.size, at.random, options, at.where);
     return std::make_shared<nn::Conv>(inputs, at.size, offsets, at.random, windows, options,
                                       at.where);
@@ -116,10 +128,15 @@ bool is_recurrent(const nn::Blueprint& neurons) {
 void read_neurons(const nn::Blueprint& neurons, SettingsReader& reader, Layer& layer) {
   read_linear(reader, layer);
   read_options(reader, neurons.options);
+  layer.measure = [neurons, weights = layer.measure](const Layer::Site& at) {
+    Dims outputs = weights(at);
+    const std::int64_t count = element_count(outputs);
+    limit_weights(count, is_recurrent(neurons) ? count : 1);
+    return outputs;
+  };
   layer.build = [neurons, weights = layer.build](const Layer::Site& at) {
     const auto input = weights({at.inputs, at.size, at.random.fork(0), at.where});
     const std::int64_t count = element_count(output_dims(*input, at.inputs));
-    limit_weights(count, is_recurrent(neurons) ? count : 1);
     return std::make_shared<NeuronLayer>(input,
                                          neurons.build({count}, at.random.fork(1), at.where));
   };
@@ -128,8 +145,11 @@ void read_neurons(const nn::Blueprint& neurons, SettingsReader& reader, Layer& l
 void read_cell(const nn::Blueprint& cell, SettingsReader& reader, Layer& layer) {
   read_options(reader, cell.options);
   layer.flattens = true;
-  layer.build = [cell](const Layer::Site& at) {
+  layer.measure = [is_lru = layer.type == "lru"](const Layer::Site& at) {
     limit_weights(at.inputs[0] + at.size, at.size);
+    return is_lru ? at.inputs : Dims{at.size};
+  };
+  layer.build = [cell](const Layer::Site& at) {
     return cell.build({at.inputs[0], at.size}, at.random, at.where);
   };
 }
@@ -138,8 +158,11 @@ void read_readout(SettingsReader& reader, Layer& layer) {
   const nn::Blueprint readout = nn::readout_blueprint();
   read_options(reader, readout.options);
   layer.flattens = true;
-  layer.build = [readout](const Layer::Site& at) {
+  layer.measure = [](const Layer::Site& at) {
     limit_weights(at.inputs[0], at.size);
+    return Dims{at.size};
+  };
+  layer.build = [readout](const Layer::Site& at) {
     return readout.build({at.inputs[0], at.size}, at.random, at.where);
   };
 }
@@ -160,6 +183,9 @@ void read_pool(SettingsReader& reader, Layer& layer) {
   layer.build = [=](const Layer::Site& at) {
     return std::make_shared<nn::Pool>(kKind, for_each_axis(window, at.inputs),
                                       stride.value_or(Dims{}), at.where);
+  };
+  layer.measure = [pool = layer.build](const Layer::Site& at) {
+    return output_dims(*pool(at), at.inputs);
   };
 }
 
@@ -222,6 +248,11 @@ std::vector<std::string> layer_type_names() {
 
 void read_layer_options(SettingsReader& reader, Layer& layer) {
   const LayerType type = layer_types().at(layer.type);
+  // This holds for a layer that keeps its input's shape, and up to a value for each entry.
+  layer.measure = [](const Layer::Site& at) {
+    limit_weights(element_count(at.inputs), 1);
+    return at.inputs;
+  };
   type.read(reader, layer);
   layer.has_size = type.has_size;
   if (layer.has_size) reader.read("size", layer.size, kCount);

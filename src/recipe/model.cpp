@@ -39,6 +39,19 @@ void point_at(Module& module, const SourceLocation& where) {
 
 std::string layer_table(std::size_t index) { return fmt::format("model.layers.{}", index); }
 
+std::string name_of(const Layer& layer) {
+  return fmt::format("{}the {} layer", layer.where.known() ? layer.where.str() + ": " : "",
+                     layer.type);
+}
+
+void naming_errors(const Layer& layer, const std::function<void()>& work) {
+  try {
+    work();
+  } catch (const ValueError& error) {
+    fail("{}: {}", name_of(layer), error.what());
+  }
+}
+
 Layer read_layer(SettingsReader& reader) {
   reader.require("type", "\"lif\"");
   Layer layer{.where = reader.where("type")};
@@ -70,28 +83,31 @@ formats::Settings settings_of(const std::vector<Layer>& layers) {
 
 std::shared_ptr<Module> build_model(const std::vector<Layer>& layers, Dims inputs,
                                     const std::function<std::int64_t()>& outputs, Random random) {
-  auto chain = std::make_shared<Chain>();
+  // Every layer is measured before any is built, so that one past a limit costs nothing.
+  std::vector<Layer::Site> sites;
   for (auto layer = layers.begin(); layer != layers.end(); ++layer) {
-    const std::string name = fmt::format(
-        "{}the {} layer", layer->where.known() ? layer->where.str() + ": " : "", layer->type);
     std::int64_t size = layer->size.value_or(0);
     if (layer->has_size && !layer->size) {
       if (std::any_of(layer + 1, layers.end(), std::mem_fn(&Layer::has_size))) {
         fail("{} has no size, which only the last takes from the data; add one, such as size = 128",
-             name);
+             name_of(*layer));
       }
       size = outputs();
     }
     if (layer->flattens) inputs = {element_count(inputs)};
-    try {
-      const auto module =
-          layer->build({inputs, size, random.fork(layer - layers.begin()), layer->where});
-      point_at(*module, layer->where);
-      chain->append(module, inputs);
-      inputs = output_dims(*module, inputs);
-    } catch (const ValueError& error) {
-      fail("{}: {}", name, error.what());
-    }
+    sites.push_back({inputs, size, random.fork(sites.size()), layer->where});
+    naming_errors(*layer, [&] { inputs = layer->measure(sites.back()); });
+  }
+
+  auto chain = std::make_shared<Chain>();
+  for (std::size_t k = 0; k < layers.size(); ++k) {
+    naming_errors(layers[k], [&] {
+      const auto module = layers[k].build(sites[k]);
+      point_at(*module, layers[k].where);
+      chain->append(module, sites[k].inputs);
+      ensure(output_dims(*module, sites[k].inputs) == layers[k].measure(sites[k]),
+             "a layer's output is not as measured");
+    });
   }
   return chain;
 }

@@ -31,6 +31,9 @@ struct Layer {
   /// The last layer that has one can leave it to the targets.
   std::optional<std::int64_t> size;
   SourceLocation where;
+  /// Refuses a layer that would be too large, and gives the shape of its output. It allocates no
+  /// weights.
+  std::function<Dims(const Site&)> measure;
   Build build;
   /// Its type and options as they were checked, by key alone, for writing back.
   formats::Settings settings;

@@ -1,22 +1,16 @@
 #include "backends/cpu/memory.h"
 
-#include <unistd.h>
-
 #include <cstdlib>
 #include <cstring>
 
 #include "base/fail.h"
 #include "base/huge_pages.h"
+#include "base/machine.h"
 #include "base/text.h"
 #include "events/kernels/kernels.h"
 
 namespace spiketrace::cpu {
 namespace {
-
-std::int64_t machine_bytes() {
-  static const std::int64_t kBytes = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
-  return kBytes;
-}
 
 [[noreturn]] void refuse(double bytes) {
   fail(
