@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from . import _checks
 from ._checks import FilePath
+from ._flags import errors_without_flags, without_flags
 from ._native import core
 
 _EVENT = np.dtype([("t", "<i8"), ("x", "<i4"), ("y", "<u2"), ("p", "<u2")])
@@ -145,9 +146,10 @@ class Recording:
         columns: str | None = None,
         sample: int = 0,
     ) -> None:
-        self._native = core.Recording(
-            _checks.path(path), _table_options(time_unit, index_base, columns, sample)
-        )
+        with errors_without_flags():
+            self._native = core.Recording(
+                _checks.path(path), _table_options(time_unit, index_base, columns, sample)
+            )
         self._warned = 0
         self.format, self.sensor = self._native.format(), self._native.sensor()
 
@@ -160,10 +162,11 @@ class Recording:
             yield events
 
     def _read(self, everything: bool) -> NDArray[np.void]:
-        events = np.asarray(self._native.read(everything)).view(_EVENT)
+        with errors_without_flags():
+            events = np.asarray(self._native.read(everything)).view(_EVENT)
         for message in self._native.warnings()[self._warned :]:
             self._warned += 1
-            warnings.warn(message, stacklevel=3)
+            warnings.warn(without_flags(message), stacklevel=3)
         return events
 
 
@@ -184,19 +187,20 @@ def load_dataset(
     """
     binning = _checks.instance("binning", binning or Binning(), Binning)
     encoding = None if encoding is None else _as_encoding(encoding)
-    read = core.load_dataset(
-        _checks.path(path),
-        core.DatasetOptions(
-            None if labels is None else _checks.path(labels),
-            _native_binning(binning),
-            _native_encoding(encoding),
-            _table_options(time_unit, index_base, columns, 0),
-            _checks.optional(_checks.integers, "inputs", inputs),
-            [_checks.text("a class", name) for name in classes],
-        ),
-    )
+    with errors_without_flags({"--dt": "Binning(dt=)"}):
+        read = core.load_dataset(
+            _checks.path(path),
+            core.DatasetOptions(
+                None if labels is None else _checks.path(labels),
+                _native_binning(binning),
+                _native_encoding(encoding),
+                _table_options(time_unit, index_base, columns, 0),
+                _checks.optional(_checks.integers, "inputs", inputs),
+                [_checks.text("a class", name) for name in classes],
+            ),
+        )
     for message in read.warnings:
-        warnings.warn(message, stacklevel=2)
+        warnings.warn(without_flags(message), stacklevel=2)
     array, found = np.asarray(read.inputs()), read.options
     targets = None if read.targets() is None else np.asarray(read.targets())
     mask = np.arange(len(array))[:, None] < read.lengths

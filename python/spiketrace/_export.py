@@ -4,6 +4,7 @@ import warnings
 
 from . import _checks
 from ._checks import FilePath
+from ._flags import errors_without_flags
 from ._learner import Learner
 from ._native import core
 from .nn._built_in import BuiltIn
@@ -27,7 +28,8 @@ def from_nir(path: FilePath, *, dt: float | None = None, reset: str | None = Non
         reset: "zero", "subtract" (before the next step's leak), or "subtract_after_leak", which is
             snnTorch's default. By default the file's, or else zero.
     """
-    native, inputs, doubts = core.from_nir(_checks.path(path), *_stepping(dt, reset))
+    with errors_without_flags():
+        native, inputs, doubts = core.from_nir(_checks.path(path), *_stepping(dt, reset))
     for doubt in doubts:
         warnings.warn(doubt.decode(errors="replace"), stacklevel=2)
     model = NirModel(native)
@@ -35,16 +37,23 @@ def from_nir(path: FilePath, *, dt: float | None = None, reset: str | None = Non
     return model
 
 
-def to_nir(learner: Learner, path: FilePath, *, dt: float = 1e-4, reset: str = "zero") -> None:
+def to_nir(
+    learner: Learner, path: FilePath, *, dt: float | None = None, reset: str = "zero"
+) -> None:
     """Writes the model exactly, for steps of `dt` seconds and LIF nodes that `reset` so.
 
+    By default `dt` is that of the model's binning, or else 1e-4.
     A ValueError names whatever NIR cannot hold.
     """
     native = _checks.instance("learner", learner, Learner)._native
-    core.to_nir(native, _checks.path(path), *_stepping(dt, reset))
+    with errors_without_flags({"--reset": "reset="}):
+        core.to_nir(native, _checks.path(path), *_stepping(dt, reset))
 
 
 def to_c(learner: Learner, path: FilePath, *, name: str = "model", learn: bool = False) -> None:
     """Writes one C99 file that needs no heap. With `learn`, it also learns online."""
     native = _checks.instance("learner", learner, Learner)._native
-    core.to_c(native, _checks.path(path), _checks.text("name", name), _checks.flag("learn", learn))
+    with errors_without_flags():
+        core.to_c(
+            native, _checks.path(path), _checks.text("name", name), _checks.flag("learn", learn)
+        )

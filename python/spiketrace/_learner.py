@@ -287,7 +287,11 @@ class Learner:
         self._native.reseed(_checks.integer("seed", seed) % 2**64)
 
     def save(self, path: _checks.FilePath) -> None:
-        """Writes all that it holds, in mid-sequence too, for `load` and for the command line."""
+        """Writes all that it holds, in mid-sequence too, for `load` and for the command line.
+
+        A loaded learner keeps the rest of its file, such as the binning and the classes. Once it
+        has been used or changed, it can begin a new run, but not resume the one that it came from.
+        """
         self._native.save(_checks.path(path))
 
     @property

@@ -4,7 +4,6 @@ import logging
 import math
 import numbers
 import os
-import re
 import warnings
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -15,26 +14,24 @@ import numpy as np
 from . import _checks
 from ._checks import FilePath
 from ._data import _table_options
+from ._flags import without_flags
 from ._learner import Learner, _device, _score
 from ._native import core
 from ._results import Epoch, Score
 
-# The engine's messages name the command's flags. These are the same things here.
+# What the flags in messages stand for here, besides the usual.
 _INSTEAD_OF_FLAG = {
-    "--columns": "columns=",
     "--crop": "binning.crop",
     "--downsample": "binning.downsample",
     "--dt": "binning.dt",
-    "--index-base": "index_base=",
     "--init": "init=",
-    "--labels": "labels=",
     "--out": "out=",
     "--reset": "reset=",
     "--resume": "resume=True",
+    "--rule": "rule.name",
     "--sensor": "binning.sensor",
     "--test": "test=",
     "--test-labels": "test_labels=",
-    "--time-unit": "time_unit=",
     "--window": "rule.window",
 }
 
@@ -149,7 +146,7 @@ class Recipe:
             run = core.train_recipe(request, listener)
         except ValueError as error:
             if error is not listener.raised:
-                error.args = (_without_flags(str(error)),)
+                error.args = (without_flags(str(error), _INSTEAD_OF_FLAG),)
             raise
         return Run(
             learner=Learner(run.learner),
@@ -171,10 +168,14 @@ class _Listener:
         self.raised: Exception | None = None
 
     def note(self, message: bytes) -> None:
-        logging.getLogger("spiketrace").info(_without_flags(message.decode(errors="replace")))
+        logging.getLogger("spiketrace").info(
+            without_flags(message.decode(errors="replace"), _INSTEAD_OF_FLAG)
+        )
 
     def warn(self, message: bytes) -> None:
-        warnings.warn(_without_flags(message.decode(errors="replace")), stacklevel=3)
+        warnings.warn(
+            without_flags(message.decode(errors="replace"), _INSTEAD_OF_FLAG), stacklevel=3
+        )
 
     def on_epoch(self, number: int, training: core.Score, validation: core.Score | None) -> None:
         try:
@@ -183,10 +184,6 @@ class _Listener:
         except Exception as error:
             self.raised = error
             raise
-
-
-def _without_flags(message: str) -> str:
-    return re.sub(r"(?<!\S)--[a-z-]+", lambda flag: _INSTEAD_OF_FLAG.get(flag[0], flag[0]), message)
 
 
 def _setting_text(key: str, value: object) -> str:

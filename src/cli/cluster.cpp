@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cstdint>
-#include <cstdlib>
 #include <exception>
 #include <span>
 #include <thread>
@@ -11,7 +10,7 @@
 #include "base/fail.h"
 #include "base/thread_pool.h"
 #include "cli/console.h"
-#include "formats/settings.h"
+#include "recipe/run/launch.h"
 
 #ifdef SPIKETRACE_HAS_MPI
 #include <mpi.h>
@@ -20,13 +19,9 @@
 namespace spiketrace::cli {
 namespace {
 
-/// What Open MPI's launcher, or else MPICH's, says.
-std::int64_t launched(const char* open_mpi, const char* mpich) {
-  const char* text = std::getenv(std::getenv(open_mpi) != nullptr ? open_mpi : mpich);
-  return text == nullptr ? 1 : std::max<std::int64_t>(formats::parse_integer(text).value_or(1), 1);
-}
-
 #ifdef SPIKETRACE_HAS_MPI
+
+constexpr bool kHasMpi = true;
 
 void join_job(int& rank, int& size) {
   int provided = 0;
@@ -47,11 +42,9 @@ void sum_over_job(std::span<double> numbers) {
 
 #else
 
-void join_job(int&, int&) {
-  fail(
-      "this spiketrace was built without MPI; install libopenmpi-dev and build it again, or leave "
-      "mpirun out");
-}
+constexpr bool kHasMpi = false;
+
+void join_job(int&, int&) { bug("there is no MPI"); }
 void leave_job() { bug("no job was joined"); }
 void sum_over_job(std::span<double>) { bug("no job was joined"); }
 
@@ -59,22 +52,33 @@ void sum_over_job(std::span<double>) { bug("no job was joined"); }
 
 }  // namespace
 
-Cluster::Cluster() {
-  const std::int64_t expected = launched("OMPI_COMM_WORLD_SIZE", "PMI_SIZE");
-  if (expected == 1) return;
-  join_job(rank_, size_);
-  if (size_ != expected)
+Cluster::Cluster(bool is_alone) {
+  const std::optional<recipe::Launch> launch = is_alone ? std::nullopt : recipe::Launch::find();
+  // If there are others after all, each of them refuses.
+  if (!launch || (!kHasMpi && launch->rank == 0 && !launch->processes)) return;
+  const auto refuse = [&](std::string_view problem) {
     fail(
-        "mpirun started {} processes, and MPI finds {}; use the mpirun of the MPI that spiketrace "
-        "was built with",
-        expected, size_);
+        "this process is one of several ({}), but {}. For a separate run in each, give --alone and "
+        "its own --out",
+        launch->evidence, problem);
+  };
+  if (!kHasMpi)
+    refuse("spiketrace was built without MPI; install libopenmpi-dev and build it again");
+  if (!launch->serves_mpi)
+    refuse("MPI cannot join them; start them with mpirun, or with srun --mpi=pmix");
+  join_job(rank_, size_);
+  has_joined_ = true;
+  if (rank_ != launch->rank || size_ != launch->processes.value_or(size_))
+    refuse(fmt::format("MPI finds {}; use a launcher for the MPI that spiketrace was built with",
+                       size_));
+  local_processes_ = std::max<std::int64_t>(launch->local_processes.value_or(1), 1);
   set_quiet(rank_ > 0);
 }
 
 Cluster::~Cluster() {
   set_quiet(false);
   // A process that fails must not wait for the others. Its exit makes mpirun end them.
-  if (size_ > 1 && std::uncaught_exceptions() == 0) leave_job();
+  if (has_joined_ && std::uncaught_exceptions() == 0) leave_job();
 }
 
 SumAcross Cluster::sum_across() const { return size_ > 1 ? sum_over_job : SumAcross(); }
@@ -85,12 +89,14 @@ void Cluster::require_same(const std::string& text, std::string_view what) const
   digests[rank_] = static_cast<double>(std::hash<std::string>()(text) >> 11);
   sum_over_job(digests);
   if (std::ranges::count(digests, digests[0]) != size_)
-    fail("the processes differ in {}; give each the same files and flags", what);
+    fail(
+        "the processes differ in {}; give each the same files and flags, or give --alone for a "
+        "separate run in each",
+        what);
 }
 
 DeviceOptions Cluster::sharing_cores(DeviceOptions device) const {
-  const std::int64_t share = std::thread::hardware_concurrency() /
-                             launched("OMPI_COMM_WORLD_LOCAL_SIZE", "MPI_LOCALNRANKS");
+  const std::int64_t share = std::thread::hardware_concurrency() / local_processes_;
   if (size_ > 1 && !device.threads)
     device.threads = static_cast<int>(std::clamp<std::int64_t>(share, 1, available_cores()));
   return device;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <string>
 #include <string_view>
 
@@ -7,10 +8,12 @@
 
 namespace spiketrace::cli {
 
-/// The processes that mpirun started together, or else this one alone. Only the first one speaks.
+/// The processes that a launcher started together, or else this one alone. Only the first one
+/// speaks.
 class Cluster {
  public:
-  Cluster();
+  /// Joins them, or refuses, unless this one is to run alone.
+  explicit Cluster(bool is_alone);
   Cluster(const Cluster&) = delete;
   Cluster& operator=(const Cluster&) = delete;
   ~Cluster();
@@ -25,7 +28,10 @@ class Cluster {
   DeviceOptions sharing_cores(DeviceOptions device) const;
 
  private:
-  int rank_ = 0, size_ = 1;
+  bool has_joined_ = false;
+  int rank_ = 0;
+  int size_ = 1;
+  std::int64_t local_processes_ = 1;
 };
 
 }  // namespace spiketrace::cli

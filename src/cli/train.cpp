@@ -1,11 +1,14 @@
 #include <fmt/ranges.h>
 
+#include <functional>
+
 #include "base/fail.h"
 #include "cli/cluster.h"
 #include "cli/console.h"
+#include "cli/live_streams.h"
 #include "cli/results.h"
-#include "cli/standard_input.h"
 #include "cli/subcommands.h"
+#include "formats/csv.h"
 
 namespace spiketrace::cli {
 namespace {
@@ -33,10 +36,29 @@ class TrainingConsole : public Console {
 
 class LiveConsole : public Console {
  public:
+  explicit LiveConsole(LiveStreams& streams) : streams_(streams) {}
+
   void poll() override {
-    if (StandardInput::is_asked_to_stop()) throw recipe::StopRequested();
+    streams_.flush_if_full();
+    if (LiveStreams::is_asked_to_stop()) throw recipe::StopRequested();
   }
+
+ private:
+  LiveStreams& streams_;
 };
+
+/// Each --classes is a row of CSV, as the labels are.
+std::vector<std::string> cut_classes(const std::vector<std::string>& rows) {
+  std::vector<std::string> names;
+  formats::CsvRow cells;
+  for (std::string_view rest : rows) {
+    while (!rest.empty()) {
+      rest = formats::cut_row(rest, {','}, cells);
+      for (const formats::CsvCell& cell : cells) names.push_back(cell.text());
+    }
+  }
+  return names;
+}
 
 void train_on_standard_input(const Arguments& arguments) {
   if (arguments.test.inputs || arguments.data.labels ||
@@ -44,15 +66,18 @@ void train_on_standard_input(const Arguments& arguments) {
     fail(
         "a stream has its own labels, no epochs and no test; leave --labels, --epochs and --test "
         "out, and score the model with eval");
-  const StandardInput input;
+  LiveStreams streams;
   const recipe::LiveOptions options{
-      .read = StandardInput::read,
-      .on_class = [](std::size_t predicted) { fmt::print("{}\n", predicted); },
-      .on_values = [](auto outputs) { fmt::print("{:.7g}\n", fmt::join(outputs, ",")); },
-      .classes = arguments.classes};
-  LiveConsole console;
+      .read = std::bind_front(&LiveStreams::read, &streams),
+      .on_class = [&](std::size_t predicted) { streams.print(fmt::format("{}\n", predicted)); },
+      .on_values =
+          [&](auto outputs) { streams.print(fmt::format("{:.7g}\n", fmt::join(outputs, ","))); },
+      .classes = cut_classes(arguments.classes)};
+  LiveConsole console(streams);
   try {
-    print_stream(recipe::train_live(arguments, options, console), arguments.json);
+    const recipe::LiveResult result = recipe::train_live(arguments, options, console);
+    streams.flush();
+    print_stream(result, arguments.json);
   } catch (const recipe::StopRequested&) {
     say("stopped before the first row, so nothing was saved");
   }
@@ -79,10 +104,10 @@ void train_on_files(const Arguments& arguments, const Cluster& cluster) {
 }  // namespace
 
 void train(const Arguments& arguments) {
-  const Cluster cluster;
+  const Cluster cluster(arguments.alone);
   if (arguments.data.inputs != "-") return train_on_files(arguments, cluster);
   if (cluster.size() > 1)
-    fail("a live stream is one sample, which cannot be shared; leave mpirun out");
+    fail("a live stream is one sample, which cannot be shared; start one process, or give --alone");
   train_on_standard_input(arguments);
 }
 

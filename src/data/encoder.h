@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <span>
+#include <utility>
 #include <vector>
 
 #include "spiketrace/io/dataset.h"
@@ -21,6 +22,10 @@ class Encoder {
   std::int64_t steps_in_row() const { return steps_; }
   /// Appends a row's events, in order.
   void add(std::span<const double> row, std::int64_t first_step, std::vector<Event>& events);
+
+  /// What it carries from row to row, for a series that is read in parts.
+  const std::vector<double>& memory() const { return memory_; }
+  void set_memory(std::vector<double> memory) { memory_ = std::move(memory); }
 
  private:
   enum class Kind { none, delta, rate, latency };

@@ -28,9 +28,12 @@ std::vector<fs::path> list_folder(const fs::path& folder) {
   std::vector<fs::path> entries;
   for (const fs::directory_entry& entry : fs::directory_iterator(folder, error)) {
     const std::string name = lower_case(entry.path().filename().string());
-    const bool is_litter = name.starts_with('.') || name.starts_with("__") ||
-                           name.starts_with("readme") || name.starts_with("licen") ||
-                           name == "thumbs.db" || name == "desktop.ini";
+    // A class may well be called "licence plate" or "__background__".
+    const bool is_note = name.starts_with("__") || name.starts_with("readme") ||
+                         name.starts_with("licen") || name == "thumbs.db" || name == "desktop.ini";
+    const bool is_litter_folder = name == "__macosx" || name == "__pycache__" || name == "licenses";
+    const bool is_litter =
+        name.starts_with('.') || (entry.is_directory() ? is_litter_folder : is_note);
     if (!is_litter) entries.push_back(entry.path());
   }
   if (error) fail<FileError>("cannot read {}: {}", folder.string(), error.message());

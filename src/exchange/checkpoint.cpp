@@ -1,5 +1,9 @@
 #include "spiketrace/io/checkpoint.h"
 
+#include <algorithm>
+#include <functional>
+#include <utility>
+
 #include "base/fail.h"
 #include "compiler/learning_rule.h"
 #include "exchange/checkpoint_file.h"
@@ -16,7 +20,13 @@ constexpr std::int64_t kFormatVersion = 1;
 constexpr std::int64_t kMaxCount = std::int64_t{1} << 53;
 constexpr const char* kVersionKey = "spiketrace.format_version";
 constexpr std::string_view kRecipePrefix = "recipe.";
+constexpr std::string_view kRunPrefix = "run.";
+constexpr std::string_view kStreamPrefix = "run.stream.";
 constexpr const char* kEpochKey = "run.epoch";
+constexpr const char* kLeftRunKey = "run.left";
+// What a learner was like when its checkpoint was attached. These never reach a file.
+constexpr const char* kModelDigestKey = "spiketrace.attached_to_model";
+constexpr const char* kLearnerDigestKey = "spiketrace.attached_to_learner";
 
 /// Calls `visit(key, field)` for all that is stored of a run.
 template <class Run, class Visit>
@@ -90,11 +100,78 @@ auto loading(const Checkpoint& checkpoint, const Load& load) {
   }
 }
 
+void erase_entries(Snapshot& content, std::string_view prefix) {
+  const auto has_prefix = [&](const auto& entry) { return entry.first.starts_with(prefix); };
+  std::erase_if(content.text, has_prefix);
+  std::erase_if(content.tensors, has_prefix);
+}
+
+std::string digest(std::string_view bytes) {
+  return std::to_string(std::hash<std::string_view>()(bytes)) + " ";
+}
+
+/// Changes with anything that the learner itself holds.
+std::string learner_digest(const Snapshot& snapshot) {
+  std::string digests;
+  for (const auto& [name, text] : snapshot.text) {
+    if (is_learners_text(name)) digests += digest(text);
+  }
+  for (const auto& [name, tensor] : snapshot.tensors) {
+    const std::span<const std::byte> bytes = tensor.bytes();
+    if (is_learners_tensor(name))
+      digests += digest({reinterpret_cast<const char*>(bytes.data()), bytes.size()});
+  }
+  return digest(digests);
+}
+
+/// Takes out of a learner's snapshot what was true only of the learner that it was attached to.
+void drop_outdated(Snapshot& content) {
+  const auto is_attached_to = [&](const char* key, const std::string& now) {
+    const auto then = content.text.extract(key);
+    return then && then.mapped() == now;
+  };
+  // Of the model, only the loss can be replaced.
+  if (!is_attached_to(kModelDigestKey, digest(content.text.at("model"))))
+    content.text.erase(std::string(kRecipePrefix) + "loss.name");
+  if (is_attached_to(kLearnerDigestKey, learner_digest(content))) return;
+  erase_entries(content, kRunPrefix);
+  const auto in_recipe = [](const auto& entry) { return entry.first.starts_with(kRecipePrefix); };
+  if (std::ranges::any_of(content.text, in_recipe)) content.text[kLeftRunKey] = "true";
+}
+
+/// Its snapshot, with its recipe and its run added.
+Snapshot content_of(const Checkpoint& checkpoint) {
+  Snapshot content = checkpoint.snapshot;
+  for (const auto& [key, setting] : checkpoint.recipe) {
+    content.text[std::string(kRecipePrefix) + key] = setting.text;
+  }
+  if (checkpoint.run) {
+    for_each_field(*checkpoint.run, [&](const char* key, const auto& field) {
+      content.text[key] = fmt::format("{}", field);
+    });
+  }
+  if (checkpoint.has_left_its_run) content.text[kLeftRunKey] = "true";
+  for (const auto& [name, tensor] : checkpoint.stream)
+    content.tensors[std::string(kStreamPrefix) + name] = tensor;
+  return content;
+}
+
+void write_content(const std::filesystem::path& path, Snapshot content) {
+  content.text[kVersionKey] = std::to_string(kFormatVersion);
+  formats::write_safetensors(path, content);
+}
+
 }  // namespace
 
 Learner Checkpoint::restore(const DeviceOptions& device,
                             const std::optional<Rule>& new_rule) const {
-  return loading(*this, [&] { return Learner(snapshot, device, new_rule); });
+  Learner learner = loading(*this, [&] { return Learner(snapshot, device, new_rule); });
+  // A run that goes on from here writes its own.
+  Snapshot foreign = learner.extras();
+  erase_entries(foreign, kRecipePrefix);
+  erase_entries(foreign, kRunPrefix);
+  learner.set_extras(std::move(foreign));
+  return learner;
 }
 
 Rule Checkpoint::rule() const {
@@ -113,17 +190,7 @@ Step Checkpoint::step() const {
 }
 
 void write_checkpoint(const std::filesystem::path& path, const Checkpoint& checkpoint) {
-  Snapshot content = checkpoint.snapshot;
-  content.text[kVersionKey] = std::to_string(kFormatVersion);
-  for (const auto& [key, setting] : checkpoint.recipe) {
-    content.text[std::string(kRecipePrefix) + key] = setting.text;
-  }
-  if (checkpoint.run) {
-    for_each_field(*checkpoint.run, [&](const char* key, const auto& field) {
-      content.text[key] = fmt::format("{}", field);
-    });
-  }
-  formats::write_safetensors(path, content);
+  write_content(path, content_of(checkpoint));
 }
 
 Checkpoint read_checkpoint(const std::filesystem::path& path) {
@@ -134,17 +201,42 @@ Checkpoint read_checkpoint(const std::filesystem::path& path) {
     checkpoint.recipe[key.substr(kRecipePrefix.size())] = {text, {checkpoint.file, 0}};
   }
   if (checkpoint.snapshot.text.contains(kEpochKey)) checkpoint.run = read_run(checkpoint);
+  for (const auto& [name, tensor] : checkpoint.snapshot.tensors) {
+    if (name.starts_with(kStreamPrefix))
+      checkpoint.stream[name.substr(kStreamPrefix.size())] = tensor;
+  }
+  checkpoint.has_left_its_run = checkpoint.snapshot.text.contains(kLeftRunKey);
   return checkpoint;
+}
+
+void attach(Learner& learner, const Checkpoint& checkpoint) {
+  if (checkpoint.recipe.empty() && !checkpoint.run) return;
+  const Snapshot now = learner.snapshot();
+  Snapshot content = content_of(checkpoint);
+  content.text[kModelDigestKey] = digest(now.text.at("model"));
+  content.text[kLearnerDigestKey] = learner_digest(now);
+  learner.set_extras(std::move(content));
+}
+
+std::optional<double> binning_dt(const Learner& learner) {
+  const auto& text = learner.extras().text;
+  const auto stored = text.find(std::string(kRecipePrefix) + "binning.dt");
+  return stored == text.end() ? std::nullopt : formats::parse_number(stored->second);
 }
 
 }  // namespace exchange
 
 void save(const Learner& learner, const std::filesystem::path& path) {
-  exchange::write_checkpoint(path, {.snapshot = learner.snapshot()});
+  Snapshot content = learner.snapshot();
+  exchange::drop_outdated(content);
+  exchange::write_content(path, std::move(content));
 }
 
 Learner load(const std::filesystem::path& path, const DeviceOptions& device) {
-  return exchange::read_checkpoint(path).restore(device);
+  const exchange::Checkpoint checkpoint = exchange::read_checkpoint(path);
+  Learner learner = checkpoint.restore(device);
+  exchange::attach(learner, checkpoint);
+  return learner;
 }
 
 }  // namespace spiketrace

@@ -24,7 +24,7 @@ struct RunState {
   Progress progress;
 };
 
-/// The content of a model file. One written by `save` has no recipe and no run.
+/// The content of a model file. Only training by a recipe gives it a recipe and a run.
 struct Checkpoint {
   /// `new_rule`, if given, replaces the stored one.
   Learner restore(const DeviceOptions& device,
@@ -38,11 +38,22 @@ struct Checkpoint {
   Snapshot snapshot;
   formats::Settings recipe;
   std::optional<RunState> run;
+  /// Where a live stream stands, in place of `run`.
+  NamedTensors stream;
+  /// The learner was loaded, changed and saved, so it is no longer where its run left it.
+  bool has_left_its_run = false;
   /// Where it was read from.
   std::string file;
 };
 
 void write_checkpoint(const std::filesystem::path& path, const Checkpoint& checkpoint);
 Checkpoint read_checkpoint(const std::filesystem::path& path);
+
+/// Has `save` write the recipe and the run of `checkpoint` with `learner`, which was restored from
+/// it or saved to it. The run is written only while the learner is as it is now.
+void attach(Learner& learner, const Checkpoint& checkpoint);
+
+/// The seconds in a step of the data that `learner` was trained on, if its recipe says.
+std::optional<double> binning_dt(const Learner& learner);
 
 }  // namespace spiketrace::exchange

@@ -61,6 +61,21 @@ Expr as_constant(Graph& graph, const Numbers& values) {
                             : constant(graph, Tensor::from({std::ssize(values)}, values));
 }
 
+/// binarize(x) is traced as spike(detach(abs(x)) + ...), and its user wrote no abs.
+bool begins_binarize(const Graph& graph, NodeId id) {
+  for (NodeId last = id; last < graph.size(); ++last) {
+    NodeId at = last;
+    const auto passes = [&](Opcode opcode) {
+      if (!graph[at].is(opcode)) return false;
+      at = graph[at].operands[0];
+      return true;
+    };
+    if (passes(Opcode::spike) && passes(Opcode::add) && passes(Opcode::detach) && at == id)
+      return graph[id].is(Opcode::abs);
+  }
+  return false;
+}
+
 }  // namespace
 
 std::optional<Numbers> values_of(const Graph& graph, NodeId id) {
@@ -79,7 +94,8 @@ std::string describe_node(const Graph& graph, NodeId id) {
   const std::string_view moves = node.op == Op::fold   ? "a sum or a join"
                                  : node.op == Op::view ? "a slice or a broadcast"
                                                        : operation(node.op).name;
-  return fmt::format("{}{}", has_opcode ? to_string(node.opcode) : moves,
+  const std::string_view name = has_opcode ? to_string(node.opcode) : moves;
+  return fmt::format("{}{}", begins_binarize(graph, id) ? "binarize" : name,
                      where.known() ? " (" + where.str() + ")" : "");
 }
 

@@ -63,6 +63,7 @@ class Learner::Impl {
   Objective objective;
   Stream stream;
   std::unique_ptr<Updater> updater;
+  Snapshot extras;
 
  private:
   Result run(const Pass& pass, const CallOptions& options) {
@@ -147,6 +148,7 @@ Learner::Learner(const Snapshot& snapshot, const DeviceOptions& device,
         is_new ? Tensor(DType::float64, parameter.dims) : saved_entry(snapshot.tensors, name);
   }
   set_parameters(values);
+  set_extras(snapshot);
   impl_->engine.noise().restore(snapshot.tensors);
   impl_->stream.restore(snapshot.tensors, rule ? std::map<std::string, std::int64_t>{}
                                                : impl_->engine.trace_widths());
@@ -163,7 +165,7 @@ Learner& Learner::operator=(Learner&&) noexcept = default;
 Learner::~Learner() = default;
 
 Snapshot Learner::snapshot() const {
-  Snapshot snapshot;
+  Snapshot snapshot = impl_->extras;
   snapshot.text["model"] = save_step(impl_->objective.to_save(), snapshot.tensors);
   snapshot.text["rule"] = save_options(options());
   for (const auto& [path, values] : parameters()) {
@@ -179,6 +181,14 @@ Snapshot Learner::snapshot() const {
     impl_->updater->save(snapshot.tensors);
   }
   return snapshot;
+}
+
+const Snapshot& Learner::extras() const { return impl_->extras; }
+
+void Learner::set_extras(Snapshot entries) {
+  std::erase_if(entries.text, [](const auto& entry) { return is_learners_text(entry.first); });
+  std::erase_if(entries.tensors, [](const auto& entry) { return is_learners_tensor(entry.first); });
+  impl_->extras = std::move(entries);
 }
 
 Result Learner::run(const Input& inputs, const CallOptions& options) {

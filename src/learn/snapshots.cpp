@@ -7,6 +7,15 @@
 
 namespace spiketrace {
 
+bool is_learners_text(const std::string& name) {
+  return name == "model" || name == "rule" || name == "optimizer";
+}
+
+bool is_learners_tensor(const std::string& name) {
+  return name == "noise" || name.starts_with("model.") || name.starts_with(kSavedParameters) ||
+         name.starts_with("stream.") || name.starts_with("optimizer.");
+}
+
 NamedTensors saved_parameters(const Snapshot& snapshot) {
   NamedTensors parameters;
   for (const auto& [name, values] : snapshot.tensors) {

@@ -21,6 +21,10 @@ const Value& saved_entry(const std::map<std::string, Value>& entries, const std:
   return found->second;
 }
 
+/// Whether a learner writes, or may write, the entry of this name.
+bool is_learners_text(const std::string& name);
+bool is_learners_tensor(const std::string& name);
+
 /// By path, as Learner::parameters gives them.
 NamedTensors saved_parameters(const Snapshot& snapshot);
 

@@ -3,6 +3,8 @@
 // nothing to read leaves the fields as they are, and ends up with their text.
 #include "recipe/recipe.h"
 
+#include <algorithm>
+#include <nlohmann/json.hpp>
 #include <utility>
 
 #include "base/fail.h"
@@ -14,9 +16,10 @@
 namespace spiketrace::recipe {
 namespace {
 
-/// The data sets it, and no config does.
+// The data sets these, and no config does. The first has a name on each line. The second is a JSON
+// list, and stands in for it where a name itself has a line break.
 constexpr const char* kClassesKey = "data.classes";
-constexpr char kBetweenClasses = '\n';
+constexpr const char* kClassListKey = "data.class_list";
 
 constexpr Range kWindow{1, 1 << 30, "from 1 to 1073741824"};
 constexpr Range kDistance{0, 1 << 24, "from 0 to 16777216"};
@@ -156,6 +159,27 @@ void read(SettingsReader& reader, Recipe& recipe) {
   read_training(reader, recipe);
 }
 
+std::vector<std::string> stored_classes(const formats::Settings& settings) {
+  if (settings.contains(kClassesKey)) return split(settings.at(kClassesKey).text, '\n');
+  if (!settings.contains(kClassListKey)) return {};
+  const auto& [text, where] = settings.at(kClassListKey);
+  const auto list = json_depth(text) == 1 ? nlohmann::json::parse(text, nullptr, false) : nullptr;
+  if (!list.is_array() || !std::ranges::all_of(list, &nlohmann::json::is_string))
+    fail<FileError>("{} is damaged: its classes are no list of names; use another copy",
+                    where.file);
+  return list.get<std::vector<std::string>>();
+}
+
+void store_classes(const std::vector<std::string>& classes, formats::Settings& settings) {
+  if (classes.empty()) return;
+  const std::string lines = join(classes, "\n");
+  if (split(lines, '\n') == classes) {
+    settings[kClassesKey].text = lines;
+  } else {
+    settings[kClassListKey].text = nlohmann::json(classes).dump();
+  }
+}
+
 /// Changes the fields that `given` sets, and returns the text of them all.
 template <class Fields>
 formats::Settings read_all(const formats::Settings& given, Fields& fields) {
@@ -171,15 +195,15 @@ Recipe Recipe::from(const formats::Settings& settings) { return from(settings, R
 Recipe Recipe::from(const formats::Settings& settings, Recipe defaults) {
   Recipe recipe = std::move(defaults);
   read_all(settings, recipe);
-  if (const auto names = settings.find(kClassesKey); names != settings.end())
-    recipe.classes = split(names->second.text, kBetweenClasses);
+  if (std::vector<std::string> names = stored_classes(settings); !names.empty())
+    recipe.classes = std::move(names);
   return recipe;
 }
 
 formats::Settings Recipe::to_settings() const {
   Recipe fields = *this;
   formats::Settings settings = formats::overlay(read_all({}, fields), settings_of(layers));
-  if (!classes.empty()) settings[kClassesKey].text = join(classes, {&kBetweenClasses, 1});
+  store_classes(classes, settings);
   return settings;
 }
 

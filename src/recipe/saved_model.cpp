@@ -58,6 +58,14 @@ formats::Settings inherited_from(const exchange::Checkpoint& saved) {
   return optimizer ? formats::overlay(settings, settings_of(*optimizer)) : settings;
 }
 
+void leave_model_out(SavedModel& saved, const Request& request, Observer& observer) {
+  if (request.sources.config_file && !saved.recipe.layers.empty()) {
+    observer.unused(fmt::format("the model is that of {}, so [model] in {} is not used",
+                                saved.checkpoint.file, *request.sources.config_file));
+  }
+  saved.recipe.drop_model();
+}
+
 Learner restore(const SavedModel& saved, const Request& request) {
   if (!request.sources.overrides_rule()) return saved.checkpoint.restore(request.device);
   return saved.checkpoint.restore(request.device, saved.recipe.compile.rule);

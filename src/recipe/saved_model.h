@@ -31,6 +31,9 @@ SavedModel open_model(const Request& request, Observer& observer, const OpenOpti
 /// optimiser that it has now.
 formats::Settings inherited_from(const exchange::Checkpoint& saved);
 
+/// Takes [model] out of the recipe of a run that trains `saved` further, and says so.
+void leave_model_out(SavedModel& saved, const Request& request, Observer& observer);
+
 /// Under the rule that the overrides give, or else its own.
 Learner restore(const SavedModel& saved, const Request& request);
 

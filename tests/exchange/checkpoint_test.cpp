@@ -68,6 +68,58 @@ TEST_F(Checkpoints, NamesThatWouldMergeAreRefused) {
   EXPECT_THAT([&] { save(learner, "a"); }, Refuses<ValueError>("two parameters", "UTF-8"));
 }
 
+class LoadedCheckpoints : public Checkpoints {
+ protected:
+  LoadedCheckpoints() {
+    Snapshot snapshot = make_learner().snapshot();
+    snapshot.text["author"] = "someone else";
+    snapshot.tensors["their.table"] = Tensor::from<int>({2}, {4, 5});
+    write_checkpoint("a", {snapshot,
+                           {{"binning.dt", {"0.004"}}, {"loss.name", {"cross_entropy"}}},
+                           RunState{{"x", "y", ""}, {1, 2, 3}}});
+  }
+};
+
+TEST_F(LoadedCheckpoints, AreSavedAgainByteForByte) {
+  save(load("a"), "b");
+  EXPECT_TRUE(read_bytes("a") == read_bytes("b"));
+  save(Learner(load("a").snapshot()), "c");
+  EXPECT_TRUE(read_bytes("a") == read_bytes("c"));
+  EXPECT_EQ(binning_dt(load("c")), 0.004);
+}
+
+TEST_F(LoadedCheckpoints, KeepAllButTheirPositionOnceTrainedFurther) {
+  const Tensor x = Random(1).normal({5, 2, 3}, 1);
+  const Tensor labels = Tensor::from<int>({2}, {0, 1});
+  Learner learner = load("a");
+  learner.train({x.view(), labels.view()});
+  save(learner, "b");
+  save(load("b"), "c");
+  const Checkpoint saved = read_checkpoint("c");
+  EXPECT_FALSE(saved.run);
+  EXPECT_TRUE(saved.has_left_its_run);
+  EXPECT_EQ(saved.recipe.size(), 2);
+  EXPECT_EQ(saved.snapshot.text.at("author"), "someone else");
+  EXPECT_EQ(saved.snapshot.tensors.at("their.table").size(), 2);
+}
+
+TEST_F(LoadedCheckpoints, DoNotNameALossThatWasReplaced) {
+  Learner learner = load("a");
+  learner.set_loss(losses::squared_error);
+  save(learner, "b");
+  EXPECT_FALSE(read_checkpoint("b").recipe.contains("loss.name"));
+}
+
+TEST_F(Checkpoints, NameNoFoldersOfSourceFiles) {
+  save(load(source_path("tests/released/1/run.safetensors")), "old");
+  save(make_learner(), "new");
+  for (const char* file : {"old", "new"}) {
+    const std::string model = read_checkpoint(file).snapshot.text.at("model");
+    EXPECT_THAT(model, testing::HasSubstr(".cpp"));
+    EXPECT_EQ(model.find('/'), std::string::npos) << file;
+  }
+}
+
 TEST_F(Checkpoints, OtherFilesAreRefusedByName) {
   EXPECT_THAT([] { load(source_path("tests/formats/samples/foreign.safetensors")); },
               Refuses<FileError>("foreign.safetensors", "not a spiketrace model"));

@@ -1,8 +1,12 @@
+import fcntl
 import json
+import os
+import select
 import signal
 import subprocess
 import sys
 import time
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -54,10 +58,86 @@ def test_a_signal_saves_and_a_resumed_stream_goes_on_exactly(stop, command, rng,
         assert live.wait(30) == 0
     command("train", "-", "--resume", stdin="".join(rows[103:]))
     command("train", "-", "--classes", 2, "--out", "whole", stdin="".join(rows))
-    resumed, whole = (
-        st.load(tmp_path / run / "model.safetensors").parameters() for run in ("run", "whole")
-    )
-    np.testing.assert_equal(resumed, whole)
+    resumed, whole = (tmp_path / run / "model.safetensors" for run in ("run", "whole"))
+    assert resumed.read_bytes() == whole.read_bytes()
+
+
+@pytest.fixture
+def live(tmp_path):
+    """Starts a stream of two classes with a small model."""
+    (tmp_path / "a.toml").write_text("model.layers = [{type = 'readout'}]")
+    words = [sys.executable, "-m", "spiketrace", "train", "-", "--classes=2", "--config=a.toml"]
+    streams = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+
+    def start(*launcher, **others):
+        return subprocess.Popen([*launcher, *words], cwd=tmp_path, bufsize=0, **streams | others)
+
+    return start
+
+
+def take_a_step(process):
+    process.stdin.write(b"1,0,1\n")
+    assert process.stdout.readline() in (b"0\n", b"1\n")
+
+
+@pytest.mark.parametrize("name", ["SIGHUP", "SIGQUIT", "SIGUSR1", "SIGXCPU", "SIGRTMIN"])
+def test_any_signal_saves(name, live):
+    with live("env", "--default-signal") as process:
+        take_a_step(process)
+        process.send_signal(getattr(signal, name))
+        assert process.wait(30) == 0
+        assert b"saved run/model.safetensors after 1 steps" in process.stderr.read()
+
+
+def test_a_hangup_stays_ignored_under_nohup(live):
+    with live("nohup") as process:
+        take_a_step(process)
+        process.send_signal(signal.SIGHUP)
+        take_a_step(process)
+        take_a_step(process)
+
+
+def test_it_saves_when_its_reader_goes_away(live, tmp_path):
+    with live(stderr=subprocess.STDOUT) as process:
+        take_a_step(process)
+        process.stdout.close()
+        process.stdin.write(b"1,0,1\n")
+        assert process.wait(30) == 0
+    assert st.load(tmp_path / "run/model.safetensors").state()
+
+
+def test_it_saves_and_fails_when_its_output_is_full(live, tmp_path):
+    with Path("/dev/full").open("wb") as full, live(stdout=full) as process:
+        _, message = process.communicate(b"1,0,1\n", timeout=30)
+    assert process.returncode == 1 and b"standard output: No space" in message
+    assert st.load(tmp_path / "run/model.safetensors").state()
+
+
+def test_a_reader_that_stalls_does_not_keep_it_from_saving(live, tmp_path):
+    (tmp_path / "rows.csv").write_text("1,0,1\n" * 100_000)
+    unread, output = os.pipe()
+    fcntl.fcntl(output, fcntl.F_SETPIPE_SZ, 4096)
+    with (tmp_path / "rows.csv").open() as rows, live(stdin=rows, stdout=output) as process:
+        assert select.select([unread], [], [], 30)[0]
+        process.terminate()
+        assert process.wait(30) == 0
+    os.close(unread)
+    os.close(output)
+    assert st.load(tmp_path / "run/model.safetensors").state()
+
+
+def test_a_saved_loss_takes_one_value_and_refuses_more(command, tmp_path):
+    for size in (1, 2):
+        model = st.nn.LeakyReadout(2, size, seed=0)
+        learner = st.compile(model, inputs=("batch", 2), loss=st.losses.squared_error)
+        learner.save(tmp_path / f"{size}.safetensors")
+    done = command("train", "-", "--init", "1.safetensors", "--json", stdin="1,0,0.5\n")
+    expected = st.load(tmp_path / "1.safetensors").step([[1.0, 0.0]], [[0.5]])
+    output, result = done.stdout.splitlines()
+    assert float(output) == pytest.approx(expected.outputs.item())
+    assert json.loads(result)["loss"] == pytest.approx(expected.loss)
+    refused = command("train", "-", "--init", "2.safetensors", stdin="1,0,0.5,1\n", status=1)
+    assert "takes 2 target values" in refused.stderr
 
 
 def test_a_bad_row_keeps_what_was_learned(command, tmp_path):

@@ -57,3 +57,56 @@ def test_a_killed_process_ends_the_job_and_it_resumes(mpirun, command, tmp_path)
     assert "resuming" in command(*train, "--resume", launcher=mpirun).stderr
     command(*train, "--out", "whole", launcher=mpirun)
     np.testing.assert_equal(weights(tmp_path / "run"), weights(tmp_path / "whole"))
+
+
+def test_random_numbers_resume_to_the_same_bytes(mpirun, command, tmp_path):
+    (tmp_path / "a.toml").write_text(
+        "model.layers = [{type = 'dropout'}, {type = 'readout'}]\nschedule.name = 'constant'"
+    )
+    command(*TRAIN, "--epochs", 1, launcher=mpirun)
+    command(*TRAIN, "--epochs", 2, "--resume", launcher=mpirun)
+    # As under `srun --mpi=pmix`, nothing here says how many processes there are.
+    pmix = (*mpirun, "env", "-u", "OMPI_COMM_WORLD_SIZE", "-u", "OMPI_COMM_WORLD_RANK")
+    assert "2 processes" in command(*TRAIN, "--epochs", 2, "--out", "whole", launcher=pmix).stderr
+    resumed, whole = (tmp_path / run / "model.safetensors" for run in ("run", "whole"))
+    assert resumed.read_bytes() == whole.read_bytes()
+
+
+def stream_under(command, variables, *flags, status=0):
+    launcher = ("env", *variables.split())
+    return command(
+        "train", "-", "--classes", 2, *flags, stdin="1,0,1\n", launcher=launcher, status=status
+    )
+
+
+@pytest.mark.parametrize(
+    "variables",
+    [
+        "SLURM_PROCID=0 SLURM_STEP_NUM_TASKS=2",
+        "SLURM_PROCID=1",
+        "FLUX_TASK_RANK=1 FLUX_JOB_SIZE=2",
+        "TORCHELASTIC_RUN_ID=a RANK=0 WORLD_SIZE=2 SLURM_PROCID=0 SLURM_STEP_NUM_TASKS=1",
+    ],
+)
+def test_ranks_that_cannot_be_joined_are_refused(variables, command, tmp_path):
+    assert "one of several" in stream_under(command, variables, status=1).stderr
+    assert not (tmp_path / "run").exists()
+
+
+@pytest.mark.parametrize(
+    "variables",
+    [
+        "SLURM_PROCID=0 SLURM_NTASKS=8",
+        "PMIX_RANK=0 SLURM_PROCID=0 SLURM_NTASKS=8 SLURM_STEP_NUM_TASKS=1",
+        "PMIX_RANK=0 SLURM_PROCID=0 SLURM_STEP_NUM_TASKS=8 SLURM_PTY_PORT=1",
+        "RANK=3 WORLD_SIZE=4",
+    ],
+)
+def test_a_single_task_trains(variables, command):
+    assert "saved" in stream_under(command, variables).stderr
+
+
+def test_ranks_that_run_alone_keep_out_of_each_others_folders(command):
+    stream_under(command, "SLURM_PROCID=1", "--alone")
+    assert "another rank" in stream_under(command, "SLURM_PROCID=2", "--alone", status=1).stderr
+    stream_under(command, "SLURM_PROCID=1", "--alone", "--resume")

@@ -179,6 +179,31 @@ TEST_F(Config, WhatIsNotTomlIsRefused) {
   EXPECT_THAT(reading(deep + "a = 1"), Refuses<FileError>("dots"));
 }
 
+TEST_F(Config, ItsDepthIsLimitedHoweverItIsWritten) {
+  std::string deep = "a = ";
+  for (int level = 0; level < 100; ++level) deep += "[{a.'}]'.a.a.a.a.a.a = [ # ]}]\n";
+  EXPECT_THAT(reading(deep), Refuses<FileError>("a.toml:4", "32 deep"));
+  EXPECT_THAT(reading("a = '''x''''\nb = \"\\\"\"\nc = " + std::string(40, '[')),
+              Refuses<FileError>("a.toml:3", "32 deep"));
+  EXPECT_THAT(reading("[" + std::string(300, 'a') + "]\nb = 1"),
+              Refuses<FileError>("a.toml:1", "256 bytes"));
+
+  std::string wide = "# " + std::string(300, '.') + "\n[encoding]\nname = 'rate'\nlow = [";
+  for (int channel = 0; channel < 700; ++channel) wide += "0.5,";
+  EXPECT_EQ(recipe_of(wide + "]").encoding.low.size(), 700);
+}
+
+TEST_F(Config, AnyClassNameIsStoredWhole) {
+  using Names = std::vector<std::string>;
+  for (const Names& names : {Names{"a,b", " \"c\" ", "none", "", "猫"}, Names{""}, Names{"none"},
+                             Names{"a\nb", "\r\n", "[\\n]", ""}}) {
+    EXPECT_EQ(Recipe::from(Recipe{.classes = names}.to_settings()).classes, names);
+  }
+  EXPECT_EQ(Recipe::from({{"data.classes", {"up\ndown"}}}).classes, (Names{"up", "down"}));
+  EXPECT_THAT([] { Recipe::from({{"data.class_list", {"[[1]]", {"m", 0}}}}); },
+              Refuses<FileError>("m is damaged", "classes"));
+}
+
 TEST_F(Config, ARuleTakesTheKeysThatItsAxesGiveAMeaning) {
   const auto rule = [](const std::string& keys) {
     return to_string(Recipe::from(recipe_of("rule = {" + keys + "}").to_settings()).compile.rule);

@@ -4,7 +4,10 @@
 
 #include <algorithm>
 
+#include "base/text.h"
 #include "recipe/run/live.h"
+#include "spiketrace/base/error.h"
+#include "support/errors.h"
 #include "support/files.h"
 
 namespace spiketrace::recipe {
@@ -115,6 +118,102 @@ TEST_F(Training, AStreamComesFromItsFrontAndPredictsToIt) {
   EXPECT_EQ(predictions.size(), 3);
   EXPECT_EQ(Recipe::from(exchange::read_checkpoint(result.model).recipe).optimizer.update_every,
             16);
+}
+
+/// Streams that are cut, or that fail.
+class Streams : public InFolder {
+ protected:
+  Streams() {
+    request_.sources.read_config(write("a.toml", R"(
+      model.layers = [{type = "dropout"}, {type = "lif", size = 4}, {type = "readout"}]
+      optimizer.update_every = 1)"));
+  }
+
+  void set(const std::string& key, const std::string& text) {
+    request_.sources.overrides[key].text = text;
+  }
+
+  void learn(const std::string& folder, std::string rows) {
+    request_.folder = folder;
+    options_.read = [&](std::span<char> room) {
+      const std::size_t count = rows.copy(room.data(), room.size());
+      rows.erase(0, count);
+      return count;
+    };
+    Observer silent;
+    train_live(request_, options_, silent);
+  }
+
+  void expect_any_cut_to_resume(const std::string& header, const std::vector<std::string>& rows) {
+    learn("whole", header + join(rows, "\n") + "\n");
+    const int expected = std::exchange(predictions_, 0);
+    for (auto cut = rows.begin() + 1; cut != rows.end(); ++cut) {
+      fs::remove_all("cut");
+      learn("cut", header + join({rows.begin(), cut}, "\n") + "\n");
+      learn("cut", header + join({cut, rows.end()}, "\n") + "\n");
+      EXPECT_TRUE(read_bytes("cut/model.safetensors") == read_bytes("whole/model.safetensors"))
+          << *cut;
+      EXPECT_EQ(std::exchange(predictions_, 0), expected) << *cut;
+    }
+  }
+
+  static std::int64_t steps_in(const std::string& file) {
+    return LivePosition::from(exchange::read_checkpoint(file)).steps;
+  }
+
+  int predictions_ = 0;
+  Request request_{.device = {.threads = 1}, .resume = true};
+  LiveOptions options_{.on_class = [this](std::size_t) { ++predictions_; }, .classes = {"2"}};
+};
+
+TEST_F(Streams, ASeriesResumesWithItsEncoder) {
+  set("encoding.low", "0");
+  set("encoding.high", "1");
+  for (const char* encoding : {"delta", "rate"}) {
+    fs::remove_all("whole");
+    set("encoding.name", encoding);
+    expect_any_cut_to_resume("", {"0.13,0.9,0", "0.77,0.21,1", "0.35,0.66,-1"});
+  }
+}
+
+TEST_F(Streams, EventsResumeWithinAStepAndAcrossSilence) {
+  set("binning.sensor", "[2,1]");
+  expect_any_cut_to_resume("t,x,y,p,label\n",
+                           {"51000,0,0,1,0", "52000,1,0,0,1", "99000,1,0,1,0", "100000,0,0,0,1"});
+}
+
+TEST_F(Streams, AnotherRecordingResumesWithNoSilenceBefore) {
+  set("binning.sensor", "[2,1]");
+  for (const char* time : {"51000", "0", "900000000"})
+    learn("run", fmt::format("t,x,y,p,label\n{},0,0,1,0\n", time));
+  EXPECT_EQ(predictions_, 3);
+}
+
+TEST_F(Streams, AnyExceptionSavesWhatCameBefore) {
+  options_.on_class = [&](std::size_t) {
+    if (++predictions_ == 2) throw std::runtime_error("no room");
+  };
+  EXPECT_THAT([&] { learn("run", "1,0,0\n0,1,1\n1,0,0\n"); },
+              Refuses<Error>("no room", "run/model.safetensors"));
+  EXPECT_EQ(steps_in("run/model.safetensors"), 2);
+}
+
+TEST_F(Streams, DivergenceSavesTheWeightsButNeverOverACheckpoint) {
+  request_.sources.read_config(write("a.toml", R"(
+    model.layers = [{type = "readout", size = 1}]
+    loss.name = "squared_error")"));
+  options_ = {.on_values = [](auto) {}};
+  const auto diverging = [&] { learn("run", "1,0,0.5\n0,1,0.25\n1,1,1e30\n"); };
+  EXPECT_THAT(diverging, Refuses<DivergenceError>("standard input:3", "run/model.safetensors"));
+  EXPECT_THAT(diverging, Refuses<DivergenceError>("run/diverged.safetensors"));
+  EXPECT_EQ(steps_in("run/model.safetensors"), 2);
+  EXPECT_EQ(steps_in("run/diverged.safetensors"), 4);
+}
+
+TEST_F(Streams, AChangedModelIsNotResumed) {
+  learn("run", "1,0,0\n");
+  set("model.layers.1.size", "5");
+  EXPECT_THAT([&] { learn("run", "1,0,0\n"); }, Refuses<ValueError>("size was 4 and is now 5"));
 }
 
 }  // namespace

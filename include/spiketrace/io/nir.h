@@ -13,7 +13,7 @@ namespace spiketrace {
 
 // The Neuromorphic Intermediate Representation. docs/export.md says what maps to what.
 
-/// What an export assumes if it is given no dt, as snnTorch does.
+/// What an export assumes if it is given no dt and the model has no binning, as snnTorch does.
 inline constexpr double kDefaultNirDt = 1e-4;
 
 struct NirOptions {

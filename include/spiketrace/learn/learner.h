@@ -140,6 +140,11 @@ class Learner {
   void reseed(std::uint64_t seed);
 
   Snapshot snapshot() const;
+  /// Entries that are not the learner's own, such as a recipe. They come from the snapshot that it
+  /// was made from, and go into each that it makes.
+  const Snapshot& extras() const;
+  /// Skips any entry under a name that a learner itself uses.
+  void set_extras(Snapshot entries);
 
   const CompileOptions& options() const;
   /// One sample's input and output at one step.

@@ -13,6 +13,7 @@
 #include "base/fail.h"
 #include "base/text.h"
 #include "events/synapse_list.h"
+#include "exchange/checkpoint_file.h"
 #include "exchange/frozen.h"
 #include "exchange/nir/file.h"
 #include "exchange/nir/shapes.h"
@@ -433,7 +434,7 @@ class Exporter {
 
 void to_nir(const Learner& learner, const std::filesystem::path& path, const NirOptions& options) {
   constexpr NodeId kMostNodes = 2000;
-  const double dt = options.dt.value_or(kDefaultNirDt);
+  const double dt = options.dt.value_or(exchange::binning_dt(learner).value_or(kDefaultNirDt));
   if (!(dt > 0 && std::isfinite(dt))) fail("dt is {}; give a positive number of seconds", dt);
   const Step step = exchange::frozen_step(learner, false, "NIR");
   if (std::ranges::count(exchange::forward_nodes(step), true) > kMostNodes)

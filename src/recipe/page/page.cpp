@@ -132,4 +132,8 @@ std::string Page::html() const {
   return text + "<h2>Compilation report</h2><pre>" + escaped(report) + "</pre></body></html>\n";
 }
 
+std::string shown_path(const std::filesystem::path& path) {
+  return path.is_absolute() ? path.parent_path().filename() / path.filename() : path;
+}
+
 }  // namespace spiketrace::recipe

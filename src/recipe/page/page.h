@@ -1,5 +1,6 @@
 #pragma once
 
+#include <filesystem>
 #include <string>
 #include <utility>
 #include <vector>
@@ -23,5 +24,8 @@ struct Page {
   std::vector<Activity> activity;
   std::string report;
 };
+
+/// An absolute path's last two parts, since a page gets passed on.
+std::string shown_path(const std::filesystem::path& path);
 
 }  // namespace spiketrace::recipe

@@ -17,6 +17,17 @@
 namespace spiketrace::recipe {
 namespace {
 
+/// The first of a learner's tensors that it could not go on from. A state may well be infinite.
+std::optional<std::string> find_diverged(const Snapshot& snapshot, std::string_view prefix) {
+  const auto is_nan = [](double value) { return std::isnan(value); };
+  for (const auto& [name, values] : snapshot.tensors) {
+    if (!name.starts_with(prefix) || is_finite(values)) continue;
+    if (name.starts_with("optimizer.") || std::ranges::any_of(values.to_doubles(), is_nan))
+      return name;
+  }
+  return std::nullopt;
+}
+
 /// Predicts each step, and only then learns from its label.
 class LiveTrainer {
  public:
@@ -25,77 +36,109 @@ class LiveTrainer {
       : learner_(plan.learner),
         recipe_(plan.recipe),
         settings_(recipe_.to_settings()),
+        value_dims_(plan.value_dims),
+        position_(plan.position),
         options_(options),
         observer_(observer),
         checkpoint_seconds_(request.checkpoint_seconds),
         folder_(request.folder, plan.resumed, observer),
-        dims_(prepend({1}, learner_.input_dims())) {
+        dims_(prepend({1}, learner_.input_dims())),
+        has_checkpoint_(plan.resumed) {
+    // The first release kept the number of steps only in the metrics.
+    const bool has_count = position_.steps > 0;
     if (plan.resumed)
-      page_.history.continue_from(folder_.metrics(), std::numeric_limits<double>::infinity());
-    if (!page_.history.rows.empty())
-      steps_ = saved_steps_ =
-          static_cast<std::int64_t>(*page_.history.rows.back()[History::kPosition]);
+      page_.history.continue_from(
+          folder_.metrics(), has_count ? position_.steps : std::numeric_limits<double>::infinity());
+    if (!has_count && !page_.history.rows.empty())
+      position_.steps = static_cast<std::int64_t>(*page_.history.rows.back()[History::kPosition]);
+    saved_steps_ = position_.steps;
   }
 
   LiveResult run(LiveSource& source) {
     try {
-      source.for_each(
-          [&](std::span<const double> input, const std::string& label) {
-            take_step(input, target_of(label, source));
-            save_if_due();
-          },
-          [&] { save_if_due(); });
-    } catch (const StopRequested&) {
-      observer_.note("stopping, as asked");
+      learn_and_save(source);
     } catch (const DivergenceError& error) {
-      fail<DivergenceError>("{}: {}\nAny checkpoint in {} is from before that", source.place(),
-                            error.what(), folder_.file().string());
-    } catch (const Error& error) {
-      if (steps_ == saved_steps_) throw;
-      save();
-      fail("{}\nWhat was learned before that is in {}", error.what(), folder_.file().string());
+      fail<DivergenceError>("{}: {}\n{}", source.place(), error.what(), save_after_divergence());
     }
-    save();
     folder_.finish(observer_);
-    page_.title = folder_.file().string();
+    page_.title = shown_path(folder_.file());
     page_.facts = {{"Rule", to_string(learner_.options().rule)},
-                   {"Steps", std::to_string(steps_)},
+                   {"Steps", std::to_string(position_.steps)},
                    {"Before learning each step", describe(total_)}};
     page_.classes = recipe_.classes;
     page_.report = learner_.report().to_str(2);
     formats::write_atomically(folder_.page(), page_.html());
-    return {steps_, total_, clock_.seconds(), folder_.file().string()};
+    return {position_.steps, total_, clock_.seconds(), folder_.file().string()};
   }
 
  private:
-  bool classifies() const { return recipe_.loss != data::TargetKind::values; }
+  void learn_and_save(LiveSource& source) {
+    try {
+      source.for_each(
+          position_,
+          {.target_of = [&](const std::string& label) { return target_of(label, source); },
+           .on_step = std::bind_front(&LiveTrainer::take_step, this),
+           .on_pause = std::bind_front(&LiveTrainer::save_if_due, this)});
+      end_open_step();
+    } catch (const StopRequested&) {
+      save();
+      return observer_.note("stopping, as asked");
+    } catch (const DivergenceError&) {
+      throw;
+    } catch (const std::exception& error) {
+      const bool has_open_events = position_.open && position_.steps > 0;
+      if (position_.steps == saved_steps_ && !has_open_events) throw;
+      save();
+      fail("{}\nWhat was learned before that is in {}", error.what(), folder_.file().string());
+    }
+    save();
+  }
 
-  std::optional<Tensor> target_of(const std::string& label, const LiveSource& source) const {
+  void end_open_step() {
+    if (!position_.open) return;
+    position_.before_open = changing_tensors(learner_);
+    take_step(position_.open->input, position_.open->target);
+    position_.open->was_predicted = true;
+  }
+
+  bool classifies() const { return !value_dims_; }
+
+  std::optional<double> target_of(const std::string& label, const LiveSource& source) const {
     if (label.empty()) return std::nullopt;
     std::vector<std::string> classes = recipe_.classes;
     const double number = data::number_labels({label}, classes, source.place())[0];
     const std::int64_t outputs = element_count(learner_.output_dims());
     if (classes != recipe_.classes)
-      fail("{}: the label is '{}'; give a number, or name the classes with --classes",
-           source.place(), label);
-    if (!classifies()) return Tensor::full(prepend({1}, learner_.output_dims()), number);
+      fail("{}: the label is '{}'; give a number{}", source.place(), label,
+           classifies() ? ", or name the classes with --classes" : "");
+    if (!classifies() && !std::isfinite(number))
+      fail("{}: the target is {}; give a finite number, or a blank for none", source.place(),
+           label);
+    if (!classifies()) return number;
     if (number == data::kNoLabel) return std::nullopt;
     if (!(number >= 0 && number < outputs) || number != std::floor(number))
       fail("{}: the label is {}; give a class from 0 to {}, or -1 for none", source.place(), label,
            outputs - 1);
-    return Tensor::full({1}, number, DType::int32);
+    return number;
   }
 
-  void take_step(std::span<const double> input, const std::optional<Tensor>& target) {
-    const Result result =
-        learner_.step(TensorView{input.data(), DType::float64, dims_, row_major_strides(dims_)},
-                      target ? std::optional(target->view()) : std::nullopt);
-    ++steps_;
+  Result step_learner(std::span<const double> input, std::optional<double> target) {
+    const TensorView inputs{input.data(), DType::float64, dims_, row_major_strides(dims_)};
+    if (!target) return learner_.step(inputs);
+    const Tensor targets = classifies() ? Tensor::full({1}, *target, DType::int32)
+                                        : Tensor::full(prepend({1}, *value_dims_), *target);
+    return learner_.step(inputs, targets.view());
+  }
+
+  void take_step(std::span<const double> input, std::optional<double> target) {
+    const Result result = step_learner(input, target);
+    if (position_.open && position_.open->was_predicted) return;
+    ++position_.steps;
     const std::vector<double> outputs = result.outputs.to_doubles();
     const std::size_t predicted = std::ranges::max_element(outputs) - outputs.begin();
     classifies() ? options_.on_class(predicted) : options_.on_values(outputs);
     if (!target) return;
-    const auto label = static_cast<std::int64_t>(target->to_doubles()[0]);
+    const auto label = static_cast<std::int64_t>(classifies() ? *target : 0);
     if (classifies()) ++page_.confusion[{label, predicted}];
     for (Score* score : {&total_, &recent_}) {
       score->loss_sum += result.loss;
@@ -104,38 +147,76 @@ class LiveTrainer {
       score->predictions += classifies() ? 1 : 0;
     }
     // The curves are dense at first, and grow with the logarithm of the stream's length.
-    if (recent_.weight >= std::max<std::int64_t>(steps_ / 50, 200)) add_row();
+    if (recent_.weight >= std::max<std::int64_t>(position_.steps / 50, 200)) add_row();
   }
 
   void add_row() {
-    page_.history.add(steps_, clock_.seconds(), std::exchange(recent_, {}), std::nullopt);
+    page_.history.add(position_.steps, clock_.seconds(), std::exchange(recent_, {}), std::nullopt);
   }
 
   void save_if_due() {
-    if (steps_ == saved_steps_ || since_saved_.seconds() < checkpoint_seconds_) return;
+    if (position_.steps == saved_steps_ || since_saved_.seconds() < checkpoint_seconds_) return;
     save();
-    observer_.note(fmt::format("step {}  {}", steps_, describe(total_)));
+    observer_.note(fmt::format("step {}  {}", position_.steps, describe(total_)));
   }
 
   void save() {
-    if (recent_.weight > 0) add_row();
-    exchange::write_checkpoint(folder_.file(),
-                               {.snapshot = learner_.snapshot(), .recipe = settings_});
-    formats::write_atomically(folder_.metrics(), page_.history.to_csv());
-    saved_steps_ = steps_;
+    const Snapshot snapshot = learner_.snapshot();
+    for (const char* prefix : {"stream.", "optimizer."}) {
+      if (const std::optional<std::string> name = find_diverged(snapshot, prefix))
+        fail<DivergenceError>(
+            "'{}' is no longer finite. Lower the learning rate, or scale the inputs down", *name);
+    }
+    write(folder_.file(), snapshot);
+    has_checkpoint_ = true;
+    saved_steps_ = position_.steps;
     since_saved_ = {};
+    if (recent_.weight > 0) add_row();
+    formats::write_atomically(folder_.metrics(), page_.history.to_csv());
+  }
+
+  /// One wild row leaves the weights good, and too high a rate does not. Nothing here can tell
+  /// which it was, so they are saved, but never over an earlier checkpoint. Returns what to say.
+  std::string save_after_divergence() {
+    std::string earlier = has_checkpoint_
+                              ? "The last checkpoint from before that is " + folder_.file().string()
+                              : "This run had written no checkpoint";
+    const auto has_overflowed = [](const auto& entry) { return !is_finite(entry.second); };
+    if (position_.steps == saved_steps_ ||
+        std::ranges::any_of(learner_.parameters(), has_overflowed))
+      return earlier;
+    learner_.reset();
+    position_ = {.steps = position_.steps};
+    Snapshot snapshot = learner_.snapshot();
+    if (find_diverged(snapshot, "optimizer.")) {
+      snapshot.text.erase("optimizer");
+      std::erase_if(snapshot.tensors,
+                    [](const auto& entry) { return entry.first.starts_with("optimizer."); });
+    }
+    const std::filesystem::path file = has_checkpoint_ ? folder_.diverged() : folder_.file();
+    write(file, snapshot);
+    return fmt::format("{}. The latest weights, which are still finite, are in {}", earlier,
+                       file.string());
+  }
+
+  void write(const std::filesystem::path& file, const Snapshot& snapshot) const {
+    exchange::write_checkpoint(
+        file, {.snapshot = snapshot, .recipe = settings_, .stream = position_.to_tensors()});
   }
 
   Learner& learner_;
   const Recipe& recipe_;
   formats::Settings settings_;
+  std::optional<Dims> value_dims_;
+  LivePosition& position_;
   const LiveOptions& options_;
   Observer& observer_;
   double checkpoint_seconds_;
   RunFolder folder_;
   Dims dims_;
+  bool has_checkpoint_;
   Page page_{.history = {"step"}, .measured_on = "the stream"};
-  std::int64_t steps_ = 0, saved_steps_ = 0;
+  std::int64_t saved_steps_ = 0;
   Score total_, recent_;
   Stopwatch clock_, since_saved_;
 };

@@ -34,7 +34,8 @@ struct LiveResult {
   std::string model;
 };
 
-/// Learns from a stream until it ends. A StopRequested before the first row is passed on.
+/// Learns from a stream until it ends, and saves however it ends. A StopRequested before the first
+/// row is passed on.
 LiveResult train_live(const Request& request, const LiveOptions& options, Observer& observer);
 
 }  // namespace spiketrace::recipe

@@ -1,13 +1,16 @@
 #include "recipe/run/live_plan.h"
 
 #include <algorithm>
+#include <iterator>
 #include <numeric>
 #include <optional>
+#include <set>
 #include <utility>
 
 #include "base/fail.h"
 #include "base/text.h"
 #include "compiler/learning_rule.h"
+#include "data/tables/class_names.h"
 #include "recipe/run/resume.h"
 #include "recipe/run/run_folder.h"
 #include "recipe/saved_model.h"
@@ -25,10 +28,12 @@ std::optional<SavedModel> find_saved(const Request& request,
                                      Observer& observer) {
   if (latest) {
     const exchange::Checkpoint saved = exchange::read_checkpoint(*latest);
-    return SavedModel{saved, request.sources.resolve(inherited_from(saved))};
+    return SavedModel{saved, stream_recipe(saved, request.sources)};
   }
-  if (request.model) return open_model(request, observer, {.trains = true});
-  return std::nullopt;
+  if (!request.model) return std::nullopt;
+  SavedModel initial = open_model(request, observer, {.trains = true});
+  leave_model_out(initial, request, observer);
+  return initial;
 }
 
 void adapt_to_stream(Recipe& recipe, const Sources& sources, bool resumes) {
@@ -40,12 +45,25 @@ void adapt_to_stream(Recipe& recipe, const Sources& sources, bool resumes) {
     recipe.optimizer.update_every = kStepsBetweenUpdates;
 }
 
-/// A saved model keeps its own loss, unless the recipe names one.
-void require_known_targets(const exchange::Checkpoint& saved, const Recipe& recipe) {
-  if (recipe.loss) return;
-  const std::optional<StepLoss> loss = saved.step().loss;
-  if (loss && loss->classes == 0)
-    fail("the loss of {} takes no class labels; set name under [loss] in a config", saved.file);
+/// The shape of the values that a saved model's own loss takes, if it keeps one and it takes
+/// values.
+std::optional<Dims> saved_value_dims(const SavedModel& saved, const LiveOptions& options) {
+  const std::optional<StepLoss> loss = saved.checkpoint.step().loss;
+  if (saved.recipe.loss || !loss || loss->classes > 0) return std::nullopt;
+  if (!options.classes.empty())
+    fail(
+        "the loss of {} takes values, and no class labels; leave --classes out, or set name under "
+        "[loss] in a config",
+        saved.checkpoint.file);
+  return loss->target_dims;
+}
+
+void require_one_target(const std::optional<Dims>& value_dims) {
+  if (!value_dims || element_count(*value_dims) == 1) return;
+  fail(
+      "the loss takes {} target values at each step, and a live stream can give only one; train on "
+      "a file, or call step from Python or C++",
+      element_count(*value_dims));
 }
 
 /// How many classes there are, or 0 if nothing says. `given` is their number or their names.
@@ -55,9 +73,19 @@ std::int64_t settle_classes(Recipe& recipe, const std::vector<std::string>& give
   if (count && (*count < 2 || *count > data::kMaxChannels))
     fail("--classes is {}; give from 2 to {}", *count, data::kMaxChannels);
   if (count) return *count;
-  if (recipe.classes.empty()) recipe.classes = given;
-  if (!given.empty() && recipe.classes != given)
-    fail("the model's classes are {}; leave --classes out", join(recipe.classes));
+  if (recipe.classes.empty())
+    std::ranges::transform(given, std::back_inserter(recipe.classes), data::class_name);
+  bool agrees = given.empty() || given.size() == recipe.classes.size();
+  std::set<std::string> seen;
+  for (std::size_t k = 0; k < given.size(); ++k) {
+    if (given[k].empty())
+      fail("--classes has a blank name, and a blank label is none; name each class");
+    if (!seen.insert(given[k]).second)
+      fail("--classes has '{}' twice; name each class once", given[k]);
+    agrees = agrees &&
+             (recipe.classes[k] == given[k] || data::find_class(recipe.classes, given[k]) == k);
+  }
+  if (!agrees) fail("the model's classes are {}; leave --classes out", join(recipe.classes));
   return std::ssize(recipe.classes);
 }
 
@@ -89,12 +117,17 @@ LivePlan plan_stream(const Request& request, const LiveOptions& options, Observe
   adapt_to_stream(recipe, request.sources, resumes);
 
   std::optional<Learner> learner;
-  if (saved) {
-    if (resumes) require_same_stream(saved->checkpoint, recipe);
-    require_known_targets(saved->checkpoint, recipe);
-    learner = resumes ? saved->checkpoint.restore(request.device)
-                      : saved->checkpoint.restore(request.device, recipe.compile.rule);
+  std::optional<Dims> value_dims;
+  LivePosition position;
+  if (resumes) {
+    require_same_stream(saved->checkpoint, recipe);
+    position = LivePosition::from(saved->checkpoint);
+    learner = position.rewound(saved->checkpoint).restore(request.device);
+    position.before_open.clear();
+  } else if (saved) {
+    learner = saved->checkpoint.restore(request.device, recipe.compile.rule);
   }
+  if (saved) value_dims = saved_value_dims(*saved, options);
   const std::int64_t classes = settle_classes(recipe, options.classes);
   DatasetOptions reading = data_options(request, recipe);
   if (learner) reading.inputs = learner->input_dims();
@@ -106,6 +139,8 @@ LivePlan plan_stream(const Request& request, const LiveOptions& options, Observe
     learner = build_learner(recipe, outline, 0, request.device);
   }
 
+  if (recipe.loss == data::TargetKind::values) value_dims = learner->output_dims();
+  require_one_target(value_dims);
   if (element_count(source->dims()) != element_count(learner->input_dims()))
     fail("standard input gives steps of shape {}, and the model takes {}; make them equal",
          to_string(source->dims()), to_string(learner->input_dims()));
@@ -115,7 +150,8 @@ LivePlan plan_stream(const Request& request, const LiveOptions& options, Observe
   }
   choose_loss(*learner, recipe, recipe.loss.value_or(data::TargetKind::labels));
   learner->set_optimizer(recipe.optimizer);
-  return {std::move(recipe), std::move(*learner), std::move(source), resumes};
+  return {std::move(recipe), std::move(*learner), std::move(source),
+          value_dims,        std::move(position), resumes};
 }
 
 }  // namespace spiketrace::recipe

@@ -11,6 +11,9 @@ struct LivePlan {
   Recipe recipe;
   Learner learner;
   std::unique_ptr<LiveSource> source;
+  /// The shape of one sample's target, unless that is a class.
+  std::optional<Dims> value_dims;
+  LivePosition position;
   bool resumed = false;
 };
 

@@ -37,59 +37,100 @@ LiveSource::LiveSource(DatasetOptions& options, Read read, Observer& observer)
   options_ = options;
 }
 
+void LiveSource::pause() const {
+  observer_.poll();
+  if (visitor_.on_pause) visitor_.on_pause();
+}
+
 std::size_t LiveSource::pull(std::span<char> room) const {
   while (true) {
-    observer_.poll();
+    pause();
     if (const std::optional<std::size_t> count = read_(room)) return *count;
-    if (idle_) idle_();
   }
 }
 
-void LiveSource::for_each(const Visit& visit, const std::function<void()>& idle) {
-  idle_ = idle;
-  const auto checked = [&](std::span<const double> input, const std::string& label) {
-    observer_.poll();
-    visit(input, label);
-  };
-  events_ ? read_events(checked) : read_series(checked);
+void LiveSource::for_each(LivePosition& position, Visitor visitor) {
+  visitor_ = std::move(visitor);
+  const std::size_t channels = element_count(dims_);
+  if (position.open && (!events_ || position.open->input.size() != channels))
+    fail("the saved stream is of events on {} channels, and standard input is not; use --init",
+         position.open->input.size());
+  events_ ? read_events(position.open) : read_series(position);
   for (const std::string& warning : rows_->warnings) observer_.warn(warning);
 }
 
-void LiveSource::read_series(const Visit& visit) {
+std::optional<double> LiveSource::row_target() {
+  if (std::string label = rows_->text(label_); label != label_text_) {
+    target_ = visitor_.target_of(label);
+    label_text_ = std::move(label);
+  }
+  return target_;
+}
+
+void LiveSource::read_series(LivePosition& position) {
   data::Encoder encoder(options_.encoding, std::ssize(series_->values));
+  encoder.set_memory(position.encoder);
+  const std::int64_t width = encoder.outputs();
   for (std::vector<double> row; rows_->next(); row.clear()) {
     series_->read(*rows_, row);
+    const std::optional<double> target = row_target();
     std::vector<Event> events;
     encoder.add(row, 0, events);
-    std::vector<double> steps(encoder.steps_in_row() * encoder.outputs());
-    for (const auto& [step, channel, value] : events)
-      steps[step * encoder.outputs() + channel] = value;
+    std::vector<double> steps(encoder.steps_in_row() * width);
+    for (const auto& [step, channel, value] : events) steps[step * width + channel] = value;
     for (std::int64_t step = 0; step < encoder.steps_in_row(); ++step)
-      visit(std::span(steps).subspan(step * encoder.outputs(), encoder.outputs()),
-            rows_->text(label_));
+      visitor_.on_step(std::span(steps).subspan(step * width, width), target);
+    if (options_.encoding.name) position.encoder = encoder.memory();
+    pause();
   }
 }
 
 /// A step has the label of its last event, which holds through the silence after it.
-void LiveSource::read_events(const Visit& visit) {
+void LiveSource::read_events(std::optional<OpenStep>& open) {
   std::optional<data::StepClock> clock;
-  std::vector<double> input(element_count(dims_));
-  std::string label;
   bool has_warned = false;
-  for (std::int64_t step = 0; rows_->next(); label = rows_->text(label_)) {
+  while (rows_->next()) {
     const SensorEvent event = events_->event(*rows_);
-    if (!clock) clock.emplace(options_.binning, events_->time(*rows_), true);
-    const std::int64_t due = clock->step_of(events_->time(*rows_));
-    if (due - step > data::kMaxSteps)
-      fail("{}: the time jumps by {} steps; check --dt and --time-unit", place(), due - step);
-    if (due < step && !std::exchange(has_warned, true))
+    const data::StoredTime time = events_->time(*rows_);
+    if (!clock) clock = start_clock(open, time);
+    const std::int64_t ahead = clock->step_of(time) - open->number;
+    if (ahead > data::kMaxSteps)
+      fail("{}: the time jumps by {} steps; check --dt and --time-unit", place(), ahead);
+    if (ahead < 0 && !std::exchange(has_warned, true))
       observer_.warn(place() +
                      ": an event that comes after its step has ended counts in the current one");
-    for (; step < due; ++step) visit(input, label), std::ranges::fill(input, 0);
+    for (std::int64_t ended = 0; ended < ahead; ++ended) {
+      end_step(*open);
+      pause();
+    }
+    open->target = row_target();
     if (const std::optional<std::int64_t> channel = frame_->channel_of(event))
-      input[*channel] = options_.binning.binary ? 1 : input[*channel] + 1;
+      open->input[*channel] = options_.binning.binary ? 1 : open->input[*channel] + 1;
   }
-  if (clock) visit(input, label);
+}
+
+/// A resumed stream keeps its clock if `time` follows on, and is otherwise a new recording.
+data::StepClock LiveSource::start_clock(std::optional<OpenStep>& open,
+                                        const data::StoredTime& time) {
+  constexpr double kMostSecondsAway = 60;
+  if (open) {
+    const data::StepClock clock(options_.binning, open->first_time, true);
+    const std::int64_t ahead = clock.step_of(time) - open->number;
+    if (ahead >= 0 && (ahead - 1) * *options_.binning.dt <= kMostSecondsAway) return clock;
+    observer_.note(fmt::format(
+        "the times do not go on within {} s of where the stream stopped, so its steps start anew",
+        kMostSecondsAway));
+    end_step(*open);
+  }
+  open = {.first_time = time, .input = std::vector<double>(element_count(dims_))};
+  return {options_.binning, time, true};
+}
+
+void LiveSource::end_step(OpenStep& open) const {
+  visitor_.on_step(open.input, open.target);
+  std::ranges::fill(open.input, 0);
+  ++open.number;
+  open.was_predicted = false;
 }
 
 }  // namespace spiketrace::recipe

@@ -56,9 +56,12 @@ class Planner {
       return std::nullopt;
     }
     exchange::Checkpoint run = exchange::read_checkpoint(*path);
+    require_in_its_run(run);
     if (!run.run) {
-      fail("{} was not written by `spiketrace train`, so there is no run to resume; use --init",
-           run.file);
+      fail(
+          "{} was not written by `spiketrace train` on files, so there is no run to resume; use "
+          "--init",
+          run.file);
     }
     return run;
   }
@@ -83,12 +86,9 @@ class Planner {
   }
 
   Plan plan_saved_model() const {
-    auto [initial, recipe] = open_initial_model();
-    if (request_.sources.config_file && !recipe.layers.empty()) {
-      observer_.unused(fmt::format("the model is that of {}, so [model] in {} is not used",
-                                   initial.file, *request_.sources.config_file));
-    }
-    recipe.drop_model();
+    SavedModel saved = open_initial_model();
+    leave_model_out(saved, request_, observer_);
+    auto& [initial, recipe] = saved;
     Learner learner = run_ ? run_->restore(request_.device)
                            : initial.restore(request_.device, recipe.compile.rule);
     const bool has_loss = run_ ? initial.step().loss.has_value() : learner.has_loss();

@@ -56,6 +56,14 @@ std::string difference(const exchange::Checkpoint& stored, const Plan& plan) {
 
 }  // namespace
 
+void require_in_its_run(const exchange::Checkpoint& stored) {
+  if (!stored.has_left_its_run) return;
+  fail(
+      "cannot resume {0}: its learner was used or changed outside the run, and saved; give --init "
+      "{0} in place of --resume",
+      stored.file);
+}
+
 void require_same_run(const exchange::Checkpoint& stored, const Plan& plan) {
   const std::string found = difference(stored, plan);
   if (found.empty()) return;
@@ -65,12 +73,21 @@ void require_same_run(const exchange::Checkpoint& stored, const Plan& plan) {
       stored.file, found);
 }
 
-void require_same_stream(const exchange::Checkpoint& stored, Recipe recipe) {
+Recipe stream_recipe(const exchange::Checkpoint& stored, const Sources& sources) {
+  const std::vector<Layer> layers = Recipe::from(stored.recipe).layers;
+  Recipe recipe = sources.resolve(
+      formats::overlay(formats::without(stored.recipe, "model.layers."), inherited_from(stored)));
+  if (recipe.layers.empty()) recipe.layers = layers;
+  // It began with a saved model, and so [model] has no say.
+  if (layers.empty()) recipe.drop_model();
+  return recipe;
+}
+
+void require_same_stream(const exchange::Checkpoint& stored, const Recipe& recipe) {
+  require_in_its_run(stored);
   if (stored.run || stored.recipe.empty())
     fail("{} is not from a stream, so there is none to resume; use --init", stored.file);
-  recipe.drop_model();
-  const std::vector<std::string> changed =
-      changed_settings(Recipe::from(inherited_from(stored)), recipe);
+  const std::vector<std::string> changed = changed_settings(stream_recipe(stored, {}), recipe);
   if (!changed.empty())
     fail("cannot resume {}: {}. Restore that, or use --init", stored.file, join(changed));
 }

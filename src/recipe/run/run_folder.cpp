@@ -8,6 +8,7 @@
 #include <system_error>
 
 #include "base/fail.h"
+#include "recipe/run/launch.h"
 
 namespace spiketrace::recipe {
 namespace {
@@ -29,6 +30,21 @@ int open_folder(const fs::path& folder) {
   return ::open(folder.c_str(), O_RDONLY | O_CLOEXEC);
 }
 
+/// Processes that were launched together may come one after another, or on machines that share no
+/// locks. So the first to come leaves its rank in the folder, and no other rank may write there.
+void claim_for_rank(const fs::path& folder, std::int64_t rank) {
+  const fs::path claim = folder / ".rank";
+  const std::string text = std::to_string(rank) + "\n";
+  const formats::Descriptor file(
+      ::open(claim.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666));
+  if (file.get() >= 0 ? ::write(file.get(), text.data(), text.size()) < 0 : errno != EEXIST)
+    formats::fail_with_errno("write", claim);
+  if (formats::InputFile(claim).head(text.size()) == text) return;
+  fail<FileError>(
+      "{} holds the run of another rank than this one, {}; give each its own --out, or remove {}",
+      folder.string(), rank, claim.string());
+}
+
 }  // namespace
 
 fs::path model_file(const fs::path& path) {
@@ -46,6 +62,7 @@ std::optional<fs::path> RunFolder::latest(const fs::path& folder) {
 
 RunFolder::RunFolder(const fs::path& folder, bool resuming, Observer& observer)
     : folder_(folder), lock_(open_folder(folder)) {
+  if (const std::optional<Launch> launch = Launch::find()) claim_for_rank(folder, launch->rank);
   // A file system without locks gives another error, and the run goes ahead.
   if (::flock(lock_.get(), LOCK_EX | LOCK_NB) == 0) {
     formats::remove_partial_writes(folder);

@@ -29,6 +29,8 @@ class RunFolder {
   /// Its metrics follow them, from unfinished.csv to metrics.csv.
   std::filesystem::path metrics() const;
   std::filesystem::path page() const { return folder_ / "report.html"; }
+  /// For weights that may be worse than those of the last checkpoint.
+  std::filesystem::path diverged() const { return folder_ / "diverged.safetensors"; }
   /// Makes this run's model the folder's.
   void finish(Observer& observer);
 

@@ -112,6 +112,10 @@ class Trainer {
     result_.seconds = plan_.clock.seconds();
     result_.trace = plan_.learner.total_execution_trace();
     write_page();
+    // Scoring has moved the model's random numbers on, so only the folder's file resumes exactly.
+    exchange::attach(
+        plan_.learner,
+        {.snapshot = plan_.learner.extras(), .recipe = settings_, .has_left_its_run = true});
     return result_;
   }
 
@@ -138,11 +142,11 @@ class Trainer {
   }
 
   void write_page() {
-    page_.title = result_.model;
-    page_.facts = {
-        {"Data", plan_.data.inputs.file.empty() ? "the built-in task" : plan_.data.inputs.file},
-        {"Rule", to_string(plan_.learner.options().rule)},
-        {"Epochs", std::to_string(result_.epochs)}};
+    page_.title = shown_path(result_.model);
+    page_.facts = {{"Data", plan_.data.inputs.file.empty() ? "the built-in task"
+                                                           : shown_path(plan_.data.inputs.file)},
+                   {"Rule", to_string(plan_.learner.options().rule)},
+                   {"Epochs", std::to_string(result_.epochs)}};
     if (result_.validation) page_.facts.emplace_back("Validation", describe(*result_.validation));
     if (result_.test) page_.facts.emplace_back("Test", describe(*result_.test));
     page_.classes = recipe_.classes;
@@ -188,12 +192,15 @@ TrainingResult train(Plan& plan, const Request& request, Observer& observer, con
 }
 
 void train_share(Plan& plan, const Share& share) {
-  plan.learner.reseed(random_for(Draw::noise, plan.recipe)
-                          .fork(share.rank)
-                          .fork(plan.state.progress.total_batches)
-                          .bits());
+  // Only the first process's random numbers are saved, so these depend on the batch alone.
+  const auto reseed = [&](const Progress& progress) {
+    plan.learner.reseed(
+        random_for(Draw::noise, plan.recipe).fork(share.rank).fork(progress.total_batches).bits());
+  };
+  reseed(plan.state.progress);
   data::Batches batches = training_batches(plan, share);
-  fit(plan.learner, batches, fit_options(plan), {.sum_across = share.sum_across});
+  fit(plan.learner, batches, fit_options(plan),
+      {.on_batch = reseed, .sum_across = share.sum_across});
 }
 
 std::string starting_point(const Plan& plan) {
