@@ -126,6 +126,7 @@ def _elementwise(build: _Builder, op: str, x: list[str]) -> str:
         "square": lambda: build("Mul", x[0], x[0]),
         "expm1": lambda: near_zero(0.5, build("Sub", build("Exp", x[0]), build.constant(1))),
         "log1p": lambda: near_zero(-0.5, build("Log", build("Add", x[0], build.constant(1)))),
+        "fmod": lambda: build("Mod", *x, fmod=1),
         "not_equal": lambda: number(build("Not", build("Equal", *x))),
         "spike": lambda: number(build("Greater", x[0], build.constant(0))),
         "select": lambda: build("Where", build("Equal", x[0], build.constant(0)), x[2], x[1]),

@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 
 from . import _checks
 from ._arrays import EventArray
+from ._division import floor_divide, fmod, remainder
 from ._indexing import index
 from ._native import core
 from ._shapes import ShapeLike, TracingBool, TracingInt, TracingShape, sizes_of
@@ -64,12 +65,8 @@ def _reflected(function: Callable[..., core.Value]) -> Callable[[Traced, Any], V
     return lambda self, other: apply(function, other, self)
 
 
-def _floor_divide(a: core.Value, b: core.Value) -> core.Value:
-    return core.floor(core.divide(a, b))
-
-
-def _remainder(a: core.Value, b: core.Value) -> core.Value:
-    return core.subtract(a, core.multiply(b, _floor_divide(a, b)))
+def _divmod(a: Operand, b: Operand) -> tuple[Value, Value]:
+    return apply(floor_divide, a, b), apply(remainder, a, b)
 
 
 class Traced:
@@ -111,7 +108,7 @@ class Traced:
         if kind == "b":
             return self != 0
         if kind in "iu":
-            return apply(core.floor, apply(core.sign, self) * (abs(self) // 1))
+            return apply(core.floor, apply(core.sign, self) * apply(core.floor, abs(self)))
         return +self
 
     def sum(self, axis: Axes = None, *, keepdims: bool = False) -> Value:
@@ -138,10 +135,10 @@ class Traced:
     __rmul__ = _reflected(core.multiply)
     __truediv__ = _operator(core.divide)
     __rtruediv__ = _reflected(core.divide)
-    __floordiv__ = _operator(_floor_divide)
-    __rfloordiv__ = _reflected(_floor_divide)
-    __mod__ = _operator(_remainder)
-    __rmod__ = _reflected(_remainder)
+    __floordiv__ = _operator(floor_divide)
+    __rfloordiv__ = _reflected(floor_divide)
+    __mod__ = _operator(remainder)
+    __rmod__ = _reflected(remainder)
     __pow__ = _operator(core.power)
     __rpow__ = _reflected(core.power)
     __matmul__ = _operator(core.matmul)
@@ -155,6 +152,12 @@ class Traced:
     __eq__ = _operator(core.equal)  # type: ignore[assignment]
     __ne__ = _operator(core.not_equal)  # type: ignore[assignment]
     __hash__ = object.__hash__
+
+    def __divmod__(self, other: Operand) -> tuple[Value, Value]:
+        return _divmod(self, other)
+
+    def __rdivmod__(self, other: Operand) -> tuple[Value, Value]:
+        return _divmod(other, self)
 
     def __neg__(self) -> Value:
         return apply(core.negative, self)
@@ -229,14 +232,16 @@ def _register_operators() -> None:
         "absolute": core.abs,
         "bitwise_and": core.logical_and,
         "bitwise_or": core.logical_or,
-        "floor_divide": _floor_divide,
-        "remainder": _remainder,
+        "floor_divide": floor_divide,
+        "fmod": fmod,
+        "remainder": remainder,
     }
     arithmetic = ("add", "subtract", "multiply", "divide", "negative")
     comparisons = ("less", "less_equal", "greater", "greater_equal", "equal", "not_equal")
     operators.update({name: getattr(core, name) for name in arithmetic + comparisons})
     for name, function in operators.items():
         NUMPY_EQUIVALENTS[name] = functools.partial(apply, function)
+    NUMPY_EQUIVALENTS["divmod"] = _divmod
 
 
 _register_operators()

@@ -16,9 +16,9 @@ namespace spiketrace {
 //   arity       It takes so many of the operands a, b and c.
 //   traits      Its cost, and what else the compiler may rely on. See OpcodeInfo::Trait.
 //   formula     Its value, in what C, C++, OpenCL and CUDA have in common. This one text is
-//   compiled
-//               into `evaluate`, and written into GPU kernels and exported C by `spell`. It may
-//               call math.h. Its constants must be whole, for 0.5 would turn a float into a double.
+//               compiled into `evaluate`, and written into GPU kernels and exported C by `spell`.
+//               It may call math.h. Its constants must be whole, for 0.5 would turn a float into a
+//               double.
 //   derivative  d times its slope in operand number k, where y is its value. This is graph code, in
 //               which an opcode's name builds a node. graph/op_elementwise.cpp compiles it.
 //
@@ -48,6 +48,7 @@ namespace spiketrace {
   ROW(subtract,      2, kCheap,              a - b,  k == 0 ? d : -d)                              \
   ROW(multiply,      2, kCheap | kCommutes,  a * b,  d * (k == 0 ? b : a))                         \
   ROW(divide,        2, kCostly,             a / b,  k == 0 ? d / b : -(d / b * y))                \
+  ROW(fmod,          2, kCostly,             fmod(a, b),  k == 0 ? d : d * ((y - a) / b))          \
   ROW(minimum,       2, kCheap | kCommutes,  b < a || b != b ? b : a,                              \
       k == 0 ? select(greater(b, a), d, zero) : select(greater(b, a), zero, d))                    \
   ROW(maximum,       2, kCheap | kCommutes,  b > a || b != b ? b : a,                              \

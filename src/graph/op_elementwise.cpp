@@ -29,6 +29,7 @@ Domain result_domain(Opcode opcode, const std::vector<Expr>& x) {
     case Opcode::subtract: return x[0]->is_literal(1) ? widest : std::max(widest, Domain::integer);
     case Opcode::add: return is_appended(x[0], x[1]) ? widest : std::max(widest, Domain::integer);
     case Opcode::negate:
+    case Opcode::fmod:
     case Opcode::multiply_add:
     case Opcode::subtract_product: return std::max(widest, Domain::integer);
     case Opcode::copy:

@@ -12,6 +12,7 @@ namespace {
 /// The partial derivatives of y = opcode(a, b, c).
 std::array<double, 3> slopes(Opcode opcode, double a, double b, double y) {
   switch (opcode) {
+    case Opcode::copy: return {1};
     case Opcode::negate: return {-1};
     case Opcode::abs: return {a == 0 ? 0 : std::copysign(1.0, a)};
     case Opcode::square: return {2 * a};
@@ -28,13 +29,22 @@ std::array<double, 3> slopes(Opcode opcode, double a, double b, double y) {
     case Opcode::subtract: return {1, -1};
     case Opcode::multiply: return {b, a};
     case Opcode::divide: return {1 / b, -a / (b * b)};
+    case Opcode::fmod: return {1, -std::round((a - y) / b)};
     case Opcode::minimum:
     case Opcode::maximum: return {y == b ? 0.0 : 1.0, y == b ? 1.0 : 0.0};
     case Opcode::power: return {b * std::pow(a, b - 1), a > 0 ? y * std::log(a) : 0};
     case Opcode::spike: return {b};
     case Opcode::select: return {0, a != 0 ? 1.0 : 0.0, a != 0 ? 0.0 : 1.0};
-    default: return {};
+    case Opcode::detach:
+    case Opcode::floor:
+    case Opcode::greater:
+    case Opcode::greater_equal:
+    case Opcode::equal:
+    case Opcode::not_equal: return {};
+    case Opcode::multiply_add:
+    case Opcode::subtract_product: break;  // No step holds these.
   }
+  throw std::logic_error("the evaluator lacks the slopes of " + std::string(to_string(opcode)));
 }
 
 Row gather(const Row& x, const Node& node) {
