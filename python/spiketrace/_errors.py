@@ -2,7 +2,7 @@
 
 
 class DivergenceError(ValueError):
-    """A loss or gradient is no longer finite. The parameters keep their last good values."""
+    """A state, loss or gradient is no longer finite. The parameters keep their last good values."""
 
 
 class FileError(OSError, ValueError):

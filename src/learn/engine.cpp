@@ -169,13 +169,15 @@ bool Engine::can_descend(const Step& step, const BlockTask& task) {
 }
 
 const Program& Engine::run(const Step& step, const BlockTask& task, std::int64_t steps,
-                           Stream& stream, PortSet* gradients, const std::function<void()>& poll) {
+                           Stream& stream, PortSet* gradients, const std::function<void()>& poll,
+                           const std::function<void()>& after_sweeps) {
   Compiled& compiled = compile(step, task);
   const bool descends = gradients == nullptr;
   Launch launch{.samples = stream.samples(),
                 .steps = steps,
                 .shared_changed = compiled.shared_version != shared_version_,
-                .poll = poll ? &poll : nullptr};
+                .poll = poll ? &poll : nullptr,
+                .after_sweeps = after_sweeps ? &after_sweeps : nullptr};
   if (descends) launch.bounds = compiled.descent_bounds.value();
   const auto bind = [&](const Buffer& port) -> Array& {
     if (port.storage == Storage::sample) return stream.port(port);

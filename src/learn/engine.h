@@ -49,9 +49,10 @@ class Engine {
   std::map<std::string, std::int64_t> trace_widths() const;
 
   /// Runs a block whose ports have been fed, adding to `gradients`. The stream is left for the
-  /// caller to advance with the program returned.
+  /// caller to advance with the program returned. Only the CPU takes `after_sweeps`; see Launch.
   const Program& run(const Step& step, const BlockTask& task, std::int64_t steps, Stream& stream,
-                     PortSet* gradients, const std::function<void()>& poll);
+                     PortSet* gradients, const std::function<void()>& poll,
+                     const std::function<void()>& after_sweeps = {});
   /// Whether `gradients` may be null, for the block to add to the parameters themselves.
   bool can_descend(const Step& step, const BlockTask& task);
   /// Must be called before a step that was run is destroyed.

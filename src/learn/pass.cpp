@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <cstring>
+#include <map>
+#include <utility>
 
 #include "events/kernels/kernels.h"
 
@@ -181,10 +183,21 @@ class PassRunner {
     if (pass_.output_gradient != nullptr)
       stage_output_gradient(*pass_.output_gradient, range, ports_);
 
-    const Program& program = engine_.run(*pass_.step, task, range.count, stream_,
-                                         descends ? nullptr : &gradients_, options_.poll);
+    // The CPU can refuse a block before it has touched a trace, a gradient or a weight.
+    const bool checks_early = engine_.device().exchange() == nullptr;
+    std::function<void()> after_sweeps;
+    if (checks_early) after_sweeps = [this, &range] { require_sound_states(range); };
+    const NoiseFeed noise = engine_.noise();
+    const Program& program =
+        engine_.run(*pass_.step, task, range.count, stream_, descends ? nullptr : &gradients_,
+                    options_.poll, after_sweeps);
     try {
       prefetch_after(range);
+      if (is_masked()) {
+        require_sound_where_counted(range, task, noise);
+      } else if (!checks_early) {
+        require_sound_states(range);
+      }
       if (pass_.targets != nullptr) result_.loss += pass_.targets->collect(ports_);
       stream_.advance(program, task.writes_traces);
     } catch (...) {
@@ -196,6 +209,58 @@ class PassRunner {
     result_.weight += weight;
     if (pass_.updater != nullptr && !descends) pass_.updater->gather(range.count, weight);
     deliver(range);
+  }
+
+  bool is_masked() const { return pass_.targets != nullptr && pass_.targets->has_mask(); }
+
+  /// Looks at the block's last step, in the samples that the mask counts there.
+  void require_sound_states(StepRange range) {
+    std::vector<Divergence> found = stream_.find_divergences();
+    std::erase_if(found, [&](const Divergence& one) {
+      return is_masked() && !pass_.targets->counts(range.count - 1, one.sample);
+    });
+    if (found.empty()) return;
+    // This call's earlier blocks must not leak into the next call's update.
+    if (pass_.updater != nullptr && every_ == 0) pass_.updater->discard();
+    const auto& [entry, sample, value] = found.front();
+    refuse_state(*entry->state, value, range.first + range.count - 1, sample);
+  }
+
+  /// Padding may do what it likes to a state. The block's end cannot show whether one went wrong
+  /// before its sample's padding began, so the block is run again, with that state recorded.
+  void require_sound_where_counted(StepRange range, const BlockTask& task, const NoiseFeed& noise) {
+    std::vector<Divergence> found = stream_.find_divergences();
+    std::erase_if(found, [&](const Divergence& one) { return !counts_in(range, one.sample); });
+    if (found.empty()) return;
+
+    std::map<const StateWatch::Entry*, std::vector<std::int64_t>> samples_of;
+    for (const Divergence& one : found) samples_of[one.entry].push_back(one.sample);
+    BlockTask replay{.binary_input = task.binary_input, .gives_outputs = false};
+    for (const auto& [entry, samples] : samples_of) replay.record.push_back(entry->state->path);
+    const NoiseFeed later = std::exchange(engine_.noise(), noise);
+    engine_.run(*pass_.step, replay, range.count, stream_, &gradients_, {});
+    engine_.noise() = later;
+    for (const auto& [entry, samples] : samples_of) require_sound_record(range, *entry, samples);
+  }
+
+  bool counts_in(StepRange range, std::int64_t sample) const {
+    for (std::int64_t t = 0; t < range.count; ++t) {
+      if (pass_.targets->counts(t, sample)) return true;
+    }
+    return false;
+  }
+
+  void require_sound_record(StepRange range, const StateWatch::Entry& entry,
+                            const std::vector<std::int64_t>& samples) const {
+    ports_.at(ports::recorded(entry.state->path)).read([&](const HostRows& rows) {
+      for (std::int64_t t = 0; t < range.count; ++t) {
+        for (const std::int64_t b : samples) {
+          if (!pass_.targets->counts(t, b)) continue;
+          if (const auto value = entry.find_unsound(rows.row<std::byte>(b, t), ports_.dtype()))
+            refuse_state(*entry.state, *value, range.first + t, b);
+        }
+      }
+    });
   }
 
   void deliver(StepRange range) {

@@ -92,6 +92,22 @@ void Stream::require_exact_counts(const StepState& state) const {
   }
 }
 
+std::vector<Divergence> Stream::find_divergences() {
+  if (watch_.are_sound(ports_, samples_)) return {};
+  std::vector<Divergence> found;
+  for (const StateWatch::Entry& entry : watch_.entries()) {
+    const Array& array = ports_.at(entry.port);
+    array.read([&](const HostRows& rows) {
+      for (std::int64_t sample = 0; sample < samples_; ++sample) {
+        const std::byte* row = rows.row<std::byte>(sample);
+        if (const auto value = entry.find_unsound(row, ports_.dtype()))
+          found.push_back({&entry, sample, *value});
+      }
+    });
+  }
+  return found;
+}
+
 void Stream::advance(const Program& program, bool wrote_traces) {
   has_traces_ = false;
   for (const StepState& state : step_.states) {
@@ -129,7 +145,9 @@ void Stream::set_states(const NamedTensors& values) {
   }
   if (samples != samples_) begin(samples);
   for (const StepState& state : step_.states) {
-    if (values.contains(state.path)) upload(state, values.at(state.path), samples_);
+    if (!values.contains(state.path)) continue;
+    upload(state, values.at(state.path), samples_);
+    watch_.note_given(state, values.at(state.path));
   }
 }
 

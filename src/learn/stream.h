@@ -5,14 +5,23 @@
 
 #include "graph/step.h"
 #include "learn/port_set.h"
+#include "learn/state_watch.h"
 #include "spiketrace/learn/learner.h"
 
 namespace spiketrace {
 
+/// One sample of a state that holds a value which it should not.
+struct Divergence {
+  const StateWatch::Entry* entry = nullptr;
+  std::int64_t sample = 0;
+  double value = 0;
+};
+
 /// What a batch of sequences carries from one block to the next: its states and traces.
 class Stream {
  public:
-  Stream(const Step& step, Device& device, DType dtype) : step_(step), ports_(device, dtype) {}
+  Stream(const Step& step, Device& device, DType dtype)
+      : step_(step), ports_(device, dtype), watch_(step) {}
 
   /// 0 before it begins.
   std::int64_t samples() const { return samples_; }
@@ -25,6 +34,9 @@ class Stream {
   void drop_traces() { has_traces_ = false; }
 
   Array& port(const Buffer& buffer) { return ports_.obtain(buffer.port, buffer.format, samples_); }
+  /// Of the states that a block has just written, the samples that are NaN or infinite and should
+  /// not be. Only if there are some is any state downloaded.
+  std::vector<Divergence> find_divergences();
   /// Makes what `program` has just written the stream's present.
   void advance(const Program& program, bool wrote_traces);
 
@@ -42,6 +54,7 @@ class Stream {
 
   const Step& step_;
   PortSet ports_;
+  StateWatch watch_;
   std::int64_t samples_ = 0;
   bool has_traces_ = false;
 };

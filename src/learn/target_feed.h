@@ -22,6 +22,10 @@ class TargetFeed {
 
   /// The device gets the mask times `scale`. Returns the sum of the mask over these steps.
   double stage(StepRange range, double scale, PortSet& ports);
+  /// Whether the mask counts this sample at this one of the steps last staged.
+  bool counts(std::int64_t step, std::int64_t sample) const {
+    return weights_[step * samples_ + sample] != 0;
+  }
   /// The sum of mask times loss over the steps last staged. Refuses a loss that is not finite.
   double collect(const PortSet& ports) const;
 

@@ -79,6 +79,8 @@ struct Launch {
   /// Checked after the sweeps. If one does not hold, BoundExceeded is thrown with no sum touched.
   /// Only for an executable that `checks_bounds`.
   std::span<const Bound> bounds;
+  /// If set, called just before the bounds are checked, and on the same terms. It may throw.
+  const std::function<void()>* after_sweeps = nullptr;
 };
 
 /// An internal error unless the launch has the arrays that the program needs.
@@ -106,6 +108,12 @@ class TensorExchange {
   virtual Tensor download(const DeviceTensor& tensor) = 0;
 };
 
+/// An array of reals, with one row for each sample, that should hold no NaN.
+struct Watched {
+  const Array* array = nullptr;
+  bool may_be_infinite = false;
+};
+
 /// It must outlive its arrays and executables.
 class Device {
  public:
@@ -115,6 +123,9 @@ class Device {
   virtual std::unique_ptr<Executable> load(const Program& program) = 0;
   /// Returns the batch's results.
   virtual std::vector<std::uint64_t> run(const BitLogic& batch) = 0;
+  /// Whether the first `samples` rows of each are free of NaN, and of infinities that it may not
+  /// hold. A GPU looks where they lie, and waits once, for a flag.
+  virtual bool are_sound(std::span<const Watched> arrays, std::int64_t samples) = 0;
   /// What has happened since the last call of this. It waits for any kernels.
   virtual ExecutionTrace take_counters() = 0;
   /// Calls `work(0)` to `work(count - 1)` on the host, on the device's threads if it has any.

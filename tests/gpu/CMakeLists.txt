@@ -1,5 +1,6 @@
 spiketrace_test_library(device_cases SOURCES cases.cpp LINKS oracle)
-spiketrace_test(gpu SOURCES cache_test.cpp cases_test.cpp device_test.cpp LINKS device_cases)
+spiketrace_test(gpu SOURCES cache_test.cpp cases_test.cpp device_test.cpp trial_test.cpp
+                LINKS device_cases)
 
 find_package(CUDAToolkit QUIET)
 if(TARGET CUDA::nvrtc AND TARGET CUDA::cuda_driver)

@@ -6,6 +6,7 @@
 #include <gtest/gtest.h>
 #include <nvrtc.h>
 
+#include <cstdlib>
 #include <type_traits>
 
 #include "backends/gpu/cuda_api.h"
@@ -21,6 +22,9 @@ namespace spiketrace::test {
 namespace {
 
 using gpu::cuda::Address;
+
+// This driver runs no kernel, so every program would fail its trial against the CPU.
+[[maybe_unused]] const int kTrust = setenv("SPIKETRACE_TRUST_DRIVER", "1", 1);
 
 /// The toolkit's enumerations are passed as ints.
 template <class T>
@@ -68,6 +72,16 @@ TEST(Cuda, TheOptimizerAndTensorExchangeCompileToo) {
     const DeviceTensor x = device->exchange()->allocate(dtype, tried.problem.inputs.dims());
     EXPECT_EQ(learner.train({x, tried.problem.targets}).device_outputs->device, "cuda:0");
   }
+}
+
+TEST(Cuda, KernelsThatComputeNothingAreNotTrusted) {
+  unsetenv("SPIKETRACE_TRUST_DRIVER");
+  const DeviceCase tried = device_case("conv1d");
+  Learner strict(*tried.model, {"batch", tried.problem.inputs.dims()[2]}, {},
+                 {.device = {"cuda", {}, true}});
+  EXPECT_THAT([&] { strict.run(tried.problem.inputs.view()); },
+              Refuses<ValueError>("differ from the CPU's", "newer driver"));
+  setenv("SPIKETRACE_TRUST_DRIVER", "1", 1);
 }
 
 TEST(Cuda, TheLogicKernelsCompileToo) {

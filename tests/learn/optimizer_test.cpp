@@ -115,6 +115,24 @@ TEST(PlainDescent, AnInfiniteValueThatIsOnlyRecordedIsNoDivergence) {
   EXPECT_EQ(learner.parameters().at("w").to_doubles()[0], 0.75);
 }
 
+TEST(PlainDescent, TakesNothingFromAStepWhoseStateTurnsNan) {
+  Sketch model;
+  const Param w = model.add("w", Param(reals({1, 1}, {1})));
+  State v = model.state("v", {1});
+  model.body = [&](const Value& x) {
+    v.set(v.value() + sqrt(x));
+    return matmul(x + (v.value() > 1), w);
+  };
+  Learner learner(model, {"batch", 1}, losses::squared_error, {.rule = {"bptt"}});
+  learner.set_optimizer({"sgd", 0.25});
+  const Tensor x = reals({2, 2, 1}, {1, 1, 1, -1}), y = Tensor::full({2, 2, 1}, 5);
+  EXPECT_THAT([&] { learner.train({x.view(), y}); },
+              Refuses<DivergenceError>("'v' has turned NaN by step 1, sample 1"));
+  EXPECT_EQ(learner.parameters().at("w").to_doubles()[0], 1);
+  const Tensor padded = reals({2, 2}, {1, 1, 1, 0});
+  EXPECT_GT(learner.train({x.view(), y, padded}).loss, 0);
+}
+
 TEST_F(Optimizers, SettingsAreChecked) {
   Learner learner = compile();
   EXPECT_THAT([&] { learner.train(batch); }, Refuses<ValueError>("no optimizer"));

@@ -1,4 +1,7 @@
 import dataclasses
+import os
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -24,13 +27,35 @@ def test_the_device_is_the_only_change_and_its_kernels_are_cached(
     np.testing.assert_allclose(first, learner.grad(x, labels).grads["w_rec"], atol=1e-6)
     assert trace.launches > 1
     assert trace.upload_bytes > 0 == trace.hot_path_copies
-    (entry,) = (tmp_path / "kernels").iterdir()
+    # The smaller one looks for NaN in the states.
+    _, entry = sorted((tmp_path / "kernels").iterdir(), key=lambda path: path.stat().st_size)
     stored = entry.stat().st_ino
     np.testing.assert_array_equal(gradient()[0], first)
     assert entry.stat().st_ino == stored
     entry.write_bytes(entry.read_bytes()[:-100])
     np.testing.assert_array_equal(gradient()[0], first)
     assert entry.stat().st_ino != stored
+
+
+def test_kernels_built_as_users_build_them_are_never_silently_wrong(gpu):
+    """PoCL 3.1's optimiser turns this model's outputs into zeros."""
+    script = f"""
+import numpy as np, spiketrace as st
+from spiketrace import nn
+x = 3.0 * (np.random.default_rng(0).random((12, 3, 9)) < 0.4)
+neurons = nn.Lif(9, recurrent=True, seed=0)
+model = nn.Sequential(neurons, nn.Dropout(0.2), nn.LeakyReadout(9, 3, seed=0))
+on_cpu, on_gpu = (st.compile(model, inputs=("batch", 9), device=d) for d in ("cpu", "{gpu}"))
+np.testing.assert_allclose(on_gpu.run(x).outputs, on_cpu.run(x).outputs, atol=1e-5)
+print(on_gpu.execution_trace.cpu_fallbacks)
+"""
+    hastening = ("POCL_EXTRA_BUILD_FLAGS", "POCL_WORK_GROUP_SPECIALIZATION")
+    usual = {name: value for name, value in os.environ.items() if name not in hastening}
+    done = subprocess.run(
+        [sys.executable, "-c", script], env=usual, capture_output=True, text=True, check=False
+    )
+    assert done.returncode == 0, done.stderr
+    assert ("will run on the CPU" in done.stderr) == (int(done.stdout) > 0)
 
 
 def test_a_cuda_tensor_comes_in_and_goes_out_without_the_host(torch, gpu, learner, x):

@@ -28,7 +28,7 @@ class FileError : public Error {
   using Error::Error;
 };
 
-/// A loss or gradient that is no longer finite. The parameters keep their last good values.
+/// A state, loss or gradient that is no longer finite. The parameters keep their last good values.
 class DivergenceError : public ValueError {
  public:
   using ValueError::ValueError;

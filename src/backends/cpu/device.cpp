@@ -1,14 +1,33 @@
 #include "backends/cpu/device.h"
 
+#include <algorithm>
+#include <cmath>
 #include <utility>
 
 #include "backends/cpu/array.h"
 #include "backends/cpu/bit_logic.h"
 #include "backends/cpu/executable.h"
+#include "base/dispatch.h"
+#include "events/kernels/kernels.h"
 #include "hwy/targets.h"
 
 namespace spiketrace::cpu {
 namespace {
+
+bool is_sound(const Watched& watched, std::int64_t samples) {
+  const auto& array = static_cast<const CpuArray&>(*watched.array);
+  const std::int64_t width = array.shape().format.width;
+  return with_real_type(array.shape().dtype, [&]<class T>(T) {
+    const auto survey = real_kernels<T>().survey;
+    for (std::int64_t sample = 0; sample < samples; ++sample) {
+      const T* const row = array.rows().row<T>(sample);
+      if (survey(row, width) != Contents::not_finite) continue;
+      if (!watched.may_be_infinite) return false;
+      if (std::any_of(row, row + width, [](T value) { return std::isnan(value); })) return false;
+    }
+    return true;
+  });
+}
 
 class CpuDevice final : public Device {
  public:
@@ -25,6 +44,11 @@ class CpuDevice final : public Device {
   std::vector<std::uint64_t> run(const BitLogic& batch) override {
     const LaunchTimer timer(workspace_.workers[0].counters);
     return run_bit_logic(batch, workspace_.pool);
+  }
+
+  bool are_sound(std::span<const Watched> arrays, std::int64_t samples) override {
+    return std::ranges::all_of(arrays,
+                               [&](const Watched& watched) { return is_sound(watched, samples); });
   }
 
   void share(std::int64_t count, const std::function<void(std::int64_t)>& work) override {

@@ -68,6 +68,7 @@ class CpuExecutable final : public Executable {
     placement_.bind(launch);
     run_setup(launch);
     run_sweeps(launch);
+    if (launch.after_sweeps != nullptr) (*launch.after_sweeps)();
     check_bounds(launch);
     run_finish(launch);
   }

@@ -7,6 +7,7 @@
 #include "backends/gpu/bit_logic.h"
 #include "backends/gpu/exchange.h"
 #include "backends/gpu/executable.h"
+#include "backends/gpu/survey.h"
 #include "base/fail.h"
 
 namespace spiketrace::gpu {
@@ -29,6 +30,10 @@ class GpuDevice final : public Device {
   }
 
   std::vector<std::uint64_t> run(const BitLogic& batch) override { return bit_logic_.run(batch); }
+
+  bool are_sound(std::span<const Watched> arrays, std::int64_t samples) override {
+    return survey_.are_sound(arrays, samples);
+  }
 
   ExecutionTrace take_counters() override {
     Queue& queue = workspace_.queue;
@@ -54,6 +59,7 @@ class GpuDevice final : public Device {
  private:
   Workspace workspace_;
   GpuExchange exchange_;
+  Survey survey_{workspace_.queue};
   BitLogicRunner bit_logic_{workspace_};
   /// The device's counters only rise.
   std::array<std::int64_t, Workspace::kCounters> counted_{};

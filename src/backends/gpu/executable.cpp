@@ -2,10 +2,14 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstdio>
+#include <cstdlib>
+#include <utility>
 
 #include "backends/gpu/array.h"
 #include "backends/gpu/fallback.h"
 #include "backends/gpu/plan.h"
+#include "backends/gpu/trial.h"
 #include "base/fail.h"
 
 namespace spiketrace::gpu {
@@ -30,7 +34,8 @@ class GpuExecutable final : public Executable {
 
   void run(const Launch& launch) override {
     require_ports(program_, launch);
-    ensure(launch.bounds.empty(), "a GPU is given no bounds to check");
+    ensure(launch.bounds.empty() && launch.after_sweeps == nullptr,
+           "a GPU is given nothing to check in the middle of a block");
     std::optional<Allocation>& arena = workspace_.arena;
     const std::int64_t bytes =
         capped_bytes(plan_.layout.arena_bytes.at(launch.samples, launch.steps));
@@ -43,6 +48,18 @@ class GpuExecutable final : public Executable {
       issue(plan_.finish, launch, nullptr);
     }
     if (queue_.is_guarded()) check_guards(launch);
+  }
+
+  /// Whether the kernels compute what the CPU does. It leaves no mark on any counter.
+  bool passes_trial() {
+    const Queue::Uncounted uncounted(queue_);
+    trial_counts_.emplace(queue_, workspace_.event_counts.size());
+    const bool agrees = agrees_with_cpu(program_, *this, [&](const ArrayShape& shape) {
+      return std::make_unique<GpuArray>(queue_, shape);
+    });
+    trial_counts_.reset();
+    workspace_.arena.reset();
+    return agrees;
   }
 
  private:
@@ -76,8 +93,9 @@ class GpuExecutable final : public Executable {
     arguments_.clear();
     for (const std::int64_t number : {launch.samples, launch.steps, step, spread})
       arguments_.push_back(number);
-    arguments_.insert(arguments_.end(), {constants_.use(), own_.use(), workspace_.arena->use(),
-                                         workspace_.event_counts.use()});
+    const Allocation& counts = trial_counts_ ? *trial_counts_ : workspace_.event_counts;
+    arguments_.insert(arguments_.end(),
+                      {constants_.use(), own_.use(), workspace_.arena->use(), counts.use()});
     for (const std::int32_t index : kernel.ports) {
       arguments_.push_back(port(launch, index).memory().use());
       if (program_.buffers[index].storage == Storage::block)
@@ -102,7 +120,40 @@ class GpuExecutable final : public Executable {
   Queue& queue_;
   std::unique_ptr<Kernels> kernels_;
   Allocation constants_, own_;
+  /// Takes the place of the workspace's counts during the trial.
+  std::optional<Allocation> trial_counts_;
   std::vector<std::uint64_t> arguments_;
+};
+
+/// Tries the kernels before their first launch, and runs on the CPU if they are wrong.
+class TriedExecutable final : public Executable {
+ public:
+  TriedExecutable(const Program& program, std::unique_ptr<GpuExecutable> untried, Queue& queue)
+      : program_(program), queue_(queue), untried_(std::move(untried)) {}
+
+  void run(const Launch& launch) override {
+    if (!trusted_) trusted_ = untried_->passes_trial() ? std::move(untried_) : fall_back();
+    trusted_->run(launch);
+  }
+
+ private:
+  std::unique_ptr<Executable> fall_back() {
+    untried_.reset();
+    const std::string reason = fmt::format(
+        "the driver ({}) compiles kernels whose results differ from the CPU's, which a newer "
+        "driver may mend",
+        queue_.info().identity);
+    if (!queue_.requires_device()) {
+      fmt::print(stderr, "spiketrace: warning: on {}, {}. They will run on the CPU instead\n",
+                 queue_.info().name, reason);
+    }
+    return make_fallback(program_, queue_, reason);
+  }
+
+  const Program& program_;
+  Queue& queue_;
+  std::unique_ptr<GpuExecutable> untried_;
+  std::unique_ptr<Executable> trusted_;
 };
 
 }  // namespace
@@ -111,7 +162,10 @@ std::unique_ptr<Executable> make_executable(const Program& program, Workspace& w
   Queue& queue = workspace.queue;
   Plan plan(program, queue.info(), workspace.lanes, queue.is_guarded());
   if (!plan.obstacle.empty()) return make_fallback(program, queue, plan.obstacle);
-  return std::make_unique<GpuExecutable>(program, std::move(plan), workspace);
+  const bool needs_trial = plan.has_kernels() && std::getenv("SPIKETRACE_TRUST_DRIVER") == nullptr;
+  auto executable = std::make_unique<GpuExecutable>(program, std::move(plan), workspace);
+  if (!needs_trial) return executable;
+  return std::make_unique<TriedExecutable>(program, std::move(executable), queue);
 }
 
 }  // namespace spiketrace::gpu

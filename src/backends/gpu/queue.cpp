@@ -59,6 +59,16 @@ Queue::HotPath::HotPath(Queue& queue) : queue_(queue) {
   queue.is_hot_ = true;
 }
 
+Queue::Uncounted::Uncounted(Queue& queue) : queue_(queue) {
+  queue.wait();  // The time of earlier kernels still counts.
+  before_ = queue.counters_;
+}
+
+Queue::Uncounted::~Uncounted() {
+  queue_.settle();
+  queue_.counters_ = before_;
+}
+
 Queue::Queue(std::shared_ptr<Driver> driver, bool require_device)
     : driver_(std::move(driver)),
       require_device_(require_device),

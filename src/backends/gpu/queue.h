@@ -56,12 +56,26 @@ class Queue {
     Queue& queue_;
   };
 
+  /// While it lives, what passes is no part of the user's work, and is not counted.
+  class Uncounted {
+   public:
+    explicit Uncounted(Queue& queue);
+    Uncounted(const Uncounted&) = delete;
+    Uncounted& operator=(const Uncounted&) = delete;
+    ~Uncounted();
+
+   private:
+    Queue& queue_;
+    ExecutionTrace before_;
+  };
+
   Queue(std::shared_ptr<Driver> driver, bool require_device);
   Queue(const Queue&) = delete;
   Queue& operator=(const Queue&) = delete;
   ~Queue() { settle(); }
 
   const DriverInfo& info() const { return driver_->info(); }
+  bool requires_device() const { return require_device_; }
   /// Whether memory has guard bands, which SPIKETRACE_GUARD asks for.
   bool is_guarded() const { return is_guarded_; }
 
