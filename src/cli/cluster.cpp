@@ -10,7 +10,6 @@
 #include "base/fail.h"
 #include "base/thread_pool.h"
 #include "cli/console.h"
-#include "recipe/run/launch.h"
 
 #ifdef SPIKETRACE_HAS_MPI
 #include <mpi.h>
@@ -52,27 +51,43 @@ void sum_over_job(std::span<double>) { bug("no job was joined"); }
 
 }  // namespace
 
-Cluster::Cluster(bool is_alone) {
-  const std::optional<recipe::Launch> launch = is_alone ? std::nullopt : recipe::Launch::find();
-  // If there are others after all, each of them refuses.
-  if (!launch || (!kHasMpi && launch->rank == 0 && !launch->processes)) return;
-  const auto refuse = [&](std::string_view problem) {
-    fail(
-        "this process is one of several ({}), but {}. For a separate run in each, give --alone and "
-        "its own --out",
-        launch->evidence, problem);
-  };
+Cluster::Cluster(const std::filesystem::path& folder) {
+  const std::optional<recipe::Launch> launch = recipe::Launch::find();
+  if (!launch) return;
+  const std::string obstacle = join(*launch, folder);
+  if (obstacle.empty()) {
+    local_processes_ = std::max<std::int64_t>(launch->local_processes.value_or(1), 1);
+    set_quiet(rank_ > 0);
+    return;
+  }
+  if (launch->is_one_job)
+    fail("this process is one of several ({}), but {}", launch->evidence, obstacle);
+  warn(fmt::format("this process is one of several ({}), and trains alone, because {}",
+                   launch->evidence, obstacle));
+  rank_ = 0;
+  size_ = 1;
+}
+
+std::string Cluster::join(const recipe::Launch& launch, const std::filesystem::path& folder) {
   if (!kHasMpi)
-    refuse("spiketrace was built without MPI; install libopenmpi-dev and build it again");
-  if (!launch->serves_mpi)
-    refuse("MPI cannot join them; start them with mpirun, or with srun --mpi=pmix");
+    return "spiketrace was built without MPI; install libopenmpi-dev and build it again";
+  if (!launch.serves_mpi)
+    return "MPI cannot join them; for one job, start them with mpirun or srun --mpi=pmix";
   join_job(rank_, size_);
   has_joined_ = true;
-  if (rank_ != launch->rank || size_ != launch->processes.value_or(size_))
-    refuse(fmt::format("MPI finds {}; use a launcher for the MPI that spiketrace was built with",
-                       size_));
-  local_processes_ = std::max<std::int64_t>(launch->local_processes.value_or(1), 1);
-  set_quiet(rank_ > 0);
+  if (rank_ != launch.rank || size_ != launch.processes.value_or(size_))
+    return fmt::format("MPI finds {}; use a launcher for the MPI that spiketrace was built with",
+                       size_);
+  if (!launch.is_one_job && !all_have(std::filesystem::absolute(folder).string()))
+    return "their folders differ; for one job, give each the same --out";
+  return "";
+}
+
+bool Cluster::all_have(const std::string& text) const {
+  std::vector<double> digests(size_);
+  digests[rank_] = static_cast<double>(std::hash<std::string>()(text) >> 11);
+  sum_over_job(digests);
+  return std::ranges::count(digests, digests[0]) == size_;
 }
 
 Cluster::~Cluster() {
@@ -84,15 +99,8 @@ Cluster::~Cluster() {
 SumAcross Cluster::sum_across() const { return size_ > 1 ? sum_over_job : SumAcross(); }
 
 void Cluster::require_same(const std::string& text, std::string_view what) const {
-  if (size_ == 1) return;
-  std::vector<double> digests(size_);
-  digests[rank_] = static_cast<double>(std::hash<std::string>()(text) >> 11);
-  sum_over_job(digests);
-  if (std::ranges::count(digests, digests[0]) != size_)
-    fail(
-        "the processes differ in {}; give each the same files and flags, or give --alone for a "
-        "separate run in each",
-        what);
+  if (size_ > 1 && !all_have(text))
+    fail("the processes differ in {}; give each the same files and flags", what);
 }
 
 DeviceOptions Cluster::sharing_cores(DeviceOptions device) const {

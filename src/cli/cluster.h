@@ -1,9 +1,11 @@
 #pragma once
 
 #include <cstdint>
+#include <filesystem>
 #include <string>
 #include <string_view>
 
+#include "recipe/run/launch.h"
 #include "spiketrace/learn/learner.h"
 
 namespace spiketrace::cli {
@@ -12,8 +14,9 @@ namespace spiketrace::cli {
 /// speaks.
 class Cluster {
  public:
-  /// Joins them, or refuses, unless this one is to run alone.
-  explicit Cluster(bool is_alone);
+  /// Joins them. Where they cannot be joined, or each has its own `folder` as in a sweep, this one
+  /// runs alone, and the run's folder keeps the others out.
+  explicit Cluster(const std::filesystem::path& folder);
   Cluster(const Cluster&) = delete;
   Cluster& operator=(const Cluster&) = delete;
   ~Cluster();
@@ -28,6 +31,10 @@ class Cluster {
   DeviceOptions sharing_cores(DeviceOptions device) const;
 
  private:
+  bool all_have(const std::string& text) const;
+  /// Returns why they are not one job, or nothing if they are.
+  std::string join(const recipe::Launch& launch, const std::filesystem::path& folder);
+
   bool has_joined_ = false;
   int rank_ = 0;
   int size_ = 1;

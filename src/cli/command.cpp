@@ -153,7 +153,6 @@ void declare_train(Flags flags, Arguments& arguments) {
   flags.setting("--seed", "training.seed", "N", "For the weights, the split and the order")
       ->check(whole_from(0));
   flags->add_flag("--resume", arguments.resume, "Continue the run in --out");
-  flags->add_flag("--alone", arguments.alone, "Do not join the others that mpirun or srun started");
   flags.path("--init", arguments.model, "Train this saved model or NIR graph further");
   flags
       ->add_option("--classes", arguments.classes,

@@ -29,7 +29,6 @@ struct Arguments : recipe::Request {
   CSourceOptions c;
   /// Their number, or their names.
   std::vector<std::string> classes;
-  bool alone = false;
   int level = 2;
   bool passes = false;
   bool json = false;

@@ -104,10 +104,10 @@ void train_on_files(const Arguments& arguments, const Cluster& cluster) {
 }  // namespace
 
 void train(const Arguments& arguments) {
-  const Cluster cluster(arguments.alone);
+  const Cluster cluster(arguments.folder);
   if (arguments.data.inputs != "-") return train_on_files(arguments, cluster);
   if (cluster.size() > 1)
-    fail("a live stream is one sample, which cannot be shared; start one process, or give --alone");
+    fail("a live stream is one sample, which cannot be shared; start one process");
   train_on_standard_input(arguments);
 }
 

@@ -58,8 +58,8 @@ class Contraction {
 
   Value result() const {
     const Letters summed = filter(a_.letters + b_.letters, out_, false);
-    return Trace::active().wrap(has_matrix_ && !summed.empty() ? as_product() : literally(summed),
-                                dims_, batched_);
+    return Tracer::active().wrap(has_matrix_ && !summed.empty() ? as_product() : literally(summed),
+                                 dims_, batched_);
   }
 
  private:
@@ -82,7 +82,7 @@ class Contraction {
         refuse(fmt::format("'{}' has the sizes {} and {}; make them equal", letters[k], size,
                            x.dims()[k]));
     }
-    return {letters, Trace::active().unwrap(x)};
+    return {letters, Tracer::active().unwrap(x)};
   }
 
   Dims dims_of(const Letters& letters) const {
@@ -108,7 +108,7 @@ class Contraction {
     const Letters all = out_ + summed;
     const Rate rate = std::max(a_.value->rate, b_.value->rate);
     const auto factor = [&](const Term& term) {
-      return Trace::active().guarded(expand(arranged(term, all), rate), 1);
+      return Tracer::active().guarded(expand(arranged(term, all), rate), 1);
     };
     const Expr left = factor(a_);
     return fold(Opcode::add, left * factor(b_), layout(out_, all), size_of(out_));
@@ -126,7 +126,7 @@ class Contraction {
     const Expr weights =
         fold(Opcode::add, arranged(b_, all + unused), layout(all, all + unused), size_of(all));
     if (added == outputs) return product_by_parts(x, weights, size_of(inputs));
-    return product(Trace::active().guarded(x, 0), weights, size_of(inputs),
+    return product(Tracer::active().guarded(x, 0), weights, size_of(inputs),
                    connect(inputs, added, outputs));
   }
 
@@ -171,12 +171,12 @@ Value embedding(const Operand& indices, const Operand& table) {
   const std::int64_t entries = table.dims()[0];
   const Value chosen = one_hot(indices, entries);
   Value rows = matmul(chosen, table);
-  Trace& trace = Trace::active();
-  if (trace.unwrap(indices)->name != ports::kInput) {
+  Tracer& tracer = Tracer::active();
+  if (tracer.unwrap(indices)->name != ports::kInput) {
     const Value found = max(chosen, {-1}, true);
     return rows + (1 - found / found);  // 0 / 0 is the NaN.
   }
-  std::int64_t& limit = trace.step().input_entries;
+  std::int64_t& limit = tracer.step().input_entries;
   limit = limit == 0 ? entries : std::min(limit, entries);
   return rows;
 }

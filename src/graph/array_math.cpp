@@ -16,12 +16,12 @@ Value apply(Opcode opcode, const Operands&... operands) {
 }  // namespace
 
 Value constant(const TensorView& values) {
-  Trace& trace = Trace::active();
+  Tracer& tracer = Tracer::active();
   const Tensor numbers(values, DType::float64);
   if (numbers.size() == 0) {
     fail("a constant has the empty shape {}; traced arrays need elements", to_string(values.dims));
   }
-  return trace.wrap(constant(trace.graph(), numbers), values.dims, false);
+  return tracer.wrap(constant(tracer.graph(), numbers), values.dims, false);
 }
 
 Value operator-(const Operand& x) { return apply(Opcode::negate, x); }
@@ -98,7 +98,7 @@ Value clip(const Operand& x, const Operand& low, const Operand& high) {
 
 Value binarize(const Operand& x) {
   const Composite composite;
-  if (Trace::active().unwrap(x)->domain == Domain::binary) return x;
+  if (Tracer::active().unwrap(x)->domain == Domain::binary) return x;
   return apply("binarize", Opcode::spike, {detach(abs(x)) + (x - detach(x)), Operand(1)});
 }
 
@@ -108,35 +108,36 @@ Value random_uniform(const Dims& dims) {
     fail("random_uniform: the shape is {}; give one of 1 to {} entries", to_string(dims),
          kMaxNeurons);
   }
-  Trace& trace = Trace::active();
-  const Expr key = port(trace.graph(), ports::kNoise, Rate::step, kNoiseKeyWidth);
-  const std::int64_t stream = trace.step().noise_streams++;
-  return trace.wrap(rebuild({.op = Op::noise, .width = width, .index = stream}, {key}), dims, true);
+  Tracer& tracer = Tracer::active();
+  const Expr key = port(tracer.graph(), ports::kNoise, Rate::step, kNoiseKeyWidth);
+  const std::int64_t stream = tracer.step().noise_streams++;
+  return tracer.wrap(rebuild({.op = Op::noise, .width = width, .index = stream}, {key}), dims,
+                     true);
 }
 
 Value training() {
-  Trace& trace = Trace::active();
-  return trace.wrap(port(trace.graph(), ports::kTraining, Rate::shared, 1, Domain::binary), {},
-                    false);
+  Tracer& tracer = Tracer::active();
+  return tracer.wrap(port(tracer.graph(), ports::kTraining, Rate::shared, 1, Domain::binary), {},
+                     false);
 }
 
 void add_loss(const Operand& x) {
-  Trace& trace = Trace::active();
-  Step& step = trace.step();
+  Tracer& tracer = Tracer::active();
+  Step& step = tracer.step();
   if (step.output.node >= 0) fail("add_loss was called in a loss; add the term to what it returns");
-  const Expr terms = trace.guarded(trace.unwrap_rows(x), 0);
+  const Expr terms = tracer.guarded(tracer.unwrap_rows(x), 0);
   Expr sum = fold(Opcode::add, terms, {{terms->width}, {0}}, 1);
   if (step.penalty >= 0) sum = sum + Expr{&step.graph, step.penalty};
   step.penalty = expand(sum, Rate::step).id;
 }
 
 Value record(const std::string& name, const Operand& x) {
-  Trace& trace = Trace::active();
-  Step& step = trace.step();
+  Tracer& tracer = Tracer::active();
+  Step& step = tracer.step();
   bool taken = step.recorded.contains(name);
   for (const StepState& state : step.states) taken = taken || state.path == name;
   if (taken) fail("record: '{}' already names a state or a value; choose another name", name);
-  step.recorded[name] = {expand(trace.guarded(trace.unwrap_rows(x), 0), Rate::step).id, x.dims()};
+  step.recorded[name] = {expand(tracer.guarded(tracer.unwrap_rows(x), 0), Rate::step).id, x.dims()};
   return x;
 }
 

@@ -26,18 +26,18 @@ Value reduce(std::string_view function, Opcode opcode, const Value& x, const Axe
     kept.push_back(reduced[axis] ? 1 : x.dims()[axis]);
     if (!reduced[axis]) dropped.push_back(x.dims()[axis]);
   }
-  Trace& trace = Trace::active();
-  const Expr terms = opcode == Opcode::add ? trace.unwrap(x) : trace.guarded(trace.unwrap(x), 0);
+  Tracer& tracer = Tracer::active();
+  const Expr terms = opcode == Opcode::add ? tracer.unwrap(x) : tracer.guarded(tracer.unwrap(x), 0);
   const Expr result = fold(opcode, terms, *broadcast_layout(kept, x.dims()), element_count(kept));
-  return trace.wrap(result, keepdims ? kept : dropped, x.batched());
+  return tracer.wrap(result, keepdims ? kept : dropped, x.batched());
 }
 
 /// x with an axis of size 1 inserted before its last `trailing` axes.
 Value with_new_axis(const Value& x, std::int64_t trailing) {
-  Trace& trace = Trace::active();
+  Tracer& tracer = Tracer::active();
   Dims dims = x.dims();
   dims.insert(dims.end() - trailing, 1);
-  return trace.wrap(trace.unwrap(x), dims, x.batched());
+  return tracer.wrap(tracer.unwrap(x), dims, x.batched());
 }
 
 }  // namespace
@@ -87,10 +87,10 @@ Value one_hot(const Operand& labels, std::int64_t classes) {
     fail("one_hot: classes is {}; give a number from 1 to {}", classes, kMaxClasses);
   }
   const Composite composite;
-  Trace& trace = Trace::active();
-  if (trace.unwrap(labels)->name == ports::kTarget) {
-    const std::int64_t known = trace.target_classes;
-    trace.target_classes = known == 0 ? classes : std::min(known, classes);
+  Tracer& tracer = Tracer::active();
+  if (tracer.unwrap(labels)->name == ports::kTarget) {
+    const std::int64_t known = tracer.target_classes;
+    tracer.target_classes = known == 0 ? classes : std::min(known, classes);
   }
   Tensor all(DType::float64, {classes});
   std::iota(all.values<double>().begin(), all.values<double>().end(), 0.0);
@@ -122,10 +122,11 @@ Value matmul(const Operand& a, const Operand& b) {
     }
     return sum(with_new_axis(a, 0) * (a.ndim() == 1 ? Value(b) : with_new_axis(b, 2)), {-2});
   }
-  Trace& trace = Trace::active();
+  Tracer& tracer = Tracer::active();
   Dims dims(left.begin(), left.end() - 1);
   if (!is_vector) dims.push_back(right.back());
-  return trace.wrap(product_by_parts(trace.unwrap(a), trace.unwrap(b), inner), dims, a.batched());
+  return tracer.wrap(product_by_parts(tracer.unwrap(a), tracer.unwrap(b), inner), dims,
+                     a.batched());
 }
 
 }  // namespace spiketrace

@@ -18,7 +18,7 @@ ValueShape split_batch(std::string_view function, const TracingShape& shape, boo
     fail("{}: the shape has {} axes; use at most {}", function, shape.size(), kMaxAxes);
   }
   ValueShape result;
-  const TracingInt batch = Trace::active().step().batch;
+  const TracingInt batch = Tracer::active().step().batch;
   for (const TracingInt& size : shape) {
     const bool may_be_batch =
         !result.batched && result.dims.empty() && (batched || !size.is_static());
@@ -35,8 +35,8 @@ ValueShape split_batch(std::string_view function, const TracingShape& shape, boo
 }
 
 Value viewed(const Value& x, const Strided& layout) {
-  Trace& trace = Trace::active();
-  return trace.wrap(view_through_products(trace.unwrap(x), layout), layout.dims, x.batched());
+  Tracer& tracer = Tracer::active();
+  return tracer.wrap(view_through_products(tracer.unwrap(x), layout), layout.dims, x.batched());
 }
 
 }  // namespace
@@ -47,7 +47,7 @@ Value full(const TracingShape& shape, double value) {
 }
 
 Value broadcast_to(const Operand& x, const TracingShape& shape) {
-  const bool fixed_batch = Trace::active().step().batch.is_static() && shape.size() > 1;
+  const bool fixed_batch = Tracer::active().step().batch.is_static() && shape.size() > 1;
   const ValueShape target = split_batch("broadcast_to", shape, x.batched() || fixed_batch);
   const std::optional<Expr> result = broadcast_onto(x, target);
   if (!result) {
@@ -56,7 +56,7 @@ Value broadcast_to(const Operand& x, const TracingShape& shape) {
         "equal or 1",
         x.shape().str(), shape.str());
   }
-  return Trace::active().wrap(*result, target.dims, target.batched);
+  return Tracer::active().wrap(*result, target.dims, target.batched);
 }
 
 Value reshape(const Operand& x, const TracingShape& shape) {
@@ -75,8 +75,8 @@ Value reshape(const Operand& x, const TracingShape& shape) {
     fail("reshape: {} cannot become {}; keep any batch axis first, and {} elements after it",
          x.shape().str(), shape.str(), count);
   }
-  Trace& trace = Trace::active();
-  return trace.wrap(trace.unwrap(x), dims, batched);
+  Tracer& tracer = Tracer::active();
+  return tracer.wrap(tracer.unwrap(x), dims, batched);
 }
 
 Value transpose(const Operand& x, const Axes& order) {
@@ -140,25 +140,25 @@ Value concatenate(const std::vector<Operand>& parts, std::int64_t axis) {
     }
     dims[index] += expected[index];
   }
-  Trace& trace = Trace::active();
+  Tracer& tracer = Tracer::active();
   Strided place = Strided::row_major(dims);
   Expr joined;
   for (const Value& part : parts) {
     place.dims = part.dims();
-    accumulate(joined, fold(Opcode::add, trace.unwrap(part), place, element_count(dims)));
+    accumulate(joined, fold(Opcode::add, tracer.unwrap(part), place, element_count(dims)));
     place.offset += part.dims()[index] * place.strides[index];
   }
-  return trace.wrap(joined, dims, first.batched());
+  return tracer.wrap(joined, dims, first.batched());
 }
 
 Value stack(const std::vector<Operand>& parts, std::int64_t axis) {
   const Composite composite;
-  Trace& trace = Trace::active();
+  Tracer& tracer = Tracer::active();
   std::vector<Operand> layers;
   for (const Value& part : parts) {
     Dims dims = part.dims();
     dims.insert(dims.begin() + sample_axis("stack", part, axis, 1), 1);
-    layers.emplace_back(trace.wrap(trace.unwrap(part), dims, part.batched()));
+    layers.emplace_back(tracer.wrap(tracer.unwrap(part), dims, part.batched()));
   }
   return concatenate(layers, axis);
 }

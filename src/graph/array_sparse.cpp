@@ -19,22 +19,22 @@ void require_operands(const Value& x, const Connectivity& matrix) {
 }
 
 Value connected(const Value& x, const Connection& connection, Expr weights, bool batched) {
-  Trace& trace = Trace::active();
+  Tracer& tracer = Tracer::active();
   Dims dims = x.dims();
   dims.back() = connection.outputs();
-  return trace.wrap(
-      product(trace.guarded(trace.unwrap(x), 0), weights, connection.inputs(), connection), dims,
+  return tracer.wrap(
+      product(tracer.guarded(tracer.unwrap(x), 0), weights, connection.inputs(), connection), dims,
       batched);
 }
 
 Value with_fixed_weights(const Value& x, const Connection& connection) {
   if (!std::isfinite(connection.base))
     fail("matmul: the shared weight is {}; make it finite", connection.base);
-  return connected(x, connection, literal(Trace::active().graph(), 1, 1), x.batched());
+  return connected(x, connection, literal(Tracer::active().graph(), 1, 1), x.batched());
 }
 
 Value with_own_weights(const Value& x, const Connectivity& matrix, const Value& weights) {
-  Expr values = Trace::active().unwrap(weights);
+  Expr values = Tracer::active().unwrap(weights);
   if (values->op == Op::expand) values = values.operand(0);
   Connection connection = matrix.connection().fixed(1);
   connection.weighted = true;
@@ -96,12 +96,12 @@ Value update_on_pre(const Connectivity& matrix, const Operand& weights, const Op
         connection.wiring->stored(), connection.inputs(), connection.outputs());
   }
   const auto [low, high] = checked_bounds(bounds);
-  Trace& trace = Trace::active();
+  Tracer& tracer = Tracer::active();
   const Expr updated =
       rebuild({.op = Op::plastic, .connection = connection},
-              {trace.unwrap(weights), trace.unwrap(pre_spikes), trace.unwrap(post_trace),
-               literal(trace.graph(), low, 1), literal(trace.graph(), high, 1)});
-  return trace.wrap(updated, weights.dims(), true);
+              {tracer.unwrap(weights), tracer.unwrap(pre_spikes), tracer.unwrap(post_trace),
+               literal(tracer.graph(), low, 1), literal(tracer.graph(), high, 1)});
+  return tracer.wrap(updated, weights.dims(), true);
 }
 
 Value update_on_post(const Connectivity& matrix, const Operand& weights, const Operand& pre_trace,

@@ -48,7 +48,7 @@ class Windows {
       layout.dims.push_back(k < axes_ ? window_[k] : padded_[k]);
       layout.strides.push_back(k < axes_ ? dilation_[k] * inside.strides[k] : 1);
     }
-    return view(fold(Opcode::add, Trace::active().unwrap(x), inside, element_count(padded_)),
+    return view(fold(Opcode::add, Tracer::active().unwrap(x), inside, element_count(padded_)),
                 layout);
   }
 
@@ -82,7 +82,7 @@ Value pooled_patches(const char* function, const Value& x, const Dims& window, c
   const Windows windows(function, x, window, {stride.empty() ? window : stride});
   Dims dims = windows.with_channels(windows.offsets());
   dims.push_back(x.dims().back());
-  return Trace::active().wrap(windows.patches(x), dims, true);
+  return Tracer::active().wrap(windows.patches(x), dims, true);
 }
 
 }  // namespace
@@ -104,14 +104,14 @@ Value conv(const Operand& x, const Operand& kernel, const ConvOptions& options) 
         kernel.shape().str(), x.shape().str(), groups);
   }
   const Windows windows("conv", x, {shape.begin(), shape.end() - 2}, options);
-  Trace& trace = Trace::active();
+  Tracer& tracer = Tracer::active();
   const std::int64_t offsets = windows.offsets();
   const Value y =
       einsum("bpkgc,kcgo->bpgo",
-             trace.wrap(windows.patches(x),
-                        {element_count(windows.positions), offsets, groups, channels}, true),
+             tracer.wrap(windows.patches(x),
+                         {element_count(windows.positions), offsets, groups, channels}, true),
              reshape(kernel, {offsets, channels, groups, outputs / groups}));
-  return trace.wrap(trace.unwrap(y), windows.with_channels(outputs), true);
+  return tracer.wrap(tracer.unwrap(y), windows.with_channels(outputs), true);
 }
 
 Value average_pool(const Operand& x, const Dims& window, const Dims& stride) {

@@ -30,7 +30,7 @@ ValueShape widest_shape(const std::vector<Value>& operands) {
 }
 
 /// Keeps the operation's slopes finite where a branch is not taken. Every slope is finite at 1.
-void guard_operands(const Trace& trace, Opcode opcode, std::vector<Expr>& operands) {
+void guard_operands(const Tracer& tracer, Opcode opcode, std::vector<Expr>& operands) {
   const auto is_number = [](Expr x) { return x->op == Op::literal && is_surely_finite(x); };
   if (has_bounded_slope(opcode)) return;
   if (opcode == Opcode::multiply && std::ranges::any_of(operands, is_number)) return;
@@ -38,7 +38,7 @@ void guard_operands(const Trace& trace, Opcode opcode, std::vector<Expr>& operan
   for (const Expr x : operands) rate = std::max(rate, x->rate);
   for (Expr& x : operands) {
     const bool is_safe = is_costly(opcode) ? is_number(x) : is_surely_finite(x);
-    if (!is_safe) x = trace.guarded(expand(x, rate), 1);
+    if (!is_safe) x = tracer.guarded(expand(x, rate), 1);
   }
 }
 
@@ -58,7 +58,7 @@ std::optional<Strided> broadcast_layout(const Dims& from, const Dims& to) {
 }
 
 std::optional<Expr> broadcast_onto(const Value& value, const ValueShape& shape) {
-  const Expr x = Trace::active().unwrap(value);
+  const Expr x = Tracer::active().unwrap(value);
   Dims from = value.dims();
   if (value.batched() && (!shape.batched || value.ndim() != shape.ndim())) return std::nullopt;
   if (!value.batched() && shape.batched && value.ndim() == shape.ndim() && from[0] == 1) {
@@ -70,7 +70,7 @@ std::optional<Expr> broadcast_onto(const Value& value, const ValueShape& shape) 
 }
 
 Value apply(std::string_view name, Opcode opcode, const std::vector<Value>& operands) {
-  Trace& trace = Trace::active();
+  Tracer& tracer = Tracer::active();
   const ValueShape shape = widest_shape(operands);
   std::vector<Expr> fitted;
   for (const Value& operand : operands) {
@@ -85,8 +85,8 @@ Value apply(std::string_view name, Opcode opcode, const std::vector<Value>& oper
     }
     fitted.push_back(*x);
   }
-  if (trace.guard) guard_operands(trace, opcode, fitted);
-  return trace.wrap(elementwise(opcode, fitted), shape.dims, shape.batched);
+  if (tracer.guard) guard_operands(tracer, opcode, fitted);
+  return tracer.wrap(elementwise(opcode, fitted), shape.dims, shape.batched);
 }
 
 }  // namespace spiketrace

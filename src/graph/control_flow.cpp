@@ -13,25 +13,26 @@ namespace {
 /// Narrows the trace's guard to where `taken` holds, and undoes the states set meanwhile.
 class Branch {
  public:
-  explicit Branch(Expr taken) : trace_(Trace::active()), outer_(trace_.guard), before_(states()) {
-    trace_.guard = outer_ ? outer_ * taken : taken;
+  explicit Branch(Expr taken)
+      : tracer_(Tracer::active()), outer_(tracer_.guard), before_(states()) {
+    tracer_.guard = outer_ ? outer_ * taken : taken;
   }
   Branch(const Branch&) = delete;
   Branch& operator=(const Branch&) = delete;
   ~Branch() {
-    trace_.guard = outer_;
-    for (std::size_t i = 0; i < before_.size(); ++i) trace_.step().states[i].next = before_[i].id;
+    tracer_.guard = outer_;
+    for (std::size_t i = 0; i < before_.size(); ++i) tracer_.step().states[i].next = before_[i].id;
   }
 
   std::vector<Expr> states() const {
     std::vector<Expr> nodes;
-    for (const StepState& state : trace_.step().states)
-      nodes.push_back({&trace_.graph(), state.next});
+    for (const StepState& state : tracer_.step().states)
+      nodes.push_back({&tracer_.graph(), state.next});
     return nodes;
   }
 
  private:
-  Trace& trace_;
+  Tracer& tracer_;
   Expr outer_;
   std::vector<Expr> before_;
 };
@@ -69,7 +70,7 @@ void require_rounds(std::string_view function, std::int64_t rounds) {
 }  // namespace
 
 void check(const TracingBool& condition) {
-  Trace::active();  // Outside a trace, nothing would ever verify it.
+  Tracer::active();  // Outside a trace, nothing would ever verify it.
   register_condition(condition);
 }
 
@@ -81,22 +82,23 @@ Values cond(const Operand& predicate, const std::function<Values()>& if_true,
         "entry, use where",
         predicate.shape().str());
   }
-  Trace& trace = Trace::active();
-  const Expr given = trace.unwrap(predicate);
+  Tracer& tracer = Tracer::active();
+  const Expr given = tracer.unwrap(predicate);
   const Expr taken = elementwise(Opcode::not_equal, {given, given.like(0)});
   const Outcome yes = trace_branch(taken, if_true);
   const Outcome no = trace_branch(1 - taken, if_false);
   require_same_shapes("cond: the two branches", yes.results, no.results);
 
   for (std::size_t i = 0; i < yes.states.size(); ++i) {
-    trace.step().states[i].next = expand(select(taken, yes.states[i], no.states[i]), Rate::step).id;
+    tracer.step().states[i].next =
+        expand(select(taken, yes.states[i], no.states[i]), Rate::step).id;
   }
   Values chosen;
   for (std::size_t i = 0; i < yes.results.size(); ++i) {
     const Value& a = yes.results[i];
     const Value& b = no.results[i];
-    chosen.push_back(trace.wrap(select(taken, trace.unwrap(a), trace.unwrap(b)), a.dims(),
-                                predicate.batched() || a.batched() || b.batched()));
+    chosen.push_back(tracer.wrap(select(taken, tracer.unwrap(a), tracer.unwrap(b)), a.dims(),
+                                 predicate.batched() || a.batched() || b.batched()));
   }
   return chosen;
 }

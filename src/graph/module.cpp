@@ -45,9 +45,9 @@ State::State(const Dims& dims, StateOptions options, SourceLocation where) {
   data_ = std::make_shared<const Data>(Data{std::move(options), std::move(where)});
 }
 
-Value State::value() const { return Trace::active().read(*this); }
+Value State::value() const { return Tracer::active().read(*this); }
 
-void State::set(const Operand& value) const { Trace::active().write(*this, value); }
+void State::set(const Operand& value) const { Tracer::active().write(*this, value); }
 
 Value Module::operator()(const Operand& input) {
   const Attribution attribution(origin_);

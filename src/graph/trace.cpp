@@ -11,8 +11,8 @@
 namespace spiketrace {
 namespace {
 
-thread_local Trace* active_trace = nullptr;
-std::atomic<std::uint64_t> traces_begun = 0;
+thread_local Tracer* active_tracer = nullptr;
+std::atomic<std::uint64_t> tracers_made = 0;
 
 constexpr int kMaxModuleDepth = 64;
 
@@ -114,12 +114,12 @@ Step trace_step(Module& model, const TracingShape& inputs) {
 
   const ConditionScope scope;
   if (!step.batch.is_static()) register_condition(step.batch >= 1);
-  Trace trace(step);
+  Tracer tracer(step);
   step.graph.set_location({});
   const Expr input = port(step.graph, ports::kInput, Rate::step, element_count(step.input.dims));
   step.input.node = input.id;
-  const Value output = model(trace.wrap(input, step.input.dims, true));
-  step.output = {trace.unwrap_rows(output).id, output.dims()};
+  const Value output = model(tracer.wrap(input, step.input.dims, true));
+  step.output = {tracer.unwrap_rows(output).id, output.dims()};
   keep_conditions(step, scope);
   return step;
 }
@@ -140,7 +140,7 @@ Step trace_loss(Step step, const Loss& loss, const Dims& target_dims, bool is_mo
   }
   const ConditionScope scope;
   for (const TracingBool& condition : step.conditions) register_condition(condition);
-  Trace trace(step);
+  Tracer tracer(step);
   Graph& graph = step.graph;
   graph.set_location({});
   const std::vector<StepState> states = step.states;
@@ -151,7 +151,7 @@ Step trace_loss(Step step, const Loss& loss, const Dims& target_dims, bool is_mo
                              elementwise(Opcode::detach, {output}));
   const Expr target = port(graph, ports::kTarget, Rate::step, element_count(target_dims));
   const Value value =
-      loss(trace.wrap(scored, step.output.dims, true), trace.wrap(target, target_dims, true));
+      loss(tracer.wrap(scored, step.output.dims, true), tracer.wrap(target, target_dims, true));
   if (!is_modulator && (!value.batched() || element_count(value.dims()) != 1)) {
     fail("the loss has shape {}, but must give one value per sample; sum it over its other axes",
          value.shape().str());
@@ -160,17 +160,17 @@ Step trace_loss(Step step, const Loss& loss, const Dims& target_dims, bool is_mo
     if (step.states[i].next == states[i].next) continue;
     fail("the loss sets the state '{}'; set states in the model's step", states[i].path);
   }
-  const Expr given = trace.unwrap_rows(value);
+  const Expr given = tracer.unwrap_rows(value);
   Expr total = 1.0 / given->width * fold(Opcode::add, given, {{given->width}, {0}}, 1);
   if (step.penalty >= 0 && !is_modulator) total = total + Expr{&graph, step.penalty};
-  step.loss = {expand(total, Rate::step).id, target_dims, trace.target_classes,
+  step.loss = {expand(total, Rate::step).id, target_dims, tracer.target_classes,
                is_modulator ? ShapedNode{given.id, value.dims()} : ShapedNode{}};
   keep_conditions(step, scope);
   return step;
 }
 
-Trace::Trace(Step& step)
-    : step_(step), serial_(++traces_begun), outer_(std::exchange(active_trace, this)) {
+Tracer::Tracer(Step& step)
+    : step_(step), serial_(++tracers_made), outer_(std::exchange(active_tracer, this)) {
   const auto index = [&](const auto& members) {
     for (std::size_t i = 0; i < members.size(); ++i) {
       if (members[i].handle) indices_[members[i].handle->identity()] = i;
@@ -180,31 +180,31 @@ Trace::Trace(Step& step)
   index(step.states);
 }
 
-Trace::~Trace() { active_trace = outer_; }
+Tracer::~Tracer() { active_tracer = outer_; }
 
-Trace& Trace::active() {
-  if (active_trace == nullptr) {
+Tracer& Tracer::active() {
+  if (active_tracer == nullptr) {
     fail(
         "traced arrays, parameters and states can be used only inside a step or a loss, while it "
         "is compiled; outside, use the learner's run, parameters and state");
   }
-  return *active_trace;
+  return *active_tracer;
 }
 
-Value Trace::wrap(Expr x, Dims dims, bool batched) const {
+Value Tracer::wrap(Expr x, Dims dims, bool batched) const {
   ensure(x->width == element_count(dims), "a value's shape matches its width");
   return {serial_, x.id, std::move(dims), batched ? std::optional(step_.batch) : std::nullopt};
 }
 
-Expr Trace::unwrap(const Value& value) {
-  if (value.trace_ != serial_) {
+Expr Tracer::unwrap(const Value& value) {
+  if (value.tracer_ != serial_) {
     fail("this array comes from another trace; to keep a value between steps, put it in a State");
   }
   return {&graph(), value.node_};
 }
 
-std::size_t Trace::index_of(const void* identity, const char* kind,
-                            const SourceLocation& where) const {
+std::size_t Tracer::index_of(const void* identity, const char* kind,
+                             const SourceLocation& where) const {
   const auto found = indices_.find(identity);
   if (found == indices_.end()) {
     fail(
@@ -215,17 +215,17 @@ std::size_t Trace::index_of(const void* identity, const char* kind,
   return found->second;
 }
 
-Value Trace::read(const Param& parameter) {
+Value Tracer::read(const Param& parameter) {
   const std::size_t index = index_of(parameter.identity(), "Param", parameter.location());
   return wrap({&graph(), step_.parameters[index].node}, parameter.initial().dims(), false);
 }
 
-Value Trace::read(const State& state) {
+Value Tracer::read(const State& state) {
   const std::size_t index = index_of(state.identity(), "State", state.location());
   return wrap({&graph(), step_.states[index].next}, state.dims(), true);
 }
 
-void Trace::write(const State& state, const Value& value) {
+void Tracer::write(const State& state, const Value& value) {
   StepState& target = step_.states[index_of(state.identity(), "State", state.location())];
   const Value current = read(state);
   const std::optional<Expr> fitted = broadcast_onto(value, {current.dims(), true});
@@ -251,19 +251,19 @@ void Trace::write(const State& state, const Value& value) {
       expand(passes_gradient ? *fitted : elementwise(Opcode::detach, {*fitted}), Rate::step).id;
 }
 
-void Trace::note(const SourceLocation& where) {
+void Tracer::note(const SourceLocation& where) {
   if (!attributed_) graph().set_location(where);
 }
 
 Attribution::Attribution(const SourceLocation& where) {
-  if (active_trace == nullptr || active_trace->attributed_ || !where.known()) return;
-  trace_ = active_trace;
-  trace_->note(where);
-  trace_->attributed_ = true;
+  if (active_tracer == nullptr || active_tracer->attributed_ || !where.known()) return;
+  tracer_ = active_tracer;
+  tracer_->note(where);
+  tracer_->attributed_ = true;
 }
 
 Attribution::~Attribution() {
-  if (trace_ != nullptr) trace_->attributed_ = false;
+  if (tracer_ != nullptr) tracer_->attributed_ = false;
 }
 
 }  // namespace spiketrace

@@ -22,14 +22,14 @@ Dims output_dims(Module& layer, const Dims& inputs);
 Step trace_loss(Step step, const Loss& loss, const Dims& target_dims, bool is_modulator = false);
 
 /// The recording that array functions add to. It is this thread's active one while it lives.
-class Trace {
+class Tracer {
  public:
-  explicit Trace(Step& step);
-  Trace(const Trace&) = delete;
-  Trace& operator=(const Trace&) = delete;
-  ~Trace();
+  explicit Tracer(Step& step);
+  Tracer(const Tracer&) = delete;
+  Tracer& operator=(const Tracer&) = delete;
+  ~Tracer();
 
-  static Trace& active();
+  static Tracer& active();
 
   Step& step() { return step_; }
   Graph& graph() { return step_.graph; }
@@ -66,7 +66,7 @@ class Trace {
 
   Step& step_;
   std::uint64_t serial_;
-  Trace* outer_;
+  Tracer* outer_;
   std::unordered_map<const void*, std::size_t> indices_;
   bool attributed_ = false;
 };
@@ -81,13 +81,13 @@ class Attribution {
   ~Attribution();
 
  private:
-  Trace* trace_ = nullptr;
+  Tracer* tracer_ = nullptr;
 };
 
 /// Keeps the line already noted, while one array function is built from others.
 class Composite {
  public:
-  Composite() : attribution_(Trace::active().graph().current_location()) {}
+  Composite() : attribution_(Tracer::active().graph().current_location()) {}
 
  private:
   Attribution attribution_;

@@ -6,38 +6,38 @@
 namespace spiketrace {
 namespace {
 
-Trace& trace_at(const std::source_location& where) {
-  Trace& trace = Trace::active();
-  trace.note(where);
-  return trace;
+Tracer& trace_at(const std::source_location& where) {
+  Tracer& tracer = Tracer::active();
+  tracer.note(where);
+  return tracer;
 }
 
-Value scalar(Trace& trace, double number) {
-  return trace.wrap(literal(trace.graph(), number, 1), {}, false);
+Value scalar(Tracer& tracer, double number) {
+  return tracer.wrap(literal(tracer.graph(), number, 1), {}, false);
 }
 
 /// A number that is known once the batch size is.
 template <class Symbolic>
-Value bound_later(Trace& trace, const Symbolic& value, Domain domain,
+Value bound_later(Tracer& tracer, const Symbolic& value, Domain domain,
                   std::map<std::string, Symbolic>& ports) {
   for (const std::string& symbol : value.symbols()) {
-    if (symbol == trace.step().batch.str()) continue;
+    if (symbol == tracer.step().batch.str()) continue;
     fail("'{}' in {} is no axis of the input, so it has no value; take sizes from x.shape", symbol,
          value.str());
   }
   const std::string name = "size:" + value.str();
   ports.emplace(name, value);
-  return trace.wrap(port(trace.graph(), name, Rate::shared, 1, domain), {}, false);
+  return tracer.wrap(port(tracer.graph(), name, Rate::shared, 1, domain), {}, false);
 }
 
-Value lift(Trace& trace, const TracingInt& size) {
-  if (size.is_static()) return scalar(trace, static_cast<double>(size.to_int()));
-  return bound_later(trace, size, Domain::integer, trace.step().size_ports);
+Value lift(Tracer& tracer, const TracingInt& size) {
+  if (size.is_static()) return scalar(tracer, static_cast<double>(size.to_int()));
+  return bound_later(tracer, size, Domain::integer, tracer.step().size_ports);
 }
 
-Value lift(Trace& trace, const TracingBool& condition) {
-  if (const std::optional<bool> known = condition.decide()) return scalar(trace, *known ? 1 : 0);
-  return bound_later(trace, condition, Domain::binary, trace.step().condition_ports);
+Value lift(Tracer& tracer, const TracingBool& condition) {
+  if (const std::optional<bool> known = condition.decide()) return scalar(tracer, *known ? 1 : 0);
+  return bound_later(tracer, condition, Domain::binary, tracer.step().condition_ports);
 }
 
 }  // namespace

@@ -44,17 +44,17 @@ Expr view_through_products(Expr x, const Strided& layout) {
 }
 
 Expr product_by_parts(Expr x, Expr matrix, std::int64_t inner) {
-  const Trace& trace = Trace::active();
+  const Tracer& tracer = Tracer::active();
   const std::vector<Expr> parts = terms_of(x);
   if (x->width != inner || !std::ranges::all_of(parts, is_placed_part)) {
-    return product(trace.guarded(x, 0), matrix, inner);
+    return product(tracer.guarded(x, 0), matrix, inner);
   }
   const std::int64_t columns = matrix->width / inner;
   Expr sum;
   for (const Expr part : parts) {
     const std::int64_t rows = part.operand(0)->width;
     const Expr block = view(matrix, {{rows * columns}, {1}, part->layout.offset * columns});
-    accumulate(sum, product(trace.guarded(part.operand(0), 0), block, rows));
+    accumulate(sum, product(tracer.guarded(part.operand(0), 0), block, rows));
   }
   return sum;
 }

@@ -19,7 +19,7 @@ class LossAlone : public Module {
 
  private:
   Value step(const Value& x) override {
-    Trace& tracer = Trace::active();
+    Tracer& tracer = Tracer::active();
     Graph& graph = tracer.graph();
     const Expr given = tracer.unwrap(x);
     const std::int64_t outputs = element_count(source_.output.dims);
@@ -57,6 +57,7 @@ class LossAlone : public Module {
 
 bool largest_output_is_prediction(const Step& step) {
   constexpr std::int64_t kMostNumbers = 1 << 22;
+  if (step.output.dims.empty()) return false;
   const std::int64_t classes = step.output.dims.back();
   if (step.loss->classes != 0 && step.loss->classes != classes) return false;
   const std::int64_t outputs = element_count(step.output.dims);

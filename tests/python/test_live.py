@@ -167,3 +167,16 @@ def test_a_saved_model_keeps_its_rule_and_resumes_only_unchanged(command, tmp_pa
         "train", "-", "--resume", "--rule", "d_rtrl", stdin="0,1,up\n", status=1
     ).stderr
     assert "rule.name was pp_prop" in message
+
+
+def test_a_loss_with_its_own_way_to_predict_gets_outputs_and_no_accuracy(command, rng, tmp_path):
+    def lowest_wins(output, label):
+        return st.losses.cross_entropy(-output, label)
+
+    learner = st.compile(st.nn.LeakyReadout(6, 2, seed=0), inputs=("batch", 6), loss=lowest_wins)
+    learner.save(tmp_path / "model.safetensors")
+    rows = "".join(labelled_rows(rng, 40)[1])
+    done = command("train", "-", "--init", "model.safetensors", "--json", stdin=rows)
+    *outputs, result = done.stdout.splitlines()
+    assert [len(line.split(",")) for line in outputs] == [2] * 40
+    assert json.loads(result).get("accuracy") is None

@@ -88,9 +88,11 @@ def stream_under(command, variables, *flags, status=0):
         "TORCHELASTIC_RUN_ID=a RANK=0 WORLD_SIZE=2 SLURM_PROCID=0 SLURM_STEP_NUM_TASKS=1",
     ],
 )
-def test_ranks_that_cannot_be_joined_are_refused(variables, command, tmp_path):
-    assert "one of several" in stream_under(command, variables, status=1).stderr
-    assert not (tmp_path / "run").exists()
+def test_ranks_that_cannot_be_joined_say_so_and_keep_the_others_out(variables, command):
+    assert "trains alone" in stream_under(command, variables).stderr
+    assert "another rank" in stream_under(command, "SLURM_PROCID=7", status=1).stderr
+    stream_under(command, "SLURM_PROCID=7", "--out", "seventh")
+    stream_under(command, variables, "--resume")
 
 
 @pytest.mark.parametrize(
@@ -106,7 +108,9 @@ def test_a_single_task_trains(variables, command):
     assert "saved" in stream_under(command, variables).stderr
 
 
-def test_ranks_that_run_alone_keep_out_of_each_others_folders(command):
-    stream_under(command, "SLURM_PROCID=1", "--alone")
-    assert "another rank" in stream_under(command, "SLURM_PROCID=2", "--alone", status=1).stderr
-    stream_under(command, "SLURM_PROCID=1", "--alone", "--resume")
+def test_a_sweep_under_a_launcher_that_serves_mpi_makes_a_run_in_each_folder(mpirun, command, tmp_path):
+    pmix = (*mpirun, "env", "-u", "OMPI_COMM_WORLD_SIZE", "-u", "OMPI_COMM_WORLD_RANK")
+    sweep = (*pmix, "sh", "-c", 'exec "$@" --seed $PMIX_RANK --out run$PMIX_RANK', "sh")
+    assert command(*TRAIN, "--epochs", 1, launcher=sweep).stderr.count("trains alone") == 2
+    first, second = (tmp_path / run / "model.safetensors" for run in ("run0", "run1"))
+    assert first.read_bytes() != second.read_bytes()

@@ -12,7 +12,7 @@
 namespace spiketrace {
 
 class Param;
-class Trace;
+class Tracer;
 
 /// An array inside a step that is being traced. It has a shape but no numbers.
 ///
@@ -27,11 +27,11 @@ class Value {
   const Dims& dims() const { return dims_; }
 
  private:
-  friend class Trace;
-  Value(std::uint64_t trace, std::int32_t node, Dims dims, std::optional<TracingInt> batch)
-      : trace_(trace), node_(node), dims_(std::move(dims)), batch_(std::move(batch)) {}
+  friend class Tracer;
+  Value(std::uint64_t tracer, std::int32_t node, Dims dims, std::optional<TracingInt> batch)
+      : tracer_(tracer), node_(node), dims_(std::move(dims)), batch_(std::move(batch)) {}
 
-  std::uint64_t trace_;
+  std::uint64_t tracer_;
   std::int32_t node_;
   Dims dims_;
   std::optional<TracingInt> batch_;

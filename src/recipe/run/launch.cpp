@@ -53,7 +53,8 @@ std::optional<Launch> Launch::find() {
   if (first == kLaunchers.end()) return std::nullopt;
   Launch launch{.rank = number_in(first->rank).value_or(0),
                 .local_processes = number_in(first->local_processes),
-                .serves_mpi = first->serves_mpi};
+                .serves_mpi = first->serves_mpi,
+                .is_one_job = number_in("OMPI_COMM_WORLD_SIZE") || number_in("PMI_SIZE")};
   // PMIx gives only a rank, and the launcher behind it may give the size.
   const auto sized = std::find_if(first, kLaunchers.end(), [](const Launcher& launcher) {
     return has_launched(launcher) && number_in(launcher.processes);

@@ -19,6 +19,8 @@ struct Launch {
   std::optional<std::int64_t> local_processes;
   /// Whether it gave MPI a way to find the others.
   bool serves_mpi = false;
+  /// Started by mpirun or its like, whose processes are always one job. Others also start sweeps.
+  bool is_one_job = false;
 };
 
 }  // namespace spiketrace::recipe

@@ -37,6 +37,7 @@ class LiveTrainer {
         recipe_(plan.recipe),
         settings_(recipe_.to_settings()),
         value_dims_(plan.value_dims),
+        predicts_class_(plan.predicts_class),
         position_(plan.position),
         options_(options),
         observer_(observer),
@@ -136,15 +137,15 @@ class LiveTrainer {
     ++position_.steps;
     const std::vector<double> outputs = result.outputs.to_doubles();
     const std::size_t predicted = std::ranges::max_element(outputs) - outputs.begin();
-    classifies() ? options_.on_class(predicted) : options_.on_values(outputs);
+    predicts_class_ ? options_.on_class(predicted) : options_.on_values(outputs);
     if (!target) return;
     const auto label = static_cast<std::int64_t>(classifies() ? *target : 0);
-    if (classifies()) ++page_.confusion[{label, predicted}];
+    if (predicts_class_) ++page_.confusion[{label, predicted}];
     for (Score* score : {&total_, &recent_}) {
       score->loss_sum += result.loss;
       score->weight += 1;
-      score->correct += classifies() && std::cmp_equal(label, predicted) ? 1 : 0;
-      score->predictions += classifies() ? 1 : 0;
+      score->correct += predicts_class_ && std::cmp_equal(label, predicted) ? 1 : 0;
+      score->predictions += predicts_class_ ? 1 : 0;
     }
     // The curves are dense at first, and grow with the logarithm of the stream's length.
     if (recent_.weight >= std::max<std::int64_t>(position_.steps / 50, 200)) add_row();
@@ -208,6 +209,7 @@ class LiveTrainer {
   const Recipe& recipe_;
   formats::Settings settings_;
   std::optional<Dims> value_dims_;
+  bool predicts_class_;
   LivePosition& position_;
   const LiveOptions& options_;
   Observer& observer_;

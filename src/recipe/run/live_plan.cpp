@@ -11,6 +11,7 @@
 #include "base/text.h"
 #include "compiler/learning_rule.h"
 #include "data/tables/class_names.h"
+#include "learn/loss_probe.h"
 #include "recipe/run/resume.h"
 #include "recipe/run/run_folder.h"
 #include "recipe/saved_model.h"
@@ -56,6 +57,11 @@ std::optional<Dims> saved_value_dims(const SavedModel& saved, const LiveOptions&
         "[loss] in a config",
         saved.checkpoint.file);
   return loss->target_dims;
+}
+
+bool saved_loss_favours_largest(const SavedModel& saved) {
+  const Step step = saved.checkpoint.step();
+  return saved.recipe.loss || !step.loss || largest_output_is_prediction(step);
 }
 
 void require_one_target(const std::optional<Dims>& value_dims) {
@@ -150,8 +156,14 @@ LivePlan plan_stream(const Request& request, const LiveOptions& options, Observe
   }
   choose_loss(*learner, recipe, recipe.loss.value_or(data::TargetKind::labels));
   learner->set_optimizer(recipe.optimizer);
-  return {std::move(recipe), std::move(*learner), std::move(source),
-          value_dims,        std::move(position), resumes};
+  const bool predicts_class = !value_dims && (!saved || saved_loss_favours_largest(*saved));
+  return {std::move(recipe),
+          std::move(*learner),
+          std::move(source),
+          value_dims,
+          predicts_class,
+          std::move(position),
+          resumes};
 }
 
 }  // namespace spiketrace::recipe

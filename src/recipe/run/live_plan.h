@@ -13,6 +13,8 @@ struct LivePlan {
   std::unique_ptr<LiveSource> source;
   /// The shape of one sample's target, unless that is a class.
   std::optional<Dims> value_dims;
+  /// Whether the largest output is the class that the loss takes for a prediction.
+  bool predicts_class = false;
   LivePosition position;
   bool resumed = false;
 };
