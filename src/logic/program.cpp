@@ -7,6 +7,7 @@
 #include "backends/open_device.h"
 #include "base/fail.h"
 #include "base/text.h"
+#include "formats/text.h"
 #include "logic/solve/answer.h"
 #include "logic/solve/single_model.h"
 #include "logic/syntax/fact_rows.h"
@@ -93,7 +94,7 @@ class Program::Impl {
  private:
   void announce_warnings() {
     while (options_.on_warning && announced_ < translation->warnings.size())
-      options_.on_warning(translation->warnings[announced_++]);
+      options_.on_warning(formats::escape_stray_bytes(translation->warnings[announced_++]));
   }
 
   void warn_of_disputed_rows(const ViewProduct& product) {
@@ -101,8 +102,8 @@ class Program::Impl {
     if (!query || std::exchange(has_disputed_, true)) return;
     translation->warnings.push_back(fmt::format(
         "warning: there are several world views, and the query of {} leaves out rows that only "
-        "some "
-        "of them know; ask for all models to see those, or choose the semantics xlog for the one "
+        "some of them know; ask for all models to see those, or choose the semantics xlog for the "
+        "one "
         "model that xlog prints",
         *query));
     announce_warnings();

@@ -8,7 +8,7 @@ import spiketrace as st
 
 W = np.array([[0.5, -1.0], [2.0, 0.25]])
 SPARSE = st.CSR.fromdense(np.eye(2))
-# Each is NaN or infinite, in its value or its slope, for the weights above or an x that is not finite.
+# Each is NaN or infinite, in its value or its slope, for these weights or for such an x.
 POISONS = {
     "product": lambda m, x: x @ m.w,
     "joined product": lambda m, x: st.concatenate([x[:, :1], x[:, 1:]], -1) @ m.w,

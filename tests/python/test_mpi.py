@@ -108,7 +108,7 @@ def test_a_single_task_trains(variables, command):
     assert "saved" in stream_under(command, variables).stderr
 
 
-def test_a_sweep_under_a_launcher_that_serves_mpi_makes_a_run_in_each_folder(mpirun, command, tmp_path):
+def test_a_sweep_under_pmix_makes_a_run_in_each_folder(mpirun, command, tmp_path):
     pmix = (*mpirun, "env", "-u", "OMPI_COMM_WORLD_SIZE", "-u", "OMPI_COMM_WORLD_RANK")
     sweep = (*pmix, "sh", "-c", 'exec "$@" --seed $PMIX_RANK --out run$PMIX_RANK', "sh")
     assert command(*TRAIN, "--epochs", 1, launcher=sweep).stderr.count("trains alone") == 2

@@ -164,10 +164,10 @@ def test_text_as_people_save_it(name, read):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("0.5 3 4 1\n0.7 2 3 0\n", "--time-unit"),
-        ("x,y,p,t\n3,4,2,10\n", "--index-base 1"),
-        ("5,6,7,1\n6,7,8,0\n", "--columns"),
-        ("1,2,3\n", "--columns"),
+        ("0.5 3 4 1\n0.7 2 3 0\n", "time_unit="),
+        ("x,y,p,t\n3,4,2,10\n", "index_base=1"),
+        ("5,6,7,1\n6,7,8,0\n", "columns="),
+        ("1,2,3\n", "columns="),
         ("t,x,y,p\n1,2,3,1\n2,2x,3,1\n", "file:3: column 2 holds '2x'"),
         ("t,x,y,p\n1,2,3\n2,2,3,1\n3,2,3,1\n", "file:2: the row has 3 cells"),
         ("t,x,y,p\n1,-2,3,1\n", "holds -2"),
