@@ -99,15 +99,16 @@ TEST_F(Report, IsOnlyAViewOfTheGraph) {
   EXPECT_THAT([&] { report.to_str(3); }, Refuses<ValueError>("level is 3"));
 }
 
-TEST(Groups, FollowTheNeuronsAndTheLayers) {
+TEST(Groups, FollowTheNeuronsFromLayerToLayerAndEndAtAMatrix) {
   const Random random;
-  nn::Sequential model({std::make_shared<nn::Linear>(3, 5, random),
-                        std::make_shared<nn::AdaptiveLif>(5, random),
-                        std::make_shared<nn::Lif>(5, random)});
+  nn::Sequential model(
+      {std::make_shared<nn::Linear>(3, 5, random), std::make_shared<nn::AdaptiveLif>(5, random),
+       std::make_shared<nn::Lif>(5, random), std::make_shared<nn::Linear>(5, 5, random),
+       std::make_shared<nn::Lif>(5, random)});
   const std::vector<HiddenGroup> groups = Learner(model, {"batch", 3}, {}).report().hidden_groups();
   ASSERT_EQ(groups.size(), 2);
-  EXPECT_THAT(groups[0].states, ElementsAre(Path{"1", "v"}, Path{"1", "a"}));
-  EXPECT_THAT(groups[1].states, ElementsAre(Path{"2", "v"}));
+  EXPECT_THAT(groups[0].states, ElementsAre(Path{"1", "v"}, Path{"1", "a"}, Path{"2", "v"}));
+  EXPECT_THAT(groups[1].states, ElementsAre(Path{"4", "v"}));
 }
 
 TEST_F(Report, ARulesSettingsAreChecked) {
