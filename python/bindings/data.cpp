@@ -111,16 +111,23 @@ void bind_data(nb::module_& module) {
       .def_ro("high", &Encoding::high);
   nb::class_<DatasetOptions>(module, "DatasetOptions")
       .def(nb::init<std::optional<std::filesystem::path>, Binning, Encoding, RecordingOptions,
-                    std::optional<Dims>, std::vector<std::string>>(),
-           none, arg, arg, arg, none, arg)
+                    std::optional<Dims>, std::vector<std::string>, std::vector<std::string>>(),
+           none, arg, arg, arg, none, arg, arg)
       .def_ro("binning", &DatasetOptions::binning)
       .def_ro("encoding", &DatasetOptions::encoding)
-      .def_ro("classes", &DatasetOptions::classes);
+      .def_ro("classes", &DatasetOptions::classes)
+      .def_ro("input_names", &DatasetOptions::input_names);
   nb::class_<Dataset>(module, "Dataset")
       .def("inputs", [](const Dataset& self) { return to_numpy(self.inputs); })
       .def("targets",
            [](const Dataset& self) {
              return self.targets ? std::optional(to_numpy(*self.targets)) : std::nullopt;
+           })
+      .def("roles",
+           [](const Dataset& self) {
+             std::vector<std::pair<std::string, std::string>> roles;
+             for (const auto& [name, role] : self.roles) roles.emplace_back(name, role);
+             return roles;
            })
       .def_ro("lengths", &Dataset::lengths)
       .def_ro("options", &Dataset::options)

@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -61,13 +61,18 @@ class Encoding:
 
 @dataclass(frozen=True)
 class Dataset:
-    """Samples, padded with zeros. Pass its last three fields on, to read a test set alike.
+    """Samples, padded with zeros.
+
+    To read a test set alike, pass `binning`, `encoding`, `classes` and `input_names` on.
 
     Attributes:
         inputs: [time, samples, ...].
         targets: [samples, ...] or [time, samples, ...], or None if the data has no labels.
         mask: [time, samples]: false for padding, and where a label is -1.
         classes: What labels stand for, if they have names.
+        input_names: The columns of a time series that are its values, if they have names.
+        roles: For tables, each column of the first file and what it was taken for: "value", "time",
+            "index", "label" or "left out"; for events also "x", "y", "polarity" or "channel".
     """
 
     inputs: NDArray[Any]
@@ -76,6 +81,8 @@ class Dataset:
     binning: Binning
     encoding: Encoding | None
     classes: list[str]
+    input_names: list[str] = field(default_factory=list)
+    roles: list[tuple[str, str]] = field(default_factory=list)
 
 
 def _table_options(
@@ -177,15 +184,19 @@ def load_dataset(
     binning: Binning | None = None,
     encoding: Encoding | str | None = None,
     classes: Sequence[str] = (),
+    input_names: Sequence[str] = (),
     inputs: int | Sequence[int] | None = None,
     time_unit: str | None = None,
     index_base: int | None = None,
     columns: str | None = None,
 ) -> Dataset:
     """Reads what ``spiketrace train`` does: a file of samples, a folder for each class, or one
-    recording or series. `inputs` is the shape that a model takes, and the rest is as in Recording.
+    recording or series. `input_names` picks the columns of a series by name, and `inputs` is the
+    shape that a model takes. The rest is as in Recording.
     """
     binning = _checks.instance("binning", binning or Binning(), Binning)
+    if isinstance(input_names, str):
+        _checks.refuse("input_names", input_names, "a list of names")
     encoding = None if encoding is None else _as_encoding(encoding)
     with errors_without_flags({"--dt": "Binning(dt=)"}):
         read = core.load_dataset(
@@ -197,6 +208,7 @@ def load_dataset(
                 _table_options(time_unit, index_base, columns, 0),
                 _checks.optional(_checks.integers, "inputs", inputs),
                 [_checks.text("a class", name) for name in classes],
+                [_checks.text("an input's name", name) for name in input_names],
             ),
         )
     for message in read.warnings:
@@ -213,6 +225,8 @@ def load_dataset(
         replace(binning, sensor=found.binning.sensor, layout=found.binning.layout),
         encoding and replace(encoding, low=found.encoding.low, high=found.encoding.high),
         found.classes,
+        found.input_names,
+        read.roles(),
     )
 
 

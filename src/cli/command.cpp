@@ -110,7 +110,7 @@ class Flags {
         ->check(CLI::IsMember({0, 1}));
     command_
         .add_option("--columns", options.columns,
-                    "Such as x,y,p,t or t,channel, with _ for any other")
+                    "Such as x,y,p,t, t,channel or a,b,label; _ skips one")
         ->type_name("NAMES");
   }
 

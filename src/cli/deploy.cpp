@@ -51,7 +51,7 @@ void run(const Arguments& arguments) {
     values.dtype() == DType::float32 ? print_steps<float>(values) : print_steps<double>(values);
     steps += values.dims()[0];
   };
-  data::stream_input(*arguments.data.inputs, options, simulate, warn);
+  data::stream_input(*arguments.data.inputs, options, simulate, say_line, warn);
   if (arguments.json) print_json({{"steps", steps}});
 }
 

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "data/targets.h"
+#include "spiketrace/io/dataset.h"
 #include "spiketrace/learn/batch.h"
 
 namespace spiketrace::data {
@@ -33,6 +34,9 @@ struct Sequences {
   /// Events that came after the last step, and that lay outside the crop.
   std::int64_t cut = 0, cropped = 0;
   std::vector<std::string> warnings;
+  /// Where they come from tables: the columns of the first, and how each table was read.
+  std::vector<ColumnRole> roles;
+  std::vector<std::string> notes;
 
   /// Each sample's number of steps.
   std::vector<std::int64_t> lengths;

@@ -42,10 +42,12 @@ Sequences stream_sample(const std::filesystem::path& path, DatasetOptions option
 Sequences stream_series(const std::filesystem::path& path, const DatasetOptions& options,
                         const VisitInput& visit) {
   const std::unique_ptr<Rows> rows = open_rows(path);
-  const SeriesColumns columns(*rows);
+  rename_columns(*rows, options.recording);
+  const SeriesColumns columns(*rows, options);
   const std::size_t channels = columns.values.size();
   Encoder encoder(options.encoding, std::ssize(columns.values));
   Sequences inputs{.file = path.string(), .channels = encoder.outputs()};
+  inputs.notes = {TableRoles(*rows, columns.roles, "step").note};
   inputs.require_model(*options.inputs);
   for (bool has_more = true; has_more;) {
     std::vector<double> values;
@@ -75,6 +77,7 @@ Sequences stream_recording(const std::filesystem::path& path, const DatasetOptio
                    .frame = frame.dims(),
                    .warnings = summary.info.warnings};
   inputs.require_model(*options.inputs);
+  show_event_columns(path, options.recording, inputs);
   BinnedStream stream(path, options.recording, summary, frame);
   if (stream.late_start_warning) inputs.warnings.push_back(*stream.late_start_warning);
   if (stream.start() != 0)
@@ -93,7 +96,8 @@ Sequences stream_recording(const std::filesystem::path& path, const DatasetOptio
 }  // namespace
 
 void stream_input(const std::filesystem::path& path, const DatasetOptions& options,
-                  const VisitInput& visit, const std::function<void(const std::string&)>& warn) {
+                  const VisitInput& visit, const std::function<void(const std::string&)>& note,
+                  const std::function<void(const std::string&)>& warn) {
   // A table with a column for each of the model's inputs, and no header to say otherwise, is steps.
   const auto has_a_column_for_each_input = [&] {
     if (const formats::InputFile file(path); file.size() == 0 || !is_table(file) ||
@@ -107,6 +111,7 @@ void stream_input(const std::filesystem::path& path, const DatasetOptions& optio
                            : has_a_column_for_each_input() || holds_series(path, options)
                                ? stream_series(path, options, visit)
                                : stream_recording(path, options, visit);
+  std::ranges::for_each(inputs.notes, note);
   std::ranges::for_each(inputs.all_warnings(), warn);
 }
 

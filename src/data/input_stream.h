@@ -13,6 +13,7 @@ namespace spiketrace::data {
 /// constant memory. `options.inputs` must be set.
 void stream_input(const std::filesystem::path& path, const DatasetOptions& options,
                   const std::function<void(const Input&)>& visit,
+                  const std::function<void(const std::string&)>& note,
                   const std::function<void(const std::string&)>& warn);
 
 }  // namespace spiketrace::data

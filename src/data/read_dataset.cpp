@@ -2,7 +2,7 @@
 
 #include <algorithm>
 #include <cstdint>
-#include <memory>
+#include <iterator>
 #include <span>
 #include <string>
 #include <utility>
@@ -12,8 +12,8 @@
 #include "base/text.h"
 #include "data/encoder.h"
 #include "data/read_sequences.h"
-#include "data/tables/series.h"
-#include "formats/npy.h"
+#include "data/tables/labels.h"
+#include "data/tables/labels_file.h"
 
 namespace spiketrace {
 
@@ -71,40 +71,20 @@ LabelledSequences read_class_folders(const fs::path& folder, DatasetOptions& opt
   return result;
 }
 
-/// .npy, or text with a row for each sample.
-Tensor read_labels_file(const fs::path& path, std::vector<std::string>& classes,
-                        std::optional<TargetKind> kind) {
-  if (const formats::InputFile file(path);
-      formats::is_npy(file) || !is_table(file) || file.size() == 0)
-    return formats::NpyFile(path).read();
-  const std::unique_ptr<Rows> rows = open_rows(path);
-  if (std::ranges::any_of(rows->names,
-                          [](const std::string& name) { return name.starts_with("starttime"); }))
-    fail<FileError>(
-        "{} labels intervals of a recording, which are not read; cut the recording into a file for "
-        "each interval, in a folder for each class",
-        rows->file);
-  if (const std::optional<std::size_t> column = label_column(*rows)) {
-    std::vector<std::string> labels;
-    while (rows->next()) labels.push_back(label_text(*rows, *column, kind));
-    return Tensor::from({std::ssize(labels)}, number_labels(labels, classes, rows->file));
-  }
-  const SeriesColumns columns(*rows);
-  std::vector<double> values;
-  while (rows->next()) columns.read(*rows, values);
-  const std::int64_t width = std::ssize(columns.values), count = std::ssize(values) / width;
-  return Tensor::from(width == 1 ? Dims{count} : Dims{count, width}, values);
-}
-
 LabelledSequences read_labelled(const fs::path& path, DatasetOptions& options,
                                 std::optional<TargetKind> kind = {}) {
+  const bool knows_classes = !options.classes.empty();
   std::error_code ignored;
   LabelledSequences result = fs::is_directory(path, ignored) ? read_class_folders(path, options)
                              : holds_samples(path)
                                  ? read_samples(path, options)
                                  : read_files({path}, options, !options.labels, kind);
   result.inputs.file = path.string();
-  if (options.labels) result.labels = read_labels_file(*options.labels, options.classes, kind);
+  if (options.labels)
+    result.labels = read_labels_file(*options.labels, result.inputs, options.classes, kind);
+  if (!knows_classes)
+    std::ranges::copy(doubt_classes(options.classes, options.labels.value_or(path).string()),
+                      std::back_inserter(result.inputs.warnings));
   return result;
 }
 
@@ -161,6 +141,7 @@ Dataset load_dataset(const std::filesystem::path& path, const DatasetOptions& op
   arrays.inputs = data::to_array(inputs, *arrays.options.inputs);
   arrays.lengths = inputs.lengths;
   arrays.warnings = inputs.all_warnings();
+  arrays.roles = inputs.roles;
   if (!labels) return arrays;
   const data::Targets targets = data::Targets::from(options.labels.value_or(path).string(), *labels,
                                                     inputs.size(), inputs.longest(), std::nullopt);

@@ -6,6 +6,7 @@
 #include <functional>
 #include <limits>
 #include <memory>
+#include <set>
 #include <span>
 #include <string>
 #include <utility>
@@ -17,6 +18,7 @@
 #include "data/shd.h"
 #include "data/tables/column_names.h"
 #include "data/tables/event_columns.h"
+#include "data/tables/labels.h"
 #include "data/tables/series.h"
 #include "formats/hdf5_file.h"
 #include "formats/npy.h"
@@ -90,6 +92,27 @@ bool is_input_array(const std::string& name, const formats::NpyFile& array) {
   return array.dims().size() > 2 && !names_labels(name);
 }
 
+/// Refuses a file of a data set whose columns are not those of the first.
+void require_same_columns(const Rows& rows, const SeriesColumns& columns, const Rows& first_rows,
+                          const SeriesColumns& first) {
+  const auto names_of = [](const Rows& table, const SeriesColumns& series) {
+    std::vector<std::string> names;
+    for (const std::size_t k : series.values) names.push_back(table.shown_name(k));
+    names.insert(names.end(), series.extra.begin(), series.extra.end());
+    return names;
+  };
+  const auto has_names = [](const Rows& table) {
+    return !table.names.empty() && !table.is_header_doubtful;
+  };
+  const std::vector<std::string> own = names_of(rows, columns), other = names_of(first_rows, first);
+  const bool only_one_has_names = (has_names(rows) && first_rows.names.empty()) ||
+                                  (has_names(first_rows) && rows.names.empty());
+  if (own.size() != other.size() || columns.values.size() != first.values.size() ||
+      only_one_has_names)
+    fail("{} has the values {}, and {} has {}; give them the same columns", first_rows.file,
+         list_briefly(other), rows.file, list_briefly(own));
+}
+
 }  // namespace
 
 Sequences encode_series(const std::vector<std::vector<double>>& series, std::int64_t channels,
@@ -160,6 +183,15 @@ LabelledSequences read_samples(const std::filesystem::path& path, DatasetOptions
   return result;
 }
 
+void show_event_columns(const std::filesystem::path& path, const RecordingOptions& options,
+                        Sequences& inputs) {
+  if (!is_table(formats::InputFile(path))) return;
+  const std::unique_ptr<Rows> rows = open_rows(path);
+  const TableRoles table(*rows, EventColumns::inferred(*rows, options).roles(*rows), "event");
+  inputs.roles = table.columns;
+  inputs.notes.push_back(table.note);
+}
+
 Sequences read_recordings(const std::vector<std::filesystem::path>& files,
                           DatasetOptions& options) {
   std::vector<Summary> summaries;
@@ -176,6 +208,7 @@ Sequences read_recordings(const std::vector<std::filesystem::path>& files,
   options.binning = frame.binning();
   Sequences inputs{.channels = element_count(frame.dims()), .binned = true};
   if (frame.dims().size() > 1) inputs.frame = frame.dims();
+  show_event_columns(files[0], options.recording, inputs);
   bool has_late_start = false;
   for (std::size_t k = 0; k < files.size(); ++k) {
     BinnedStream stream(files[k], options.recording, summaries[k], frame);
@@ -201,30 +234,38 @@ LabelledSequences read_series(const std::vector<std::filesystem::path>& files,
                               DatasetOptions& options, bool cuts, std::optional<TargetKind> kind) {
   constexpr std::int64_t kRowsInSample = 100;
   std::vector<std::vector<double>> series;
-  std::vector<std::string> labels, warnings, first_names;
-  std::int64_t channels = 0;
+  std::vector<std::string> labels, warnings;
+  std::unique_ptr<Rows> first_rows;
+  std::optional<SeriesColumns> first;
+  std::set<std::vector<std::string>> headers;
   const std::int64_t window = options.binning.steps.value_or(kRowsInSample);
   for (const std::filesystem::path& file : files) {
-    const std::unique_ptr<Rows> rows = open_rows(file);
-    const SeriesColumns columns(*rows);
-    std::vector<std::string> names;
-    for (const std::size_t k : columns.values)
-      names.push_back(rows->names.empty() ? "a column" : rows->names[k]);
-    if (channels == 0) first_names = names;
-    if (names != first_names)
-      fail("{} has {}, and {} has {}; give them the same columns, in one order", files[0].string(),
-           join(first_names), file.string(), join(names));
-    channels = std::ssize(names);
+    std::unique_ptr<Rows> rows = open_rows(file);
+    rename_columns(*rows, options.recording);
+    const std::size_t file_warnings = rows->warnings.size();
+    const std::optional<std::size_t> label = cuts ? label_column(*rows) : std::nullopt;
+    const SeriesColumns columns(*rows, options, label);
+    // What is said of a header is said once, however many files have it.
+    if (!headers.insert(rows->headings).second) rows->warnings.resize(file_warnings);
+    if (first) require_same_columns(*rows, columns, *first_rows, *first);
     std::int64_t row = 0;
-    for (const bool is_cut = cuts && columns.label; rows->next(); ++row) {
-      if (row == 0 || (is_cut && row % window == 0)) series.emplace_back();
+    for (; rows->next(); ++row) {
+      if (row == 0 || (label && row % window == 0)) series.emplace_back();
       columns.read(*rows, series.back());
-      if (is_cut) labels.push_back(label_text(*rows, *columns.label, kind));
+      if (label) labels.push_back(label_text(*rows, *label, kind));
     }
     if (row == 0) fail<FileError>("{} has no rows; give one for each step", file.string());
     std::ranges::copy(rows->warnings, std::back_inserter(warnings));
+    if (first) continue;
+    options.input_names = columns.input_names;
+    first = columns;
+    first_rows = std::move(rows);
   }
+  const std::int64_t channels = std::ssize(first->values);
   LabelledSequences result{encode_series(series, channels, options.encoding)};
+  const TableRoles table(*first_rows, first->roles, "step");
+  result.inputs.roles = table.columns;
+  result.inputs.notes = {table.note};
   result.inputs.warnings = warnings;
   if (labels.empty()) return result;
   const std::int64_t steps = result.inputs.longest(),

@@ -26,6 +26,9 @@ bool holds_series(const std::filesystem::path& path, const DatasetOptions& optio
 Sequences encode_series(const std::vector<std::vector<double>>& series, std::int64_t channels,
                         Encoding& encoding);
 LabelledSequences read_samples(const std::filesystem::path& path, DatasetOptions& options);
+/// Gives `inputs` the roles of the recording's columns, if it is a table.
+void show_event_columns(const std::filesystem::path& path, const RecordingOptions& options,
+                        Sequences& inputs);
 /// A sample for each file.
 Sequences read_recordings(const std::vector<std::filesystem::path>& files, DatasetOptions& options);
 /// The same. One series that has a label in each row is cut into samples.

@@ -29,15 +29,28 @@ std::size_t end_of_cell(std::string_view text, std::size_t start, CsvDialect dia
 std::vector<CsvRow> cut_rows(std::string_view text, char separator) {
   std::vector<CsvRow> rows;
   for (CsvRow row; !text.empty();) {
+    // A quote in a comment opens nothing.
+    if (text.starts_with('#') && !is_spreadsheet_error(text)) {
+      text.remove_prefix(std::min(text.find('\n'), text.size()));
+      continue;
+    }
     text = cut_row(text, {separator}, row);
     if (row.empty()) continue;
     const std::string first = row[0].text();
-    if (!first.starts_with('#') || is_spreadsheet_error(first)) rows.push_back(row);
+    if (!first.starts_with('#') || is_spreadsheet_error(first) || row[0].has_open_quote())
+      rows.push_back(row);
   }
   return rows;
 }
 
 }  // namespace
+
+bool CsvCell::has_open_quote() const {
+  const bool spans_lines = written.find('\n') != std::string_view::npos;
+  return is_quoted() &&
+         (written.find('"', 1) == std::string_view::npos ||
+          (spans_lines && (!written.ends_with('"') || std::ranges::count(written, '"') % 2 == 1)));
+}
 
 std::string CsvCell::text() const {
   std::string plain;

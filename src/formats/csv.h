@@ -10,6 +10,9 @@ namespace spiketrace::formats {
 
 struct CsvCell {
   bool is_quoted() const { return written.starts_with('"'); }
+  /// Whether its opening quote has no closing one, or only a stray one on a later line. The cell
+  /// has then taken in what follows it, and the reader must refuse it.
+  bool has_open_quote() const;
   /// Without the quotes around it, and with each "" between them as ".
   std::string text() const;
 

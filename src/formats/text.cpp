@@ -1,9 +1,12 @@
 #include "formats/text.h"
 
+#include <unicode/normalizer2.h>
 #include <unicode/ucnv.h>
+#include <unicode/unistr.h>
 
 #include <algorithm>
 #include <array>
+#include <new>
 #include <utility>
 
 #include "base/fail.h"
@@ -152,7 +155,21 @@ bool is_printable(std::string_view text) {
 }
 
 std::string escape_stray_bytes(std::string_view text) {
+  if (std::ranges::all_of(text, [](unsigned char c) { return c < 0x80; })) return std::string(text);
   return Converter("a name", kUtf8, kUtf8).convert(text, true);
+}
+
+std::string compose_accents(std::string_view text) {
+  UErrorCode status = U_ZERO_ERROR;
+  const icu::Normalizer2* const composer = icu::Normalizer2::getNFCInstance(status);
+  if (composer == nullptr) throw std::bad_alloc();
+  std::string composed;
+  return composer->normalize(icu::UnicodeString::fromUTF8(text), status).toUTF8String(composed);
+}
+
+std::string fold_case(std::string_view text) {
+  std::string folded;
+  return icu::UnicodeString::fromUTF8(compose_accents(text)).foldCase().toUTF8String(folded);
 }
 
 std::string to_utf16(std::string_view text, std::endian order) {

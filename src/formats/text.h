@@ -57,6 +57,10 @@ bool is_printable(std::string_view text);
 
 /// Writes each byte that is not UTF-8 as in C: "caf\xE9". Unlike texts stay unlike.
 std::string escape_stray_bytes(std::string_view text);
+/// With each accent joined to its letter, as in Unicode's NFC. macOS may write them apart.
+std::string compose_accents(std::string_view text);
+/// The same for all texts that differ only in that way or in letter case, in any script.
+std::string fold_case(std::string_view text);
 std::string to_utf16(std::string_view text, std::endian order);
 
 }  // namespace spiketrace::formats

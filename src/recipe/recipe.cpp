@@ -16,10 +16,16 @@
 namespace spiketrace::recipe {
 namespace {
 
-// The data sets these, and no config does. The first has a name on each line. The second is a JSON
-// list, and stands in for it where a name itself has a line break.
-constexpr const char* kClassesKey = "data.classes";
-constexpr const char* kClassListKey = "data.class_list";
+/// Where a list of names is stored. The data sets these, and no config does.
+struct NameKeys {
+  /// It has a name on each line.
+  const char* lines;
+  /// A JSON list, which stands in for that where a name itself has a line break.
+  const char* list;
+  const char* what;
+};
+constexpr NameKeys kClassKeys{"data.classes", "data.class_list", "classes"};
+constexpr NameKeys kInputKeys{"data.input_names", "data.input_name_list", "input columns"};
 
 constexpr Range kWindow{1, 1 << 30, "from 1 to 1073741824"};
 constexpr Range kDistance{0, 1 << 24, "from 0 to 16777216"};
@@ -159,24 +165,25 @@ void read(SettingsReader& reader, Recipe& recipe) {
   read_training(reader, recipe);
 }
 
-std::vector<std::string> stored_classes(const formats::Settings& settings) {
-  if (settings.contains(kClassesKey)) return split(settings.at(kClassesKey).text, '\n');
-  if (!settings.contains(kClassListKey)) return {};
-  const auto& [text, where] = settings.at(kClassListKey);
+std::vector<std::string> stored_names(const formats::Settings& settings, NameKeys keys) {
+  if (settings.contains(keys.lines)) return split(settings.at(keys.lines).text, '\n');
+  if (!settings.contains(keys.list)) return {};
+  const auto& [text, where] = settings.at(keys.list);
   const auto list = json_depth(text) == 1 ? nlohmann::json::parse(text, nullptr, false) : nullptr;
   if (!list.is_array() || !std::ranges::all_of(list, &nlohmann::json::is_string))
-    fail<FileError>("{} is damaged: its classes are no list of names; use another copy",
-                    where.file);
+    fail<FileError>("{} is damaged: its {} are no list of names; use another copy", where.file,
+                    keys.what);
   return list.get<std::vector<std::string>>();
 }
 
-void store_classes(const std::vector<std::string>& classes, formats::Settings& settings) {
-  if (classes.empty()) return;
-  const std::string lines = join(classes, "\n");
-  if (split(lines, '\n') == classes) {
-    settings[kClassesKey].text = lines;
+void store_names(const std::vector<std::string>& names, NameKeys keys,
+                 formats::Settings& settings) {
+  if (names.empty()) return;
+  const std::string lines = join(names, "\n");
+  if (split(lines, '\n') == names) {
+    settings[keys.lines].text = lines;
   } else {
-    settings[kClassListKey].text = nlohmann::json(classes).dump();
+    settings[keys.list].text = nlohmann::json(names).dump();
   }
 }
 
@@ -195,15 +202,18 @@ Recipe Recipe::from(const formats::Settings& settings) { return from(settings, R
 Recipe Recipe::from(const formats::Settings& settings, Recipe defaults) {
   Recipe recipe = std::move(defaults);
   read_all(settings, recipe);
-  if (std::vector<std::string> names = stored_classes(settings); !names.empty())
+  if (std::vector<std::string> names = stored_names(settings, kClassKeys); !names.empty())
     recipe.classes = std::move(names);
+  if (std::vector<std::string> names = stored_names(settings, kInputKeys); !names.empty())
+    recipe.input_names = std::move(names);
   return recipe;
 }
 
 formats::Settings Recipe::to_settings() const {
   Recipe fields = *this;
   formats::Settings settings = formats::overlay(read_all({}, fields), settings_of(layers));
-  store_classes(classes, settings);
+  store_names(classes, kClassKeys, settings);
+  store_names(input_names, kInputKeys, settings);
   return settings;
 }
 

@@ -30,6 +30,8 @@ struct Recipe {
   Binning binning;
   Encoding encoding;
   std::vector<std::string> classes;
+  /// The columns of a time series that the model takes, in order.
+  std::vector<std::string> input_names;
   Augmentation augmentation;
   std::optional<Dims> inputs;
   std::vector<Layer> layers;

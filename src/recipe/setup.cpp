@@ -37,6 +37,7 @@ void describe_data(const data::Sequences& inputs, const Recipe& recipe, Observer
   observer.note(fmt::format("{}: {} samples of {} steps{}, {} channels", inputs.file, inputs.size(),
                             steps, inputs.binned ? fmt::format(" of {} s", *recipe.binning.dt) : "",
                             inputs.channels));
+  for (const std::string& note : inputs.notes) observer.note(note);
   for (const std::string& warning : inputs.all_warnings()) observer.warn(warning);
   if (!inputs.binned &&
       ((recipe.binning.steps && longest != recipe.binning.steps && !recipe.encoding.name) ||
@@ -57,13 +58,15 @@ DatasetOptions data_options(const Request& request, const Recipe& recipe) {
           .encoding = recipe.encoding,
           .recording = request.recording,
           .inputs = recipe.inputs,
-          .classes = recipe.classes};
+          .classes = recipe.classes,
+          .input_names = recipe.input_names};
 }
 
 void keep_findings(Recipe& recipe, const DatasetOptions& options) {
   recipe.binning = options.binning;
   recipe.encoding = options.encoding;
   recipe.classes = options.classes;
+  recipe.input_names = options.input_names;
 }
 
 data::Dataset read_data(const DataFiles& files, const Request& request, Recipe& recipe,

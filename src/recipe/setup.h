@@ -27,7 +27,7 @@ enum class Draw : std::uint64_t {
 Random random_for(Draw draw, const Recipe& recipe);
 
 DatasetOptions data_options(const Request& request, const Recipe& recipe);
-/// Keeps what a reader of data added to `options`: the sensor, the ranges and the classes.
+/// Keeps what a reader of data added to `options`: the sensor, the ranges and the names.
 void keep_findings(Recipe& recipe, const DatasetOptions& options);
 
 /// Reads a data set, and says what it holds. `recipe` gains what is taken from the data. `inputs`

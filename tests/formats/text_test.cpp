@@ -156,6 +156,13 @@ TEST(Csv, AnyCellsThatAreWrittenInQuotesComeBack) {
   }
 }
 
+TEST(Csv, AQuoteThatIsNotClosedShows) {
+  for (const char* text : {"1,\"a\n2,b\n", "1,\"a\n2,\"b\n", "1,\"a"})
+    EXPECT_TRUE(read_csv(text).rows[0][1].has_open_quote()) << text;
+  for (const char* text : {"1,\"a\nb\"\n", "1,5\" disk\n", "1,\"5\"\"\"", "# a,\"b\n1,2"})
+    EXPECT_FALSE(read_csv(text).rows.at(0).at(1).has_open_quote()) << text;
+}
+
 TEST(Csv, AWholeTextShowsItsSeparator) {
   const CsvTable table = read_csv("# a, b\n\n1,5;x|y\n#N/A;z");
   EXPECT_EQ(table.separator, ';');

@@ -99,6 +99,8 @@ def test_a_hangup_stays_ignored_under_nohup(live):
 
 def test_it_saves_when_its_reader_goes_away(live, tmp_path):
     with live(stderr=subprocess.STDOUT) as process:
+        process.stdin.write(b"1,0,1\n")
+        assert b"has a row for each step" in process.stdout.readline()
         take_a_step(process)
         process.stdout.close()
         process.stdin.write(b"1,0,1\n")

@@ -58,6 +58,18 @@ struct DatasetOptions {
   std::optional<Dims> inputs;
   /// The names that labels stand for. By default, those found, sorted.
   std::vector<std::string> classes;
+  /// The columns of a time series that are its values, in the order wanted. By default, those that
+  /// the header names, but for labels, times and indices.
+  std::vector<std::string> input_names;
+};
+
+/// What a table's column was taken for.
+struct ColumnRole {
+  /// As in the header, or else such as "column 3".
+  std::string name;
+  /// "value", "time", "index", "label" or "left out"; for events also "x", "y", "polarity" or
+  /// "channel".
+  std::string role;
 };
 
 struct Dataset {
@@ -69,6 +81,8 @@ struct Dataset {
   /// The options, with all that was taken from the data. They read a test set alike.
   DatasetOptions options;
   std::vector<std::string> warnings;
+  /// For tables: the columns of the first file.
+  std::vector<ColumnRole> roles;
 };
 
 /// Reads whatever `spiketrace train` does.

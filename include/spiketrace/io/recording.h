@@ -32,7 +32,8 @@ struct RecordingOptions {
   std::optional<std::string> time_unit;
   /// 1 where coordinates count from 1.
   std::optional<std::int64_t> index_base;
-  /// Such as "x,y,p,t" or "t,channel". Any other name skips a column.
+  /// Such as "x,y,p,t" or "t,channel". Any other name skips a column. For a time series, they
+  /// replace the header, and "_" skips one.
   std::optional<std::string> columns;
   /// Which of an HDF5 file's recordings to read.
   std::int64_t sample = 0;

@@ -24,6 +24,7 @@ class ArrayRows final : public Rows {
     format = "NumPy";
     if (!formats::is_npz(formats::InputFile(path))) {
       add(std::make_unique<formats::NpyFile>(path), "");
+      set_header(written_names_);
       return;
     }
     const formats::NpzFile archive(path);
@@ -35,8 +36,9 @@ class ArrayRows final : public Rows {
       const bool is_column = members.size() == 1 || (array->dims().size() == 1 &&
                                                      member.find("size") == std::string::npos &&
                                                      !member.starts_with("label"));
-      if (is_column) add(std::move(array), members.size() == 1 ? "" : lower_case(member));
+      if (is_column) add(std::move(array), members.size() == 1 ? "" : member);
     }
+    set_header(written_names_);
     if (parts_.empty())
       fail<FileError>(
           "{} has the arrays {}; save one array of events, or one for each of t, x, y and p", file,
@@ -68,6 +70,15 @@ class ArrayRows final : public Rows {
   }
   std::string place() const override { return fmt::format("{}, row {}", file, row_); }
 
+  std::vector<std::string> peek(std::size_t column) override {
+    std::vector<std::string> texts;
+    // The first block is read once, and is then in place for `next`.
+    while (texts.size() < kRowsOfEvidence && (row_ < 0 || row_ + 1 < block_end_) && next())
+      texts.push_back(text(column));
+    row_ = -1;
+    return texts;
+  }
+
  private:
   struct Part {
     std::unique_ptr<formats::NpyFile> array;
@@ -91,14 +102,15 @@ class ArrayRows final : public Rows {
     array_rows_ = dims[0];
     rows_ = std::min(rows_, array->whole_rows());
     if (array->whole_rows() < dims[0]) warnings.push_back(array->truncation());
-    for (const std::string& field : array->field_names()) names.push_back(lower_case(field));
-    if (!name.empty() && array->field_names().empty()) names.push_back(name);
+    for (const std::string& field : array->field_names()) written_names_.push_back(field);
+    if (!name.empty() && array->field_names().empty()) written_names_.push_back(name);
     const std::size_t own = array->row_numbers();
     parts_.push_back({std::move(array), own, width});
     width += own;
     if (dims.size() == 1) part_of_column_.resize(width, parts_.size() - 1);
   }
 
+  std::vector<std::string> written_names_;
   std::vector<Part> parts_;
   /// Needed where there are several parts, each of which then has one axis.
   std::vector<std::size_t> part_of_column_;

@@ -35,6 +35,9 @@ std::optional<std::size_t> find_class(const std::vector<std::string>& classes,
     const auto found = std::ranges::find(classes, name);
     if (found != classes.end()) return found - classes.begin();
   }
+  const auto found = std::ranges::find(classes, formats::compose_accents(class_name(label)),
+                                       formats::compose_accents);
+  if (found != classes.end()) return found - classes.begin();
   return std::nullopt;
 }
 

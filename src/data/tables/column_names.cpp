@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cctype>
 
+#include "base/text.h"
+
 namespace spiketrace::data {
 
 std::vector<std::string> words_of(std::string_view name) {
@@ -18,7 +20,7 @@ std::vector<std::string> words_of(std::string_view name) {
   return words;
 }
 
-bool is_one_of(const std::string& word, std::initializer_list<std::string_view> choices) {
+bool is_one_of(std::string_view word, std::initializer_list<std::string_view> choices) {
   return std::ranges::count(choices, word) > 0;
 }
 
@@ -31,13 +33,78 @@ std::optional<double> microseconds_in(const std::string& unit) {
   return std::nullopt;
 }
 
+bool is_time_unit(const std::string& text) {
+  const std::string word = words_of(text)[0];
+  return microseconds_in(word) || is_one_of(word, {"min", "h", "hh", "yyyy", "dd"});
+}
+
+bool is_unit(const std::string& text) {
+  if (text.starts_with('[') || text.starts_with('(')) return true;
+  if (text.starts_with("°") || text.starts_with('\xb0') || text.starts_with('%')) return true;
+  const std::string word = words_of(text)[0];
+  const bool is_simple = text == word || text.find_first_of("/^:-*") == word.size();
+  return is_simple &&
+         (is_time_unit(word) ||
+          is_one_of(word,
+                    {"px", "pixel", "pixels", "hz",  "khz",  "rpm",  "bpm",  "m",   "cm",  "mm",
+                     "km", "g",     "mg",     "kg",  "n",    "nm",   "pa",   "hpa", "kpa", "bar",
+                     "v",  "mv",    "uv",     "µv",  "μv",   "a",    "ma",   "w",   "kw",  "ohm",
+                     "ut", "µt",    "μt",     "c",   "k",    "degc", "degf", "deg", "rad", "dps",
+                     "db", "lux",   "lx",     "ppm", "volt", "volts"}));
+}
+
 bool is_event_time_name(const std::string& word) {
   return is_one_of(
       word, {"t", "ts", "time", "times", "timestamp", "timestamps", "seconds", "microseconds"});
 }
 
+bool names_spike_time(const std::string& name) {
+  const std::vector<std::string> words = words_of(name);
+  return is_one_of(words[0], {"spiketime", "spiketimes"}) ||
+         (words.size() > 1 && words[0] == "spike" && is_event_time_name(words[1]));
+}
+
+bool names_spike_source(const std::string& name) {
+  const std::string joined = join(words_of(name), "");
+  std::string_view rest = joined;
+  if (rest.starts_with("spike")) rest.remove_prefix(std::string_view("spike").size());
+  for (const std::string_view source : {"neuron", "unit", "channel", "cluster", "sender", "gid"}) {
+    if (rest == source) return true;
+  }
+  for (const std::string_view source :
+       {"neuron", "unit", "channel", "cluster", "sender", "cell", "node", "electrode"}) {
+    if (rest.starts_with(source))
+      return is_one_of(rest.substr(source.size()), {"s", "id", "ids", "index", "idx", "number"});
+  }
+  return false;
+}
+
 bool is_label_name(const std::string& name) {
   return is_one_of(name, {"label", "labels", "class", "target", "targets"});
+}
+
+bool is_numbered_label_name(const std::string& name) {
+  const std::size_t end = name.find_last_not_of("0123456789._- ") + 1;
+  return end < name.size() && is_label_name(name.substr(0, end));
+}
+
+std::optional<Clock> clock_named(const std::string& name) {
+  const auto of_word = [](const std::string& word) -> std::optional<Clock> {
+    if (is_one_of(word, {"time", "timestamp", "timestamps", "date", "datetime"}))
+      return Clock{.is_time = true, .is_sure = true};
+    if (is_one_of(word, {"t", "ts", "times", "seconds"})) return Clock{.is_time = true};
+    if (is_one_of(word, {"index", "idx", "step"})) return Clock{};
+    return std::nullopt;
+  };
+  const std::vector<std::string> words = words_of(name);
+  // Pandas gives its index no name, and on reading that back calls it "Unnamed: 0".
+  if (name.empty() || name.starts_with("unnamed: ")) return Clock{.is_sure = true};
+  std::optional<Clock> clock = of_word(words[0]);
+  if (!clock || words.size() == 1) return clock;
+  if (words.size() > 2 || !(of_word(words[1]) || microseconds_in(words[1]) || words[1] == "stamp"))
+    return std::nullopt;
+  clock->is_sure = true;
+  return clock;
 }
 
 }  // namespace spiketrace::data

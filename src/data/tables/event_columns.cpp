@@ -14,6 +14,7 @@
 #include "base/fail.h"
 #include "base/text.h"
 #include "data/tables/column_names.h"
+#include "data/tables/text_cells.h"
 #include "formats/settings.h"
 
 namespace spiketrace::data {
@@ -28,6 +29,28 @@ EventColumns with_options(EventColumns columns, const Rows& rows, const Recordin
   if (base != 0 && base != 1) fail("the index base is {}; give 0 or 1", base);
   columns.index_base = static_cast<int>(base);
   return columns;
+}
+
+[[noreturn]] void refuse_columns(const Rows& rows, const RecordingOptions& options) {
+  fail(
+      "--columns is '{}'; name the {} columns of {} from t, x, y and p, or t and channel, with _ "
+      "for any other",
+      *options.columns, rows.width, rows.file);
+}
+
+/// Whether a name such as "unit_id" says what fired. Beside measurements it may name a machine.
+bool names_only_spikes(Rows& rows, const std::vector<std::string>& names) {
+  if (std::ranges::count_if(names, names_spike_source) != 1) return false;
+  if (std::ranges::any_of(names, names_spike_time)) return true;
+  for (std::size_t k = 0; k < std::min(names.size(), rows.width); ++k) {
+    const std::string word = words_of(names[k])[0];
+    if (word.empty() || is_event_time_name(word) || clock_named(names[k]) ||
+        is_label_name(names[k]) || names_spike_source(names[k]))
+      continue;
+    const std::vector<std::string> cells = rows.peek(k);
+    if (!cells.empty() && cell_number(cells[0])) return false;
+  }
+  return true;
 }
 
 /// What one column has held so far.
@@ -78,21 +101,23 @@ std::vector<Seen> survey_columns(Rows& rows,
 
 }  // namespace
 
-std::optional<EventColumns> EventColumns::named(const Rows& rows, const RecordingOptions& options) {
+std::optional<EventColumns> EventColumns::named(Rows& rows, const RecordingOptions& options) {
   const std::vector<std::string> names =
       options.columns ? split(lower_case(*options.columns), ',') : rows.names;
   std::map<char, std::size_t> found;
+  const bool is_spike_list = names_only_spikes(rows, names);
   EventColumns columns;
   for (std::size_t k = 0; k < names.size(); ++k) {
     const std::vector<std::string> words = words_of(names[k]);
     char role = 0;
-    if (is_event_time_name(words[0])) role = 't';
+    if (is_event_time_name(words[0]) || names_spike_time(names[k])) role = 't';
     if (is_one_of(words[0], {"x", "xs"})) role = 'x';
     if (is_one_of(words[0], {"y", "ys"})) role = 'y';
     if (is_one_of(words[0], {"p", "ps", "pol", "polarity", "polarities", "on"})) role = 'p';
     if (words.size() == 1 &&
         is_one_of(words[0], {"channel", "channels", "unit", "units", "neuron", "address"}))
       role = 'c';
+    if (is_spike_list && names_spike_source(names[k])) role = 'c';
     if (role != 0 && !found.emplace(role, k).second) return std::nullopt;
     if (role == 't') columns.microseconds = microseconds_in(words.back());
   }
@@ -100,11 +125,7 @@ std::optional<EventColumns> EventColumns::named(const Rows& rows, const Recordin
   const bool is_named =
       found.contains('t') &&
       (found.contains('c') || (found.contains('x') && (found.contains('p') || options.columns)));
-  if (options.columns && (!is_named || names.size() != rows.width))
-    fail(
-        "--columns is '{}'; name the {} columns of {} from t, x, y and p, or t and channel, with _ "
-        "for any other",
-        *options.columns, rows.width, rows.file);
+  if (options.columns && is_named && names.size() != rows.width) refuse_columns(rows, options);
   if (!is_named) return std::nullopt;
   columns.t = found['t'];
   columns.x = found[found.contains('x') ? 'x' : 'c'];
@@ -115,6 +136,7 @@ std::optional<EventColumns> EventColumns::named(const Rows& rows, const Recordin
 
 EventColumns EventColumns::inferred(Rows& rows, const RecordingOptions& options) {
   std::optional<EventColumns> columns = named(rows, options);
+  if (!columns && options.columns) refuse_columns(rows, options);
   if (!columns && rows.width != 4)
     fail(
         "{} has {} columns, and no header that names those of events; name them with --columns, as "
@@ -178,10 +200,19 @@ StoredTime EventColumns::time(const Rows& rows) const {
              : stored;
 }
 
+std::vector<Role> EventColumns::roles(const Rows& rows) const {
+  std::vector<Role> all(rows.width, Role::left_out);
+  all[t] = Role::time;
+  all[x] = y ? Role::x : Role::channel;
+  if (y) all[*y] = Role::y;
+  if (p) all[*p] = Role::polarity;
+  return all;
+}
+
 bool lists_events(const std::filesystem::path& path, const RecordingOptions& options) {
   const std::unique_ptr<Rows> rows = open_rows(path);
   if (options.time_unit || EventColumns::named(*rows, options)) return true;
-  if (rows->width != 4 || !rows->names.empty()) return false;
+  if (rows->width != 4 || !rows->names.empty() || options.columns) return false;
   const std::vector<Seen> seen =
       survey_columns(*rows, [](const std::vector<Seen>&) { return true; });
   // Four channels of spikes fit too, but none of them rises past 1.

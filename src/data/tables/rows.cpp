@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "base/fail.h"
+#include "base/text.h"
 #include "formats/byte_stream.h"
 #include "formats/npy.h"
 
@@ -16,6 +17,20 @@ double Rows::finite(std::size_t column) const {
   return *found;
 }
 
+void Rows::set_header(const std::vector<std::string>& written) {
+  headings.clear();
+  names.clear();
+  for (const std::string& heading : written) {
+    headings.push_back(formats::escape_stray_bytes(heading));
+    names.push_back(lower_case(heading));
+  }
+}
+
+std::string Rows::shown_name(std::size_t column) const {
+  const bool has_name = !headings.empty() && !headings[column].empty();
+  return has_name ? headings[column] : fmt::format("column {}", column + 1);
+}
+
 bool is_table(const formats::InputFile& file) {
   if (formats::is_npy(file) || formats::is_npz(file)) return true;
   const std::string head = file.head(4096);
@@ -25,8 +40,7 @@ bool is_table(const formats::InputFile& file) {
   return formats::begins_text(head) && !head.starts_with("#!AER-DAT") && !is_raw;
 }
 
-std::unique_ptr<Rows> open_rows(const std::filesystem::path& path) {
-  constexpr std::size_t kLookahead = 64;
+std::unique_ptr<Rows> open_rows(const std::filesystem::path& path, TextKind kind) {
   const auto bytes = std::make_shared<formats::ByteStream>(path);
   if (const formats::InputFile file(path); formats::is_npy(file) || formats::is_npz(file))
     return open_array_rows(path);
@@ -35,7 +49,7 @@ std::unique_ptr<Rows> open_rows(const std::filesystem::path& path) {
       [bytes](std::span<char> room) {
         return bytes->take(room.size()).copy(room.data(), room.size());
       },
-      kLookahead);
+      kind);
 }
 
 }  // namespace spiketrace::data

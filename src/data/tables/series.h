@@ -4,31 +4,32 @@
 #include <string>
 #include <vector>
 
+#include "data/tables/roles.h"
 #include "data/tables/rows.h"
-#include "data/targets.h"
+#include "spiketrace/io/dataset.h"
 
 namespace spiketrace::data {
 
-/// The columns of a time series, which has a row for each step. One that the header calls a time,
-/// a date or an index is left out.
-struct SeriesColumns {
-  explicit SeriesColumns(const Rows& rows);
+/// The columns of a time series, which has a row for each step. Where `options` name the inputs,
+/// they are found by name. Otherwise every column is one, but for labels, times and indices.
+class SeriesColumns {
+ public:
+  /// `label` is the column that labels are read from, if any. Doubts go to `rows.warnings`.
+  SeriesColumns(Rows& rows, const DatasetOptions& options, std::optional<std::size_t> label = {});
 
   /// Appends the current row's values.
   void read(const Rows& rows, std::vector<double>& to) const;
 
+  /// In the order of the model's inputs.
   std::vector<std::size_t> values;
-  std::optional<std::size_t> label;
+  /// The inputs' names, or none if neither the options nor a header give them.
+  std::vector<std::string> input_names;
+  /// Columns that would be values, had the options named them.
+  std::vector<std::string> extra;
+  std::vector<Role> roles;
 };
 
-std::optional<std::size_t> label_column(const Rows& rows);
-
-/// Turns labels into numbers, with -1 for a blank. If any is not a number, each stands for its
-/// place among `classes`, which if empty become the labels found, sorted.
-std::vector<double> number_labels(const std::vector<std::string>& labels,
-                                  std::vector<std::string>& classes, const std::string& file);
-
-/// Where the targets are values, a blank or a word is refused.
-std::string label_text(const Rows& rows, std::size_t column, std::optional<TargetKind> kind);
+/// Puts the names that --columns gives, if any, in place of the header.
+void rename_columns(Rows& rows, const RecordingOptions& options);
 
 }  // namespace spiketrace::data

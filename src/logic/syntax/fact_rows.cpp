@@ -16,7 +16,8 @@ namespace {
 bool is_blank(const FactCell& cell) { return cell.text.empty() && !cell.is_quoted; }
 
 /// Gives each cell its position, and each decimal comma a point.
-std::vector<FactRow> read_cells(const Source& source, const formats::CsvTable& table) {
+std::vector<FactRow> read_cells(const Source& source, const formats::CsvTable& table,
+                                Translation& out) {
   std::vector<FactRow> rows;
   Position position{&source};
   std::string_view unread = source.text;
@@ -26,6 +27,8 @@ std::vector<FactRow> read_cells(const Source& source, const formats::CsvTable& t
       const std::size_t distance = cell.written.data() - unread.data();
       position.advance(unread.substr(0, distance));
       unread.remove_prefix(distance);
+      if (cell.has_open_quote())
+        out.error(position, "this quote is not closed; close it, or remove it");
       const std::string text = cell.text();
       std::string pointed = text;
       std::ranges::replace(pointed, ',', '.');
@@ -72,7 +75,8 @@ FactColumns columns_for(const FactRow& row, const std::vector<FactColumns>& decl
 std::vector<FactRow> read_fact_rows(const Source& source, const std::vector<FactColumns>& declared,
                                     Translation& out) {
   const formats::CsvTable table = formats::read_csv(source.text);
-  std::vector<FactRow> rows = read_cells(source, table);
+  std::vector<FactRow> rows = read_cells(source, table, out);
+  out.throw_errors();
   if (rows.empty()) return rows;
   const std::optional<Position> title = remove_title(rows);
   const FactColumns columns = columns_for(rows[0], declared);

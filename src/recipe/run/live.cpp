@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "base/fail.h"
+#include "data/tables/labels.h"
 #include "exchange/checkpoint_file.h"
 #include "learn/port_set.h"
 #include "recipe/page/page.h"

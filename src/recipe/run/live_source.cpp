@@ -6,18 +6,25 @@
 #include <vector>
 
 #include "base/fail.h"
+#include "data/tables/labels.h"
 
 namespace spiketrace::recipe {
 
 LiveSource::LiveSource(DatasetOptions& options, Read read, Observer& observer)
     : read_(std::move(read)),
       observer_(observer),
-      rows_(data::open_text_rows("standard input", std::bind_front(&LiveSource::pull, this), 1)) {
+      rows_(data::open_text_rows("standard input", std::bind_front(&LiveSource::pull, this),
+                                 data::TextKind::stream)) {
+  events_ = data::EventColumns::named(*rows_, options.recording);
+  const bool names_label =
+      options.recording.columns.value_or("").find("label") != std::string::npos;
+  if (!events_ || names_label) data::rename_columns(*rows_, options.recording);
   const std::optional<std::size_t> label = data::label_column(*rows_);
   if (rows_->width < 2 || (!label && !rows_->names.empty()))
     fail("standard input has no column of labels; call one 'label', or with no header put it last");
   label_ = label.value_or(rows_->width - 1);
-  if (events_ = data::EventColumns::named(*rows_, options.recording); events_) {
+  std::vector<data::Role> roles;
+  if (events_) {
     if (!options.binning.sensor && !options.binning.crop && !options.inputs)
       fail("a stream of events does not say how large its sensor is; give --sensor WIDTH,HEIGHT");
     if (!events_->microseconds)
@@ -28,13 +35,18 @@ LiveSource::LiveSource(DatasetOptions& options, Read read, Observer& observer)
           "--index-base out");
     dims_ = frame_.emplace(options.binning, Sensor{1, 1}, !events_->y, options.inputs).dims();
     options.binning = frame_->binning();
+    roles = events_->roles(*rows_);
+    roles[label_] = data::Role::label;
   } else {
-    std::erase(series_.emplace(*rows_).values, label_);
+    roles = series_.emplace(*rows_, options, label_).roles;
+    options.input_names = series_->input_names;
     if (options.encoding.name && (options.encoding.low.empty() || options.encoding.high.empty()))
       fail("a stream does not say what range it has; set low and high under [encoding]");
     dims_ = {data::Encoder(options.encoding, std::ssize(series_->values)).outputs()};
   }
   options_ = options;
+  observer_.note(data::TableRoles(*rows_, roles, events_ ? "event" : "step").note);
+  for (const std::string& warning : std::exchange(rows_->warnings, {})) observer_.warn(warning);
 }
 
 void LiveSource::pause() const {

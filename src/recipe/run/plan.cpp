@@ -114,10 +114,16 @@ class Planner {
   }
 
   /// `inputs` is what a saved model takes. A new one gets a dt if the data turns out to need one.
-  TrainingData read_training_data(Recipe& recipe, const std::optional<Dims>& inputs) const {
+  TrainingData read_training_data(Recipe& recipe, std::optional<Dims> inputs) const {
     if (!request_.data.inputs) return make_task(recipe);
     const bool had_dt = recipe.binning.dt.has_value();
     if (!had_dt && !inputs) recipe.binning.dt = kDefaultDt;
+    if (run_) {
+      // A series is read by the names that the run has, or with none so as to fit its model.
+      const Recipe stored = Recipe::from(run_->recipe);
+      recipe.input_names = stored.input_names;
+      if (!stored.binning.dt) inputs = run_->step().input.dims;
+    }
     TrainingData data{read_data(request_.data, request_, recipe, inputs, observer_)};
     if (!had_dt && !data.training.inputs.binned) recipe.binning.dt.reset();
     if (!request_.test.inputs) return data;

@@ -40,7 +40,9 @@ std::vector<std::string> changed_settings(const Recipe& before, const Recipe& no
 std::string difference(const exchange::Checkpoint& stored, const Plan& plan) {
   const exchange::RunIdentity& was = stored.run->identity;
   const exchange::RunIdentity& is = plan.state.identity;
-  const Recipe before = Recipe::from(stored.recipe);
+  Recipe before = Recipe::from(stored.recipe);
+  // The first release kept no names of columns.
+  if (before.input_names.empty()) before.input_names = plan.recipe.input_names;
   const std::vector<std::string> changed = changed_settings(before, plan.recipe);
   if (was.initial_model != is.initial_model) return "it did not begin with the model of --init";
   // Other binning or another seed changes the data, and other data changes the default model.
