@@ -17,10 +17,17 @@
 
 #include "bindings/arrays.h"
 #include "bindings/bindings.h"
+#include "formats/text.h"
 #include "spiketrace/io/dataset.h"
 
 namespace spiketrace::python {
 namespace {
+
+/// A message may quote bytes of a file that are not UTF-8.
+std::vector<std::string> as_text(std::vector<std::string> messages) {
+  for (std::string& message : messages) message = formats::escape_stray_bytes(message);
+  return messages;
+}
 
 using EventBytes = nb::ndarray<nb::numpy, std::uint8_t, nb::ndim<1>>;
 
@@ -94,7 +101,7 @@ void bind_data(nb::module_& module) {
       .def(nb::init<const std::filesystem::path&, const RecordingOptions&>())
       .def("read", read_events)
       .def("format", [](const Recording& self) { return self.info().format; })
-      .def("warnings", [](const Recording& self) { return self.info().warnings; })
+      .def("warnings", [](const Recording& self) { return as_text(self.info().warnings); })
       .def("sensor", [](const Recording& self) {
         const std::optional<Sensor>& sensor = self.info().sensor;
         return sensor ? std::optional(std::pair(sensor->width, sensor->height)) : std::nullopt;
@@ -131,7 +138,7 @@ void bind_data(nb::module_& module) {
            })
       .def_ro("lengths", &Dataset::lengths)
       .def_ro("options", &Dataset::options)
-      .def_ro("warnings", &Dataset::warnings);
+      .def_prop_ro("warnings", [](const Dataset& self) { return as_text(self.warnings); });
   module.def("load_dataset", load_dataset, nb::call_guard<nb::gil_scoped_release>());
   module.def("encode", [](nb::handle series, const Encoding& encoding) {
     return to_numpy(encode(BorrowedArray(series, "series").view(), encoding));
