@@ -152,6 +152,17 @@ TEST_F(Passes, TracesOfAMatrixAreTouchedOnceABlockAndOnlyByTheRulesThatHaveThem)
   EXPECT_THAT(after("in-place", {"pp_prop"}), Not(HasSubstr("synapse_trace")));
 }
 
+TEST_F(Passes, NothingIsSweptForTheEffectOfAStateOnOneThatItDoesNotFeed) {
+  const State current = model.state("current", {8});
+  model.body = [&](const Value& x) {
+    current.set(0.5 * current.value() + matmul(x, w_in));
+    return fire(current.value());
+  };
+  // The signals of both states, and three of the four ways from an old state to a new one.
+  EXPECT_THAT(split(after("rule"), '\n'),
+              testing::Contains(HasSubstr(", backward: ")).Times(2 + 3));
+}
+
 TEST_F(Passes, EachSiteShowsItsKindOfTrace) {
   const Param bias = model.param("bias", {8});
   model.body = [&](const Value& x) { return fire(matmul(x, w_in) + bias); };

@@ -11,6 +11,9 @@
 // The filter of e-prop (Bellec et al. 2020) is one more component of e: the trace of a spike z,
 // summed with the leak kappa, whose signal is that of z.
 
+#include <optional>
+#include <utility>
+
 #include "compiler/analysis/groups.h"
 #include "compiler/analysis/recurrence.h"
 #include "compiler/rules/linear_trace.h"
@@ -62,7 +65,7 @@ class PerParameter {
 
   Transfer sweep_transfer() {
     Transfer transfer;
-    for (std::int64_t a = 0; a < std::ssize(components_); ++a) {
+    for (std::size_t a = 0; a < components_.size(); ++a) {
       const Adjoint row = open(a);
       transfer.injections.push_back(credit_.pull_back_locally(row.seeds));
       for (const Expr decay :
@@ -73,19 +76,46 @@ class PerParameter {
   }
 
  private:
-  /// A backward recurrence for each component.
+  /// A backward recurrence for each component, but for those that are zero throughout.
   struct Adjoint {
     std::vector<Expr> carried;
     Derivatives seeds;
   };
 
-  /// It starts as 1 for the component `unit`, and as 0 for the others.
-  Adjoint open(std::int64_t unit = -1) {
-    Adjoint adjoint;
-    for (const NodeId id : components_) {
-      const Expr initial = credit_.node(id).like(std::ssize(adjoint.carried) == unit ? 1 : 0);
-      adjoint.carried.push_back(credit_.block.open(Direction::backward, initial));
-      adjoint.seeds.add(id, adjoint.carried.back());
+  /// Marks the components whose past can move component `a`. In layers that only feed forward, the
+  /// later ones cannot, which spares half of P.
+  std::vector<bool> components_behind(std::size_t a) const {
+    const Graph& graph = credit_.step.graph;
+    const std::vector<NodeId> previous = previous_nodes(credit_.step, group_);
+    const NodeSet recurrent = recurrent_paths(credit_.step, group_);
+    const EdgeFilter local = within_neurons(graph);
+    const auto passes = [&](NodeId id, NodeId operand) {
+      return recurrent[id] || local(id, operand);
+    };
+    std::vector<bool> is_behind(components_.size());
+    is_behind[a] = true;
+    // Each round goes one step further back.
+    for (std::vector<NodeId> found{components_[a]}; !found.empty();) {
+      const NodeSet reached = upstream(graph, std::exchange(found, {}), passes);
+      for (std::size_t c = 0; c < previous.size(); ++c) {
+        if (is_behind[c] || !(reached[previous[c]] || components_[c] == components_[a])) continue;
+        is_behind[c] = true;
+        found.push_back(components_[c]);
+      }
+    }
+    return is_behind;
+  }
+
+  /// With a `row` of P, it starts as 1 for that component. All else starts as 0.
+  Adjoint open(std::optional<std::size_t> row = std::nullopt) {
+    const std::vector<bool> is_needed =
+        row ? components_behind(*row) : std::vector<bool>(components_.size(), true);
+    Adjoint adjoint{std::vector<Expr>(components_.size())};
+    for (std::size_t c = 0; c < components_.size(); ++c) {
+      if (!is_needed[c]) continue;
+      const Expr initial = credit_.node(components_[c]).like(c == row ? 1 : 0);
+      adjoint.carried[c] = credit_.block.open(Direction::backward, initial);
+      adjoint.seeds.add(components_[c], adjoint.carried[c]);
     }
     return adjoint;
   }
@@ -96,11 +126,19 @@ class PerParameter {
                           const Derivatives& spike_signals) {
     std::vector<Expr> at_entry;
     for (std::size_t a = 0; a < components_.size(); ++a) {
-      Expr filter = adjoint.carried[a];
-      accumulate(filter, spike_signals[components_[a]]);
-      credit_.block.close(adjoint.carried[a],
-                          a < old_states.size() ? old_states[a] : *credit_.rule.kappa * filter);
-      at_entry.push_back(credit_.block.last(adjoint.carried[a]));
+      const Expr carried = adjoint.carried[a];
+      if (!carried) {
+        at_entry.push_back(credit_.node(components_[a]).like(0));
+        continue;
+      }
+      if (a < old_states.size()) {
+        credit_.block.close(carried, old_states[a]);
+      } else {
+        Expr filter = carried;
+        accumulate(filter, spike_signals[components_[a]]);
+        credit_.block.close(carried, *credit_.rule.kappa * filter);
+      }
+      at_entry.push_back(credit_.block.last(carried));
     }
     return at_entry;
   }
