@@ -5,6 +5,7 @@
 #include <map>
 #include <utility>
 
+#include "base/components.h"
 #include "base/dispatch.h"
 #include "base/fail.h"
 #include "compiler/block_task.h"
@@ -50,6 +51,20 @@ std::vector<bool> reached_from(const Step& step, std::vector<NodeId> sources) {
   return reached;
 }
 
+/// By node, whether its value comes back to it in some later step, other than through a comparison.
+std::vector<bool> feeds_itself(const Step& step) {
+  std::vector<std::vector<NodeId>> needs(step.graph.size());
+  for (NodeId id = 0; id < step.graph.size(); ++id) {
+    if (step.graph[id].domain != Domain::binary) needs[id] = step.graph[id].operands;
+  }
+  for (const StepState& state : step.states) needs[state.previous].push_back(state.next);
+  std::vector<bool> is_on_cycle(step.graph.size());
+  for (const std::vector<NodeId>& component : strong_components(needs)) {
+    for (const NodeId id : component) is_on_cycle[id] = component.size() > 1;
+  }
+  return is_on_cycle;
+}
+
 }  // namespace
 
 std::optional<double> StateWatch::Entry::find_unsound(const std::byte* row, DType dtype) const {
@@ -63,9 +78,11 @@ std::optional<double> StateWatch::Entry::find_unsound(const std::byte* row, DTyp
 
 StateWatch::StateWatch(const Step& step) : step_(step) {
   const std::vector<bool> may_be_nan = reached_from(step, sources_of(step, is_nan));
+  const std::vector<bool> can_blow_up = feeds_itself(step);
   for (const StepState& state : step.states) {
     if (state.packed || state.domain == Domain::binary || may_be_nan[state.previous]) continue;
-    entries_.push_back({&state, ports::kNextPrefix + ports::kStatePrefix + state.path});
+    entries_.push_back({&state, ports::kNextPrefix + ports::kStatePrefix + state.path,
+                        !can_blow_up[state.previous]});
   }
   allow_infinity_from(sources_of(step, is_infinite));
 }

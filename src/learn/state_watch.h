@@ -14,7 +14,9 @@ namespace spiketrace {
 ///
 /// A model may mean it, as with a running maximum that starts at -inf. So a state may be infinite
 /// if it is computed from an infinity that the user wrote: an initial value, a constant, or a value
-/// given to set_state. It may be NaN if it is computed from an initial value or constant that is.
+/// given to set_state. So may one that does not feed itself, as a logarithm of the input, since the
+/// next step replaces it. A state may be NaN if it is computed from an initial value or constant
+/// that is.
 class StateWatch {
  public:
   /// A state, and what it must not hold.

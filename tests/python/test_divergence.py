@@ -134,5 +134,13 @@ def test_an_infinity_that_the_user_wrote_is_no_fault_until_it_turns_nan():
         one_state(lambda v, x: v - v * x, np.inf).run(CALM)
 
 
+def test_a_state_that_does_not_feed_itself_may_be_infinite_but_not_nan():
+    one_state(lambda v, x: st.log(x - x)).run(CALM)
+    with refused("NaN"):
+        one_state(lambda v, x: st.log(x - x - 1)).run(CALM)
+    with refused("infinite"):
+        one_state(lambda v, x: v + st.log(x - x)).run(CALM)
+
+
 def test_a_state_may_start_as_nan_to_say_that_it_has_no_value_yet():
     assert not one_state(lambda v, x: st.where(x > 1, x, v), np.nan).run(CALM).outputs.any()

@@ -97,6 +97,10 @@ def in_pairs(output):
     return st.sum(output.reshape((output.shape[0], 2, 2)), -1)
 
 
+def margins(output, label):
+    return st.sum(output * st.one_hot(label, 4), -1, keepdims=True) - output
+
+
 def with_class_weights(output, label):
     weight = st.sum(st.one_hot(label, 4) * np.arange(1.0, 5), -1)
     return weight * st.losses.cross_entropy(output, label)
@@ -108,6 +112,12 @@ def with_class_weights(output, label):
         (with_class_weights, True),
         (lambda output, label: st.sum((output - (label[:, None] == np.arange(4))) ** 2, -1), True),
         (lambda output, label: st.losses.cross_entropy(in_pairs(output), label), False),
+        (lambda output, label: -st.sum(st.one_hot(label, 4) * st.log_softmax(output), -1), True),
+        (lambda output, label: st.sum(st.relu(0.2 - margins(output, label)), -1), True),
+        (lambda output, label: st.losses.cross_entropy(output * output, label), False),
+        (lambda output, label: st.losses.cross_entropy(abs(output), label), False),
+        (lambda output, label: st.losses.cross_entropy(output * np.arange(1, 5), label), False),
+        (lambda output, label: st.losses.cross_entropy(output + np.arange(4) / 9, label), False),
         (lambda output, label: st.losses.cross_entropy(-output, label), False),
         (lambda output, label: st.losses.cross_entropy(output, 3 - label), False),
         (lambda output, label: (st.sum(output, -1) - label) ** 2, False),

@@ -107,6 +107,8 @@ def test_a_bad_row_is_never_a_header_or_a_title(text, line, write):
         ("time,a\n0,1,2\n", "taken for a title, as it has 2 cells", [[0, 1, 2]]),
         ("0,1,2\n0.5,1.0,2.0\n", "numbers the columns", [[0.5, 1, 2]]),
         ("0,1,2,3,4\n5,5,5,5,5\n", "read as data", [[0, 1, 2, 3, 4], [5] * 5]),
+        ("a,b,label\nм,кг,\n1,2,0\n", "2: this row is taken for the units", [[1, 2]]),
+        ("a,,b\n1,-2.5,3\n", "column 2 has no name", [[1, 3]]),
         ("a,notes\n1,\n2,\n", "'notes' is left out", [[1], [2]]),
         ("label,a\ncat,1\n#2,5\n", "3: this row is left out as a comment", [[1]]),
         ("time,T\n0,20\n1,21\n", "'T' is read as a value", [[20], [21]]),
@@ -202,6 +204,24 @@ def test_any_order_of_columns_reads_alike(write, rng):
         rows = [[names[k].replace("Жар", "жАР") for k in order], *values[:, order]]
         path = write("".join(",".join(map(str, row)) + "\n" for row in rows))
         np.testing.assert_array_equal(st.load_dataset(path, input_names=names).inputs[:, 0], values)
+
+
+def test_columns_that_all_have_other_names_are_taken_in_order(write):
+    with pytest.warns(UserWarning, match="other names for all its columns"):
+        found = st.load_dataset(write("A1,B1\n1,2\n"), input_names=["a", "b"])
+    assert found.inputs[:, 0].tolist() == [[1, 2]]
+
+
+def test_a_label_that_reads_as_infinity_may_be_a_word(write):
+    found = st.load_dataset(write("a,label\n1,Normal\n2,Inf\n3,Ant\n"))
+    assert found.classes == ["Ant", "Inf", "Normal"]
+
+
+def test_a_second_header_is_never_a_fact(write):
+    path = write("dst,src\nb,a\nsrc,dst\nc,d\n")
+    program = write("pred p(src: symbol, dst: symbol).", "a.xlog")
+    with pytest.raises(ValueError, match=r"a\.csv:3.*repeats the header"):
+        Program(files=[program], facts={"p": path})
 
 
 def test_the_files_of_a_data_set_are_matched_by_name(write, tmp_path):

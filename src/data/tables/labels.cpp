@@ -53,7 +53,8 @@ std::vector<double> number_labels(const std::vector<std::string>& labels,
     return label.empty() ? std::optional<double>(kNoLabel) : formats::parse_number(label);
   };
   const auto is_value = [&](const std::string& label) {
-    return std::fmod(as_number(label).value_or(0), 1) != 0;
+    const double number = as_number(label).value_or(0);
+    return std::isfinite(number) && number != std::floor(number);  // "Inf" and "nan" may be words.
   };
   const auto missing = std::ranges::find_if(
       labels, [&](const std::string& label) { return label.empty() || !as_number(label); });

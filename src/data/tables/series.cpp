@@ -56,6 +56,12 @@ std::vector<Role> roles_on_evidence(Rows& rows, bool trusts_names,
           "{}: the column '{}' is {}, judging by its first rows; if that is wrong, rename it",
           rows.file, rows.headings[k],
           roles[k] == Role::value ? "read as a value" : "left out as a count of the rows"));
+    const bool follows_a_value = k > 0 && roles[k - 1] == Role::value;
+    if (rows.names[k].empty() && !trusts_names && follows_a_value &&
+        !first_numbers(rows, k).empty())
+      doubts.push_back(
+          fmt::format("{}: column {} has no name, and is left out as an index; name it to use it",
+                      rows.file, k + 1));
     if (!clock && words_of(rows.names[k])[0].empty()) roles[k] = Role::left_out;
   }
   for (const std::size_t k : label_columns(rows)) roles[k] = Role::left_out;
@@ -166,6 +172,9 @@ std::optional<Places> find_known_inputs(Rows& rows, const DatasetOptions& option
   Places values = find_by_name(rows, options.input_names, label, missing);
   if (missing.empty()) return values;
   if (rows.is_header_doubtful && values.size() < 2) return std::nullopt;
+  const bool are_all_renamed =
+      values.empty() && values_by_names_alone(rows, label).size() == missing.size();
+  if (are_all_renamed) return std::nullopt;
   fail(
       "{} has the columns {}, and lacks {}, which the model takes; rename them there, or in order "
       "with --columns",
@@ -212,9 +221,11 @@ SeriesColumns::SeriesColumns(Rows& rows, const DatasetOptions& options,
     rows.warnings.push_back(fmt::format("{}: the model has no input for {}, which is left out",
                                         rows.file, list_briefly(extra)));
   if (!known && !input_names.empty())
-    rows.warnings.push_back(
-        fmt::format("{} does not name its columns, so its values are taken to be {}, in that order",
-                    rows.file, list_briefly(input_names)));
+    rows.warnings.push_back(fmt::format(
+        "{} {}, so its values are taken to be {}, in that order", rows.file,
+        rows.names.empty() || rows.is_header_doubtful ? "does not name its columns"
+                                                      : "has other names for all its columns",
+        list_briefly(input_names)));
   if (!trusts_names && may_list_spikes(rows, roles, values))
     rows.warnings.push_back(fmt::format(
         "{} is read as a time series; if it lists spikes, name its columns with --columns, as in "

@@ -320,10 +320,24 @@ class HeadReader {
       has_only_units &= is_known || unit.empty();
       has_only_letters &= unit.size() == 1 && unit != "-";
     }
-    if (!has_time_unit && !(has_unit && has_only_units && !has_only_letters)) return false;
+    if (!has_time_unit && !(has_unit && has_only_units && !has_only_letters)) {
+      if (!has_words_and_no_label(cells)) return false;
+      warn(line, "this row is taken for the units of the header; if it is data, give numbers");
+    }
     header_->units = std::move(cells);
     rows_.units_line = lines_[line].number;
     return true;
+  }
+
+  /// Whether the header has a label, which this row leaves blank, and all else in it is words.
+  bool has_words_and_no_label(const Cells& cells) const {
+    const auto label = std::ranges::find_if(header_->names, names_label);
+    if (label == header_->names.end() || !cells[label - header_->names.begin()].empty())
+      return false;
+    const auto is_blank_or_word = [](const std::string& cell) {
+      return cell.empty() || holds_word(cell);
+    };
+    return std::ranges::all_of(cells, is_blank_or_word) && std::ranges::any_of(cells, holds_word);
   }
 
   /// The last line with a cell for each column is the header, but for a remark under one.

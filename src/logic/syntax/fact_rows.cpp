@@ -63,6 +63,13 @@ std::optional<Position> remove_title(std::vector<FactRow>& rows) {
   return title;
 }
 
+std::vector<std::string> sorted_texts(const FactRow& row) {
+  std::vector<std::string> texts(row.size());
+  std::ranges::transform(row, texts.begin(), &FactCell::text);
+  std::ranges::sort(texts);
+  return texts;
+}
+
 FactColumns columns_for(const FactRow& row, const std::vector<FactColumns>& declared) {
   for (const FactColumns& columns : declared) {
     if (columns.types.size() == row.size() || declared.size() == 1) return columns;
@@ -80,11 +87,16 @@ std::vector<FactRow> read_fact_rows(const Source& source, const std::vector<Fact
   if (rows.empty()) return rows;
   const std::optional<Position> title = remove_title(rows);
   const FactColumns columns = columns_for(rows[0], declared);
+  const std::vector<std::string> first_words = sorted_texts(rows[0]);
+  const std::size_t rows_before = rows.size();
   const bool has_header = take_header(rows, comment_above(rows[0], table.separator), columns, out);
   if (title && !has_header)
     out.warn(*title, "this row is taken for a title and left out; begin it with '#' to say so");
   bool has_warned = false;
   for (const FactRow& row : rows) {
+    if (rows.size() < rows_before && row.size() > 1 && sorted_texts(row) == first_words)
+      out.error(row[0].position,
+                "this row repeats the header, as in joined files; give each file by itself");
     const auto blank = std::ranges::find_if(row, is_blank);
     if (blank != row.end())
       out.error(blank->position, "this cell is empty; fill it, or write \"\" for empty text");
