@@ -37,11 +37,15 @@ def main() -> None:
         st.nn.AdaptiveLif(NEURONS, tau_adaptation=2 * args.delay, adaptation=0.05, recurrent=True),
         st.nn.LeakyReadout(NEURONS, 2, tau=20, weight_scale=10),
     )
-    learner = st.compile(model, "e_prop", inputs=("batch", 4 * GROUP), loss=st.losses.cross_entropy)
+    options = {"inputs": ("batch", 4 * GROUP), "loss": st.losses.cross_entropy}
+    learner = st.compile(model, "e_prop", **options)
     for update in range(args.updates):
         learner.optimizer = st.Optimizer("adam", 0.02 * (1 - update / args.updates))
         learner.train(*trials(rng, args.delay))
     print(f"accuracy {learner.score(trials(rng, args.delay) for _ in range(32)).accuracy:.3f}")
+
+    # A thread takes scratch memory only once it gets work, so with several the count can vary.
+    learner = st.compile(model, "e_prop", threads=1, **options)
     for delay in (args.delay, 10 * args.delay):
         learner.grad(*trials(rng, delay), keep_outputs=False)
         print(
