@@ -95,7 +95,9 @@ def test_a_reset_to_zero_goes_back_as_it_is(torch, snn, x, tmp_path):
     learner = two_layers("zero")
     st.to_nir(learner, tmp_path / "a.nir")
     theirs = snn.import_nir.import_from_nir(nir.read(tmp_path / "a.nir"))
-    np.testing.assert_array_equal(spikes_of_import(torch, theirs, x), learner.run(x).outputs)
+    spikes = spikes_of_import(torch, theirs, x)
+    np.testing.assert_array_equal(spikes, learner.run(x).outputs)
+    assert np.sum(spikes) > 20
 
 
 def test_the_default_reset_goes_back_as_the_manual_says(torch, snn, x, tmp_path, monkeypatch):
