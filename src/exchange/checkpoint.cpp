@@ -170,7 +170,7 @@ Learner Checkpoint::restore(const DeviceOptions& device,
   Snapshot foreign = learner.extras();
   erase_entries(foreign, kRecipePrefix);
   erase_entries(foreign, kRunPrefix);
-  learner.set_extras(std::move(foreign));
+  learner.set_extras(foreign);
   return learner;
 }
 
@@ -215,7 +215,7 @@ void attach(Learner& learner, const Checkpoint& checkpoint) {
   Snapshot content = content_of(checkpoint);
   content.text[kModelDigestKey] = digest(now.text.at("model"));
   content.text[kLearnerDigestKey] = learner_digest(now);
-  learner.set_extras(std::move(content));
+  learner.set_extras(content);
 }
 
 std::optional<double> binning_dt(const Learner& learner) {

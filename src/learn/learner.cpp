@@ -185,10 +185,15 @@ Snapshot Learner::snapshot() const {
 
 const Snapshot& Learner::extras() const { return impl_->extras; }
 
-void Learner::set_extras(Snapshot entries) {
-  std::erase_if(entries.text, [](const auto& entry) { return is_learners_text(entry.first); });
-  std::erase_if(entries.tensors, [](const auto& entry) { return is_learners_tensor(entry.first); });
-  impl_->extras = std::move(entries);
+void Learner::set_extras(const Snapshot& entries) {
+  Snapshot extras;
+  for (const auto& [name, text] : entries.text) {
+    if (!is_learners_text(name)) extras.text.emplace(name, text);
+  }
+  for (const auto& [name, tensor] : entries.tensors) {
+    if (!is_learners_tensor(name)) extras.tensors.emplace(name, tensor);
+  }
+  impl_->extras = std::move(extras);
 }
 
 Result Learner::run(const Input& inputs, const CallOptions& options) {

@@ -144,7 +144,7 @@ class Learner {
   /// was made from, and go into each that it makes.
   const Snapshot& extras() const;
   /// Skips any entry under a name that a learner itself uses.
-  void set_extras(Snapshot entries);
+  void set_extras(const Snapshot& entries);
 
   const CompileOptions& options() const;
   /// One sample's input and output at one step.

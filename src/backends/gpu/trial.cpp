@@ -15,6 +15,7 @@
 
 #include "backends/cpu/device.h"
 #include "base/dispatch.h"
+#include "events/kernels/kernels.h"
 #include "spiketrace/base/random.h"
 
 namespace spiketrace::gpu {
@@ -207,7 +208,7 @@ class Trial {
   }
 
   static std::int64_t place_of_bit(const RowFormat& format, std::int64_t entry) {
-    const std::int64_t bits_in_run = (format.inner + 63) / 64 * 64;
+    const std::int64_t bits_in_run = words_for(format.inner) * kWordBits;
     return entry / format.inner * bits_in_run + entry % format.inner;
   }
 

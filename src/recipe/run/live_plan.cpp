@@ -46,22 +46,24 @@ void adapt_to_stream(Recipe& recipe, const Sources& sources, bool resumes) {
     recipe.optimizer.update_every = kStepsBetweenUpdates;
 }
 
-/// The shape of the values that a saved model's own loss takes, if it keeps one and it takes
-/// values.
-std::optional<Dims> saved_value_dims(const SavedModel& saved, const LiveOptions& options) {
-  const std::optional<StepLoss> loss = saved.checkpoint.step().loss;
-  if (saved.recipe.loss || !loss || loss->classes > 0) return std::nullopt;
+/// The step of a saved model that has a loss of its own, unless the recipe names another.
+std::optional<Step> step_with_own_loss(const std::optional<SavedModel>& saved) {
+  if (!saved || saved->recipe.loss) return std::nullopt;
+  Step step = saved->checkpoint.step();
+  if (!step.loss) return std::nullopt;
+  return step;
+}
+
+/// The shape of the values that a saved model's own loss takes, if it takes values.
+std::optional<Dims> value_dims_of(const StepLoss& loss, const SavedModel& saved,
+                                  const LiveOptions& options) {
+  if (loss.classes > 0) return std::nullopt;
   if (!options.classes.empty())
     fail(
         "the loss of {} takes values, and no class labels; leave --classes out, or set name under "
         "[loss] in a config",
         saved.checkpoint.file);
-  return loss->target_dims;
-}
-
-bool saved_loss_favours_largest(const SavedModel& saved) {
-  const Step step = saved.checkpoint.step();
-  return saved.recipe.loss || !step.loss || largest_output_is_prediction(step);
+  return loss.target_dims;
 }
 
 void require_one_target(const std::optional<Dims>& value_dims) {
@@ -133,7 +135,8 @@ LivePlan plan_stream(const Request& request, const LiveOptions& options, Observe
   } else if (saved) {
     learner = saved->checkpoint.restore(request.device, recipe.compile.rule);
   }
-  if (saved) value_dims = saved_value_dims(*saved, options);
+  const std::optional<Step> own = step_with_own_loss(saved);
+  if (own) value_dims = value_dims_of(*own->loss, *saved, options);
   const std::int64_t classes = settle_classes(recipe, options.classes);
   DatasetOptions reading = data_options(request, recipe);
   if (learner) reading.inputs = learner->input_dims();
@@ -156,7 +159,7 @@ LivePlan plan_stream(const Request& request, const LiveOptions& options, Observe
   }
   choose_loss(*learner, recipe, recipe.loss.value_or(data::TargetKind::labels));
   learner->set_optimizer(recipe.optimizer);
-  const bool predicts_class = !value_dims && (!saved || saved_loss_favours_largest(*saved));
+  const bool predicts_class = !value_dims && (!own || largest_output_is_prediction(*own));
   return {std::move(recipe),
           std::move(*learner),
           std::move(source),
