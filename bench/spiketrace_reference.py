@@ -1,9 +1,11 @@
 """The workloads in spiketrace, as ordinary user code."""
 
 import itertools
+import math
 from collections.abc import Callable
 from typing import Any
 
+import published
 from workload import LEARNING_RATE, MEMBRANE_LEAK, READOUT_LEAK, Gradient, Rule, Weights, Workload
 
 import spiketrace as st
@@ -52,7 +54,66 @@ class Gru(Net):
         return self.v.value
 
 
-MODELS = {"lif": Net, "two layers": TwoLayers, "convolutional": Convolutional, "gru": Gru}
+def two_gaussians(s: Any) -> Any:
+    def density(sigma: float) -> Any:
+        return st.exp(-0.5 / sigma**2 * s**2) * (1 / (sigma * math.sqrt(2 * math.pi)))
+
+    return 0.5 * (1.15 * density(0.5) - 0.3 * density(3))
+
+
+class Resonator(Net):
+    def step(self, x: Any) -> Any:
+        u, v, q, dt = self.u.value, self.v.value, self.q.value, published.RESONATOR_STEP
+        b = (st.sqrt(1 - (dt * self.omega) ** 2) - 1) / dt - abs(self.c) - q
+        current = x @ self.w_in + self.z.value @ self.w_rec
+        self.u.value = u + dt * (b * u - self.omega * v + current)
+        self.v.value = v + dt * (self.omega * u + b * v)
+        self.z.value = st.spike(self.u.value - 1 - q, two_gaussians)
+        self.q.value = published.REFRACTORY_LEAK * q + self.z.value
+        leak = st.exp(-1 / self.tau_out)
+        self.y.value = leak * self.y.value + (1 - leak) * (self.z.value @ self.w_out)
+        return self.y.value
+
+
+class Adaptive(Net):
+    def layer(self, number: int, x: Any) -> Any:
+        w_in, w_rec, bias, tau_u, tau_w, a, b, u, w, z = (
+            getattr(self, f"{name}{number}")
+            for name in ("w_in", "w_rec", "bias", "tau_u", "tau_w", "a", "b", "u", "w", "z")
+        )
+        alpha, beta = st.exp(-1 / tau_u), st.exp(-1 / tau_w)
+        p = alpha * u.value + (1 - alpha) * (x @ w_in + z.value @ w_rec + bias - w.value)
+        z.value = st.spike(p - 1, lambda s: 0.5 * st.exp(-5 * abs(s)))
+        u.value = p * (1 - st.detach(z.value))
+        drive = a * u.value + b * z.value
+        w.value = beta * w.value + (1 - beta) * published.ADAPTATION_GAIN * drive
+        return z.value
+
+    def step(self, x: Any) -> Any:
+        leak = published.ADAPTIVE_READOUT_LEAK
+        z = self.layer(2, self.layer(1, x))
+        self.y.value = leak * self.y.value + (1 - leak) * (z @ self.w_out)
+        return self.y.value
+
+
+class HodgkinHuxley(Net):
+    def hidden(self, x: Any) -> Any:
+        self.i.value = published.CURRENT_LEAK * self.i.value + x @ self.w_in
+        old = (state.value for state in (self.v, self.m, self.h, self.n))
+        new = published.hodgkin_huxley_step(st, *old, self.i.value, self.g_na, self.g_k)
+        self.v.value, self.m.value, self.h.value, self.n.value = new
+        return st.spike(0.02 * self.v.value - 1)
+
+
+MODELS = {
+    "lif": Net,
+    "two layers": TwoLayers,
+    "convolutional": Convolutional,
+    "gru": Gru,
+    "resonator": Resonator,
+    "adaptive": Adaptive,
+    "hodgkin-huxley": HodgkinHuxley,
+}
 
 
 def compile_for(workload: Workload, rule: Rule, **options: Any) -> st.Learner:
