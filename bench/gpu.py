@@ -7,7 +7,7 @@ import subprocess
 import sys
 
 from contestants import BPTT, D_RTRL, PP_PROP, Contestant
-from reference import compare
+from suite import compare
 from workload import make_workload
 
 import spiketrace as st
@@ -31,7 +31,7 @@ def main() -> None:
         parser.error("there is no GPU device; `spiketrace devices` says why")
     contestants = {
         f"spiketrace-{rule.name}": Contestant(
-            "spiketrace", rule, "spiketrace_reference", {"device": args.device}
+            "spiketrace", rule, "spiketrace_reference", {"device": args.device}, is_baseline=True
         )
         for rule in (BPTT, D_RTRL, PP_PROP)
     }
@@ -47,7 +47,9 @@ def main() -> None:
             print(f"{library} is not installed for this device, so it is left out")
     for batch, neurons in itertools.product(args.batch, args.neurons):
         print(f"\nbatch {batch}, {neurons} neurons, on {st.list_devices()[args.device]}")
-        compare(contestants, make_workload(batch, neurons), rounds=1)
+        _, agree = compare(contestants, make_workload(batch, neurons), rounds=5)
+        if not agree:
+            sys.exit("error: the results disagree, so the times mean nothing")
 
 
 if __name__ == "__main__":

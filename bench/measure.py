@@ -1,40 +1,82 @@
 """Times one contestant in a process of its own, so that no thread pool or cache is shared."""
 
 import importlib
-import multiprocessing
 import os
+import pickle
 import statistics
+import subprocess
+import sys
 import time
-from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO, Self
 
 import numpy as np
 from contestants import Contestant
 from workload import Weights, Workload
 
-MIN_CALLS, MIN_SECONDS = 5, 3.0
-
 
 @dataclass(frozen=True)
 class Measurement:
     seconds: float  # The median of the steady calls.
-    compile_seconds: float  # Set-up after import, plus the first call's excess over a steady one.
+    cold_seconds: float  # Set-up after import, and the first call.
     loss: float
     grads: Weights
     held_bytes: int  # By which the process has grown since before the first call.
 
+    @property
+    def set_up_seconds(self) -> float:
+        """Set-up, plus the first call's excess over a steady one."""
+        return self.cold_seconds - self.seconds
 
-def measure(contestant: Contestant, workload: Workload, quickly: bool = False) -> Measurement:
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
-        return process.submit(_measure_here, contestant, workload, quickly).result()
+
+class Process:
+    """A contestant that has been set up, and sleeps between its turns."""
+
+    def __init__(self, contestant: Contestant, workload: Workload) -> None:
+        environment = {
+            "XLA_FLAGS": contestant.xla_flags,
+            "JAX_PLATFORMS": contestant.settings.get("device", "cpu"),
+            "JAX_DEFAULT_MATMUL_PRECISION": "float32",  # On a GPU it would drop to 10 bits.
+        }
+        script = f"import sys; sys.path.insert(0, {str(Path(__file__).parent)!r})\n"
+        self._library = contestant.library
+        self._process = subprocess.Popen(
+            [contestant.python, "-c", script + "import measure; measure.serve()"],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            env=os.environ | environment | contestant.environment,
+        )
+        self._ask((contestant, workload))
+
+    def time(self, seconds: float) -> Measurement:
+        """Calls it for so long, and at least once."""
+        return self._ask(seconds)
+
+    def _ask(self, request: Any) -> Any:
+        try:
+            _send(request, self._process.stdin)
+            return pickle.load(self._process.stdout)
+        except (BrokenPipeError, EOFError):
+            sys.exit(f"error: {self._library}'s process ended with status {self._process.wait()}")
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._process.communicate()
 
 
-def _measure_here(contestant: Contestant, workload: Workload, quickly: bool) -> Measurement:
-    os.environ["XLA_FLAGS"] = contestant.xla_flags
-    os.environ["JAX_PLATFORMS"] = contestant.settings.get("device", "cpu")
-    os.environ["JAX_DEFAULT_MATMUL_PRECISION"] = "float32"  # On a GPU it would drop to 10 bits.
+def measure(contestant: Contestant, workload: Workload, seconds: float = 0.7) -> Measurement:
+    with Process(contestant, workload) as process:
+        return process.time(seconds)
+
+
+def serve() -> None:
+    """The other end of a Process."""
+    requests, replies = sys.stdin.buffer, os.fdopen(os.dup(1), "wb")
+    os.dup2(2, 1)  # What a library prints must not land among the replies.
+    contestant, workload = pickle.load(requests)
     module = importlib.import_module(contestant.module)
 
     start = time.perf_counter()
@@ -42,20 +84,23 @@ def _measure_here(contestant: Contestant, workload: Workload, quickly: bool) -> 
     resident = _resident_bytes()
     gradient()
     cold = time.perf_counter() - start
+    _send(None, replies)
 
-    times: list[float] = []
-    while len(times) < (1 if quickly else MIN_CALLS) or sum(times) < (
-        0.7 if quickly else MIN_SECONDS
-    ):
-        start = time.perf_counter()
-        loss, grads = gradient()
-        times.append(time.perf_counter() - start)
-    steady = statistics.median(times)
-    # The last call's results are the ones checked: state leaking between calls would show in them.
-    held = _resident_bytes() - resident
-    return Measurement(
-        steady, cold - steady, loss, {k: _on_host(g) for k, g in grads.items()}, held
-    )
+    while requests.peek(1):
+        seconds, times = pickle.load(requests), []
+        while not times or sum(times) < seconds:
+            start = time.perf_counter()
+            loss, grads = gradient()
+            times.append(time.perf_counter() - start)
+        # The last call's results are the ones checked: state leaking between calls would show.
+        held = _resident_bytes() - resident
+        grads = {name: _on_host(grad) for name, grad in grads.items()}
+        _send(Measurement(statistics.median(times), cold, loss, grads, held), replies)
+
+
+def _send(message: Any, pipe: BinaryIO) -> None:
+    pickle.dump(message, pipe, protocol=4)  # Later ones tie arrays to a version of NumPy.
+    pipe.flush()
 
 
 def _on_host(array: Any) -> np.ndarray:

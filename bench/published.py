@@ -33,7 +33,9 @@ MILLISECONDS, CURRENT_LEAK = 0.1, 0.95
 def data_folder() -> Path:
     folder = Path(os.environ.get("SPIKETRACE_DATA", Path(__file__).parents[2] / "shared/data"))
     if not folder.is_dir():
-        raise SystemExit(f"there is no {folder}; set SPIKETRACE_DATA to a folder with mnist and ecg")
+        raise SystemExit(
+            f"there is no {folder}; set SPIKETRACE_DATA to a folder with mnist and ecg"
+        )
     return folder
 
 

@@ -57,7 +57,7 @@ def sweep(axes: list[str]) -> list[dict[str, Any]]:
             steps, batch = workload.spikes.shape[:2]
             work = steps * batch * sum(w.size for w in workload.weights.values())
             for rule in RULES:
-                ours = measure(CONTESTANTS[f"spiketrace-{rule}"], workload, quickly=True)
+                ours = measure(CONTESTANTS[f"spiketrace-{rule}"], workload)
                 point = {
                     "axis": axis,
                     "value": value,
@@ -67,7 +67,7 @@ def sweep(axes: list[str]) -> list[dict[str, Any]]:
                 }
                 if rule == "pp_prop" or work <= MOST_TRACE_WORK:
                     peer = min(
-                        (measure(c, workload, quickly=True) for c in peers_for(rule, workload)),
+                        (measure(c, workload) for c in peers_for(rule, workload)),
                         key=lambda found: found.seconds,
                     )
                     point |= {"ratio": peer.seconds / ours.seconds, "gap": gap(ours, peer)}
@@ -88,9 +88,7 @@ def compare_threads() -> None:
 
         def milliseconds(threads: int, ours: Contestant = ours) -> float:
             contestant = replace(ours, settings={"threads": threads})
-            return 1e3 * min(
-                measure(contestant, make_workload(), quickly=True).seconds for _ in range(3)
-            )
+            return 1e3 * min(measure(contestant, make_workload()).seconds for _ in range(3))
 
         one, two = milliseconds(1), milliseconds(2)
         neighbour = multiprocessing.Process(target=spin, daemon=True)

@@ -79,18 +79,3 @@ def make_workload(
     return Workload(
         spikes, labels, weights | {"w_out": normal(neurons, CLASSES, gain=1)}, states, model
     )
-
-
-def simulate(workload: Workload) -> tuple[float, float]:
-    """Returns the loss and the fraction of hidden neurons that spike in a step, in float64."""
-    w_in, w_rec, w_out = (workload.weights[k].astype(float) for k in ("w_in", "w_rec", "w_out"))
-    batch, neurons = len(workload.labels), len(w_rec)
-    v, z, y = np.zeros((batch, neurons)), np.zeros((batch, neurons)), np.zeros((batch, CLASSES))
-    loss = activity = 0.0
-    for x in workload.spikes:
-        v = MEMBRANE_LEAK * v + x @ w_in + z @ w_rec - z
-        z = (v > 1).astype(float)
-        y = READOUT_LEAK * y + z @ w_out
-        loss += np.mean(np.logaddexp.reduce(y, axis=1) - y[np.arange(batch), workload.labels])
-        activity += z.mean()
-    return float(loss / STEPS), float(activity / STEPS)

@@ -1,19 +1,26 @@
 """The spike and the loss of the peers that run on JAX."""
 
+from collections.abc import Callable
+
 import jax
 import jax.numpy as jnp
 import optax
 
-
-@jax.custom_jvp
-def spike(u: jax.Array) -> jax.Array:
-    return (u > 0).astype(u.dtype)
+Elementwise = Callable[[jax.Array], jax.Array]
 
 
-@spike.defjvp
-def _surrogate(primals: tuple[jax.Array], tangents: tuple[jax.Array]) -> tuple[jax.Array, ...]:
-    (u,), (du,) = primals, tangents
-    return spike(u), du / (1 + 5 * jnp.abs(u)) ** 2
+def spike_with(slope: Elementwise) -> Elementwise:
+    """The step function, with a surrogate derivative."""
+
+    @jax.custom_jvp
+    def step(u: jax.Array) -> jax.Array:
+        return (u > 0).astype(u.dtype)
+
+    step.defjvps(lambda du, _, u: du * slope(u))
+    return step
+
+
+spike = spike_with(lambda u: 1 / (1 + 5 * jnp.abs(u)) ** 2)
 
 
 def cross_entropy(logits: jax.Array, labels: jax.Array) -> jax.Array:
