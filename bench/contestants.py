@@ -69,7 +69,9 @@ def _floors(*rules: Rule) -> Contestants:
     found = {}
     for rule in rules:
         floor = Contestant("numpy", rule, "floor_reference", {"threads": 2})
-        found[_named("floor", rule)] = replace(floor, is_checked_in_float64=True)
+        found[_named("floor", rule)] = replace(
+            floor, environment={"OMP_PROC_BIND": "true"}, is_checked_in_float64=True
+        )
         found[_named("floor", rule) + ONE_THREAD] = floor.with_settings(threads=1)
     return found
 

@@ -90,7 +90,7 @@ def adaptive(batch: int = 64, neurons: int = 36, steps: int = 1300) -> Workload:
 
 
 def hodgkin_huxley(batch: int = 16, neurons: int = 128, steps: int = 500) -> Workload:
-    """Voltages are in millivolts from rest. The conductances of sodium and potassium are learned."""
+    """Voltages are in millivolts from rest. The sodium and potassium conductances are learned."""
     rng = np.random.default_rng(0)
     weights = {
         "w_in": rng.normal(0.015, 3 / np.sqrt(INPUTS), (INPUTS, neurons)),

@@ -114,16 +114,12 @@ def take_turns(contestants: dict[str, Contestant], workload: Workload, rounds: i
     return best
 
 
-def check_in_float64(
-    contestants: dict[str, Contestant], workload: Workload, true_loss: float
-) -> bool:
-    """The floors and JAX are written apart from the model, so they are also held to nine digits."""
+def in_float64(contestants: dict[str, Contestant]) -> dict[str, Contestant]:
+    """The floors and JAX, with ours of the same rules, are also held to nine digits."""
     others = {name: c for name, c in contestants.items() if c.is_checked_in_float64}
     rules = {c.rule for c in others.values()}
-    ours = {n: c for n, c in contestants.items() if c.is_baseline and c.rule in rules}
-    doubled = {name: c.with_settings(dtype="float64") for name, c in (ours | others).items()}
-    results = {name: measure(c, workload, seconds=0) for name, c in doubled.items()}
-    return check_agreement(results, doubled, true_loss, "float64")
+    ours = {name: c for name, c in contestants.items() if c.is_baseline and c.rule in rules}
+    return {name: c.with_settings(dtype="float64") for name, c in (ours | others).items()}
 
 
 def compare(
@@ -134,8 +130,12 @@ def compare(
     print("active in a step:", ", ".join(f"{share:.1%}" for share in activity), flush=True)
     results = take_turns(contestants, workload, rounds)
     print_table(results, contestants)
-    in_float32 = check_agreement(results, contestants, true_loss, "float32")
-    return results, check_in_float64(contestants, workload, true_loss) and in_float32
+    doubled = in_float64(contestants)
+    precise = {name: measure(c, workload, seconds=0) for name, c in doubled.items()}
+    are_proven = check_agreement(precise, doubled, true_loss, "float64")
+    proven = list(doubled.values()) if are_proven else []
+    agree = check_agreement(results, contestants, true_loss, "float32", proven)
+    return results, are_proven and agree
 
 
 def main() -> None:

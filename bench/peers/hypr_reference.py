@@ -5,7 +5,7 @@ with no window, and so lacks the product with the recurrent matrix that a window
 differs within the hidden layers: the recurrent traces take this step's spikes, for instance. So:
 
 - On the resonator, the loss and the readout's gradients are checked against ours.
-- Its SE-adLIF adapts to the spike of the step before, which is another model. Only time is compared.
+- Its SE-adLIF adapts to the spike of the step before, so it is another model, and is only timed.
 """
 
 import sys
