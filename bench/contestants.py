@@ -14,7 +14,7 @@ WINDOW_1 = Rule("d_rtrl", window=1)
 WINDOW_25 = Rule("d_rtrl", window=25)
 
 FAST_MATH = "--xla_cpu_enable_fast_math=true"
-# With its YNNPACK fusions, XLA runs the vmapped D-RTRL step several times slower.
+# XLA's YNNPACK fusions speed up some models, and slow down others.
 NO_YNNPACK = "--xla_cpu_experimental_ynn_fusion_type="
 WIDE_VECTORS = "--xla_cpu_prefer_vector_width=512"
 # XLA allocates its tape anew in each call. This makes glibc keep the pages, and use huge ones.
@@ -97,7 +97,7 @@ def _on_request(contestant: Contestant, **changes: Any) -> Contestant:
 # Each peer has the fastest settings we found, except "untuned": what a user gets without searching.
 _BRAINTRACE_LIF = {
     "braintrace-pp_prop": _braintrace(PP_PROP, FAST_MATH, stacked=True),
-    "braintrace-d_rtrl": _braintrace(D_RTRL, NO_YNNPACK, vmap=True, fast_solve=False),
+    "braintrace-d_rtrl": _braintrace(D_RTRL, FAST_MATH, WIDE_VECTORS, vmap=True, fast_solve=False),
 }
 _BRAINTRACE_GRU = {
     "braintrace-pp_prop": _braintrace(PP_PROP, FAST_MATH, WIDE_VECTORS, unroll=2),
