@@ -1,6 +1,24 @@
 #include "compiler/block_graph.h"
 
+#include <algorithm>
+
 namespace spiketrace {
+namespace {
+
+Expr on_new_operands(Expr x, const std::vector<Expr>& now) {
+  if (std::ranges::all_of(x->operands, [&](NodeId id) { return now[id].id == id; })) return x;
+  Node node = (*x.graph)[x.id];
+  std::vector<Expr> operands;
+  for (NodeId& operand : node.operands) {
+    // A simpler value may be the same in every row.
+    operands.push_back(expand(now[operand], (*x.graph)[operand].rate));
+    operand = operands.back().id;
+  }
+  const bool has_builder = node.op != Op::trace && node.op != Op::outer && node.op != Op::total;
+  return has_builder ? rebuild(node, operands) : Expr{x.graph, x.graph->add(node)};
+}
+
+}  // namespace
 
 Expr BlockGraph::open(Direction direction, Expr initial) {
   recurrences.push_back({direction, initial.id});
@@ -25,6 +43,22 @@ Expr BlockGraph::sum_over_steps(Expr x) {
   const Expr sum = open(Direction::backward, x.like(0));
   close(sum, sum + x);
   return last(sum);
+}
+
+void BlockGraph::rewrite(const Rewrite& replacement) {
+  const std::vector<bool> is_live = live();
+  const std::size_t old_recurrences = recurrences.size();
+  std::vector<Expr> now(is_live.size());
+  for (NodeId id = 0; id < std::ssize(is_live); ++id) {
+    now[id] = {&graph, id};
+    if (!is_live[id]) continue;
+    const Expr replaced = replacement(now[id], now);
+    now[id] = replaced ? replaced : on_new_operands(now[id], now);
+  }
+  for (std::size_t i = 0; i < old_recurrences; ++i)
+    recurrences[i].next = now[recurrences[i].next].id;
+  for (Output& output : outputs) output.node = expand(now[output.node], graph[output.node].rate).id;
+  for (NodeId& effect : effects) effect = now[effect].id;
 }
 
 std::vector<bool> BlockGraph::live() const {

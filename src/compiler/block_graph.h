@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -39,6 +40,12 @@ class BlockGraph {
   Expr last(Expr carried_in);
   /// Each sample's sum of x over the block's steps.
   Expr sum_over_steps(Expr x);
+
+  /// Gives the new value of a node, or none to keep its operation. `now` has the new values of the
+  /// nodes before it.
+  using Rewrite = std::function<Expr(Expr node, const std::vector<Expr>& now)>;
+  /// Replaces live nodes, and all that is computed from them.
+  void rewrite(const Rewrite& replacement);
 
   /// Marks what the outputs and effects need, through recurrences too.
   std::vector<bool> live() const;

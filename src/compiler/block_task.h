@@ -39,6 +39,8 @@ struct BlockTask {
   Goal goal = Goal::outputs;
   /// The input is all zeros and ones, and comes as bits.
   bool binary_input = false;
+  /// Each state that the step sets to zeros and ones holds only those on entry, too.
+  bool binary_states = false;
   /// False where the traces on entry are zero.
   bool reads_traces = false;
   /// False where nothing follows the block.

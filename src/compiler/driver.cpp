@@ -22,6 +22,7 @@
 #include "compiler/lowering/in_place.h"
 #include "compiler/lowering/legalize.h"
 #include "compiler/lowering/schedule.h"
+#include "compiler/lowering/simplify.h"
 
 namespace spiketrace {
 namespace {
@@ -63,7 +64,10 @@ constexpr std::array<CompilerPass<Analysis>, 5> kAnalysisPasses{{
      list_memory},
 }};
 
-constexpr std::array<CompilerPass<Lowering>, 4> kLoweringPasses{{
+constexpr std::array<CompilerPass<Lowering>, 5> kLoweringPasses{{
+    {"simplify", "takes out of the derivatives what nobody would compute by hand",
+     [](Lowering& now) { simplify_block(now.block); },
+     [](const Lowering& now) { return list_block(now.block); }},
     {"legalize", "rewrites the graph in the terms that kernels have",
      [](Lowering& now) { now.block = legalize(now.block, now.binary_input); },
      [](const Lowering& now) { return list_block(now.block); }},
@@ -90,6 +94,7 @@ BlockTask task_in_mid_stream(const LearningRule& rule) {
   using Goal = BlockTask::Goal;
   return {.goal = rule.follows_modulator() ? Goal::outputs : Goal::given_gradient,
           .binary_input = true,
+          .binary_states = true,
           .reads_traces = true,
           .writes_traces = true};
 }

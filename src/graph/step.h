@@ -65,6 +65,10 @@ struct StepLoss {
 
 /// One time step of a model, and perhaps of its loss.
 struct Step {
+  /// Whether a state that could hold any real is only ever set to zeros and ones.
+  bool stores_spikes(const StepState& state) const {
+    return state.domain == Domain::real && graph[state.next].domain == Domain::binary;
+  }
   Graph graph;
   std::vector<StepParameter> parameters;
   std::vector<StepState> states;

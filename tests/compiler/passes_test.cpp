@@ -80,8 +80,9 @@ TEST_F(Passes, AreListedInOrderUnderEveryRule) {
       names.push_back(pass.name);
       EXPECT_THAT(pass.text, Not(IsEmpty())) << rule << ", " << pass.name;
     }
-    EXPECT_THAT(names, ElementsAre("step", "groups", "diagnose", "exactness", "parameters",
-                                   "memory", "rule", "legalize", "schedule", "emit", "in-place"));
+    EXPECT_THAT(names,
+                ElementsAre("step", "groups", "diagnose", "exactness", "parameters", "memory",
+                            "rule", "simplify", "legalize", "schedule", "emit", "in-place"));
   }
 }
 
@@ -161,6 +162,47 @@ TEST_F(Passes, NothingIsSweptForTheEffectOfAStateOnOneThatItDoesNotFeed) {
   // The signals of both states, and three of the four ways from an old state to a new one.
   EXPECT_THAT(split(after("rule"), '\n'),
               testing::Contains(HasSubstr(", backward: ")).Times(2 + 3));
+}
+
+TEST_F(Passes, AnOscillatorsEulerStepCostsBackwardsWhatItDoesByHand) {
+  const Param omega = model.param("omega", {8});
+  const State u = model.state("u", {8});
+  model.body = [&](const Value& x) {
+    const Value old = u.value();
+    u.set(old + 0.1 * (matmul(x, w_in) - 2 * old - detach(omega) * v.value()));
+    v.set(v.value() + 0.1 * (detach(omega) * old - 2 * v.value()));
+    return u.value();
+  };
+  // One to add the output's cotangent, one for the input's, and four for a matrix of 2 by 2.
+  EXPECT_THAT(kernels("sweep, backward", {"bptt"}), ElementsAre(HasSubstr("# 6 operations")));
+  const std::string program = after("in-place", {"bptt"});
+  EXPECT_THAT(program.substr(program.find("sweep, backward")), Not(HasSubstr("omega")));
+}
+
+TEST_F(Passes, ASpikeKeptAsAStateIsMultipliedAsBitsAndItsZeroColumnIsNotSwept) {
+  const Param w_rec = model.param("w_rec", {8, 8});
+  const State z = model.state("z", {8});
+  model.body = [&](const Value& x) {
+    v.set(0.9 * v.value() + matmul(x, w_in) + matmul(z.value(), w_rec));
+    z.set(spike(v.value() - 1));
+    return z.value();
+  };
+  EXPECT_THAT(after("in-place"), Not(HasSubstr(" at b")));
+  // v's signal, the effect of v on each new state, and the 1 with which z's row starts.
+  const std::string program = after("in-place");
+  EXPECT_THAT(split(program.substr(program.find("sweep, backward")), '\n'),
+              testing::Contains(StartsWith("  carry")).Times(4));
+}
+
+TEST_F(Passes, TheLoopsTurnRoundOnce) {
+  const Param w_out = model.param("w_out", {8, 3});
+  const State y = model.state("y", {3});
+  model.body = [&](const Value& x) {
+    y.set(0.8 * y.value() + matmul(fire(matmul(x, w_in)), w_out));
+    return y.value();
+  };
+  EXPECT_THAT(headings(), testing::Contains("sweep, backward").Times(1));
+  EXPECT_EQ(headings().end()[-2], "sweep, backward");
 }
 
 TEST_F(Passes, EachSiteShowsItsKindOfTrace) {

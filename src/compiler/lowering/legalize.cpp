@@ -52,6 +52,11 @@ class Legalizer {
  private:
   Expr add(const Node& node) { return {&result_.graph, result_.graph.add(node)}; }
 
+  bool is_always_binary(const Recurrence& recurrence) const {
+    return source_.graph[recurrence.initial].domain == Domain::binary &&
+           source_.graph[recurrence.next].domain == Domain::binary;
+  }
+
   Expr translate(Node node) {
     std::vector<Expr> x;
     for (const NodeId operand : node.operands) {
@@ -63,13 +68,14 @@ class Legalizer {
       case Op::port:
         return binary_input_ && node.name == ports::kInput ? input_from_bits(node) : add(node);
       case Op::carried:
+        if (is_always_binary(source_.recurrences[node.index])) node.domain = Domain::binary;
         if (!source_.recurrences[node.index].packed) return add(node);
         node.inner = node.width;
         return unpacked(add(node));
       case Op::view: return view_of_spikes(x[0], node.layout);
       case Op::plastic: x[1] = all_bits(x[1]); return rebuild(node, x);
       case Op::elementwise: return translate_elementwise(node.opcode, x);
-      case Op::total: return total(x[0]->rate == Rate::step ? result_.sum_over_steps(x[0]) : x[0]);
+      case Op::total: return total(x[0]);
       case Op::product:
         if (!node.connection) {
           x[1] = add(
@@ -142,6 +148,13 @@ class Legalizer {
     return add_distinct(Op::elementwise, rate, expand({&result_.graph, id}, rate).id);
   }
 
+  /// A dense product that handed on its own result could not be hoisted, even if it is on no cycle.
+  NodeId claim_next(NodeId id) {
+    const Expr next{&result_.graph, id};
+    if (next->op != Op::product || next->connection) return claim(id, Rate::step);
+    return add_distinct(Op::elementwise, Rate::step, expand(next, Rate::step).id);
+  }
+
   void give_each_result_a_node() {
     const std::vector<bool> live = result_.live();
     std::vector<int> uses(live.size());
@@ -156,7 +169,7 @@ class Legalizer {
 
     for (std::size_t i = 0; i < is_carried.size(); ++i) {
       NodeId& next = result_.recurrences[i].next;
-      next = is_carried[i] ? claim(next, Rate::step) : -1;
+      next = is_carried[i] ? claim_next(next) : -1;
     }
     for (const Output& output : std::exchange(result_.outputs, {})) {
       if (output.accumulates) {

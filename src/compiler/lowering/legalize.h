@@ -4,13 +4,12 @@
 
 namespace spiketrace {
 
-/// Rewrites a differentiated graph into the terms that kernels have. Afterwards:
+/// Rewrites a simplified graph into the terms that kernels have. Afterwards:
 ///
 ///  - spikes are comparisons, detach marks are gone, and multiply-adds are fused;
 ///  - a product, outer product or trace begins with two operands, x's bits and x's values, where
 ///    the literal 1 stands for values that are all 1, and a dense matrix is in panels;
 ///  - plasticity's spikes and packed recurrences are bits;
-///  - no total runs over steps;
 ///  - each output and each recurrence's next value is a node of its own, which can be computed
 ///    straight into its place.
 ///

@@ -33,8 +33,8 @@
 namespace spiketrace {
 namespace {
 
-/// Reading a tape costs about as much as this many additions.
-constexpr int kMostRecomputed = 4;
+/// Writing and reading a tape costs at least as much as this many additions.
+constexpr int kMostRecomputed = 8;
 
 using Order = Sweep::Order;
 
@@ -64,9 +64,10 @@ class Scheduler {
     find_dependencies();
     tie_readers_to_plastic_weights();
     assign_stages();
+    delay_hoisted_nodes();
     assign_levels();
-    find_recomputed();
     sink_to_first_readers();
+    find_recomputed();
     return {std::move(slots_), std::move(placed_), std::move(recomputed_)};
   }
 
@@ -146,18 +147,54 @@ class Scheduler {
     return std::nullopt;
   }
 
+  /// Backward sweeps wait for the last forward one that does not need them. So the loops turn round
+  /// once, and the backward recurrences of one neuron meet in one kernel.
   void assign_stages() {
-    for (const std::vector<NodeId>& component : strong_components(dependencies_)) {
-      if (!live_[component.front()]) continue;
-      int stage = Slot::kSetup;
+    const std::vector<std::vector<NodeId>> components = strong_components(dependencies_);
+    std::vector<bool> needs_backward(graph_.size());
+    for (const std::vector<NodeId>& component : components) {
+      bool needs = order_for(component) == Order::backward;
       for (const NodeId id : component) {
-        stage = std::max(stage, first_stage(graph_[id]));
-        for (const NodeId needed : dependencies_[id]) stage = std::max(stage, slots_[needed].stage);
+        for (const NodeId needed : dependencies_[id]) needs = needs || needs_backward[needed];
       }
-      if (const std::optional<Order> order = order_for(component)) {
-        while (order_of(stage) != *order) ++stage;
+      for (const NodeId id : component) needs_backward[id] = needs;
+    }
+    int turning_stage = Slot::kFirstSweep;
+    for (const std::vector<NodeId>& component : components) {
+      if (!live_[component.front()] || needs_backward[component.front()]) continue;
+      const int stage = assign_stage(component, Slot::kSetup);
+      if (stage < Slot::kPerSample) turning_stage = std::max(turning_stage, stage);
+    }
+    for (const std::vector<NodeId>& component : components) {
+      if (live_[component.front()] && needs_backward[component.front()])
+        assign_stage(component, turning_stage);
+    }
+  }
+
+  int assign_stage(const std::vector<NodeId>& component, int stage) {
+    for (const NodeId id : component) {
+      stage = std::max(stage, first_stage(graph_[id]));
+      for (const NodeId needed : dependencies_[id]) stage = std::max(stage, slots_[needed].stage);
+    }
+    if (const std::optional<Order> order = order_for(component)) {
+      while (order_of(stage) != *order) ++stage;
+    }
+    for (const NodeId id : component) slots_[id].stage = stage;
+    return stage;
+  }
+
+  /// What depends on the ports alone, such as a label's one-hot row, would run first and wait on a
+  /// tape. It goes to the last sweep in any order before its first reader.
+  void delay_hoisted_nodes() {
+    std::vector<int> first_reader(graph_.size(), Slot::kFinish);
+    for (NodeId id = graph_.size() - 1; id >= 0; --id) {
+      int& stage = slots_[id].stage;
+      if (stage == Slot::kFirstSweep && first_reader[id] < Slot::kPerSample) {
+        stage = first_reader[id];
+        while (order_of(stage) != Order::any) --stage;
       }
-      for (const NodeId id : component) slots_[id].stage = stage;
+      for (const NodeId needed : dependencies_[id])
+        first_reader[needed] = std::min(first_reader[needed], stage);
     }
   }
 
@@ -180,29 +217,6 @@ class Scheduler {
     }
   }
 
-  /// Marks what is a few cheap operations away from values that are in memory anyway: shared ones,
-  /// and those of the recurrences. A spike is one, so a backward sweep needs only the voltages.
-  void find_recomputed() {
-    constexpr int kTooCostly = kMostRecomputed + 1;
-    std::vector<int> cost(graph_.size(), kTooCostly);
-    for (NodeId id = 0; id < graph_.size(); ++id) {
-      const Node& node = graph_[id];
-      if (node.rate == Rate::shared || node.op == Op::carried || hands_on_[id]) {
-        cost[id] = 0;
-        continue;
-      }
-      if (node.op != Op::elementwise || node.rate != Rate::step || is_costly(node.opcode)) continue;
-      int operations = 1;
-      for (std::size_t k = 0; k < node.operands.size(); ++k) {
-        const Source source = source_of(graph_, id, k);
-        const bool needs_own_tape = source.splat && graph_[source.node].rate != Rate::shared;
-        operations += needs_own_tape ? kTooCostly : cost[source.node];
-      }
-      cost[id] = std::min(operations, kTooCostly);
-      recomputed_[id] = operations <= kMostRecomputed;
-    }
-  }
-
   /// Moves each value that need not be in memory to its first reader.
   void sink_to_first_readers() {
     constexpr Slot kUnread{Slot::kFinish, std::numeric_limits<int>::max()};
@@ -211,12 +225,57 @@ class Scheduler {
       const Node& node = graph_[id];
       if (!live_[id] || node.operands.empty()) continue;
       if (!stored_[id]) slots_[id] = needed_by[id];
-      placed_[id] = stored_[id] || !recomputed_[id];
       for (std::size_t k = 0; k < node.operands.size(); ++k) {
         const Source source = source_of(graph_, id, k);
         const Slot latest{slots_[id].stage, slots_[id].level - levels_between(id, source)};
         needed_by[source.node] = std::min(needed_by[source.node], latest);
       }
+    }
+  }
+
+  /// Marks the nodes that are read in a later stage than their own, once the forward sweeps are
+  /// over.
+  std::vector<bool> find_read_later() const {
+    int last_forward = Slot::kSetup;
+    for (NodeId id = 0; id < graph_.size(); ++id) {
+      if (hands_on_[id] == Direction::forward)
+        last_forward = std::max(last_forward, slots_[id].stage);
+    }
+    std::vector<bool> is_read_later(graph_.size());
+    for (NodeId id = 0; id < graph_.size(); ++id) {
+      if (slots_[id].stage <= last_forward) continue;
+      for (const NodeId needed : dependencies_[id]) {
+        if (slots_[needed].stage < slots_[id].stage) is_read_later[needed] = true;
+      }
+    }
+    return is_read_later;
+  }
+
+  /// Marks what is a few cheap operations away from values that are in memory anyway: shared ones,
+  /// those of the recurrences, and those on tapes. A spike is one, so a backward sweep needs only
+  /// the voltages.
+  void find_recomputed() {
+    constexpr int kTooCostly = kMostRecomputed + 1;
+    const std::vector<bool> is_read_later = find_read_later();
+    std::vector<int> cost(graph_.size(), kTooCostly);
+    for (NodeId id = 0; id < graph_.size(); ++id) {
+      const Node& node = graph_[id];
+      if (!live_[id]) continue;
+      const bool is_cheap =
+          node.op == Op::elementwise && node.rate == Rate::step && !is_costly(node.opcode);
+      // A state's old and new values share a tape, so only a spike is worth computing again.
+      const bool is_on_tape = hands_on_[id] && node.domain != Domain::binary;
+      int operations = is_cheap && !is_on_tape ? 1 : kTooCostly;
+      for (std::size_t k = 0; is_cheap && k < node.operands.size(); ++k) {
+        const Source source = source_of(graph_, id, k);
+        const bool needs_own_tape = source.splat && graph_[source.node].rate != Rate::shared;
+        operations += needs_own_tape ? kTooCostly : cost[source.node];
+      }
+      recomputed_[id] = operations <= kMostRecomputed;
+      placed_[id] = !node.operands.empty() && (stored_[id] || !recomputed_[id]);
+      const bool is_in_memory =
+          node.rate == Rate::shared || node.op == Op::carried || hands_on_[id] || is_read_later[id];
+      if (recomputed_[id] || is_in_memory) cost[id] = recomputed_[id] ? operations : 0;
     }
   }
 

@@ -7,12 +7,14 @@ namespace spiketrace {
 namespace {
 
 /// Recurrence i is state i. It starts from one port, and its last value goes to another.
-void carry_states(BlockGraph& block, const Step& step) {
+void carry_states(BlockGraph& block, const Step& step, const BlockTask& task) {
   for (const StepState& state : step.states) {
     const std::string name = ports::kStatePrefix + state.path;
     const std::int64_t width = state.initial.size();
+    const bool is_binary = task.binary_states && step.stores_spikes(state);
     const NodeId entry = block.graph.add({.op = Op::port,
                                           .rate = Rate::sample,
+                                          .domain = is_binary ? Domain::binary : Domain::real,
                                           .width = width,
                                           .inner = state.packed ? width : 0,
                                           .name = name});
@@ -52,7 +54,7 @@ Derivatives loss_cotangents(Graph& graph, const Step& step, const BlockTask& tas
 BlockGraph apply_rule(const RuleAxes& rule, const Analysis& analysis, const Step& step,
                       const BlockTask& task) {
   BlockGraph block{step.graph};
-  carry_states(block, step);
+  carry_states(block, step, task);
   add_wanted_outputs(block, step, task);
   if (!task.wants_gradient() && !task.writes_traces) return block;
 
