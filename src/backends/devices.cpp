@@ -48,7 +48,7 @@ std::shared_ptr<gpu::Driver> open_driver(const GpuKind& kind, const std::string&
 
 std::vector<DeviceInfo> list_devices() {
   std::vector<DeviceInfo> devices{
-      {"cpu", fmt::format("{} cores, {}", available_cores(), cpu::instruction_set())}};
+      {"cpu", fmt::format("{} cores, {}", available_cores(), cpu::describe_kernels())}};
   for (const GpuKind& kind : kGpuKinds) {
     try {
       for (const gpu::DriverInfo& info : kind.list())

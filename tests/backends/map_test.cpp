@@ -6,7 +6,7 @@
 #include "backends/maps.h"
 #include "base/dispatch.h"
 #include "spiketrace/base/random.h"
-#include "support/instruction_sets.h"
+#include "support/engines.h"
 
 namespace spiketrace::test {
 namespace {
@@ -34,7 +34,7 @@ kernel::Map random_map(Random& random, std::int32_t buffers) {
 
 TEST(Map, RandomProgramsAgreeWithALoop) {
   constexpr std::int32_t kBuffers = 5;
-  for_each_instruction_set([] {
+  for_each_engine([] {
     Random random;
     for (int round = 0; round < 200; ++round) {
       const kernel::Map map = random_map(random, kBuffers);
@@ -127,7 +127,7 @@ void check_sweeps(std::int64_t width, std::int64_t steps, Sweep::Order order) {
 }
 
 TEST(Map, JoinedRowsAndWholeBlocksAgreeWithALoop) {
-  for_each_instruction_set([] {
+  for_each_engine([] {
     for (const std::int64_t width : {1, 5, 16, 20, 33, 64, 70}) {
       for (const std::int64_t steps : {1, 7, 8, 17, 37}) {
         check_sweeps<float>(width, steps, Sweep::Order::forward);

@@ -13,8 +13,8 @@
 #include "backends/maps.h"
 #include "base/shared_library.h"
 #include "gpu/on_gpus.h"
+#include "support/engines.h"
 #include "support/files.h"
-#include "support/instruction_sets.h"
 
 namespace spiketrace::test {
 namespace {
@@ -133,7 +133,7 @@ Columns run_maps_as_c(const std::vector<kernel::Map>& maps, Columns buffers, DTy
 using EveryOpcode = InFolder;
 
 TEST_F(EveryOpcode, HoldsAtTheEdgesOnTheCpu) {
-  for_each_instruction_set([] { check_every_opcode_on({.threads = 1}); });
+  for_each_engine([] { check_every_opcode_on({.threads = 1}); });
 }
 
 TEST_F(EveryOpcode, HoldsAtTheEdgesInC) {

@@ -62,6 +62,24 @@ TYPED_TEST(Kernels, PackCompactAndUnpackAgreeWithALoop) {
   });
 }
 
+TEST(Bits, TransposingSquaresAgreesWithALoop) {
+  for_each_instruction_set([] {
+    Random random;
+    BitSquares squares{}, expected{};
+    for (std::int64_t k = 0; k < BitSquares::kCount; ++k) {
+      for (std::int64_t entry = 0; entry < kWordBits * kWordBits; ++entry) {
+        const std::int64_t row = entry / kWordBits, column = entry % kWordBits;
+        const auto bit = static_cast<Word>(random.below(2));
+        squares.words[row][k] |= bit << column;
+        expected.words[column][k] |= bit << row;
+      }
+    }
+    bit_kernels().transpose(squares);
+    for (std::int64_t row = 0; row < kWordBits; ++row)
+      EXPECT_THAT(squares.words[row], testing::ElementsAreArray(expected.words[row]));
+  });
+}
+
 TYPED_TEST(Kernels, SurveyFindsOneOddEntryAnywhere) {
   using T = TypeParam;
   for_each_instruction_set([] {

@@ -1,6 +1,7 @@
 #include "backends/cpu/array.h"
 
 #include <cstring>
+#include <utility>
 
 namespace spiketrace::cpu {
 
@@ -8,6 +9,11 @@ CpuArray::CpuArray(const ArrayShape& shape, MemoryUse& use) : Array(shape), memo
   const std::int64_t row = padded_row_bytes(shape.format, shape.dtype);
   std::byte* data = memory_.reserve(bytes_for(shape.samples, shape.steps, row));
   rows_ = {data, shape.steps * row, row};
+}
+
+void CpuArray::swap_rows(CpuArray& other) {
+  std::swap(memory_, other.memory_);
+  std::swap(rows_, other.rows_);
 }
 
 void CpuArray::clear() { std::memset(memory_.data(), 0, memory_.size()); }

@@ -13,6 +13,8 @@ class CpuArray final : public Array {
   void write(const Access& writer) override { writer(rows_); }
   void clear() override;
   const HostRows& rows() const { return rows_; }
+  /// With an array of the same shape.
+  void swap_rows(CpuArray& other);
 
  private:
   Memory memory_;

@@ -89,7 +89,10 @@ class Assembler {
         free_.push_back(slot_[operand]);
     }
     others.resize(2);
-    if (position == 1 && info_of(term.opcode).is(OpcodeInfo::kCommutes)) position = 0;
+    // Between 0 and -0, these two give their first operand.
+    const bool breaks_ties = term.opcode == Opcode::minimum || term.opcode == Opcode::maximum;
+    if (position == 1 && info_of(term.opcode).is(OpcodeInfo::kCommutes) && !breaks_ties)
+      position = 0;
     code_.instructions.push_back(
         {form(term.opcode, static_cast<int>(position)), others[0], others[1], slot_[index]});
     held_ = index;

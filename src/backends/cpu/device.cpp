@@ -2,11 +2,13 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstdlib>
 #include <utility>
 
 #include "backends/cpu/array.h"
 #include "backends/cpu/bit_logic.h"
 #include "backends/cpu/executable.h"
+#include "backends/cpu/x86/generator.h"
 #include "base/dispatch.h"
 #include "events/kernels/kernels.h"
 #include "hwy/targets.h"
@@ -29,9 +31,20 @@ bool is_sound(const Watched& watched, std::int64_t samples) {
   });
 }
 
+/// Nothing, if programs run as generated code.
+std::string why_interpreted() {
+  const char* const asked = std::getenv("SPIKETRACE_INTERPRET");
+  const std::string_view value = asked == nullptr ? "" : asked;
+  if (value == "1") return "SPIKETRACE_INTERPRET is 1";
+  if (!value.empty() && value != "0")
+    fail("SPIKETRACE_INTERPRET is '{}'; give 1 for the interpreter, or 0 for generated code",
+         value);
+  return x86::obstacle();
+}
+
 class CpuDevice final : public Device {
  public:
-  explicit CpuDevice(int threads) : workspace_(threads) {}
+  explicit CpuDevice(int threads) : workspace_(threads, why_interpreted().empty()) {}
 
   std::unique_ptr<Array> allocate(const ArrayShape& shape) override {
     return std::make_unique<CpuArray>(shape, workspace_.memory);
@@ -69,8 +82,11 @@ class CpuDevice final : public Device {
 
 std::unique_ptr<Device> open_device(int threads) { return std::make_unique<CpuDevice>(threads); }
 
-std::string instruction_set() {
-  return hwy::TargetName(hwy::SupportedAndGeneratedTargets().front());
+std::string describe_kernels() {
+  const std::string instruction_set = hwy::TargetName(hwy::SupportedAndGeneratedTargets().front());
+  const std::string reason = why_interpreted();
+  if (reason.empty()) return instruction_set + ", generated code";
+  return fmt::format("{}, interpreter ({})", instruction_set, reason);
 }
 
 }  // namespace spiketrace::cpu

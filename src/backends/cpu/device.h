@@ -6,7 +6,7 @@ namespace spiketrace::cpu {
 
 std::unique_ptr<Device> open_device(int threads);
 
-/// The instruction set that the kernels use on this processor, such as "AVX2".
-std::string instruction_set();
+/// The instruction set, and how programs run on it, such as "AVX2, generated code".
+std::string describe_kernels();
 
 }  // namespace spiketrace::cpu

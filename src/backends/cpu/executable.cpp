@@ -1,11 +1,11 @@
 // Runs a Program on the CPU's threads. A launch has three phases:
 //
 //   setup   What depends on shared ports alone, such as packing a matrix for the products. It is
-//           repeated only when they have changed. The threads share each kernel.
+//           repeated only when they have changed. The threads share the kernels.
 //   sweeps  Samples do not depend on one another, so the batch is divided into *tiles* of a few
 //           samples. One thread takes a tile through all the sweeps, with no barrier, and what one
 //           sweep leaves for the next is still in that core's cache. See sweep.cpp.
-//   finish  The sums over samples. The threads share each kernel.
+//   finish  The sums over samples. The threads share the kernels.
 //
 // Threads share a kernel by each taking a *slice* of its result. No two add to one entry, and each
 // adds in a fixed order, so the number of threads changes no bit.
@@ -16,8 +16,9 @@
 #include <cstring>
 
 #include "backends/cpu/bounds.h"
+#include "backends/cpu/early_sum.h"
 #include "backends/cpu/placement.h"
-#include "backends/cpu/routine.h"
+#include "backends/cpu/routine_maker.h"
 #include "backends/cpu/sweep.h"
 #include "base/flush_subnormals.h"
 
@@ -45,27 +46,39 @@ class CpuExecutable final : public Executable {
         workspace_(workspace),
         placement_(program, workspace),
         may_defer_packing_(!has_product(program.setup)),
+        groups_(group_sweeps(program)),
         sums_(sums_to_clear(program, program.finish)) {
     const Setting setting{program, workspace.pool.size(), workspace.memory};
+    const RoutineMaker maker(setting, placement_.frames(), workspace.generates_code);
+    std::vector<const Kernel*> setup, packings, finish;
     for (const Kernel& kernel : program.setup) {
       const kernel::Repack* packing = as_packing(kernel, program);
       if (packing != nullptr && may_defer_packing_) {
         deferred_packings_.push_back(*packing);
-        packing_.push_back(prepare_any(kernel, setting));
+        packings.push_back(&kernel);
       } else {
-        setup_.push_back(prepare_any(kernel, setting));
+        setup.push_back(&kernel);
       }
     }
-    for (const Sweep& sweep : program.sweeps)
-      sweeps_.emplace_back(sweep, setting, placement_, workspace);
-    for (const Kernel& kernel : program.finish) finish_.push_back(prepare_any(kernel, setting));
+    for (const SweepGroup& group : groups_) {
+      for (const Sweep& sweep : std::span(program.sweeps).subspan(group.first, group.count))
+        sweeps_.emplace_back(sweep, group.order, maker, placement_, workspace);
+    }
+    for (const Kernel& kernel : program.finish) finish.push_back(&kernel);
+    setup_ = maker.make_waves(setup);
+    packing_ = maker.make_waves(packings);
+    finish_ = maker.make_waves(finish, [&](const Kernel& kernel) {
+      std::unique_ptr<EarlySum> sum = EarlySum::make(kernel, setting);
+      finishers_.push_back({operands_of(kernel), sum.get()});
+      return sum;
+    });
     is_wide_ = std::ranges::any_of(sweeps_, &CpuSweep::has_wide_rows);
   }
 
   void run(const Launch& launch) override {
     const LaunchTimer timer(workspace_.workers[0].counters);
     require_ports(program_, launch);
-    placement_.bind(launch);
+    placement_.bind(launch, plan_finish(launch));
     run_setup(launch);
     run_sweeps(launch);
     if (launch.after_sweeps != nullptr) (*launch.after_sweeps)();
@@ -76,6 +89,21 @@ class CpuExecutable final : public Executable {
   bool checks_bounds() const override { return true; }
 
  private:
+  /// Marks the buffers that must last until the finish, for all samples at once.
+  const std::vector<bool>& plan_finish(const Launch& launch) {
+    has_early_sum_ = false;
+    is_read_in_finish_.assign(program_.buffers.size(), false);
+    for (const Bound& bound : launch.bounds) is_read_in_finish_[bound.ref.buffer] = true;
+    for (const auto& [operands, sum] : finishers_) {
+      if (sum != nullptr && sum->choose_early(launch)) {
+        has_early_sum_ = true;
+        continue;
+      }
+      for (const KernelOperand& operand : operands) is_read_in_finish_[operand.ref.buffer] = true;
+    }
+    return is_read_in_finish_;
+  }
+
   /// Packing a matrix costs more than a few rows gain by it. So a small launch reads matrices that
   /// have just changed as they are, and leaves them to be packed by a later one.
   void run_setup(const Launch& launch) {
@@ -93,7 +121,7 @@ class CpuExecutable final : public Executable {
   }
 
   void run_sweeps(const Launch& launch) {
-    if (sweeps_.empty()) return;
+    if (sweeps_.empty() && !has_early_sum_) return;
     const std::int64_t tiles = divide_up(launch.samples, placement_.tile());
     workspace_.pool.run(tiles, [&](std::int64_t tile, int thread) {
       run_tile(workspace_.workers[thread], launch, tile * placement_.tile());
@@ -106,7 +134,14 @@ class CpuExecutable final : public Executable {
     const bool is_only_tile = placement_.tile() >= launch.samples;
     if (is_only_tile) enlist_idle_threads(worker, launch);
     const std::int64_t samples = std::min(placement_.tile(), launch.samples - first_sample);
-    for (const CpuSweep& sweep : sweeps_) sweep.run({worker, samples, launch, is_wide_});
+    for (const SweepGroup& group : groups_) {
+      run_sweep_group(std::span(sweeps_).subspan(group.first, group.count), group.order,
+                      {worker, samples, launch, is_wide_}, placement_.chunk());
+    }
+    const FlushSubnormals flush;
+    for (const Finisher& finisher : finishers_) {
+      if (finisher.sum != nullptr) finisher.sum->sum_tile(worker, first_sample, samples);
+    }
   }
 
   /// Lets `worker` share its kernels with the other threads, which have no tile of their own.
@@ -135,17 +170,29 @@ class CpuExecutable final : public Executable {
     run_shared(finish_, launch);
   }
 
-  /// Runs kernels one after another, each on as many threads as it can keep busy.
-  void run_shared(const Routines& routines, const Launch& launch) {
+  /// Runs the kernels of each wave side by side, each on as many threads as it can keep busy.
+  void run_shared(const Waves& waves, const Launch& launch) {
     std::vector<Worker>& workers = workspace_.workers;
-    for (const RoutinePtr& routine : routines) {
+    for (const Routines& wave : waves) {
       bind(workers[0], launch);
-      const std::int64_t slices = routine->slices(workers[0], workspace_.pool.size());
-      workspace_.pool.run(slices, [&](std::int64_t slice, int thread) {
+      tasks_.clear();
+      double work = 0;
+      for (const RoutinePtr& routine : wave) {
+        const std::int64_t slices = routine->slices(workers[0], workspace_.pool.size());
+        for (std::int64_t slice = 0; slice < slices; ++slice)
+          tasks_.emplace_back(routine.get(), Slice{slice, slices});
+        work += routine->work(workers[0]);
+      }
+      const auto run_task = [&](std::int64_t task, int thread) {
         const FlushSubnormals flush;
         if (thread > 0) bind(workers[thread], launch);
-        routine->run(workers[thread], {}, {slice, slices});
-      });
+        tasks_[task].first->run(workers[thread], {}, tasks_[task].second);
+      };
+      if (slices_for(work, workspace_.pool.size()) > 1) {
+        workspace_.pool.run(std::ssize(tasks_), run_task);
+      } else {
+        for (std::int64_t task = 0; task < std::ssize(tasks_); ++task) run_task(task, 0);
+      }
     }
   }
 
@@ -165,23 +212,36 @@ class CpuExecutable final : public Executable {
   Workspace& workspace_;
   Placement placement_;
 
-  Routines setup_;
+  Waves setup_;
   /// Whether packing can be left out of the setup, because nothing else there reads panels.
   bool may_defer_packing_;
   /// The kernels left out, and their routines.
   std::vector<kernel::Repack> deferred_packings_;
-  Routines packing_;
+  Waves packing_;
   bool are_panels_stale_ = false;
   /// Whether this launch reads the matrices themselves, in place of their panels.
   bool reads_plain_matrices_ = false;
 
   std::vector<CpuSweep> sweeps_;
+  std::vector<SweepGroup> groups_;
   /// Whether any sweep has wide rows.
   bool is_wide_ = false;
 
   /// Those that start from zero in each launch.
   std::vector<Ref> sums_;
-  Routines finish_;
+  Waves finish_;
+  struct Finisher {
+    std::vector<KernelOperand> operands;
+    /// Its routine, if that can run early.
+    EarlySum* sum;
+  };
+  /// For each kernel of the finish.
+  std::vector<Finisher> finishers_;
+  /// In this launch.
+  std::vector<bool> is_read_in_finish_;
+  bool has_early_sum_ = false;
+  /// Those of the present wave.
+  std::vector<std::pair<Routine*, Slice>> tasks_;
 };
 
 }  // namespace

@@ -3,39 +3,45 @@
 #include <bit>
 
 namespace spiketrace::cpu {
-namespace {
 
-/// An event must load its weights, where dense rows share theirs. Above this share of non-zeros,
-/// the dense path is faster.
-constexpr double kDenseAbove = 0.35;
+bool is_dense_enough(std::int64_t events, std::int64_t rows, std::int64_t columns) {
+  // An event must load its weights, where dense rows share theirs.
+  constexpr double kDenseAbove = 0.35;
+  // A lone row has nobody to share with, and the event kernel keeps more sums in flight.
+  return rows > 2 && events > kDenseAbove * rows * columns;
+}
 
-}  // namespace
+void record_product(Worker& worker, bool is_dense, std::int64_t rows, std::int64_t events) {
+  (is_dense ? worker.counters.dense_rows : worker.counters.event_rows) += rows;
+  if (!is_dense) worker.counters.events += events;
+}
 
 template <class T>
-std::int64_t LeftOperand<T>::choose_form(Worker& worker, std::span<const EventRow<T>> rows,
-                                         Slice::Range columns) {
+std::int64_t count_events(std::span<const EventRow<T>> rows, Slice::Range columns) {
+  const auto count = bit_kernels().count;
+  const std::int64_t words = words_for(columns.count);
+  // Whole rows that are adjacent, as those of a block are, need one call.
+  const bool are_adjacent =
+      std::ranges::adjacent_find(rows, [&](const auto& row, const auto& next) {
+        return next.bits != row.bits + words;
+      }) == rows.end();
+  if (are_adjacent)
+    return count(rows[0].bits + columns.first / kWordBits, std::ssize(rows) * words);
   std::int64_t events = 0;
-  for (const EventRow<T>& row : rows) {
-    events += bits_.count(row.bits + columns.first / kWordBits, words_for(columns.count));
-  }
-  per_word_ = static_cast<double>(events) / rows.size() / words_for(columns.count);
-  // A lone row has nobody to share with, and the event kernel keeps more sums in flight.
-  is_dense_ = rows.size() > 2 && events > kDenseAbove * rows.size() * columns.count;
-  (is_dense_ ? worker.counters.dense_rows : worker.counters.event_rows) += std::ssize(rows);
-  if (!is_dense_) worker.counters.events += events;
+  for (const EventRow<T>& row : rows) events += count(row.bits + columns.first / kWordBits, words);
   return events;
 }
 
 template <class T>
-T* LeftOperand<T>::copy_dense(Worker& worker, std::span<const EventRow<T>> rows,
-                              Slice::Range columns) const {
+T* copy_dense(Worker& worker, std::span<const EventRow<T>> rows, Slice::Range columns) {
+  const auto unpack = real_kernels<T>().unpack;
   T* const copy = worker.values.reserve<T>(std::ssize(rows) * columns.count);
   T* to = copy;
   for (const EventRow<T>& row : rows) {
     if (row.values != nullptr) {
       std::copy_n(row.values + columns.first, columns.count, to);
     } else {
-      reals_.unpack(row.bits + columns.first / kWordBits, columns.count, to);
+      unpack(row.bits + columns.first / kWordBits, columns.count, to);
     }
     to += columns.count;
   }
@@ -43,9 +49,11 @@ T* LeftOperand<T>::copy_dense(Worker& worker, std::span<const EventRow<T>> rows,
 }
 
 template <class T>
-void LeftOperand<T>::assign(Worker& worker, std::span<const EventRow<T>> rows,
+LeftOperand<T>::LeftOperand(Worker& worker, std::span<const EventRow<T>> rows,
                             std::int64_t columns) {
-  const std::int64_t events = choose_form(worker, rows, {0, columns});
+  const std::int64_t events = count_events(rows, {0, columns});
+  is_dense_ = is_dense_enough(events, std::ssize(rows), columns);
+  record_product(worker, is_dense_, std::ssize(rows), events);
   const bool weighted = rows[0].values != nullptr;
   if (is_dense_) {
     dense_ = weighted ? DenseRows<T>{rows[0].values, columns, rows[1].values - rows[0].values}
@@ -57,10 +65,12 @@ void LeftOperand<T>::assign(Worker& worker, std::span<const EventRow<T>> rows,
   auto* const bounds = worker.bounds.reserve<std::uint32_t>(kMaxRows + 1);
   auto* const ids = worker.ids.reserve<std::uint32_t>(room);
   T* const values = weighted ? worker.values.reserve<T>(room) : nullptr;
+  const auto compact = bit_kernels().compact;
+  const double per_word = static_cast<double>(events) / rows.size() / words_for(columns);
   bounds[0] = 0;
   for (std::size_t r = 0; r < rows.size(); ++r) {
     bounds[r + 1] =
-        bounds[r] + bits_.compact(rows[r].bits, words_for(columns), per_word_, ids + bounds[r]);
+        bounds[r] + compact(rows[r].bits, words_for(columns), per_word, ids + bounds[r]);
     for (std::uint32_t e = bounds[r]; weighted && e < bounds[r + 1]; ++e)
       values[e] = rows[r].values[ids[e]];
   }
@@ -68,50 +78,15 @@ void LeftOperand<T>::assign(Worker& worker, std::span<const EventRow<T>> rows,
 }
 
 template <class T>
-void LeftOperand<T>::assign_transposed(Worker& worker, std::span<const EventRow<T>> rows,
-                                       Slice::Range columns) {
-  choose_form(worker, rows, columns);
-  if (is_dense_) {
-    dense_ = {copy_dense(worker, rows, columns), std::ssize(rows), 1, columns.count};
-    return;
-  }
-  // Each column has room for every row, so one pass sorts the events. An odd number of cache lines
-  // spreads the lists over the cache's sets.
-  constexpr std::int64_t kPerLine = kLine / sizeof(std::uint32_t);
-  const std::int64_t room = (divide_up(std::ssize(rows), kPerLine) | 1) * kPerLine;
-  auto* const begin = worker.bounds.reserve<std::uint32_t>(3 * columns.count + kCompactSlack);
-  auto* const end = begin + columns.count;
-  auto* const active = end + columns.count;
-  auto* const ids = worker.ids.reserve<std::uint32_t>(columns.count * room);
-  T* const values =
-      rows[0].values == nullptr ? nullptr : worker.values.reserve<T>(columns.count * room);
-  for (std::int64_t i = 0; i < columns.count; ++i)
-    begin[i] = end[i] = static_cast<std::uint32_t>(i * room);
-  for (std::uint32_t r = 0; r < rows.size(); ++r) {
-    const std::int64_t count = bits_.compact(rows[r].bits + columns.first / kWordBits,
-                                             words_for(columns.count), per_word_, active);
-    for (std::int64_t k = 0; k < count; ++k) {
-      const std::uint32_t at = end[active[k]]++;
-      ids[at] = r;
-      if (values != nullptr) values[at] = rows[r].values[columns.first + active[k]];
-    }
-  }
-  events_ = {begin, end, ids, values};
+void LeftOperand<T>::multiply(const Panels<T>& matrix, const ProductRows<T>& out) const {
+  is_dense_ ? real_kernels<T>().dense_product(dense_, matrix, out)
+            : real_kernels<T>().event_product(events_, matrix, out);
 }
 
-template <class T>
-void LeftOperand<T>::multiply(std::int64_t first, const Panels<T>& matrix,
-                              const ProductRows<T>& out) const {
-  if (is_dense_) {
-    DenseRows<T> rows = dense_;
-    rows.data += first * rows.row_stride;
-    reals_.dense_product(rows, matrix, out);
-  } else {
-    reals_.event_product({events_.begin + first, events_.end + first, events_.ids, events_.values},
-                         matrix, out);
-  }
-}
-
+template std::int64_t count_events(std::span<const EventRow<float>>, Slice::Range);
+template std::int64_t count_events(std::span<const EventRow<double>>, Slice::Range);
+template float* copy_dense(Worker&, std::span<const EventRow<float>>, Slice::Range);
+template double* copy_dense(Worker&, std::span<const EventRow<double>>, Slice::Range);
 template class LeftOperand<float>;
 template class LeftOperand<double>;
 

@@ -15,8 +15,19 @@ struct EventRow {
   const T* values;
 };
 
-/// Some rows of x, or their transpose, in whichever form multiplies faster: lists of events, or
-/// dense. It lives in the worker's memory, so a worker has one at a time.
+/// Of a range of columns, which begins at a whole word.
+template <class T>
+std::int64_t count_events(std::span<const EventRow<T>> rows, Slice::Range columns);
+/// Copies a range of columns into the worker's memory, row after row.
+template <class T>
+T* copy_dense(Worker& worker, std::span<const EventRow<T>> rows, Slice::Range columns);
+
+/// Whether dense arithmetic beats so many events.
+bool is_dense_enough(std::int64_t events, std::int64_t rows, std::int64_t columns);
+void record_product(Worker& worker, bool is_dense, std::int64_t rows, std::int64_t events);
+
+/// Some rows of x, in whichever form multiplies faster: lists of events, or dense. It lives in the
+/// worker's memory, so a worker has one at a time.
 template <class T>
 class LeftOperand {
  public:
@@ -24,22 +35,12 @@ class LeftOperand {
   static constexpr std::int64_t kMaxRows = 512;
 
   /// `rows` are evenly spaced, and have `columns` entries.
-  void assign(Worker& worker, std::span<const EventRow<T>> rows, std::int64_t columns);
-  /// The transpose of a range of columns, which begins at a whole word.
-  void assign_transposed(Worker& worker, std::span<const EventRow<T>> rows, Slice::Range columns);
+  LeftOperand(Worker& worker, std::span<const EventRow<T>> rows, std::int64_t columns);
 
-  /// Multiplies `out.rows` of its rows, from `first` on.
-  void multiply(std::int64_t first, const Panels<T>& matrix, const ProductRows<T>& out) const;
+  void multiply(const Panels<T>& matrix, const ProductRows<T>& out) const;
 
  private:
-  /// Counts the events, and makes the operand dense if they are too many.
-  std::int64_t choose_form(Worker& worker, std::span<const EventRow<T>> rows, Slice::Range columns);
-  T* copy_dense(Worker& worker, std::span<const EventRow<T>> rows, Slice::Range columns) const;
-
-  const BitKernels& bits_ = bit_kernels();
-  const RealKernels<T>& reals_ = real_kernels<T>();
   bool is_dense_ = false;
-  double per_word_ = 0;
   EventRows<T> events_;
   DenseRows<T> dense_;
 };

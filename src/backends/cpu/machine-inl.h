@@ -49,8 +49,10 @@ HWY_INLINE void run_chunk(const MachineRun<T>& run) {
       SPIKETRACE_FORM(multiply, 0, hn::Mul(x, a));
       SPIKETRACE_FORM(divide, 0, hn::Div(x, a));
       SPIKETRACE_FORM(divide, 1, hn::Div(a, x));
-      SPIKETRACE_FORM(minimum, 0, hn::IfThenElse(hn::Or(hn::Lt(x, a), hn::IsNaN(x)), x, a));
-      SPIKETRACE_FORM(maximum, 0, hn::IfThenElse(hn::Or(hn::Gt(x, a), hn::IsNaN(x)), x, a));
+      SPIKETRACE_FORM(minimum, 0, hn::IfThenElse(hn::Or(hn::Lt(a, x), hn::IsNaN(a)), a, x));
+      SPIKETRACE_FORM(minimum, 1, hn::IfThenElse(hn::Or(hn::Lt(x, a), hn::IsNaN(x)), x, a));
+      SPIKETRACE_FORM(maximum, 0, hn::IfThenElse(hn::Or(hn::Gt(a, x), hn::IsNaN(a)), a, x));
+      SPIKETRACE_FORM(maximum, 1, hn::IfThenElse(hn::Or(hn::Gt(x, a), hn::IsNaN(x)), x, a));
       SPIKETRACE_FORM(greater, 0, hn::IfThenElseZero(hn::Gt(x, a), one));
       SPIKETRACE_FORM(greater, 1, hn::IfThenElseZero(hn::Gt(a, x), one));
       SPIKETRACE_FORM(greater_equal, 0, hn::IfThenElseZero(hn::Ge(x, a), one));

@@ -10,7 +10,7 @@
 namespace spiketrace::cpu::HWY_NAMESPACE {
 
 template <class T>
-constexpr MachineKernels<T> kKernels{run_machine<T>, sum_row<T>, row_maximum<T>, multiply_row<T>};
+constexpr MachineKernels<T> kKernels{run_machine<T>, sum_row<T>, row_maximum<T>, read_and_decay<T>};
 
 const MachineKernels<float>* for_float() { return &kKernels<float>; }
 const MachineKernels<double>* for_double() { return &kKernels<double>; }

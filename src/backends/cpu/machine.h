@@ -66,14 +66,28 @@ struct MachineRun {
   std::int64_t width;
 };
 
+/// The first half of kernel::SynapseTrace, for some rows and columns of one sample's traces.
+template <class T>
+struct TracePass {
+  T* traces;
+  T* sum;
+  /// Rows with an entry for each column. Null decays leave the traces alone.
+  const T* const* signals;
+  const T* const* decays;
+  std::int64_t states, state_stride;
+  std::int64_t rows, row_stride;
+  std::int64_t columns;
+  /// A line for each state.
+  T* spare;
+};
+
 template <class T>
 struct MachineKernels {
   /// Rows must be aligned and padded to a cache line. It computes on the padding too.
   void (*run)(const MachineRun<T>& run);
   T (*sum)(const T* x, std::int64_t size);
   T (*maximum)(const T* x, std::int64_t size);
-  /// to = a x, or to += a x, entry by entry
-  void (*multiply)(const T* a, const T* x, std::int64_t size, T* to, bool accumulate);
+  void (*read_and_decay)(const TracePass<T>& pass);
 };
 
 /// For the widest instruction set that this processor has.

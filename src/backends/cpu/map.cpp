@@ -27,8 +27,8 @@ class MapRoutine final : public Routine {
         memory_(setting.memory),
         threads_(setting.threads) {}
 
-  std::int64_t slices(const Worker&, int threads) const override {
-    return slices_for(static_cast<double>(width_) * std::ssize(code_.instructions) / 4, threads);
+  double work(const Worker&) const override {
+    return static_cast<double>(width_) * std::ssize(code_.instructions) / 4;
   }
 
   Slicing slicing() const override { return {width_}; }

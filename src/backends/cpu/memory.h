@@ -12,6 +12,10 @@ namespace spiketrace::cpu {
 /// Rows of reals start on a cache line and are padded to one, so kernels may use whole vectors.
 inline constexpr std::int64_t kLine = 64;
 
+/// What can be counted on to stay in a core's two nearest caches.
+inline constexpr std::int64_t kFirstCacheBytes = 32 << 10;
+inline constexpr std::int64_t kSecondCacheBytes = 512 << 10;
+
 constexpr std::int64_t divide_up(std::int64_t a, std::int64_t b) { return (a + b - 1) / b; }
 constexpr std::int64_t round_up(std::int64_t a, std::int64_t b) { return divide_up(a, b) * b; }
 

@@ -146,9 +146,7 @@ class PanelsRoutine final : public Routine {
         rows_(setting.format(kernel.out).inner),
         columns_(setting.format(kernel.out).width / rows_) {}
 
-  std::int64_t slices(const Worker&, int threads) const override {
-    return slices_for(static_cast<double>(rows_ * columns_), threads);
-  }
+  double work(const Worker&) const override { return static_cast<double>(rows_ * columns_); }
 
   void run(Worker& worker, const RowSpan&, const Slice& slice) override {
     const PanelLayout<T> layout(rows_, columns_);
@@ -169,8 +167,8 @@ class TotalRoutine final : public Routine {
   TotalRoutine(const kernel::Total& kernel, const Setting& setting)
       : kernel_(kernel), width_(setting.format(kernel.sum).width) {}
 
-  std::int64_t slices(const Worker& launch, int threads) const override {
-    return slices_for(static_cast<double>(width_) * samples(launch), threads);
+  double work(const Worker& launch) const override {
+    return static_cast<double>(width_) * samples(launch);
   }
 
   void run(Worker& worker, const RowSpan&, const Slice& slice) override {

@@ -20,24 +20,34 @@ struct Slicing {
   bool operator==(const Slicing&) const = default;
 };
 
-/// A kernel, made ready to run on this processor and in the program's real type.
-class Routine {
- public:
-  virtual ~Routine() = default;
-  /// Outside sweeps, threads share one kernel. This says how many slices are worth having.
-  virtual std::int64_t slices(const Worker& /*launch*/, int /*threads*/) const { return 1; }
-  /// Inside sweeps, they share only wide rows.
-  virtual Slicing slicing() const { return {}; }
-  /// Sums over rows take them all, and ignore `rows`.
-  virtual void run(Worker& worker, const RowSpan& rows, const Slice& slice) = 0;
-};
-
 /// Splitting less work than this many multiply-adds costs more than it saves.
 inline constexpr std::int64_t kWorkPerSlice = 1 << 15;
 
 inline std::int64_t slices_for(double work, int threads) {
   return static_cast<std::int64_t>(std::clamp<double>(work / kWorkPerSlice, 1, threads));
 }
+
+/// A kernel, made ready to run on this processor and in the program's real type.
+class Routine {
+ public:
+  virtual ~Routine() = default;
+  /// Outside sweeps, threads share the kernels. This is about how many multiply-adds one has, or 0
+  /// if it cannot be sliced.
+  virtual double work(const Worker& /*launch*/) const { return 0; }
+  /// How many slices are worth having.
+  virtual std::int64_t slices(const Worker& launch, int threads) const {
+    return slices_for(work(launch), threads);
+  }
+  /// Inside sweeps, they share only wide rows.
+  virtual Slicing slicing() const { return {}; }
+  /// Sums over rows take them all, and ignore `rows`.
+  virtual void run(Worker& worker, const RowSpan& rows, const Slice& slice) = 0;
+  /// Generated code has this loop inside it.
+  virtual void run_rounds(Worker& worker, const RowSpan& rows, const Rounds& rounds) {
+    for (std::int64_t round = 0; round < rounds.count; ++round)
+      run(worker, rounds.rows_of(round, rows), {});
+  }
+};
 
 using RoutinePtr = std::unique_ptr<Routine>;
 using Routines = std::vector<RoutinePtr>;
@@ -62,10 +72,6 @@ RoutinePtr prepare(const kernel::SynapseTrace& kernel, const Setting& setting);
 RoutinePtr prepare(const kernel::Plasticity& kernel, const Setting& setting);
 RoutinePtr prepare(const kernel::Splice& kernel, const Setting& setting);
 RoutinePtr prepare(const kernel::Noise& kernel, const Setting& setting);
-
-inline RoutinePtr prepare_any(const Kernel& kernel, const Setting& setting) {
-  return std::visit([&](const auto& kind) { return prepare(kind, setting); }, kernel);
-}
 
 /// For those with a connection.
 RoutinePtr prepare_sparse(const kernel::Product& kernel, const Setting& setting);

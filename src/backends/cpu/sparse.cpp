@@ -107,9 +107,8 @@ class SparseOuterRoutine final : public Routine {
         lister_(kernel.x, kernel.connection),
         runs_(setting.format(kernel.g).width / kernel.connection.outputs()) {}
 
-  std::int64_t slices(const Worker& launch, int threads) const override {
-    return slices_for(kernel_.connection.wiring->size() * launch.samples * launch.steps / 4,
-                      threads);
+  double work(const Worker& launch) const override {
+    return 0.25 * kernel_.connection.wiring->size() * launch.samples * launch.steps;
   }
 
   void run(Worker& worker, const RowSpan&, const Slice& slice) override {
@@ -146,9 +145,7 @@ class SparseTraceRoutine final : public Routine {
         states_(std::max(std::ssize(kernel.signals), std::ssize(kernel.injections))),
         runs_(setting.format(kernel.traces).width / (states_ * synapses_)) {}
 
-  std::int64_t slices(const Worker& launch, int threads) const override {
-    return slices_for(4.0 * launch.samples * synapses_, threads);
-  }
+  double work(const Worker& launch) const override { return 4.0 * launch.samples * synapses_; }
 
   void run(Worker& worker, const RowSpan&, const Slice& slice) override {
     const Slice::Range inputs = slice.of(kernel_.inputs, kWordBits);

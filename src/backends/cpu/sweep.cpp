@@ -1,12 +1,14 @@
-// Runs one sweep on a tile of samples. That is a nest of three loops, over steps, kernels and
-// samples, and a kernel is fastest when one call gives it many rows. So the nest is ordered to put
-// the longest loop that the dependences allow inside the call:
+// Runs one chunk of a sweep on a tile of samples. That is a nest of three loops, over steps,
+// kernels and samples, and a kernel is fastest when one call gives it many rows. So the nest is
+// ordered to put the longest loop that the dependences allow inside the call:
 //
 // - Where steps do not depend on one another, a call takes all the steps of one sample.
 // - In a recurrence, each step needs the one before, so a call takes one step of all the samples.
 // - But a map that exchanges no value with the other kernels of its recurrence is split off into a
 //   loop of its own (loop fission). It takes rows in order, so one call can take it through all the
 //   steps of a sample.
+//
+// Where one routine is the whole body, as generated code often is, the outer loop goes inside too.
 //
 // A large simulation has one sample and very wide rows. There the threads share each row instead.
 
@@ -15,6 +17,7 @@
 #include <algorithm>
 #include <cstring>
 #include <map>
+#include <optional>
 #include <set>
 
 #include "base/flush_subnormals.h"
@@ -51,86 +54,99 @@ std::vector<bool> find_independent_maps(const Program& program, const Sweep& swe
   return is_independent;
 }
 
+/// Generated code goes the way of its group, since it prefetches across chunks. The interpreter
+/// joins narrow rows, which it can do only in rising order.
+int direction_of(const Sweep& sweep, Sweep::Order group_order, const RoutineMaker& maker) {
+  const Sweep::Order order = maker.generates_code() ? group_order : sweep.order;
+  return order == Sweep::Order::backward ? -1 : 1;
+}
+
 void poll_caller(const Tile& tile) {
   if (tile.worker.thread == 0 && tile.launch.poll != nullptr) (*tile.launch.poll)();
 }
 
 }  // namespace
 
-CpuSweep::CpuSweep(const Sweep& sweep, const Setting& setting, const Placement& placement,
-                   Workspace& workspace)
-    : sweep_(sweep), placement_(placement), workspace_(workspace) {
+CpuSweep::CpuSweep(const Sweep& sweep, Sweep::Order order, const RoutineMaker& maker,
+                   const Placement& placement, Workspace& workspace)
+    : sweep_(sweep),
+      direction_(direction_of(sweep, order, maker)),
+      placement_(placement),
+      workspace_(workspace) {
+  // Each step of a smaller map waits for the one before, and generated code can fill that time with
+  // other samples.
+  const std::int64_t least_work = maker.generates_code() ? 1024 : 0;
+  const auto work_of = [](const kernel::Map& map) { return map.width * std::ssize(map.terms); };
   const bool recurs = sweep.order == Sweep::Order::forward || sweep.order == Sweep::Order::backward;
-  const std::vector<bool> is_independent = find_independent_maps(setting.program, sweep);
+  const std::vector<bool> is_independent = find_independent_maps(maker.program(), sweep);
+  std::vector<const Kernel*> along_steps, step_by_step;
   for (std::size_t k = 0; k < sweep.kernels.size(); ++k) {
-    RoutinePtr routine = prepare_any(sweep.kernels[k], setting);
-    if (recurs && is_independent[k]) {
-      routines_.insert(routines_.begin() + independent_maps_, std::move(routine));
-      ++independent_maps_;
-    } else {
-      routines_.push_back(std::move(routine));
-    }
+    const Kernel& kernel = sweep.kernels[k];
+    const bool is_split_off =
+        recurs && is_independent[k] && work_of(std::get<kernel::Map>(kernel)) >= least_work;
+    (is_split_off || sweep.order == Sweep::Order::any ? along_steps : step_by_step)
+        .push_back(&kernel);
   }
+  along_steps_ = maker.make_fused(along_steps, direction_);
+  step_by_step_ = maker.make_fused(step_by_step, direction_);
 }
 
 bool CpuSweep::has_wide_rows() const {
-  return std::ranges::any_of(routines_, [](const RoutinePtr& routine) {
+  const auto is_wide = [](const RoutinePtr& routine) {
     return routine->slicing().width >= 2 * kLeastSlice;
-  });
+  };
+  return std::ranges::any_of(along_steps_, is_wide) || std::ranges::any_of(step_by_step_, is_wide);
 }
 
-void CpuSweep::run(const Tile& tile) const {
-  // The caller's poll must not run with subnormals flushed. Wide rows are slow enough to poll at
-  // every step, so there each slice flushes for itself.
-  if (tile.is_wide) return run_loops(tile);
-  poll_caller(tile);
-  const FlushSubnormals flush;
-  run_loops(tile);
-}
+// A recurrence has a row before each step and one after the last.
 
-void CpuSweep::run_loops(const Tile& tile) const {
-  const std::int64_t steps = sweep_.order == Sweep::Order::once ? 1 : tile.launch.steps;
-  const bool has_more_steps = steps >= tile.samples;
-  if (sweep_.order == Sweep::Order::any && has_more_steps)
-    return run_by_sample(tile, routines_, steps);
-
-  // A recurrence has a row before each step and one after the last.
-  const std::int64_t initial_row = is_backward() ? steps : 0;
-  const std::int64_t last_row = is_backward() ? 0 : steps;
+void CpuSweep::begin(const Tile& tile) const {
   for (const Sweep::Carry& carry : sweep_.carries)
-    copy_rows(tile, carry.initial, 0, {carry.buffer}, initial_row);
+    copy_rows(tile, carry.initial, 0, {carry.buffer}, is_backward() ? tile.launch.steps : 0);
+}
 
-  const RoutineSpan all = routines_;
-  const std::size_t split_off = has_more_steps && !tile.is_wide ? independent_maps_ : 0;
-  if (split_off > 0) run_by_sample(tile, all.first(split_off), steps);
-  if (split_off < all.size()) run_by_step(tile, all.subspan(split_off), steps);
-
+void CpuSweep::end(const Tile& tile) const {
   for (const Sweep::Carry& carry : sweep_.carries) {
-    if (carry.last) copy_rows(tile, {carry.buffer}, last_row, carry.last, 0);
+    if (carry.last)
+      copy_rows(tile, {carry.buffer}, is_backward() ? 0 : tile.launch.steps, carry.last, 0);
   }
 }
 
-void CpuSweep::run_by_sample(const Tile& tile, RoutineSpan routines, std::int64_t steps) const {
-  const std::int64_t first = is_backward() ? steps - 1 : 0;
-  const std::int64_t direction = is_backward() ? -1 : 1;
-  for (std::int64_t sample = 0; sample < tile.samples; ++sample)
-    run_kernels(tile, routines, {sample, first, steps, direction});
+void CpuSweep::run(const Tile& tile, Slice::Range steps) const {
+  // The caller's poll must not run with subnormals flushed. Wide rows poll as they go, so there
+  // each slice flushes for itself.
+  poll_caller(tile);
+  std::optional<FlushSubnormals> flush;
+  if (!tile.is_wide) flush.emplace();
+
+  const std::int64_t first = is_backward() ? steps.first + steps.count - 1 : steps.first;
+  const RowSpan one_step{.step = first, .count = tile.samples};
+  const Rounds each_step{.count = steps.count, .steps = direction_};
+  // Wide rows are slow enough to poll at every step of a recurrence.
+  const bool polls_each_step = tile.is_wide && sweep_.order != Sweep::Order::any;
+  if (placement_.has_more_steps_than_samples() && !polls_each_step) {
+    const RowSpan one_sample{0, first, steps.count, direction_};
+    run_rounds(tile, along_steps_, one_sample, {.count = tile.samples, .samples = 1});
+  } else {
+    run_rounds(tile, along_steps_, one_step, each_step);
+  }
+  run_rounds(tile, step_by_step_, one_step, each_step);
 }
 
-void CpuSweep::run_by_step(const Tile& tile, RoutineSpan routines, std::int64_t steps) const {
-  for (std::int64_t done = 0; done < steps; ++done) {
-    const std::int64_t step = is_backward() ? steps - 1 - done : done;
-    run_kernels(tile, routines, {.step = step, .count = tile.samples});
+void CpuSweep::run_rounds(const Tile& tile, RoutineSpan routines, const RowSpan& rows,
+                          const Rounds& rounds) const {
+  if (routines.empty()) return;
+  if (routines.size() == 1 && !tile.is_wide)
+    return routines[0]->run_rounds(tile.worker, rows, rounds);
+  for (std::int64_t round = 0; round < rounds.count; ++round) {
+    const RowSpan span = rounds.rows_of(round, rows);
+    if (tile.is_wide) {
+      poll_caller(tile);
+      run_in_slices(tile.worker, routines, span);
+    } else {
+      for (const RoutinePtr& routine : routines) routine->run(tile.worker, span, {});
+    }
   }
-}
-
-inline void CpuSweep::run_kernels(const Tile& tile, RoutineSpan routines,
-                                  const RowSpan& rows) const {
-  if (tile.is_wide) {
-    poll_caller(tile);
-    return run_in_slices(tile.worker, routines, rows);
-  }
-  for (const RoutinePtr& routine : routines) routine->run(tile.worker, rows, {});
 }
 
 /// Consecutive kernels that are sliced alike need no barrier between them, and so share one waking
@@ -166,6 +182,18 @@ void CpuSweep::copy_rows(const Tile& tile, Ref from, std::int64_t from_step, Ref
     std::memcpy(tile.worker.row<std::byte>(to, sample, to_step),
                 tile.worker.row<std::byte>(from, sample, from_step), bytes);
   }
+}
+
+void run_sweep_group(std::span<const CpuSweep> sweeps, Sweep::Order order, const Tile& tile,
+                     std::int64_t chunk) {
+  const std::int64_t steps = order == Sweep::Order::once ? 1 : tile.launch.steps;
+  const std::int64_t chunks = divide_up(steps, chunk);
+  for (const CpuSweep& sweep : sweeps) sweep.begin(tile);
+  for (std::int64_t done = 0; done < chunks; ++done) {
+    const std::int64_t first = chunk * (order == Sweep::Order::backward ? chunks - 1 - done : done);
+    for (const CpuSweep& sweep : sweeps) sweep.run(tile, {first, std::min(chunk, steps - first)});
+  }
+  for (const CpuSweep& sweep : sweeps) sweep.end(tile);
 }
 
 }  // namespace spiketrace::cpu

@@ -30,6 +30,19 @@ struct RowSpan {
   std::int64_t direction = 0;
 };
 
+/// Repeats a RowSpan, each time moved on by some samples and steps.
+struct Rounds {
+  RowSpan rows_of(std::int64_t round, RowSpan first) const {
+    first.sample += round * samples;
+    first.step += round * steps;
+    return first;
+  }
+
+  std::int64_t count = 1;
+  std::int64_t samples = 0;
+  std::int64_t steps = 0;
+};
+
 /// One thread's share of a kernel's result: piece `index` of `count`.
 struct Slice {
   struct Range {
@@ -48,6 +61,12 @@ struct Slice {
   std::int64_t index = 0;
   std::int64_t count = 1;
 };
+
+/// Calls `visit` with consecutive parts of a range, each of at most `most` items.
+void for_each_part(Slice::Range range, std::int64_t most, const auto& visit) {
+  for (std::int64_t done = 0; done < range.count; done += most)
+    visit(Slice::Range{range.first + done, std::min(most, range.count - done)});
+}
 
 template <class T>
 struct Rows {

@@ -9,10 +9,12 @@ namespace spiketrace::cpu {
 
 /// The threads and memory that all of a device's executables share. They run one at a time.
 struct Workspace {
-  explicit Workspace(int threads) : pool(threads) {
+  Workspace(int threads, bool generates) : generates_code(generates), pool(threads) {
     for (int thread = 0; thread < threads; ++thread) workers.emplace_back(thread, memory);
   }
 
+  /// Whether programs run as generated code, and not on the interpreter.
+  bool generates_code;
   MemoryUse memory;
   /// The buffers that live for one launch.
   Memory arena{memory};

@@ -94,6 +94,24 @@ inline std::int64_t count(const Word* bits, std::int64_t words) {
   return total;
 }
 
+/// Swaps the blocks off the diagonal, at each size from 32 bits down to 1.
+inline void transpose_bits(BitSquares& squares) {
+  const hn::CappedTag<Word, BitSquares::kCount> d;
+  Word low_bits = 0x00000000ffffffff;
+  for (int size = 32; size > 0; size /= 2, low_bits ^= low_bits << size) {
+    const auto mask = hn::Set(d, low_bits);
+    for (int row = 0; row < kWordBits; row = (row + size + 1) & ~size) {
+      for (std::size_t k = 0; k < BitSquares::kCount; k += hn::Lanes(d)) {
+        const auto upper = hn::Load(d, &squares.words[row][k]);
+        const auto lower = hn::Load(d, &squares.words[row + size][k]);
+        const auto differing = hn::And(hn::Xor(hn::ShiftRightSame(upper, size), lower), mask);
+        hn::Store(hn::Xor(upper, hn::ShiftLeftSame(differing, size)), d, &squares.words[row][k]);
+        hn::Store(hn::Xor(lower, differing), d, &squares.words[row + size][k]);
+      }
+    }
+  }
+}
+
 template <std::int64_t kAtOnce>
 std::int64_t compact_by(const Word* bits, std::int64_t words, std::uint32_t* ids) {
   std::int64_t total = 0;

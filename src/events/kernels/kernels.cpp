@@ -13,7 +13,7 @@ namespace spiketrace::HWY_NAMESPACE {
 template <class T>
 constexpr RealKernels<T> kReal{pack<T>,          unpack<T>,        survey<T>,     add_row<T>,
                                event_product<T>, dense_product<T>, kPlainRowBytes};
-constexpr BitKernels kBits{pack<std::uint8_t>, is_binary, count, compact};
+constexpr BitKernels kBits{pack<std::uint8_t>, is_binary, count, compact, transpose_bits};
 constexpr DrawKernels kDrawing{draw_gaps, draw_uniform, draw_normal};
 
 const DrawKernels* for_draws() { return &kDrawing; }

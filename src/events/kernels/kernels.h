@@ -15,6 +15,13 @@ constexpr std::int64_t words_for(std::int64_t bits) { return (bits + kWordBits -
 /// `compact` may write this many entries past the count that it returns.
 inline constexpr std::int64_t kCompactSlack = 16;
 
+/// Squares of 64 by 64 bits, side by side: row r of square k is words[r][k].
+struct alignas(64) BitSquares {
+  static constexpr std::int64_t kCount = 8;
+
+  Word words[kWordBits][kCount];
+};
+
 struct BitKernels {
   /// Sets the bits of the non-zero bytes.
   void (*pack)(const std::uint8_t* x, std::int64_t size, Word* bits);
@@ -24,6 +31,7 @@ struct BitKernels {
   /// `per_word` is about how many a word has, and affects only speed.
   std::int64_t (*compact)(const Word* bits, std::int64_t words, double per_word,
                           std::uint32_t* ids);
+  void (*transpose)(BitSquares& squares);
 };
 
 /// How many numbers one call draws: those for the counters from `first` on.

@@ -23,6 +23,23 @@ void add_row(const T* x, std::int64_t size, T* to) {
   for (; i < size; ++i) to[i] += x[i];
 }
 
+/// Writes the first `count` lanes of a sum, or all of them, or adds them to what is there.
+template <class T>
+HWY_INLINE void store_sum(hn::Vec<hn::ScalableTag<T>> sum, std::int64_t count, T* to,
+                          bool accumulate) {
+  const hn::ScalableTag<T> d;
+  if (count >= static_cast<std::int64_t>(hn::MaxLanes(d))) {
+    hn::StoreU(accumulate ? hn::Add(hn::LoadU(d, to), sum) : sum, d, to);
+  } else if constexpr (kHasManyRegisters) {
+    const auto first = hn::FirstN(d, count);
+    hn::BlendedStore(accumulate ? hn::Add(hn::MaskedLoad(first, d, to), sum) : sum, first, d, to);
+  } else {
+    HWY_ALIGN T lanes[hn::MaxLanes(d)];
+    hn::Store(sum, d, lanes);
+    for (std::int64_t i = 0; i < count; ++i) to[i] = accumulate ? to[i] + lanes[i] : lanes[i];
+  }
+}
+
 /// Some adjacent columns, which are summed in registers. They lie in one panel, or begin one.
 template <class T>
 struct Strip {
@@ -44,16 +61,8 @@ struct Strip {
   HWY_INLINE void store(const Vector (&sums)[kVectors], T* out, bool accumulate) const {
 #pragma GCC unroll 16
     for (int v = 0; v < kVectors; ++v) {
-      T* to = out + first + v * kLanes;
-      if (v + 1 < kVectors || columns == kVectors * kLanes) {
-        hn::StoreU(accumulate ? hn::Add(hn::LoadU(kTag, to), sums[v]) : sums[v], kTag, to);
-        continue;
-      }
-      HWY_ALIGN T tail[kLanes];
-      hn::Store(sums[v], kTag, tail);
-      for (std::int64_t i = 0; i < columns - v * kLanes; ++i) {
-        to[i] = accumulate ? to[i] + tail[i] : tail[i];
-      }
+      const std::int64_t count = v + 1 < kVectors ? kLanes : columns - v * kLanes;
+      store_sum(sums[v], count, out + first + v * kLanes, accumulate);
     }
   }
 
