@@ -122,11 +122,14 @@ void copy_array(const TensorView& input, StepRange range, std::int64_t width,
   });
 }
 
-/// Calls `work(some steps, their rows)` on the device's threads. A step has `entries` numbers.
-void share_steps(Device& device, StepRange range, std::int64_t entries, const HostRows& rows,
-                 const auto& work) {
+/// Calls `work(some steps, their rows)` on the device's threads. A step has `samples` rows.
+void share_steps(Device& device, StepRange range, std::int64_t samples, std::int64_t width,
+                 const HostRows& rows, const auto& work) {
   constexpr std::int64_t kEntriesInPart = 1 << 18;
-  const std::int64_t steps = kEntriesInPart / std::max<std::int64_t>(entries, 1) + 1;
+  // However short a row is, it costs as much as this many entries.
+  constexpr std::int64_t kLeastWidth = 64;
+  const std::int64_t steps =
+      kEntriesInPart / std::max<std::int64_t>(samples * std::max(width, kLeastWidth), 1) + 1;
   device.share((range.count + steps - 1) / steps, [&](std::int64_t part) {
     work(StepRange{range.first + part * steps, std::min(steps, range.count - part * steps)},
          HostRows{rows.row<std::byte>(0, part * steps), rows.sample_stride, rows.step_stride});
@@ -184,7 +187,7 @@ bool InputFeed::stage(StepRange range, PortSet& ports) const {
         .write([&](const HostRows& rows) {
           if (events != nullptr) binary = pack_events(*events, range, width_, rows);
           if (array != nullptr)
-            share_steps(ports.device(), range, samples_ * width_, rows,
+            share_steps(ports.device(), range, samples_, width_, rows,
                         [&](StepRange some, const HostRows& own) {
                           if (binary && !pack_array<T>(*array, some, width_, own)) binary = false;
                         });
@@ -193,7 +196,7 @@ bool InputFeed::stage(StepRange range, PortSet& ports) const {
     ports.obtain_reals(ports::kInput, width_, samples_, range.count)
         .write([&](const HostRows& rows) {
           if (events != nullptr) return spread_events<T>(*events, range, width_, rows);
-          share_steps(ports.device(), range, samples_ * width_, rows,
+          share_steps(ports.device(), range, samples_, width_, rows,
                       [&](StepRange some, const HostRows& own) {
                         copy_array<T>(*array, some, width_, own);
                       });

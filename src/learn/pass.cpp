@@ -89,10 +89,22 @@ class PassRunner {
                                pass_.goal >= BlockTask::Goal::loss_gradient);
   }
 
+  /// The last block of a sequence hands no traces on, and so costs least for each step. If one
+  /// block must be short, it is therefore the first.
+  std::int64_t first_block(const InputFeed& inputs) const {
+    const std::int64_t block = block_for(inputs);
+    if (options_.carry || every_ > 0 || !pass_.traces || inputs.steps() <= block) return block;
+    const std::int64_t window = engine_.rule().settings().window.value_or(1);
+    const std::int64_t left_over = (inputs.steps() - 1) % block + 1;
+    return std::min(block, (left_over + window - 1) / window * window);
+  }
+
   /// An update ends a block.
   StepRange range_from(const InputFeed& inputs, std::int64_t first,
                        std::int64_t since_update) const {
-    const std::int64_t count = std::min(block_for(inputs), inputs.steps() - first);
+    const std::int64_t block = block_for(inputs);
+    const std::int64_t count =
+        std::min(first == 0 ? first_block(inputs) : block, inputs.steps() - first);
     return {first,
             every_ > 0 ? std::min(std::max<std::int64_t>(every_ - since_update, 1), count) : count};
   }
@@ -164,6 +176,7 @@ class PassRunner {
     const bool is_last = !options_.carry && range.first + range.count == steps_;
     BlockTask task{.goal = pass_.goal,
                    .binary_input = engine_.prefetcher().stage(*pass_.inputs, range, ports_),
+                   .binary_states = stream_.has_binary_states(),
                    .reads_traces = has_traces && stream_.has_traces(),
                    .writes_traces = has_traces && !is_last,
                    .ends_sequence = is_last && pass_.traces,

@@ -37,10 +37,18 @@ void Stream::upload(const StepState& state, const TensorView& values, std::int64
   ports_.upload(port_of(state), values, samples);
 }
 
+void Stream::note_values(const StepState& state, const Tensor& values) {
+  const auto is_binary = [](double value) { return value == 0 || value == 1; };
+  if (step_.stores_spikes(state) && !std::ranges::all_of(values.to_doubles(), is_binary))
+    has_binary_states_ = false;
+}
+
 void Stream::begin(std::int64_t samples) {
   samples_ = 0;
   has_traces_ = false;
+  has_binary_states_ = true;
   for (const StepState& state : step_.states) {
+    note_values(state, state.initial);
     const std::span<const double> initial = state.initial.values<double>();
     if (state.packed || std::ranges::count(initial, 0) < std::ssize(initial)) {
       upload(state, repeated(state.initial, samples), samples);
@@ -69,10 +77,12 @@ void Stream::restart(const std::vector<std::int64_t>& samples) {
       for (const std::int64_t b : samples) std::ranges::copy(row.bytes(), rows.row<std::byte>(b));
     });
   };
-  for (const StepState& state : step_.states)
+  for (const StepState& state : step_.states) {
+    note_values(state, state.initial);
     overwrite(ports_.at(port_of(state)),
               state.packed ? bitpack(state.initial.reshaped({state.initial.size()}))
                            : Tensor(state.initial, ports_.dtype()));
+  }
   for (const auto& [name, array] : ports_.arrays()) {
     if (name.starts_with(ports::kTracePrefix))
       overwrite(*array, {ports_.dtype(), {array->shape().format.width}});
@@ -118,6 +128,7 @@ void Stream::advance(const Program& program, bool wrote_traces) {
       ports_.swap(buffer.port, buffer.port.substr(ports::kNextPrefix.size()));
   }
   has_traces_ = wrote_traces;
+  has_binary_states_ = true;
 }
 
 NamedTensors Stream::states() const {
@@ -147,6 +158,7 @@ void Stream::set_states(const NamedTensors& values) {
   for (const StepState& state : step_.states) {
     if (!values.contains(state.path)) continue;
     upload(state, values.at(state.path), samples_);
+    note_values(state, values.at(state.path));
     watch_.note_given(state, values.at(state.path));
   }
 }

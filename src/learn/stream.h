@@ -27,6 +27,8 @@ class Stream {
   std::int64_t samples() const { return samples_; }
   /// False while all traces are zero, and then none is touched.
   bool has_traces() const { return has_traces_; }
+  /// Whether the states that store spikes hold only zeros and ones. Before a step they need not.
+  bool has_binary_states() const { return has_binary_states_; }
 
   void begin(std::int64_t samples);
   void end();
@@ -50,6 +52,7 @@ class Stream {
 
  private:
   void upload(const StepState& state, const TensorView& values, std::int64_t samples);
+  void note_values(const StepState& state, const Tensor& values);
   void require_exact_counts(const StepState& state) const;
 
   const Step& step_;
@@ -57,6 +60,7 @@ class Stream {
   StateWatch watch_;
   std::int64_t samples_ = 0;
   bool has_traces_ = false;
+  bool has_binary_states_ = false;
 };
 
 }  // namespace spiketrace

@@ -11,19 +11,29 @@
 namespace spiketrace {
 namespace {
 
+/// Calls `visit(sample)` for each, on the device's threads if there are many rows.
+void share_samples(Device& device, std::int64_t samples, std::int64_t steps, const auto& visit) {
+  constexpr std::int64_t kRowsInPart = 4096;
+  const std::int64_t in_part = kRowsInPart / steps + 1;
+  device.share((samples + in_part - 1) / in_part, [&](std::int64_t part) {
+    for (std::int64_t b = part * in_part; b < std::min(samples, (part + 1) * in_part); ++b)
+      visit(b);
+  });
+}
+
 /// Fills a port with `value(row, entry)`, where rows count through samples and then steps.
 template <class Function>
 void fill(PortSet& ports, const std::string& name, const Dims& dims, Function&& value) {
   const std::int64_t steps = dims[0], samples = dims[1], width = dims[2];
   ports.obtain_reals(name, width, samples, steps).write([&](const HostRows& rows) {
     with_real_type(ports.dtype(), [&]<class T>(T) {
-      for (std::int64_t b = 0; b < samples; ++b) {
+      share_samples(ports.device(), samples, steps, [&](std::int64_t b) {
         for (std::int64_t t = 0; t < steps; ++t) {
           T* row = rows.row<T>(b, t);
           for (std::int64_t i = 0; i < width; ++i)
             row[i] = static_cast<T>(value(t * samples + b, i));
         }
-      }
+      });
     });
   });
 }
@@ -102,19 +112,25 @@ double TargetFeed::collect(const PortSet& ports) const {
   double sum = 0;
   ports.at(ports::kLoss).read([&](const HostRows& rows) {
     with_real_type(ports.dtype(), [&]<class T>(T) {
-      for (std::int64_t t = 0; t < loaded_->count; ++t) {
-        for (std::int64_t b = 0; b < samples_; ++b) {
-          const double weight = weights_[t * samples_ + b];
-          if (weight == 0) continue;
-          const double loss = *rows.row<T>(b, t);
-          if (!std::isfinite(loss)) {
-            fail<DivergenceError>(
-                "the loss is {} at step {}, sample {}. Lower the learning rate, clip the "
-                "gradient, or scale the inputs down",
-                std::isnan(loss) ? "NaN" : "infinite", loaded_->first + t, b);
-          }
-          sum += weight * loss;
-        }
+      const auto weighted_loss = [&](std::int64_t b, std::int64_t t) {
+        const double weight = weights_[t * samples_ + b];
+        return weight == 0 ? 0 : weight * *rows.row<T>(b, t);
+      };
+      std::vector<double> of_sample(samples_);
+      share_samples(ports.device(), samples_, loaded_->count, [&](std::int64_t b) {
+        double own = 0;
+        for (std::int64_t t = 0; t < loaded_->count; ++t) own += weighted_loss(b, t);
+        of_sample[b] = own;
+      });
+      sum = std::accumulate(of_sample.begin(), of_sample.end(), 0.0);
+
+      for (std::int64_t row = 0; !std::isfinite(sum) && row < std::ssize(weights_); ++row) {
+        const double loss = weighted_loss(row % samples_, row / samples_);
+        if (std::isfinite(loss)) continue;
+        fail<DivergenceError>(
+            "the loss is {} at step {}, sample {}. Lower the learning rate, clip the gradient, or "
+            "scale the inputs down",
+            std::isnan(loss) ? "NaN" : "infinite", loaded_->first + row / samples_, row % samples_);
       }
     });
   });
