@@ -53,7 +53,9 @@ def test_a_system_that_forbids_executable_memory_gets_the_same_bits_from_the_int
     if forbidden.returncode == 77 or "generated code\n" not in allowed.stdout:
         assert allowed.returncode == 0, allowed.stderr
         pytest.skip("needs Linux 6.3 and AVX2")
-    assert "interpreter (the system forbids executable memory)" in forbidden.stdout, forbidden.stderr
+    assert "interpreter (the system forbids executable memory)" in forbidden.stdout, (
+        forbidden.stderr
+    )
     assert forbidden.stdout.splitlines()[0] == allowed.stdout.splitlines()[0]
 
 
