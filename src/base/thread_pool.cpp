@@ -46,10 +46,10 @@ struct ThreadPool::Crew {
   void drain(int thread) {
     std::int32_t left = unclaimed.load();
     while (left > 0) {
-      // A claim keeps its job open, so `task` and `count` may be read after one and not before.
+      // A claim keeps its job open, so its fields may be read after one and not before.
       if (!unclaimed.compare_exchange_weak(left, left - 1)) continue;
       try {
-        if (!failed.load()) (*task)(count - left, thread);
+        if (!failed.load()) (*task)(thread == 0 ? next_from_front++ : --end, thread);
       } catch (...) {
         if (!failed.exchange(true)) error = std::current_exception();
       }
@@ -68,7 +68,10 @@ struct ThreadPool::Crew {
   static constexpr std::int32_t kStop = -1;
 
   const Task* task = nullptr;
-  std::int64_t count = 0;
+  /// The caller takes tasks from the front and the workers from the back. So a job that is repeated
+  /// is divided much as it was before, and each thread finds its data in its own cache.
+  std::int64_t next_from_front = 0;
+  std::atomic<std::int64_t> end = 0;
   std::exception_ptr error;
   std::atomic<bool> failed = false;
   std::atomic<std::int32_t> unclaimed = 0;
@@ -113,7 +116,8 @@ void ThreadPool::run(std::int64_t count, const Task& task) {
          size_, refusal.what());
   }
   crew.task = &task;
-  crew.count = count;
+  crew.next_from_front = 0;
+  crew.end = count;
   crew.failed = false;
   crew.unfinished = static_cast<std::int32_t>(count);
   crew.unclaimed = static_cast<std::int32_t>(count);

@@ -9,7 +9,7 @@ from models import Sketch
 
 import spiketrace as st
 
-# Linux then refuses to make a page executable once it has been writable, as SELinux and systemd can.
+# Linux then refuses to make a page executable once it was writable, as SELinux and systemd can.
 FORBID_EXECUTABLE_MEMORY = """
 import ctypes, sys
 PR_SET_MDWE, REFUSE_EXEC_GAIN = 65, 1
