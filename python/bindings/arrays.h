@@ -19,6 +19,8 @@ class BorrowedArray {
   const TensorView& view() const { return view_; }
 
  private:
+  friend class OptionalArray;
+
   bool borrow(nb::handle array);
 
   Py_buffer buffer_{};
@@ -29,14 +31,13 @@ class BorrowedArray {
 class OptionalArray {
  public:
   OptionalArray(nb::handle array, const char* name) {
-    if (!array.is_none()) array_.emplace(array, name);
+    if (!array.is_none()) view_ = std::move(array_.emplace(array, name).view_);
   }
-  std::optional<TensorView> view() const {
-    return array_ ? std::optional(array_->view()) : std::nullopt;
-  }
+  const std::optional<TensorView>& view() const { return view_; }
 
  private:
   std::optional<BorrowedArray> array_;
+  std::optional<TensorView> view_;
 };
 
 NamedTensors copy_named(const nb::dict& arrays);

@@ -1,5 +1,6 @@
 #include "bindings/arrays.h"
 #include "bindings/shared_learner.h"
+#include "bindings/steps.h"
 #include "compiler/learning_rule.h"
 #include "spiketrace/spiketrace.h"
 
@@ -155,14 +156,6 @@ void bind_calls(nb::class_<SharedLearner>& type) {
   def_call("backward", [](Learner& l, const Batch& b, Options o) {
     return l.backward(b.inputs, b.targets.value(), o);
   });
-  type.def(
-      "step",
-      [](SharedLearner& self, nb::handle input, nb::handle target) {
-        const BorrowedArray x(input, "the input");
-        const OptionalArray y(target, "the target");
-        return self.use([&](Learner& learner) { return learner.step(x.view(), y.view()); });
-      },
-      nb::arg().none(), nb::arg().none());
 }
 
 void bind_fit(nb::class_<SharedLearner>& type) {
@@ -264,6 +257,7 @@ void bind_learner(nb::module_& module) {
   bind_results(module);
   nb::class_<SharedLearner> type(module, "Learner");
   bind_calls(type);
+  bind_steps(type);
   bind_fit(type);
   bind_gradient_check(module, type);
   bind_contents(type);

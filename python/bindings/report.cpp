@@ -17,6 +17,9 @@ void bind_report(nb::module_& module) {
   nb::class_<GradientPaths>(module, "GradientPaths")
       .def_ro("path", &GradientPaths::path)
       .def_ro("dropped", &GradientPaths::dropped);
+  nb::class_<StreamUpdate>(module, "StreamUpdate")
+      .def_ro("path", &StreamUpdate::path)
+      .def_ro("reason", &StreamUpdate::reason);
   nb::class_<Diagnostic>(module, "Diagnostic")
       .def_prop_ro("level", [](const Diagnostic& self) { return to_string(self.level); })
       .def_ro("kind", &Diagnostic::kind)
@@ -43,6 +46,7 @@ void bind_report(nb::module_& module) {
       .def("etrace_weights", &CompilationReport::etrace_weights)
       .def("excluded_weights", &CompilationReport::excluded_weights)
       .def("gradients", &CompilationReport::gradients)
+      .def("stream_updates", &CompilationReport::stream_updates)
       .def("dynamic_states", &CompilationReport::dynamic_states)
       .def("diagnostics", &CompilationReport::diagnostics, nb::rv_policy::copy)
       .def("counts", &CompilationReport::counts)

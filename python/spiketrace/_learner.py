@@ -18,7 +18,7 @@ from ._gpu_array import native_input
 from ._module import Module, native_model
 from ._native import core
 from ._report import CompilationReport, TraceGraph
-from ._results import Epoch, ExecutionTrace, Result, Score
+from ._results import Epoch, ExecutionTrace, Result, Score, result_of
 from ._rule import Rule, as_rule, from_native
 from ._settings import Optimizer, Schedule
 from ._shapes import ShapeLike, sizes_of
@@ -26,6 +26,7 @@ from ._value import Operand, Value, unwrap
 
 Loss: TypeAlias = Callable[[Value, Value], Operand]
 Reduction: TypeAlias = Literal["mean", "sum"]
+_NO_NAMES: tuple[str, ...] = ()
 
 
 class Learner:
@@ -40,7 +41,9 @@ class Learner:
             raise TypeError("get a Learner from spiketrace.compile or spiketrace.load")
         self._native = native
         self._graph = TraceGraph(native.report())
-        self._step_warning = _step_warning(self.rule)
+        self._rule = from_native(native.rule())
+        self._warned: set[str] = set()
+        self._step_warning = _step_warning(self._rule, self.optimizer)
 
     def grad(
         self,
@@ -70,7 +73,7 @@ class Learner:
             keep_outputs: False leaves `Result.outputs` empty, so that memory stays constant.
         """
         options = _options(carry, record, record_spikes, keep_outputs, reduction)
-        return Result(self._native.grad(native_batch(x, targets, mask, per_step), options))
+        return result_of(self._native.grad(native_batch(x, targets, mask, per_step), options))
 
     def evaluate(
         self,
@@ -87,7 +90,7 @@ class Learner:
     ) -> Result:
         """As `grad`, without the gradient. With `carry` it clears the traces, as `run` does."""
         options = _options(carry, record, record_spikes, keep_outputs, reduction)
-        return Result(self._native.evaluate(native_batch(x, targets, mask, per_step), options))
+        return result_of(self._native.evaluate(native_batch(x, targets, mask, per_step), options))
 
     def train(
         self,
@@ -104,7 +107,7 @@ class Learner:
     ) -> Result:
         """As `grad`, but the optimiser applies the gradient."""
         options = _options(carry, record, record_spikes, keep_outputs, reduction)
-        return Result(self._native.train(native_batch(x, targets, mask, per_step), options))
+        return result_of(self._native.train(native_batch(x, targets, mask, per_step), options))
 
     def run(
         self,
@@ -122,7 +125,7 @@ class Learner:
         """
         options = _options(carry, record, record_spikes, keep_outputs)
         options.outputs_on_device = _checks.flag("outputs_on_device", outputs_on_device)
-        return Result(self._native.run(native_batch(x), options))
+        return result_of(self._native.run(native_batch(x), options))
 
     def simulate(
         self,
@@ -151,21 +154,67 @@ class Learner:
     ) -> Result:
         """The gradient of a loss computed elsewhere, from dLoss/dOutput, [time, batch, ...]."""
         batch = native_batch(x, as_array(output_grads, "output_grads"))
-        return Result(self._native.backward(batch, _options(carry, record, (), True)))
+        return result_of(self._native.backward(batch, _options(carry, record, (), True)))
 
-    def step(self, x: ArrayLike, target: ArrayLike | None = None) -> Result:
+    def step(
+        self,
+        x: ArrayLike,
+        target: ArrayLike | None = None,
+        mask: ArrayLike | None = None,
+        *,
+        record: Iterable[str] = _NO_NAMES,
+        training: bool = True,
+    ) -> Result:
         """One step of the learner's stream, on arrays with no time axis.
 
-        With a target it trains if an optimiser is set, and otherwise returns the gradient. With
-        none it only advances the states and traces.
+        With a target it trains if an optimiser is set, and otherwise returns the gradient of this
+        step's loss. With none it only advances the states and traces. Under a window of k, the
+        weights change every k steps. bptt sees only this step, and warns of that once.
 
-        Nothing is backpropagated into earlier calls, so a window above 1 acts as a window of 1,
-        and bptt sees only this step. The first call with a target warns of either.
+        Args:
+            target: [batch, ...]. The label -1 means that a sample has none.
+            mask: [batch]: the weight of each sample's loss. A target under a 0 is ignored.
+            record: As for `grad`.
+            training: False runs the model as `run` does, so without dropout. It still learns.
         """
         if self._step_warning and target is not None:
-            warnings.warn(self._step_warning, stacklevel=2)
-            self._step_warning = None
-        return Result(self._native.step(x, target))
+            self._warn_of_steps()
+        names = None if record is _NO_NAMES else _names(record)
+        trains = training is True or _checks.flag("training", training)
+        return Result(self._native.step(x, target, mask, names, trains))
+
+    def predict(
+        self,
+        x: ArrayLike,
+        *,
+        max_delay: int = 64,
+        record: Iterable[str] = (),
+        training: bool = True,
+    ) -> Result:
+        """The first half of a `step`: its outputs. `learn` may give its target later, or never.
+
+        Args:
+            max_delay: Steps older than this stop waiting for their targets.
+        """
+        max_delay = _checks.integer("max_delay", max_delay)
+        trains = _checks.flag("training", training)
+        return Result(self._native.predict(x, max_delay, _names(record), trains))
+
+    def learn(self, target: ArrayLike, mask: ArrayLike | None = None, *, delay: int = 0) -> Result:
+        """The second half of a `step`. The result has its loss, and no outputs.
+
+        Args:
+            delay: How many steps have been predicted since the one that this target is for. Targets
+                come in the order of their steps, and a step that is passed over gets none.
+        """
+        if self._step_warning:
+            self._warn_of_steps()
+        return Result(self._native.learn(target, _checks.integer("delay", delay), mask))
+
+    def _warn_of_steps(self) -> None:
+        warning, self._step_warning = str(self._step_warning), None
+        self._warned.add(warning)
+        warnings.warn(warning, stacklevel=3)
 
     def fit(
         self,
@@ -238,6 +287,8 @@ class Learner:
     @optimizer.setter
     def optimizer(self, optimizer: Optimizer) -> None:
         self._native.set_optimizer(_checks.instance("optimizer", optimizer, Optimizer)._native())
+        warning = _step_warning(self._rule, optimizer)
+        self._step_warning = None if warning in self._warned else warning
 
     def apply(self, grads: Mapping[str, ArrayLike]) -> None:
         """One update of the optimiser, with a gradient for every parameter."""
@@ -297,7 +348,7 @@ class Learner:
     @property
     def rule(self) -> Rule:
         """With its defaults filled in."""
-        return from_native(self._native.rule())
+        return self._rule
 
     @property
     def graph(self) -> TraceGraph:
@@ -399,17 +450,19 @@ def list_devices() -> dict[str, str]:
     return core.list_devices()
 
 
-def _step_warning(rule: Rule) -> str | None:
-    if rule.window == 1 or (rule.window is None and rule.name != "bptt"):
+def _step_warning(rule: Rule, optimizer: Optimizer | None) -> str | None:
+    if rule.name == "bptt":
+        return (
+            "step does not backpropagate into earlier calls, so bptt gives no credit to any "
+            "earlier step; choose a rule with traces, such as d_rtrl, or give several steps at "
+            "once to train or grad, with carry=True"
+        )
+    every = None if optimizer is None else optimizer.update_every
+    if every is None or every >= (rule.window or 1):
         return None
-    effect = (
-        "bptt gives no credit to any earlier step; choose a rule with traces, such as d_rtrl"
-        if rule.name == "bptt"
-        else f"window={rule.window} gives exactly the gradient of window=1; compile with window=1"
-    )
     return (
-        f"step does not backpropagate into earlier calls, so {effect}, "
-        "or give several steps at once to train or grad, with carry=True"
+        f"an update ends a window, so with update_every={every}, window={rule.window} gives the "
+        f"gradient of window={every}; leave update_every out, or make it a multiple of the window"
     )
 
 

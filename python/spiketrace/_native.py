@@ -36,16 +36,15 @@ def _prefer_packaged_clingo() -> None:
             core.prefer_clingo(str(library))
 
 
-def _refuse_pickling(kind: type, what: str, remedy: str) -> None:
-    def refuse(_: object) -> NoReturn:
-        raise TypeError(f"{what} cannot be pickled or deep-copied; {remedy}")
-
-    kind.__reduce__ = refuse  # type: ignore[assignment]
+def _refuse_pickling(_: object) -> NoReturn:
+    raise TypeError(
+        "a model cannot be pickled or deep-copied; build it again, or compile it and use "
+        "Learner.save"
+    )
 
 
 _prefer_packaged_clingo()
 for _part in (core.Module, core.Param, core.State):
-    _refuse_pickling(_part, "a model", "build it again, or compile it and use Learner.save")
-_refuse_pickling(core.Result, "a Result", "take its loss, outputs and grads, which can")
+    _part.__reduce__ = _refuse_pickling  # type: ignore[method-assign, assignment]
 
 __all__ = ["core"]

@@ -64,6 +64,18 @@ class GradientPaths(NamedTuple):
         return not self.dropped
 
 
+class StreamUpdate(NamedTuple):
+    """A parameter, and in words why each update on a stream visits all of it, if it does."""
+
+    path: Path
+    reason: str
+
+    @property
+    def lazy(self) -> bool:
+        """Whether, under sgd or neuron_rms, a row is brought up to date only when it is read."""
+        return not self.reason
+
+
 @dataclass(frozen=True)
 class Diagnostic:
     """One finding: its `level` is "info", "warning" or "error", and `location` is "file:line"."""
@@ -122,6 +134,12 @@ class CompilationReport:
         """For each parameter, whether the rule's gradient is exact."""
         found = self._graph._native.gradients()
         return [GradientPaths(tuple(g.path), tuple(g.dropped)) for g in found]
+
+    @property
+    def stream_updates(self) -> list[StreamUpdate]:
+        """For each parameter, whether a stream that learns every few steps updates it lazily."""
+        found = self._graph._native.stream_updates()
+        return [StreamUpdate(tuple(update.path), update.reason) for update in found]
 
     @property
     def dynamic_states(self) -> list[Path]:

@@ -25,48 +25,60 @@ class SpikeRecord(NamedTuple):
 class Result:
     """What one call computed. Its arrays are the caller's own, and export through DLPack."""
 
-    def __init__(self, native: core.Result) -> None:
-        self._native = native
+    def __init__(self, parts: tuple[Any, ...]) -> None:
+        # The loss, the weight, the outputs, and the native result if it holds more.
+        self._parts = parts
 
     @property
     def loss(self) -> float:
         """0 where the call had no targets."""
-        return self._native.loss
+        return self._parts[0]
 
     @property
     def weight(self) -> float:
         """The sum of the mask: how many sample-steps were scored."""
-        return self._native.weight
+        return self._parts[1]
 
     @property
     def outputs(self) -> Any:
-        """[time, batch, ...], or [batch, ...] from `Learner.step`.
+        """[time, batch, ...], or [batch, ...] from `Learner.step` and `Learner.predict`.
 
         It is a `GpuArray` where it stayed on the GPU, and otherwise NumPy's.
         """
-        on_device = self._native.device_outputs
-        return self._native.outputs() if on_device is None else GpuArray(on_device)
+        return self._parts[2]
 
     @CachedProperty
     def grads(self) -> dict[str, Array]:
         """By dotted path. Empty if the call took no gradient, or applied it."""
-        return self._native.grads()
+        return {} if self._parts[3] is None else self._parts[3].grads()
 
     @CachedProperty
     def recorded(self) -> dict[str, Array]:
-        """What ``record=`` asked for, each [time, batch, ...]."""
-        return self._native.recorded()
+        """What ``record=`` asked for, each with the leading axes of `outputs`."""
+        return {} if self._parts[3] is None else self._parts[3].recorded()
 
     @CachedProperty
     def spikes(self) -> dict[str, SpikeRecord]:
         """What ``record_spikes=`` asked for."""
-        return {name: SpikeRecord(*lists) for name, lists in self._native.spikes().items()}
+        found = {} if self._parts[3] is None else self._parts[3].spikes()
+        return {name: SpikeRecord(*lists) for name, lists in found.items()}
+
+    def __reduce__(self) -> Any:
+        raise TypeError(
+            "a Result cannot be pickled or deep-copied; take its loss, outputs and grads, which can"
+        )
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
         return np.array(self.outputs, dtype) if copy else np.asarray(self.outputs, dtype)
 
     def __repr__(self) -> str:
         return f"Result(loss={self.loss:.6g}, outputs={self.outputs.shape}, grads={[*self.grads]})"
+
+
+def result_of(native: core.Result) -> Result:
+    on_device = native.device_outputs
+    outputs = native.outputs() if on_device is None else GpuArray(on_device)
+    return Result((native.loss, native.weight, outputs, native))
 
 
 @dataclass(frozen=True)

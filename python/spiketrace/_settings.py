@@ -8,11 +8,14 @@ from ._native import core
 
 @dataclass(frozen=True)
 class Optimizer:
-    """The settings of "sgd", "adam" or "adamw". Its moments live in the learner.
+    """The settings of "sgd", "adam", "adamw" or "neuron_rms". Its moments live in the learner.
+
+    neuron_rms divides each gradient by a running root mean square, which all the weights into one
+    neuron share. It adapts as Adam does, and on a stream it costs as little as sgd.
 
     Attributes:
         momentum: For sgd.
-        weight_decay: Added to the gradient by sgd and adam; applied to the weights by adamw.
+        weight_decay: Added to the gradient by sgd and adam; applied to the weights by the others.
         clip_norm: Scales the whole gradient down to this norm where it is larger.
         update_every: Updates after every so many steps, and otherwise after each call that trains.
         gradient_leak: Above 0, each update applies G = gradient_leak G + gradient.

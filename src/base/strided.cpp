@@ -22,8 +22,17 @@ bool fits(From value) {
   }
 }
 
+/// The layout of adjacent elements, which unlike a Strided needs no memory.
+struct InOrder {
+  void for_each(const auto& visit) const {
+    for (std::int64_t i = 0; i < size; ++i) visit(i, i);
+  }
+
+  std::int64_t size;
+};
+
 template <class From, class To>
-void copy(const From* from, const Strided& layout, To* to, bool binarise) {
+void copy(const From* from, const auto& layout, To* to, bool binarise) {
   if (binarise) {
     layout.for_each([&](auto index, auto address) { to[index] = from[address] != 0; });
     return;
@@ -63,12 +72,24 @@ Strided layout_of(const TensorView& view) {
   return Strided{view.dims, view.strides}.merged();
 }
 
+bool is_row_major(const TensorView& view) {
+  if (view.strides.size() != view.dims.size()) return false;
+  std::uint64_t stride = 1;
+  for (std::size_t axis = view.dims.size(); axis-- > 0; stride *= view.dims[axis]) {
+    if (view.dims[axis] != 1 && std::cmp_not_equal(view.strides[axis], stride)) return false;
+  }
+  return true;
+}
+
 void convert(const TensorView& source, DType dtype, void* destination) {
-  const Strided layout = layout_of(source);
   const bool binarise = dtype == DType::boolean || source.dtype == DType::boolean;
   with_element_type(source.dtype, [&]<class From>(From) {
     with_element_type(dtype, [&]<class To>(To) {
-      copy(static_cast<const From*>(source.data), layout, static_cast<To*>(destination), binarise);
+      const auto* const from = static_cast<const From*>(source.data);
+      auto* const to = static_cast<To*>(destination);
+      if (is_row_major(source))
+        return copy(from, InOrder{element_count(source.dims)}, to, binarise);
+      copy(from, layout_of(source), to, binarise);
     });
   });
 }

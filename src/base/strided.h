@@ -52,6 +52,9 @@ struct Strided {
 /// Merged. Refuses a view without a stride for each axis.
 Strided layout_of(const TensorView& view);
 
+/// Whether the elements are adjacent, and in order.
+bool is_row_major(const TensorView& view);
+
 /// Copies `source` into row-major memory of another type. Integers must be able to hold it.
 void convert(const TensorView& source, DType dtype, void* destination);
 

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "compiler/factors.h"
 #include "graph/expr.h"
 
 namespace spiketrace {
@@ -55,6 +56,8 @@ class BlockGraph {
   std::vector<Output> outputs;
   /// Nodes that must run though nothing reads them.
   std::vector<NodeId> effects;
+  /// The matrices whose factors are among the outputs.
+  std::vector<FactoredMatrix> factored;
 };
 
 }  // namespace spiketrace

@@ -47,6 +47,9 @@ struct BlockTask {
   bool writes_traces = false;
   bool ends_sequence = false;
   bool gives_outputs = true;
+  /// The learner holds the factored matrices and their traces: see factors.h. The block hands over
+  /// their factors, and says which rows of the lazy ones it is about to read.
+  bool is_factored = false;
   std::vector<std::string> record;
   std::vector<std::string> record_spikes;
 

@@ -20,6 +20,7 @@
 #include "compiler/listing.h"
 #include "compiler/lowering/emit.h"
 #include "compiler/lowering/in_place.h"
+#include "compiler/lowering/lazy_products.h"
 #include "compiler/lowering/legalize.h"
 #include "compiler/lowering/schedule.h"
 #include "compiler/lowering/simplify.h"
@@ -139,7 +140,15 @@ std::shared_ptr<const TraceGraph> analyse(Step step, const Rule& rule, DType dty
 }
 
 Program compile_block(const Analysis& analysis, const Step& step, const BlockTask& task) {
-  return run_lowering_passes(apply_rule_to(analysis, step, task));
+  Program program = run_lowering_passes(apply_rule_to(analysis, step, task));
+  if (task.is_factored) mark_lazy_products(program, plan_updates(analysis, step));
+  return program;
+}
+
+UpdatePlan plan_updates(const Analysis& analysis, const Step& step) {
+  BlockTask task = task_in_mid_stream(analysis.rule);
+  if (step.loss) task.goal = BlockTask::Goal::loss_gradient;
+  return analysis.rule.plan_updates(analysis, step, task);
 }
 
 Program lower(BlockGraph block, DType dtype) {

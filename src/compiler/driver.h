@@ -21,6 +21,9 @@ std::shared_ptr<const TraceGraph> analyse(Step step, const Rule& rule, DType dty
 /// Applies the rule and lowers the result. `step` is `analysis.step`, or that with a loss added.
 Program compile_block(const Analysis& analysis, const Step& step, const BlockTask& task);
 
+/// How the blocks of that step treat each parameter, where their task is factored.
+UpdatePlan plan_updates(const Analysis& analysis, const Step& step);
+
 /// Lowers a graph that no rule made, such as an optimiser's.
 Program lower(BlockGraph block, DType dtype);
 

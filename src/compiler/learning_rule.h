@@ -14,6 +14,7 @@ class BlockGraph;
 struct BlockTask;
 struct RuleAxes;
 struct Step;
+struct UpdatePlan;
 
 /// The one interface to a learning rule. Only compiler/rules knows how a rule works: everyone else
 /// asks it these questions, and the driver calls its passes.
@@ -51,6 +52,9 @@ class LearningRule {
   /// The rule itself: extends one step to all that a block computes. `step` is that of the
   /// analysis, or that with a loss added.
   BlockGraph build_block(const Analysis& analysis, const Step& step, const BlockTask& task) const;
+  /// Which matrices such a block could hand over as factors, and which of those are lazy. `task` is
+  /// the one that reads the most.
+  UpdatePlan plan_updates(const Analysis& analysis, const Step& step, BlockTask task) const;
 
   /// In words, how the rule holds the traces of one site of a group.
   std::string describe_trace(const Analysis& analysis, int group, int site) const;

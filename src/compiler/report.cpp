@@ -94,6 +94,14 @@ std::vector<GradientPaths> CompilationReport::gradients() const {
   return result;
 }
 
+std::vector<StreamUpdate> CompilationReport::stream_updates() const {
+  const UpdatePlan plan = plan_updates(*graph_, graph_->step);
+  std::vector<StreamUpdate> result(plan.obstacles.size());
+  for (std::size_t p = 0; p < result.size(); ++p)
+    result[p] = {split(graph_->step.parameters[p].path, '.'), plan.obstacles[p]};
+  return result;
+}
+
 std::vector<Path> CompilationReport::dynamic_states() const {
   std::vector<Path> result;
   for (const StepState& state : graph_->step.states) {
@@ -127,7 +135,11 @@ std::string CompilationReport::to_str(int level) const {
       count["excluded_weights"], count["warnings"]);
   if (level == 0) return text;
 
-  Lines groups, traced, excluded, exactness, problems;
+  Lines groups, traced, excluded, exactness, updates, problems;
+  for (const StreamUpdate& update : stream_updates()) {
+    updates.push_back(to_string(update.path) +
+                      (update.lazy() ? ": lazy" : ": whole, since " + update.reason));
+  }
   for (const GradientPaths& gradient : gradients()) {
     exactness.push_back(
         to_string(gradient.path) +
@@ -151,7 +163,8 @@ std::string CompilationReport::to_str(int level) const {
   return text + section("Hidden groups", groups) +
          section("Dynamic states", texts(dynamic_states())) + section("Traced weights", traced) +
          section("Excluded weights", excluded) + section("Gradients", exactness) +
-         section("Memory", describe(memory())) + section("Diagnostics", problems);
+         section("Updates on a stream", updates) + section("Memory", describe(memory())) +
+         section("Diagnostics", problems);
 }
 
 void CompilationReport::show(int level) const { show(level, std::cout); }

@@ -2,3 +2,4 @@ spiketrace_module(
   learn
   USES compiler backends
   LINKS $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
+spiketrace_use_simd(spiketrace_learn factored/kernels.cpp)

@@ -16,7 +16,37 @@ DType checked(DType dtype) {
   return dtype;
 }
 
+CompiledBlock::Binding binding_of(const Buffer& buffer, std::span<const FactoredMatrix> held) {
+  using Source = CompiledBlock::Binding::Source;
+  const std::string& port = buffer.port;
+  if (buffer.storage == Storage::sample) return {Source::stream, port};
+  if (buffer.storage == Storage::block) {
+    const bool is_supplied = port == ports::kNoise || port == ports::kWindowStart ||
+                             port == ports::kWindowEnd || port == ports::kSequenceEnd;
+    return {is_supplied ? Source::supplied : Source::block, port};
+  }
+  if (port.starts_with(ports::kGradientPrefix))
+    return {Source::gradient, port, ports::parameter(port.substr(ports::kGradientPrefix.size()))};
+  for (std::int32_t k = 0; k < std::ssize(held); ++k) {
+    if (port == ports::parameter(held[k].path))
+      return {.source = Source::held, .name = port, .matrix = k};
+  }
+  return {Source::shared, port};
+}
+
 }  // namespace
+
+CompiledBlock::CompiledBlock(Program program, std::span<const FactoredMatrix> held, Device& device)
+    : loaded(std::move(program), device), carried(carried_ports(loaded.program())) {
+  const std::vector<Buffer>& buffers = loaded.program().buffers;
+  for (const Buffer& buffer : buffers) bindings.push_back(binding_of(buffer, held));
+  for (const FactoredMatrix& matrix : held) {
+    has_input_values.push_back(
+        std::ranges::count(buffers, ports::factor_values(matrix.path), &Buffer::port) > 0);
+  }
+  if (loaded.checks_bounds() && allows_direct_descent(loaded.program()))
+    descent_bounds = direct_descent_bounds(loaded.program());
+}
 
 Engine::Engine(Step step, const CompileOptions& options)
     : options_(options),
@@ -30,10 +60,14 @@ Engine::Engine(Step step, const CompileOptions& options)
 
 void Engine::collect_counters() {
   latest_counters_ = device_->take_counters();
-  total_counters_ = total_counters_ + latest_counters_;
+  const std::int64_t peak = std::max(total_counters_.peak_bytes, latest_counters_.peak_bytes);
+  for_each_trace_field(
+      [&](const char*, auto field) { total_counters_.*field += latest_counters_.*field; });
+  total_counters_.peak_bytes = peak;
 }
 
-NamedTensors Engine::parameters() const {
+NamedTensors Engine::parameters() {
+  publish();
   NamedTensors values;
   for (const StepParameter& parameter : model().parameters) {
     values[parameter.path] =
@@ -63,7 +97,7 @@ void Engine::check_like_parameters(const NamedTensors& values, std::string_view 
 }
 
 void Engine::set_parameters(const NamedTensors& values) {
-  check_like_parameters(values, "value");
+  release();
   parameters_changed();
   for (const auto& [path, value] : values) shared_ports_.upload(ports::parameter(path), value);
 }
@@ -127,8 +161,6 @@ void Engine::set_training(bool training) {
 void Engine::supply(const std::string& port, Array& rows, const BlockTask& task,
                     const Launch& launch) const {
   if (port == ports::kNoise) return noise_.stage(rows, launch.samples, launch.steps);
-  if (port != ports::kWindowStart && port != ports::kWindowEnd && port != ports::kSequenceEnd)
-    return;
   const std::int64_t window = *options_.rule.window;
   const bool marks_starts = port == ports::kWindowStart;
   const bool marks_sequence_end = port == ports::kSequenceEnd;
@@ -140,55 +172,64 @@ void Engine::supply(const std::string& port, Array& rows, const BlockTask& task,
     const bool ends_window = ends_block || (t + 1) % window == 0;
     return ends_window && !ends_sequence;
   };
-  rows.write([&](const HostRows& marks) {
+  const auto write_marks = [&](const HostRows& marks) {
     with_real_type(options_.dtype, [&]<class T>(T) {
       for (std::int64_t t = 0; t < launch.steps; ++t) {
         const T mark = is_marked(t) ? 1 : 0;
         for (std::int64_t b = 0; b < launch.samples; ++b) *marks.row<T>(b, t) = mark;
       }
     });
-  });
+  };
+  rows.write(std::cref(write_marks));
 }
 
-Engine::Compiled::Compiled(Program program, Device& device) : loaded(std::move(program), device) {
-  if (loaded.checks_bounds() && allows_direct_descent(loaded.program()))
-    descent_bounds = direct_descent_bounds(loaded.program());
-}
-
-Engine::Compiled& Engine::compile(const Step& step, const BlockTask& task) {
+CompiledBlock& Engine::compile(const Step& step, const BlockTask& task) {
   auto found = programs_.find({&step, task});
   if (found == programs_.end()) {
     Program program = compile_block(*analysis_, step, task);
-    found = programs_.try_emplace({&step, task}, std::move(program), *device_).first;
+    std::span<const FactoredMatrix> held;
+    if (task.is_factored) held = plan_for(step).matrices;
+    found = programs_.try_emplace({&step, task}, std::move(program), held, *device_).first;
   }
   return found->second;
 }
 
-bool Engine::can_descend(const Step& step, const BlockTask& task) {
-  return rule().is_linear_in_loss() && compile(step, task).descent_bounds.has_value();
+bool Engine::can_descend(const Step& step, const BlockTask& task, std::int64_t rows) {
+  // A few rows' gradient is far cheaper to make than to store, check and apply.
+  constexpr std::int64_t kFewRows = 64;
+  return rows <= kFewRows && rule().is_linear_in_loss() &&
+         compile(step, task).descent_bounds.has_value();
 }
 
-const Program& Engine::run(const Step& step, const BlockTask& task, std::int64_t steps,
-                           Stream& stream, PortSet* gradients, const std::function<void()>& poll,
-                           const std::function<void()>& after_sweeps) {
-  Compiled& compiled = compile(step, task);
+const CompiledBlock& Engine::run(const Step& step, const BlockTask& task, std::int64_t steps,
+                                 Stream& stream, PortSet* gradients,
+                                 const std::function<void()>& poll,
+                                 const std::function<void()>& after_sweeps) {
+  using Source = CompiledBlock::Binding::Source;
+  CompiledBlock& compiled = compile(step, task);
   const bool descends = gradients == nullptr;
   Launch launch{.samples = stream.samples(),
                 .steps = steps,
                 .shared_changed = compiled.shared_version != shared_version_,
                 .poll = poll ? &poll : nullptr,
-                .after_sweeps = after_sweeps ? &after_sweeps : nullptr};
+                .after_sweeps = after_sweeps ? &after_sweeps : nullptr,
+                .has_changing_matrices = task.is_factored,
+                .catch_up = task.is_factored ? held_->catch_up() : nullptr};
   if (descends) launch.bounds = compiled.descent_bounds.value();
+  const Buffer* const first = compiled.loaded.program().buffers.data();
   const auto bind = [&](const Buffer& port) -> Array& {
-    if (port.storage == Storage::sample) return stream.port(port);
-    if (port.storage == Storage::block) {
-      Array& rows = block_ports_.obtain(port.port, port.format, launch.samples, steps);
-      supply(port.port, rows, task, launch);
-      return rows;
+    const auto& [source, name, parameter, matrix] = compiled.bindings[&port - first];
+    switch (source) {
+      case Source::stream: return stream.ports().obtain(name, port.format, launch.samples);
+      case Source::shared: return shared_ports_.at(name);
+      case Source::gradient: return descends ? shared_ports_.at(parameter) : gradients->at(name);
+      case Source::held: return held_->weights(matrix);
+      case Source::block:
+      case Source::supplied: break;
     }
-    if (!port.port.starts_with(ports::kGradientPrefix)) return shared_ports_.at(port.port);
-    if (!descends) return gradients->at(port.port);
-    return shared_ports_.at(ports::parameter(port.port.substr(ports::kGradientPrefix.size())));
+    Array& rows = block_ports_.obtain(name, port.format, launch.samples, steps);
+    if (source == Source::supplied) supply(port.port, rows, task, launch);
+    return rows;
   };
   try {
     compiled.loaded.run(launch, bind);
@@ -198,12 +239,66 @@ const Program& Engine::run(const Step& step, const BlockTask& task, std::int64_t
   if (step.noise_streams > 0 || rule().draws_noise()) noise_.advance(steps);
   compiled.shared_version = shared_version_;
   if (descends) parameters_changed();
-  return compiled.loaded.program();
+  return compiled;
 }
 
 void Engine::forget_programs() {
   programs_.clear();
+  plans_.clear();
+  held_for_ = nullptr;
   bound_ = {};
+}
+
+const UpdatePlan& Engine::plan_for(const Step& step) {
+  auto found = plans_.find(&step);
+  if (found == plans_.end()) found = plans_.emplace(&step, plan_updates(*analysis_, step)).first;
+  return found->second;
+}
+
+bool Engine::should_hold(const Step& step, std::int64_t samples, std::int64_t steps) {
+  return is_on_host() && factored::is_worth_factoring(plan_for(step), samples, steps);
+}
+
+void Engine::hold(const Step& step, Stream& stream, Updater& updater) {
+  if (held_ && held_for_ != &step && held_->matrices() != plan_for(step).matrices) release();
+  if (!held_) {
+    stream.begin_traces();
+    held_ = std::make_unique<factored::Updates>(
+        plan_for(step).matrices,
+        factored::Holder{updater, shared_ports_, stream.ports(), block_ports_, stream.samples()});
+  }
+  held_for_ = &step;
+}
+
+void Engine::update_held(const CompiledBlock& block, const factored::Updates::Block& update,
+                         Updater& updater) {
+  using Outcome = factored::Updates::Outcome;
+  if (update.weight > 0) parameters_changed();
+  const Outcome outcome = held_->update(update, block.has_input_values);
+  if (outcome != Outcome::applied) release();
+  if (outcome == Outcome::stored) updater.update(update.reduction, update.rate_scale);
+}
+
+void Engine::publish() {
+  if (held_ && held_->publish()) parameters_changed();
+}
+
+void Engine::release() {
+  publish();
+  held_.reset();
+}
+
+void Engine::save_held(NamedTensors& arrays) const {
+  if (held_) held_->save(arrays);
+}
+
+void Engine::restore_held(const NamedTensors& arrays, Stream& stream, Updater& updater) {
+  const auto saved = arrays.lower_bound(factored::kSavedLazy);
+  if (saved == arrays.end() || !saved->first.starts_with(factored::kSavedLazy)) return;
+  if (stream.samples() == 0 || !should_hold(model(), stream.samples(), 1)) return;
+  hold(model(), stream, updater);
+  // The weights and traces are whole without it, and they are what a user may have edited.
+  if (!held_->restore(arrays)) held_.reset();
 }
 
 }  // namespace spiketrace

@@ -5,11 +5,38 @@
 #include <utility>
 
 #include "compiler/driver.h"
+#include "learn/factored/updates.h"
 #include "learn/noise_feed.h"
 #include "learn/prefetcher.h"
 #include "learn/stream.h"
 
 namespace spiketrace {
+
+/// A task's program on the device, with what a launch needs to know of its ports.
+struct CompiledBlock {
+  /// Where a port's array comes from.
+  struct Binding {
+    enum class Source : std::uint8_t { stream, block, supplied, shared, gradient, held };
+    Source source = Source::shared;
+    PortName name;
+    /// For a gradient: its parameter's port.
+    PortName parameter{""};
+    /// For a held matrix: its index in the plan.
+    std::int32_t matrix = -1;
+  };
+
+  CompiledBlock(Program program, std::span<const FactoredMatrix> held, Device& device);
+
+  LoadedProgram loaded;
+  /// By buffer.
+  std::vector<Binding> bindings;
+  CarriedPorts carried;
+  /// By held matrix, whether the block hands over the values of its input.
+  std::vector<bool> has_input_values;
+  /// Set if it can descend directly. See direct_descent.h.
+  std::optional<std::vector<Bound>> descent_bounds;
+  std::uint64_t shared_version = 0;
+};
 
 /// A compiled model on its device. It holds the parameters, and runs one block at a time.
 class Engine {
@@ -21,6 +48,7 @@ class Engine {
   const LearningRule& rule() const { return analysis_->rule; }
   const Step& model() const { return analysis_->step; }
   Device& device() { return *device_; }
+  bool is_on_host() const { return device_->exchange() == nullptr; }
   NoiseFeed& noise() { return noise_; }
   Prefetcher& prefetcher() { return prefetcher_; }
 
@@ -34,7 +62,8 @@ class Engine {
   /// For an optimiser to write, which must then call parameters_changed.
   PortSet& shared_ports() { return shared_ports_; }
   void parameters_changed() { ++shared_version_; }
-  NamedTensors parameters() const;
+  NamedTensors parameters();
+  /// They must have been checked.
   void set_parameters(const NamedTensors& values);
   /// Refuses an unknown name, a wrong shape or a value that is not finite. `what` names the values.
   void check_like_parameters(const NamedTensors& values, std::string_view what) const;
@@ -50,26 +79,37 @@ class Engine {
 
   /// Runs a block whose ports have been fed, adding to `gradients`. The stream is left for the
   /// caller to advance with the program returned. Only the CPU takes `after_sweeps`; see Launch.
-  const Program& run(const Step& step, const BlockTask& task, std::int64_t steps, Stream& stream,
-                     PortSet* gradients, const std::function<void()>& poll,
-                     const std::function<void()>& after_sweeps = {});
-  /// Whether `gradients` may be null, for the block to add to the parameters themselves.
-  bool can_descend(const Step& step, const BlockTask& task);
+  const CompiledBlock& run(const Step& step, const BlockTask& task, std::int64_t steps,
+                           Stream& stream, PortSet* gradients, const std::function<void()>& poll,
+                           const std::function<void()>& after_sweeps = {});
+  /// Whether `gradients` may be null, for a block of so many rows to add to the parameters.
+  bool can_descend(const Step& step, const BlockTask& task, std::int64_t rows);
   /// Must be called before a step that was run is destroyed.
   void forget_programs();
 
+  // A stream that is updated every few steps *holds* the matrices: see factored/updates.h. While it
+  // does, its tasks must be factored, and the ports of the matrices and their traces are stale.
+
+  /// Whether blocks of this size, each a whole update, should be factored.
+  bool should_hold(const Step& step, std::int64_t samples, std::int64_t steps);
+  bool is_holding() const { return held_ != nullptr; }
+  /// Begins to, unless it holds them already, which must then be for this stream and updater.
+  void hold(const Step& step, Stream& stream, Updater& updater);
+  /// Applies the gradient of the factored block that has just run.
+  void update_held(const CompiledBlock& block, const factored::Updates::Block& update,
+                   Updater& updater);
+  /// Brings the ports up to date, for reading. It changes no later bit.
+  void publish();
+  /// The same for writing. The matrices are then no longer held.
+  void release();
+  /// Adds what it takes to go on with the same bits.
+  void save_held(NamedTensors& arrays) const;
+  void restore_held(const NamedTensors& arrays, Stream& stream, Updater& updater);
+
  private:
-  struct Compiled {
-    Compiled(Program program, Device& device);
-
-    LoadedProgram loaded;
-    /// Set if it can descend directly. See direct_descent.h.
-    std::optional<std::vector<Bound>> descent_bounds;
-    std::uint64_t shared_version = 0;
-  };
-
-  Compiled& compile(const Step& step, const BlockTask& task);
-  /// Fills a port that the caller does not feed. It leaves any other alone.
+  const UpdatePlan& plan_for(const Step& step);
+  CompiledBlock& compile(const Step& step, const BlockTask& task);
+  /// Fills a port that the caller does not feed.
   void supply(const std::string& port, Array& rows, const BlockTask& task,
               const Launch& launch) const;
 
@@ -83,7 +123,11 @@ class Engine {
   std::optional<bool> training_;
   std::uint64_t shared_version_ = 1;
   std::pair<const Step*, std::int64_t> bound_{};
-  std::map<std::pair<const Step*, BlockTask>, Compiled> programs_;
+  std::map<std::pair<const Step*, BlockTask>, CompiledBlock> programs_;
+  std::map<const Step*, UpdatePlan> plans_;
+  std::unique_ptr<factored::Updates> held_;
+  /// A step whose plan is known to be that of `held_`.
+  const Step* held_for_ = nullptr;
 };
 
 }  // namespace spiketrace

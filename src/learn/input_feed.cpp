@@ -87,14 +87,6 @@ bool for_each_row(const TensorView& input, DType dtype, StepRange range, Visit&&
 }
 
 template <class T>
-void require_finite(const T* row, std::int64_t width, std::int64_t step, std::int64_t sample) {
-  if (real_kernels<T>().survey(row, width) != Contents::not_finite) return;
-  const T* bad = std::find_if(row, row + width, [](T value) { return !std::isfinite(value); });
-  fail("the input is {} at step {}, sample {}, entry {} (as {}); replace it with a finite number",
-       *bad, step, sample, bad - row, to_string(dtype_of<T>()));
-}
-
-template <class T>
 bool pack_array(const TensorView& input, StepRange range, std::int64_t width,
                 const HostRows& rows) {
   if (input.dtype == DType::boolean || input.dtype == DType::uint8) {
@@ -137,6 +129,17 @@ void share_steps(Device& device, StepRange range, std::int64_t samples, std::int
 }
 
 }  // namespace
+
+template <class T>
+void require_finite(const T* row, std::int64_t width, std::int64_t step, std::int64_t sample) {
+  if (real_kernels<T>().survey(row, width) != Contents::not_finite) return;
+  const T* bad = std::find_if(row, row + width, [](T value) { return !std::isfinite(value); });
+  fail("the input is {} at step {}, sample {}, entry {} (as {}); replace it with a finite number",
+       *bad, step, sample, bad - row, to_string(dtype_of<T>()));
+}
+
+template void require_finite(const float*, std::int64_t, std::int64_t, std::int64_t);
+template void require_finite(const double*, std::int64_t, std::int64_t, std::int64_t);
 
 InputFeed::InputFeed(const Input& input, const Dims& dims)
     : input_(input), width_(element_count(dims)) {

@@ -6,6 +6,10 @@
 
 namespace spiketrace {
 
+/// Refuses one sample's input at one step, unless it is finite.
+template <class T>
+void require_finite(const T* row, std::int64_t width, std::int64_t step, std::int64_t sample);
+
 /// Hands one call's input to the device, a block at a time.
 class InputFeed {
  public:

@@ -3,13 +3,13 @@
 #include <cmath>
 #include <utility>
 
-#include "base/dispatch.h"
 #include "graph/saved_step.h"
 #include "graph/trace.h"
 #include "learn/objective.h"
 #include "learn/pass.h"
 #include "learn/saved_settings.h"
 #include "learn/snapshots.h"
+#include "learn/stepper.h"
 
 namespace spiketrace {
 namespace {
@@ -24,8 +24,9 @@ class Learner::Impl {
       : engine(std::move(step), options),
         objective(*engine.analysis(), std::move(loss)),
         stream(engine.model(), engine.device(), options.dtype),
-        fresh_(engine.model(), engine.device(), options.dtype),
-        gradients_(engine.device(), options.dtype) {}
+        gradients(engine.model(), engine.device(), options.dtype),
+        stepper(engine, objective, stream, updater, gradients),
+        fresh_(engine.model(), engine.device(), options.dtype) {}
 
   /// Runs a pass that needs no loss.
   Result call(Pass pass, const Input& input, const CallOptions& options) {
@@ -63,63 +64,31 @@ class Learner::Impl {
   Objective objective;
   Stream stream;
   std::unique_ptr<Updater> updater;
+  ReturnedGradients gradients;
+  Stepper stepper;
   Snapshot extras;
 
  private:
   Result run(const Pass& pass, const CallOptions& options) {
+    const std::int64_t samples = pass.inputs->samples();
     engine.collect_counters();
-    engine.bind_batch(*pass.step, pass.inputs->samples());
+    engine.bind_batch(*pass.step, samples);
     if (pass.step->input_entries > 0) pass.inputs->require_indices(pass.step->input_entries);
-    Stream& used = begin_stream(options.carry, pass.inputs->samples());
+    options.carry ? stream.go_on(samples) : fresh_.begin(samples);
+    if (options.carry) stepper.settle();
+    if (pass.updater != nullptr) stepper.catch_up();
+    engine.bind_batch(*pass.step, samples);  // The stepper has bound its own.
     const bool returns_gradient = pass.goal >= Goal::loss_gradient && pass.updater == nullptr;
-    if (returns_gradient) clear_gradients();
-    Result result = run_pass(pass, options, engine, used, gradients_);
-    if (returns_gradient) result.grads = download_gradients(late_scale(pass, options, engine));
+    if (returns_gradient) gradients.clear();
+    Result result =
+        run_pass(pass, options, engine, options.carry ? stream : fresh_, gradients.ports());
+    if (returns_gradient) result.grads = gradients.download(late_scale(pass, options, engine));
     engine.collect_counters();
     return result;
   }
 
-  Stream& begin_stream(bool carry, std::int64_t samples) {
-    Stream& used = carry ? stream : fresh_;
-    if (!carry || used.samples() == 0) used.begin(samples);
-    if (used.samples() != samples) {
-      fail(
-          "the batch has {} samples, but the stream that it would continue has {}; reset the "
-          "learner first",
-          samples, used.samples());
-    }
-    return used;
-  }
-
-  void clear_gradients() {
-    for (const StepParameter& parameter : engine.model().parameters) {
-      gradients_
-          .obtain_reals(ports::kGradientPrefix + parameter.path, element_count(parameter.dims))
-          .clear();
-    }
-  }
-
-  NamedTensors download_gradients(double scale) const {
-    NamedTensors grads;
-    for (const StepParameter& parameter : engine.model().parameters) {
-      grads[parameter.path] =
-          gradients_.download(ports::kGradientPrefix + parameter.path, parameter.dims);
-      with_real_type(gradients_.dtype(), [&]<class T>(T) {
-        if (scale == 1) return;
-        for (T& value : grads[parameter.path].values<T>()) value *= scale;
-      });
-      if (is_finite(grads[parameter.path])) continue;
-      fail<DivergenceError>(
-          "the gradient of '{}' is NaN or infinite. Scale the inputs or weights down, or "
-          "look for a logarithm, root or division at zero",
-          parameter.path);
-    }
-    return grads;
-  }
-
   /// For calls that do not carry.
   Stream fresh_;
-  PortSet gradients_;
 };
 
 Learner::Learner(Module& model, const TracingShape& inputs, Loss loss,
@@ -157,7 +126,9 @@ Learner::Learner(const Snapshot& snapshot, const DeviceOptions& device,
     // Another rule may bring parameters of its own, which have no moments yet.
     rule ? impl_->updater->restore_known(snapshot.tensors)
          : impl_->updater->restore(snapshot.tensors);
+    if (!rule) impl_->engine.restore_held(snapshot.tensors, impl_->stream, *impl_->updater);
   }
+  if (!rule) impl_->stepper.restore(snapshot.tensors);
 }
 
 Learner::Learner(Learner&&) noexcept = default;
@@ -166,7 +137,9 @@ Learner::~Learner() = default;
 
 Snapshot Learner::snapshot() const {
   Snapshot snapshot = impl_->extras;
-  snapshot.text["model"] = save_step(impl_->objective.to_save(), snapshot.tensors);
+  const Step* const awaited = impl_->stepper.step_of_targets();
+  snapshot.text["model"] =
+      save_step(awaited != nullptr ? *awaited : impl_->objective.to_save(), snapshot.tensors);
   snapshot.text["rule"] = save_options(options());
   for (const auto& [path, values] : parameters()) {
     if (!is_finite(values))
@@ -176,6 +149,8 @@ Snapshot Learner::snapshot() const {
   }
   impl_->engine.noise().save(snapshot.tensors);
   impl_->stream.save(snapshot.tensors);
+  impl_->engine.save_held(snapshot.tensors);
+  impl_->stepper.save(snapshot.tensors);
   if (impl_->updater) {
     snapshot.text["optimizer"] = save_optimizer(impl_->updater->settings());
     impl_->updater->save(snapshot.tensors);
@@ -226,27 +201,36 @@ Result Learner::train(const Batch& batch, const CallOptions& options, double rat
 }
 
 Result Learner::step(const TensorView& input, const std::optional<TensorView>& target) {
-  if (input.dims.size() != input_dims().size() + 1) {
-    fail("step's input has shape {}, but the model takes [batch] followed by {}, with no time axis",
-         to_string(input.dims), to_string(input_dims()));
-  }
-  Pass pass{.traces = has_loss(), .updater = impl_->updater.get()};
   Result result;
-  if (target) {
-    pass.goal = Goal::loss_gradient;
-    const Batch batch{.inputs = repeated(input, 1), .targets = target, .per_step = false};
-    result = impl_->call(pass, batch, {.carry = true});
-  } else {
-    result = impl_->call(pass, Input(repeated(input, 1)), {.carry = true});
-  }
-  result.outputs = result.outputs.reshaped(prepend({input.dims[0]}, output_dims()));
+  step(input, target, {}, result);
+  return result;
+}
+
+void Learner::step(const TensorView& input, const std::optional<TensorView>& target,
+                   const StepOptions& options, Result& result) {
+  impl_->stepper.step(input, target, options, result);
+}
+
+Result Learner::predict(const TensorView& input, const PredictOptions& options) {
+  Result result;
+  impl_->stepper.predict(input, options, result);
+  return result;
+}
+
+Result Learner::learn(const TensorView& target, std::int64_t delay,
+                      const std::optional<TensorView>& mask) {
+  Result result;
+  impl_->stepper.learn(target, delay, mask, result);
   return result;
 }
 
 void Learner::set_optimizer(const Optimizer& optimizer) {
+  if (impl_->updater && impl_->updater->adopt(optimizer)) return;
   Engine& engine = impl_->engine;
   auto updater =
       std::make_unique<Updater>(optimizer, engine.model(), engine.shared_ports(), engine.device());
+  impl_->stepper.catch_up();
+  engine.release();
   if (impl_->updater && impl_->updater->settings().name == optimizer.name)
     updater->continue_from(*impl_->updater);
   impl_->updater = std::move(updater);
@@ -263,6 +247,8 @@ void Learner::apply(const NamedTensors& grads) {
     if (!grads.contains(parameter.path))
       fail("there is no gradient for '{}'; give zeros for it", parameter.path);
   }
+  impl_->stepper.catch_up();
+  impl_->engine.release();
   impl_->engine.parameters_changed();
   updater.update(Reduction::mean, 1);
   for (const auto& [path, values] : grads)
@@ -272,6 +258,7 @@ void Learner::apply(const NamedTensors& grads) {
 }
 
 void Learner::set_loss(Loss loss) {
+  impl_->stepper.use_up_targets();
   impl_->engine.forget_programs();
   impl_->objective = Objective(*impl_->engine.analysis(), std::move(loss));
 }
@@ -290,11 +277,23 @@ bool Learner::predicts_by_largest_output(const Batch& batch) {
 
 bool Learner::has_loss() const { return impl_->objective.exists(); }
 NamedTensors Learner::parameters() const { return impl_->engine.parameters(); }
-void Learner::set_parameters(const NamedTensors& values) { impl_->engine.set_parameters(values); }
+
+void Learner::set_parameters(const NamedTensors& values) {
+  impl_->engine.check_like_parameters(values, "value");
+  impl_->stepper.catch_up();
+  impl_->engine.set_parameters(values);
+}
+
 NamedTensors Learner::state() const { return impl_->stream.states(); }
-void Learner::set_state(const NamedTensors& values) { impl_->stream.set_states(values); }
-void Learner::reset() { impl_->stream.end(); }
-void Learner::reset(const std::vector<std::int64_t>& samples) { impl_->stream.restart(samples); }
+
+void Learner::set_state(const NamedTensors& values) {
+  impl_->stream.set_states(values);
+  impl_->stepper.interrupt();
+}
+
+void Learner::reset() { impl_->stepper.end(); }
+void Learner::reset(const std::vector<std::int64_t>& samples) { impl_->stepper.restart(samples); }
+
 void Learner::reseed(std::uint64_t seed) { impl_->engine.noise() = NoiseFeed(seed); }
 const CompileOptions& Learner::options() const { return impl_->engine.options(); }
 const Dims& Learner::input_dims() const { return impl_->engine.model().input.dims; }

@@ -10,7 +10,7 @@ const std::string kSavedNoise = "noise";
 }  // namespace
 
 void NoiseFeed::stage(Array& keys, std::int64_t samples, std::int64_t steps) const {
-  keys.write([&](const HostRows& rows) {
+  const auto write_keys = [&](const HostRows& rows) {
     with_real_type(keys.shape().dtype, [&]<class T>(T) {
       for (std::int64_t t = 0; t < steps; ++t) {
         Random random = Random(seed_).fork(steps_ + t);
@@ -21,7 +21,8 @@ void NoiseFeed::stage(Array& keys, std::int64_t samples, std::int64_t steps) con
         }
       }
     });
-  });
+  };
+  keys.write(std::cref(write_keys));
 }
 
 void NoiseFeed::save(NamedTensors& arrays) const {

@@ -10,7 +10,11 @@ namespace spiketrace {
 /// have been taken since seeding, and so not on how those are cut into calls or blocks.
 class NoiseFeed {
  public:
-  explicit NoiseFeed(std::uint64_t seed = 0) : seed_(seed) {}
+  explicit NoiseFeed(std::uint64_t seed = 0, std::uint64_t steps = 0)
+      : seed_(seed), steps_(steps) {}
+
+  std::uint64_t seed() const { return seed_; }
+  std::uint64_t steps() const { return steps_; }
 
   /// Writes the keys of the next steps.
   void stage(Array& keys, std::int64_t samples, std::int64_t steps) const;
@@ -22,7 +26,7 @@ class NoiseFeed {
 
  private:
   std::uint64_t seed_;
-  std::uint64_t steps_ = 0;
+  std::uint64_t steps_;
 };
 
 }  // namespace spiketrace

@@ -40,10 +40,14 @@ bool Objective::accepts(const Dims& target_dims) {
   }
 }
 
-Objective::Reading Objective::read(const Batch& batch, std::int64_t steps, std::int64_t samples) {
+void Objective::require_loss() const {
   if (!exists() && is_modulator_)
     fail("the learner has no modulator, which this rule needs; compile it with one");
   if (!exists()) fail("the learner has no loss; compile it with one, such as losses.cross_entropy");
+}
+
+Objective::Reading Objective::read(const Batch& batch, std::int64_t steps, std::int64_t samples) {
+  require_loss();
   if (!batch.targets)
     fail("there are no targets; give some, or use run to simulate without a loss");
   const TensorView& targets = *batch.targets;

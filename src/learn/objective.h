@@ -17,6 +17,10 @@ class Objective {
 
   bool exists() const { return loss_ || latest_ != nullptr; }
 
+  void require_loss() const;
+  /// The model with its loss as that was last traced, or null.
+  const Step* latest() const { return latest_; }
+
   struct Reading {
     /// The model with its loss.
     const Step* step;

@@ -111,7 +111,7 @@ class PassRunner {
 
   void prefetch_after(StepRange range) {
     const std::int64_t end = range.first + range.count;
-    if (engine_.device().exchange() == nullptr) return;
+    if (engine_.is_on_host()) return;
     if (end < steps_) {
       const std::int64_t since_update = gathered() + range.count;
       return engine_.prefetcher().prefetch(
@@ -159,28 +159,55 @@ class PassRunner {
     pass_.updater->update(options_.reduction, pass_.rate_scale);
   }
 
-  /// A few steps' gradient is far cheaper to make than to store, check and apply. Since it is
-  /// linear in the loss's weights, plain descent can scale those, and add it straight to the
-  /// parameters.
+  /// Whether the block is all that one update gathers, on this process alone.
+  bool is_whole_update(StepRange range) const {
+    return pass_.updater != nullptr && !options_.sum_across &&
+           pass_.updater->steps_gathered() == 0 && range.count == (every_ > 0 ? every_ : steps_);
+  }
+
+  /// To take hold of the matrices and let them go costs as much as a few updates. So it is done
+  /// only for a run of whole ones, which may go on in the next call.
+  bool should_hold(StepRange range) {
+    constexpr std::int64_t kLeastUpdates = 8;
+    const std::int64_t left = steps_ - range.first;
+    const bool goes_on = options_.carry && steps_ % range.count == 0 && left % range.count == 0;
+    const bool ends_sequence = !options_.carry && left == range.count;
+    return is_whole_update(range) && !ends_sequence &&
+           (goes_on || engine_.is_holding() || left >= kLeastUpdates * range.count) &&
+           engine_.should_hold(*pass_.step, stream_.samples(), range.count);
+  }
+
+  /// Returns whether the block is to be factored.
+  bool arrange_matrices(StepRange range) {
+    if (should_hold(range)) {
+      engine_.hold(*pass_.step, stream_, *pass_.updater);
+      return true;
+    }
+    pass_.updater != nullptr || options_.carry ? engine_.release() : engine_.publish();
+    return false;
+  }
+
+  /// See direct_descent.h.
   bool descends_at_once(const BlockTask& task, StepRange range) {
-    constexpr std::int64_t kFewRows = 64;
-    return pass_.updater != nullptr && pass_.targets != nullptr && !pass_.targets->has_mask() &&
-           range.count == steps_ && steps_ * stream_.samples() <= kFewRows &&
-           (every_ == 0 || every_ == steps_) && !options_.sum_across &&
-           pass_.updater->is_plain_descent() && engine_.can_descend(*pass_.step, task);
+    return !task.is_factored && is_whole_update(range) && range.count == steps_ && !is_masked() &&
+           pass_.updater->is_plain_descent() &&
+           engine_.can_descend(*pass_.step, task, steps_ * stream_.samples());
   }
 
   void run_block(StepRange range) {
     if (options_.poll) options_.poll();
     const bool has_traces = pass_.traces && engine_.analysis()->memory.traces_per_sample > 0;
     const bool is_last = !options_.carry && range.first + range.count == steps_;
+    const bool is_binary = engine_.prefetcher().stage(*pass_.inputs, range, ports_);
+    const bool is_factored = arrange_matrices(range);
     BlockTask task{.goal = pass_.goal,
-                   .binary_input = engine_.prefetcher().stage(*pass_.inputs, range, ports_),
+                   .binary_input = is_binary,
                    .binary_states = stream_.has_binary_states(),
                    .reads_traces = has_traces && stream_.has_traces(),
                    .writes_traces = has_traces && !is_last,
                    .ends_sequence = is_last && pass_.traces,
-                   .gives_outputs = options_.keep_outputs || options_.on_outputs};
+                   .gives_outputs = options_.keep_outputs || options_.on_outputs,
+                   .is_factored = is_factored};
     for (const auto& [name, record] : result_.spikes) task.record_spikes.push_back(name);
     for (const auto& [name, values] : result_.recorded) task.record.push_back(name);
     double weight = 0;
@@ -197,11 +224,11 @@ class PassRunner {
       stage_output_gradient(*pass_.output_gradient, range, ports_);
 
     // The CPU can refuse a block before it has touched a trace, a gradient or a weight.
-    const bool checks_early = engine_.device().exchange() == nullptr;
+    const bool checks_early = engine_.is_on_host();
     std::function<void()> after_sweeps;
     if (checks_early) after_sweeps = [this, &range] { require_sound_states(range); };
     const NoiseFeed noise = engine_.noise();
-    const Program& program =
+    const CompiledBlock& compiled =
         engine_.run(*pass_.step, task, range.count, stream_, descends ? nullptr : &gradients_,
                     options_.poll, after_sweeps);
     try {
@@ -212,15 +239,21 @@ class PassRunner {
         require_sound_states(range);
       }
       if (pass_.targets != nullptr) result_.loss += pass_.targets->collect(ports_);
-      stream_.advance(program, task.writes_traces);
+      stream_.advance(compiled.carried, task.writes_traces);
     } catch (...) {
       // These were updated in place, from a block that is now refused.
+      if (is_factored) engine_.release();
       stream_.drop_traces();
       if (pass_.updater != nullptr) pass_.updater->discard();
       throw;
     }
     result_.weight += weight;
-    if (pass_.updater != nullptr && !descends) pass_.updater->gather(range.count, weight);
+    if (is_factored) {
+      engine_.update_held(compiled, {range.count, weight, options_.reduction, pass_.rate_scale},
+                          *pass_.updater);
+    } else if (pass_.updater != nullptr && !descends) {
+      pass_.updater->gather(range.count, weight);
+    }
     deliver(range);
   }
 
@@ -248,7 +281,8 @@ class PassRunner {
 
     std::map<const StateWatch::Entry*, std::vector<std::int64_t>> samples_of;
     for (const Divergence& one : found) samples_of[one.entry].push_back(one.sample);
-    BlockTask replay{.binary_input = task.binary_input, .gives_outputs = false};
+    BlockTask replay{
+        .binary_input = task.binary_input, .gives_outputs = false, .is_factored = task.is_factored};
     for (const auto& [entry, samples] : samples_of) replay.record.push_back(entry->state->path);
     const NoiseFeed later = std::exchange(engine_.noise(), noise);
     engine_.run(*pass_.step, replay, range.count, stream_, &gradients_, {});
@@ -315,12 +349,18 @@ double late_scale(const Pass& pass, const CallOptions& options, const Engine& en
 Result run_pass(const Pass& pass, const CallOptions& options, Engine& engine, Stream& stream,
                 PortSet& gradients) {
   PassRunner runner(pass, options, engine, stream, gradients);
+  // Matrices are held for one stream, and this one lasts only for the call.
+  const bool trains_apart = pass.updater != nullptr && !options.carry;
+  if (trains_apart) engine.release();
   try {
     return runner.run();
   } catch (...) {
     engine.collect_counters();  // Kernels may still be using the caller's memory, or the result's.
     // Half of an abandoned sequence must not leak into the next update.
-    if (pass.updater != nullptr && !options.carry) pass.updater->discard();
+    if (trains_apart) {
+      pass.updater->discard();
+      engine.release();
+    }
     throw;
   }
 }

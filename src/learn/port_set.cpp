@@ -1,5 +1,6 @@
 #include "learn/port_set.h"
 
+#include <atomic>
 #include <cstring>
 #include <utility>
 
@@ -7,18 +8,45 @@
 #include "events/kernels/kernels.h"
 
 namespace spiketrace {
+namespace {
 
-Array& PortSet::obtain(const std::string& name, const RowFormat& format, std::int64_t samples,
+std::uint64_t new_identity() {
+  static std::atomic<std::uint64_t> issued = 0;
+  return ++issued;
+}
+
+}  // namespace
+
+PortSet::PortSet(Device& device, DType dtype)
+    : device_(&device), dtype_(dtype), identity_(new_identity()) {}
+
+std::unique_ptr<Array>& PortSet::find(const PortName& name) const {
+  name.place_ = &arrays_.at(name.text());
+  name.set_ = identity_;
+  return *name.place_;
+}
+
+void PortSet::erase_all() {
+  arrays_.clear();
+  identity_ = new_identity();
+}
+
+Array& PortSet::obtain(const PortName& name, const RowFormat& format, std::int64_t samples,
                        std::int64_t steps) {
-  if (const auto found = arrays_.find(name); found != arrays_.end()) {
-    const Array* array = found->second.get();
-    if (array != nullptr && array->shape().format == format && array->shape().samples >= samples &&
-        array->shape().steps >= steps) {
-      return *found->second;
-    }
-    arrays_.erase(found);
+  std::unique_ptr<Array>& array = make_place(name);
+  if (array && array->shape().format == format && array->shape().samples >= samples &&
+      array->shape().steps >= steps) {
+    return *array;
   }
-  return *arrays_.emplace(name, device_->allocate({dtype_, format, samples, steps})).first->second;
+  array.reset();
+  try {
+    array = device_->allocate({dtype_, format, samples, steps});
+  } catch (...) {
+    arrays_.erase(name.text());
+    identity_ = new_identity();
+    throw;
+  }
+  return *array;
 }
 
 void PortSet::upload(const std::string& name, const TensorView& values, std::int64_t samples) {
@@ -40,7 +68,7 @@ void PortSet::upload_bits(const std::string& name, const TensorView& values, std
   });
 }
 
-void PortSet::set_number(const std::string& name, double value) {
+void PortSet::set_number(const PortName& name, double value) {
   obtain_reals(name, 1).write([&](const HostRows& rows) {
     with_real_type(dtype_, [&]<class T>(T) { *rows.row<T>() = static_cast<T>(value); });
   });
@@ -70,17 +98,40 @@ Tensor PortSet::download(const std::string& name, const Dims& dims, std::int64_t
 LoadedProgram::LoadedProgram(Program program, Device& device)
     : program_(std::move(program)),
       executable_(device.load(program_)),
-      ports_(program_.buffers.size()) {}
-
-void LoadedProgram::run(Launch launch, const Binder& bind) {
+      ports_(program_.buffers.size()) {
   for (std::size_t i = 0; i < ports_.size(); ++i) {
-    if (!program_.buffers[i].port.empty()) ports_[i] = &bind(program_.buffers[i]);
+    if (!program_.buffers[i].port.empty()) port_indices_.push_back(i);
   }
-  launch.ports = ports_;
-  executable_->run(launch);
+}
+
+Tensor copy_of(const Array& array) {
+  const ArrayShape& shape = array.shape();
+  Tensor copy(shape.dtype, {shape.samples, shape.steps, shape.format.width});
+  const std::int64_t bytes = row_bytes(shape.format, shape.dtype);
+  array.read([&](const HostRows& rows) {
+    for (std::int64_t k = 0; k < shape.samples * shape.steps; ++k)
+      std::memcpy(&copy.bytes()[k * bytes], rows.row<std::byte>(k / shape.steps, k % shape.steps),
+                  bytes);
+  });
+  return copy;
+}
+
+bool overwrite(Array& array, const Tensor& values) {
+  const ArrayShape& shape = array.shape();
+  if (values.dtype() != shape.dtype ||
+      values.dims() != Dims{shape.samples, shape.steps, shape.format.width})
+    return false;
+  const std::int64_t bytes = row_bytes(shape.format, shape.dtype);
+  array.write([&](const HostRows& rows) {
+    for (std::int64_t k = 0; k < shape.samples * shape.steps; ++k)
+      std::memcpy(rows.row<std::byte>(k / shape.steps, k % shape.steps), &values.bytes()[k * bytes],
+                  bytes);
+  });
+  return true;
 }
 
 bool is_finite(const Tensor& values) {
+  if (!is_float(values.dtype())) return true;
   return with_real_type(values.dtype(), [&]<class T>(T) {
     return real_kernels<T>().survey(values.values<T>().data(), values.size()) !=
            Contents::not_finite;

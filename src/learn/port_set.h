@@ -1,72 +1,109 @@
 #pragma once
 
-#include <functional>
 #include <map>
 #include <memory>
 #include <string>
+#include <utility>
 
 #include "runtime/device.h"
 
 namespace spiketrace {
 
+/// A name that remembers where a PortSet keeps its array, for those who ask at every step.
+class PortName {
+ public:
+  PortName(std::string text) : text_(std::move(text)) {}
+  PortName(const char* text) : text_(text) {}
+
+  const std::string& text() const { return text_; }
+
+ private:
+  friend class PortSet;
+
+  std::string text_;
+  mutable std::uint64_t set_ = 0;
+  mutable std::unique_ptr<Array>* place_ = nullptr;
+};
+
 /// Named arrays on one device, all of one real type.
 class PortSet {
  public:
-  PortSet(Device& device, DType dtype) : device_(&device), dtype_(dtype) {}
+  PortSet(Device& device, DType dtype);
+  PortSet(const PortSet&) = delete;
+  PortSet& operator=(const PortSet&) = delete;
 
   Device& device() const { return *device_; }
   DType dtype() const { return dtype_; }
 
   /// The array of this name. One that is missing or too small is made anew, as zeros.
-  Array& obtain(const std::string& name, const RowFormat& format, std::int64_t samples = 1,
+  Array& obtain(const PortName& name, const RowFormat& format, std::int64_t samples = 1,
                 std::int64_t steps = 1);
-  Array& obtain_reals(const std::string& name, std::int64_t width, std::int64_t samples = 1,
+  Array& obtain_reals(const PortName& name, std::int64_t width, std::int64_t samples = 1,
                       std::int64_t steps = 1) {
     return obtain(name, {RowFormat::Kind::reals, width}, samples, steps);
   }
   /// It must exist.
-  Array& at(const std::string& name) const { return *arrays_.at(name); }
+  Array& at(const PortName& name) const { return *place_of(name); }
   bool contains(const std::string& name) const { return arrays_.contains(name); }
-  void swap(const std::string& a, const std::string& b) { arrays_[a].swap(arrays_[b]); }
-  void swap(const std::string& name, PortSet& other) { arrays_[name].swap(other.arrays_[name]); }
-  void erase_all() { arrays_.clear(); }
+  void swap(const PortName& a, const PortName& b) { make_place(a).swap(make_place(b)); }
+  void swap(const PortName& name, PortSet& other) { make_place(name).swap(other.make_place(name)); }
+  void erase_all();
   const std::map<std::string, std::unique_ptr<Array>>& arrays() const { return arrays_; }
 
   /// Writes `values`, which are `samples` rows, converting them.
   void upload(const std::string& name, const TensorView& values, std::int64_t samples = 1);
   /// The same for zeros and ones, which the array then holds as bits.
   void upload_bits(const std::string& name, const TensorView& values, std::int64_t samples);
-  void set_number(const std::string& name, double value);
+  void set_number(const PortName& name, double value);
   /// The first `samples` rows, as an array of shape `dims`.
   Tensor download(const std::string& name, const Dims& dims, std::int64_t samples = 1) const;
 
  private:
+  std::unique_ptr<Array>& place_of(const PortName& name) const {
+    return name.set_ == identity_ ? *name.place_ : find(name);
+  }
+  std::unique_ptr<Array>& make_place(const PortName& name) {
+    if (name.set_ != identity_) arrays_.try_emplace(name.text());
+    return place_of(name);
+  }
+  std::unique_ptr<Array>& find(const PortName& name) const;
+
   Device* device_;
   DType dtype_;
-  std::map<std::string, std::unique_ptr<Array>> arrays_;
+  /// No other set has had it, and it changes whenever a name is erased.
+  std::uint64_t identity_;
+  mutable std::map<std::string, std::unique_ptr<Array>> arrays_;
 };
 
 /// A program on its device.
 class LoadedProgram {
  public:
-  using Binder = std::function<Array&(const Buffer& port)>;
-
   LoadedProgram(Program program, Device& device);
   LoadedProgram(const LoadedProgram&) = delete;
   LoadedProgram& operator=(const LoadedProgram&) = delete;
 
   const Program& program() const { return program_; }
   bool checks_bounds() const { return executable_->checks_bounds(); }
-  /// `launch.ports` is filled in by `bind`.
-  void run(Launch launch, const Binder& bind);
+  /// `launch.ports` is filled in by `bind(buffer)`.
+  void run(Launch launch, const auto& bind) {
+    for (const std::size_t i : port_indices_) ports_[i] = &bind(program_.buffers[i]);
+    launch.ports = ports_;
+    executable_->run(launch);
+  }
 
  private:
   Program program_;
   std::unique_ptr<Executable> executable_;
+  std::vector<std::size_t> port_indices_;
   std::vector<Array*> ports_;
 };
 
-/// Whether every entry of a float32 or float64 tensor is finite.
+/// All the rows of an array of reals, as [samples, steps, width].
+Tensor copy_of(const Array& array);
+/// The inverse. False if the values do not fit.
+bool overwrite(Array& array, const Tensor& values);
+
+/// Whether every entry is finite.
 bool is_finite(const Tensor& values);
 
 /// `first`, followed by `rest`.

@@ -26,7 +26,7 @@ class StateWatch {
 
     const StepState* state = nullptr;
     /// Where a block leaves it.
-    std::string port;
+    PortName port;
     bool may_be_infinite = false;
   };
 

@@ -2,9 +2,12 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
+#include "base/dispatch.h"
 #include "base/text.h"
 #include "compiler/block_task.h"
+#include "events/kernels/kernels.h"
 #include "learn/sequence_view.h"
 #include "spiketrace/events/binary.h"
 
@@ -30,7 +33,30 @@ void check_values(const StepState& state, const Tensor& values, std::int64_t sam
   }
 }
 
+void overwrite_samples(Array& array, const std::vector<std::int64_t>& samples, const Tensor& row) {
+  array.update([&](const HostRows& rows) {
+    for (const std::int64_t b : samples) std::ranges::copy(row.bytes(), rows.row<std::byte>(b));
+  });
+}
+
 }  // namespace
+
+CarriedPorts carried_ports(const Program& program) {
+  CarriedPorts carried;
+  for (const Buffer& buffer : program.buffers) {
+    if (buffer.port.starts_with(ports::kNextPrefix))
+      carried.emplace_back(buffer.port, buffer.port.substr(ports::kNextPrefix.size()));
+  }
+  return carried;
+}
+
+Stream::Stream(const Step& step, Device& device, DType dtype)
+    : step_(step), ports_(device, dtype), watch_(step) {
+  for (const StepState& state : step.states) {
+    state_ports_.emplace_back(port_of(state));
+    next_ports_.emplace_back(ports::kNextPrefix + port_of(state));
+  }
+}
 
 void Stream::upload(const StepState& state, const TensorView& values, std::int64_t samples) {
   if (state.packed) return ports_.upload_bits(port_of(state), values, samples);
@@ -59,47 +85,66 @@ void Stream::begin(std::int64_t samples) {
   samples_ = samples;
 }
 
+void Stream::go_on(std::int64_t samples) {
+  if (samples_ == 0) begin(samples);
+  if (samples_ == samples) return;
+  fail(
+      "the batch has {} samples, but the stream that it would continue has {}; reset the learner "
+      "first",
+      samples, samples_);
+}
+
 void Stream::end() {
   ports_.erase_all();
   samples_ = 0;
   has_traces_ = false;
 }
 
-void Stream::restart(const std::vector<std::int64_t>& samples) {
+void Stream::restart_states(const std::vector<std::int64_t>& samples) {
   if (samples_ == 0) return;
   for (const std::int64_t sample : samples) {
     if (sample >= 0 && sample < samples_) continue;
     fail("sample {} cannot be reset, since the stream has {}; give one from 0 to {}", sample,
          samples_, samples_ - 1);
   }
-  const auto overwrite = [&](Array& array, const Tensor& row) {
-    array.update([&](const HostRows& rows) {
-      for (const std::int64_t b : samples) std::ranges::copy(row.bytes(), rows.row<std::byte>(b));
-    });
-  };
   for (const StepState& state : step_.states) {
     note_values(state, state.initial);
-    overwrite(ports_.at(port_of(state)),
-              state.packed ? bitpack(state.initial.reshaped({state.initial.size()}))
-                           : Tensor(state.initial, ports_.dtype()));
+    overwrite_samples(ports_.at(port_of(state)), samples,
+                      state.packed ? bitpack(state.initial.reshaped({state.initial.size()}))
+                                   : Tensor(state.initial, ports_.dtype()));
   }
+}
+
+void Stream::restart_traces(const std::vector<std::int64_t>& samples) {
   for (const auto& [name, array] : ports_.arrays()) {
     if (name.starts_with(ports::kTracePrefix))
-      overwrite(*array, {ports_.dtype(), {array->shape().format.width}});
+      overwrite_samples(*array, samples, {ports_.dtype(), {array->shape().format.width}});
+  }
+}
+
+void Stream::begin_traces() {
+  if (std::exchange(has_traces_, true)) return;
+  for (const auto& [name, array] : ports_.arrays()) {
+    if (name.starts_with(ports::kTracePrefix)) array->clear();
   }
 }
 
 void Stream::require_exact_counts(const StepState& state) const {
   const double limit = ports_.dtype() == DType::float32 ? 0x1p24 : 0x1p53;
-  const Dims dims{samples_, state.initial.size()};
-  for (const double value :
-       ports_.download(ports::kNextPrefix + port_of(state), dims, samples_).to_doubles()) {
-    if (std::abs(value) < limit) continue;
-    fail(
-        "the integer state '{}' has reached {}, past which {} cannot count; reset it, or compile "
-        "with float64",
-        state.path, value, to_string(ports_.dtype()));
-  }
+  const auto check = [&](const HostRows& rows) {
+    with_real_type(ports_.dtype(), [&]<class T>(T) {
+      for (std::int64_t b = 0; b < samples_; ++b) {
+        for (const double value : std::span(rows.row<T>(b), state.initial.size())) {
+          if (std::abs(value) < limit) continue;
+          fail(
+              "the integer state '{}' has reached {}, past which {} cannot count; reset it, or "
+              "compile with float64",
+              state.path, value, to_string(ports_.dtype()));
+        }
+      }
+    });
+  };
+  ports_.at(next_ports_[&state - step_.states.data()]).read(std::cref(check));
 }
 
 std::vector<Divergence> Stream::find_divergences() {
@@ -118,17 +163,55 @@ std::vector<Divergence> Stream::find_divergences() {
   return found;
 }
 
-void Stream::advance(const Program& program, bool wrote_traces) {
+void Stream::advance(const CarriedPorts& written, bool has_traces) {
   has_traces_ = false;
   for (const StepState& state : step_.states) {
     if (state.domain == Domain::integer) require_exact_counts(state);
   }
-  for (const Buffer& buffer : program.buffers) {
-    if (buffer.port.starts_with(ports::kNextPrefix))
-      ports_.swap(buffer.port, buffer.port.substr(ports::kNextPrefix.size()));
-  }
-  has_traces_ = wrote_traces;
+  for (const auto& [next, present] : written) ports_.swap(next, present);
+  has_traces_ = has_traces;
   has_binary_states_ = true;
+}
+
+std::int64_t Stream::record_size() const {
+  std::int64_t size = 0;
+  for (const StepState& state : step_.states) size += samples_ * state.initial.size();
+  return size;
+}
+
+void Stream::record_states(StateRecord& record) const {
+  record.is_binary = has_binary_states_;
+  record.values.resize(record_size() * size_of(ports_.dtype()));
+  with_real_type(ports_.dtype(), [&]<class T>(T) {
+    T* to = reinterpret_cast<T*>(record.values.data());
+    for (std::size_t k = 0; k < state_ports_.size(); ++k) {
+      const std::int64_t width = step_.states[k].initial.size();
+      const auto copy = [&](const HostRows& rows) {
+        for (std::int64_t b = 0; b < samples_; ++b, to += width) {
+          step_.states[k].packed ? real_kernels<T>().unpack(rows.row<Word>(b), width, to)
+                                 : void(std::copy_n(rows.row<T>(b), width, to));
+        }
+      };
+      ports_.at(state_ports_[k]).read(std::cref(copy));
+    }
+  });
+}
+
+void Stream::return_to(const StateRecord& record) {
+  has_binary_states_ = record.is_binary;
+  with_real_type(ports_.dtype(), [&]<class T>(T) {
+    const T* from = reinterpret_cast<const T*>(record.values.data());
+    for (std::size_t k = 0; k < state_ports_.size(); ++k) {
+      const std::int64_t width = step_.states[k].initial.size();
+      const auto copy = [&](const HostRows& rows) {
+        for (std::int64_t b = 0; b < samples_; ++b, from += width) {
+          step_.states[k].packed ? real_kernels<T>().pack(from, width, rows.row<Word>(b))
+                                 : void(std::copy_n(from, width, rows.row<T>(b)));
+        }
+      };
+      ports_.at(state_ports_[k]).write(std::cref(copy));
+    }
+  });
 }
 
 NamedTensors Stream::states() const {

@@ -17,11 +17,20 @@ struct Divergence {
   double value = 0;
 };
 
+/// Each port that a program writes for the next block, and the one from which that will read it.
+using CarriedPorts = std::vector<std::pair<PortName, PortName>>;
+CarriedPorts carried_ports(const Program& program);
+
+/// A stream's states at some moment: each sample's row of each state in turn, as reals.
+struct StateRecord {
+  std::vector<std::byte> values;
+  bool is_binary = false;
+};
+
 /// What a batch of sequences carries from one block to the next: its states and traces.
 class Stream {
  public:
-  Stream(const Step& step, Device& device, DType dtype)
-      : step_(step), ports_(device, dtype), watch_(step) {}
+  Stream(const Step& step, Device& device, DType dtype);
 
   /// 0 before it begins.
   std::int64_t samples() const { return samples_; }
@@ -31,16 +40,26 @@ class Stream {
   bool has_binary_states() const { return has_binary_states_; }
 
   void begin(std::int64_t samples);
+  /// Begins, unless it has. Refuses another batch size.
+  void go_on(std::int64_t samples);
   void end();
-  void restart(const std::vector<std::int64_t>& samples);
+  void restart_states(const std::vector<std::int64_t>& samples);
+  void restart_traces(const std::vector<std::int64_t>& samples);
   void drop_traces() { has_traces_ = false; }
+  /// If it has none, gives it traces of zero.
+  void begin_traces();
 
-  Array& port(const Buffer& buffer) { return ports_.obtain(buffer.port, buffer.format, samples_); }
+  PortSet& ports() { return ports_; }
   /// Of the states that a block has just written, the samples that are NaN or infinite and should
   /// not be. Only if there are some is any state downloaded.
   std::vector<Divergence> find_divergences();
-  /// Makes what `program` has just written the stream's present.
-  void advance(const Program& program, bool wrote_traces);
+  /// Makes what a block has just written the stream's present.
+  void advance(const CarriedPorts& written, bool has_traces);
+
+  /// How many reals a record has.
+  std::int64_t record_size() const;
+  void record_states(StateRecord& record) const;
+  void return_to(const StateRecord& record);
 
   NamedTensors states() const;
   void set_states(const NamedTensors& values);
@@ -57,6 +76,8 @@ class Stream {
 
   const Step& step_;
   PortSet ports_;
+  /// By state.
+  std::vector<PortName> state_ports_, next_ports_;
   StateWatch watch_;
   std::int64_t samples_ = 0;
   bool has_traces_ = false;

@@ -40,6 +40,33 @@ void fill(PortSet& ports, const std::string& name, const Dims& dims, Function&& 
 
 }  // namespace
 
+void check_target(std::span<const double> target, double weight, std::int64_t classes,
+                  std::int64_t step, std::int64_t sample) {
+  const auto place = [&] { return fmt::format("at step {}, sample {}", step, sample); };
+  if (!(std::isfinite(weight) && weight >= 0))
+    fail("the mask is {} {}; give finite weights of 0 or more", weight, place());
+  if (weight == 0) return;
+  for (const double value : target) {
+    if (classes > 0 &&
+        !(value >= 0 && value < classes && value == static_cast<std::int64_t>(value))) {
+      fail(
+          "the label {} {} is out of range; the output has {} classes, so give whole numbers from "
+          "0 to {}, or mask that step",
+          value, place(), classes, classes - 1);
+    }
+    if (!std::isfinite(value))
+      fail("the target is {} {}; give a finite number, or mask that step", value, place());
+  }
+}
+
+void require_finite_loss(double loss, std::int64_t step, std::int64_t sample) {
+  if (std::isfinite(loss)) return;
+  fail<DivergenceError>(
+      "the loss is {} at step {}, sample {}. Lower the learning rate, clip the gradient, or scale "
+      "the inputs down",
+      std::isnan(loss) ? "NaN" : "infinite", step, sample);
+}
+
 TargetFeed::TargetFeed(const StepLoss& loss, TensorView targets, std::optional<TensorView> mask,
                        const std::function<void()>& poll)
     : targets_(std::move(targets)),
@@ -78,24 +105,8 @@ double TargetFeed::load(StepRange range) {
 
 void TargetFeed::check_loaded(std::int64_t classes) const {
   for (std::int64_t row = 0; row < std::ssize(weights_); ++row) {
-    const auto place = [&] {
-      return fmt::format("at step {}, sample {}", loaded_->first + row / samples_, row % samples_);
-    };
-    const double weight = weights_[row];
-    if (!(std::isfinite(weight) && weight >= 0))
-      fail("the mask is {} {}; give finite weights of 0 or more", weight, place());
-    for (std::int64_t i = 0; weight != 0 && i < width_; ++i) {
-      const double value = values_[row * width_ + i];
-      if (classes > 0 &&
-          !(value >= 0 && value < classes && value == static_cast<std::int64_t>(value))) {
-        fail(
-            "the label {} {} is out of range; the output has {} classes, so give whole numbers "
-            "from 0 to {}, or mask that step",
-            value, place(), classes, classes - 1);
-      }
-      if (!std::isfinite(value))
-        fail("the target is {} {}; give a finite number, or mask that step", value, place());
-    }
+    check_target(std::span(values_).subspan(row * width_, width_), weights_[row], classes,
+                 loaded_->first + row / samples_, row % samples_);
   }
 }
 
@@ -125,12 +136,8 @@ double TargetFeed::collect(const PortSet& ports) const {
       sum = std::accumulate(of_sample.begin(), of_sample.end(), 0.0);
 
       for (std::int64_t row = 0; !std::isfinite(sum) && row < std::ssize(weights_); ++row) {
-        const double loss = weighted_loss(row % samples_, row / samples_);
-        if (std::isfinite(loss)) continue;
-        fail<DivergenceError>(
-            "the loss is {} at step {}, sample {}. Lower the learning rate, clip the gradient, or "
-            "scale the inputs down",
-            std::isnan(loss) ? "NaN" : "infinite", loaded_->first + row / samples_, row % samples_);
+        require_finite_loss(weighted_loss(row % samples_, row / samples_),
+                            loaded_->first + row / samples_, row % samples_);
       }
     });
   });

@@ -9,6 +9,11 @@
 
 namespace spiketrace {
 
+/// Refuses one sample's target at one step, or its weight. `classes` is 0 unless it is labels.
+void check_target(std::span<const double> target, double weight, std::int64_t classes,
+                  std::int64_t step, std::int64_t sample);
+void require_finite_loss(double loss, std::int64_t step, std::int64_t sample);
+
 /// Hands one call's targets and mask to the device, a block at a time, and reads its losses back.
 class TargetFeed {
  public:
@@ -16,8 +21,8 @@ class TargetFeed {
   TargetFeed(const StepLoss& loss, TensorView targets, std::optional<TensorView> mask,
              const std::function<void()>& poll);
 
-  /// The sum of the mask.
   bool has_mask() const { return mask_.has_value(); }
+  /// The sum of the mask.
   double total_weight() const { return total_weight_; }
 
   /// The device gets the mask times `scale`. Returns the sum of the mask over these steps.

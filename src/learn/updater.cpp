@@ -4,6 +4,7 @@
 #include <cmath>
 #include <utility>
 
+#include "base/dispatch.h"
 #include "base/fail.h"
 #include "base/text.h"
 #include "compiler/block_task.h"
@@ -13,16 +14,9 @@ namespace spiketrace {
 namespace {
 
 const std::string kSavedOptimizer = "optimizer.";
-const std::string kMomentPrefix = "moment";
-const std::string kSquaredNorm = "squared_norm";
-const std::string kGradientScale = "gradient_scale";
-const std::string kRate = "rate";
-/// What undoes the bias of Adam's two moments towards their start at zero.
-const std::string kMeanCorrection = "mean_correction";
-const std::string kDeviationCorrection = "deviation_correction";
 
 const Optimizer& checked(const Optimizer& settings) {
-  const std::vector<std::string> names{"sgd", "adam", "adamw"};
+  const std::vector<std::string> names{"sgd", "adam", "adamw", "neuron_rms"};
   if (std::ranges::count(names, settings.name) == 0) {
     fail("unknown optimizer '{}'; {}", settings.name, suggest(settings.name, names));
   }
@@ -46,68 +40,35 @@ const Optimizer& checked(const Optimizer& settings) {
           "1 or more steps");
   require(settings.name == "sgd" || settings.momentum == 0, "momentum", settings.momentum,
           "it only to sgd; adam has beta1");
+  require(!is_neuron_rms(settings) || settings.gradient_leak == 0, "gradient_leak",
+          settings.gradient_leak, "it to sgd, adam or adamw, since neuron_rms keeps no gradient");
   return settings;
 }
 
-Expr gradient_of(Graph& graph, const StepParameter& parameter) {
-  return port(graph, ports::kGradientPrefix + parameter.path, Rate::shared,
-              element_count(parameter.dims));
-}
-
-BlockGraph norm_graph(const Step& step, double scale) {
-  BlockGraph block;
-  Expr sum = literal(block.graph, 0, 1);
-  for (const StepParameter& parameter : step.parameters) {
-    const Expr g = scale * gradient_of(block.graph, parameter);
-    sum = sum + fold(Opcode::add, g * g, {{g->width}, {0}}, 1);
-  }
-  block.outputs.push_back({kSquaredNorm, sum.id});
-  return block;
-}
-
-/// Every node is elementwise on ports, so each parameter's update is one kernel, and safe in place.
-BlockGraph update_graph(const Step& step, const Optimizer& settings) {
-  BlockGraph block;
-  const auto number = [&](const std::string& name) {
-    return port(block.graph, name, Rate::shared, 1);
-  };
-  for (const StepParameter& parameter : step.parameters) {
-    const Expr gathered = gradient_of(block.graph, parameter);
-    const auto array = [&](const std::string& name) {
-      return port(block.graph, name, Rate::shared, gathered->width);
-    };
-    const auto assign = [&](Expr target, Expr value) {
-      block.outputs.push_back({target->name, value.id});
-      return value;
-    };
-    const Expr weight = array(ports::parameter(parameter.path));
-    const Expr mean = array(kMomentPrefix + "1:" + parameter.path);
-    const Expr square = array(kMomentPrefix + "2:" + parameter.path);
-    const bool decoupled = settings.name == "adamw";
-    Expr g = number(kGradientScale) * gathered;
-    if (settings.gradient_leak > 0) {
-      const Expr accumulated = array(kMomentPrefix + "0:" + parameter.path);
-      g = assign(accumulated, settings.gradient_leak * accumulated + g);
-    }
-    g = g + (decoupled ? 0 : settings.weight_decay) * weight;
-
-    Expr change = g;
-    if (settings.name != "sgd") {
-      const Expr m = assign(mean, settings.beta1 * mean + (1 - settings.beta1) * g);
-      const Expr v = assign(square, settings.beta2 * square + (1 - settings.beta2) * (g * g));
-      change = number(kMeanCorrection) * m /
-               (settings.epsilon + number(kDeviationCorrection) * elementwise(Opcode::sqrt, {v}));
-    } else if (settings.momentum > 0) {
-      change = assign(mean, settings.momentum * mean + g);
-    }
-    assign(weight,
-           weight - number(kRate) * (change + (decoupled ? settings.weight_decay : 0) * weight));
-    assign(gathered, gathered.like(0));
-  }
-  return block;
+double scale_for(Reduction reduction, double weight) {
+  return reduction == Reduction::mean ? 1 / std::max(weight, 1.0) : 1;
 }
 
 }  // namespace
+
+Updater::BoundProgram::BoundProgram(BlockGraph graph, Updater& updater)
+    : loaded(lower(std::move(graph), updater.numbers_.dtype()), updater.numbers_.device()) {
+  for (const Buffer& buffer : loaded.program().buffers)
+    arrays.push_back(buffer.port.empty() ? nullptr : &updater.array_for(buffer));
+}
+
+void Updater::BoundProgram::run() {
+  const Buffer* const first = loaded.program().buffers.data();
+  loaded.run({}, [&](const Buffer& port) -> Array& { return *arrays[&port - first]; });
+}
+
+Updater::Programs::Programs(const std::vector<StepParameter>& parameters, Updater& updater)
+    : norm(norm_graph(parameters, 1), updater),
+      update(update_graph(updater.step_, parameters, updater.settings_), updater) {
+  if (!is_neuron_rms(updater.settings_)) return;
+  for (const StepParameter& parameter : parameters)
+    to_clear.push_back(&updater.gradients_.at(ports::kGradientPrefix + parameter.path));
+}
 
 Updater::Updater(const Optimizer& settings, const Step& step, PortSet& parameters, Device& device)
     : settings_(checked(settings)),
@@ -115,14 +76,34 @@ Updater::Updater(const Optimizer& settings, const Step& step, PortSet& parameter
       gradients_(device, parameters.dtype()),
       moments_(device, parameters.dtype()),
       numbers_(device, parameters.dtype()),
-      step_(step),
-      norm_(lower(norm_graph(step, 1), parameters.dtype()), device),
-      update_(lower(update_graph(step, settings), parameters.dtype()), device) {
-  for (const Buffer& buffer : update_.program().buffers) {
-    if (buffer.port.starts_with(ports::kGradientPrefix))
-      gradients_.obtain(buffer.port, buffer.format);
-    if (buffer.port.starts_with(kMomentPrefix)) moments_.obtain(buffer.port, buffer.format);
-  }
+      step_(step) {
+  programs_without({});  // They make the gradients and the moments.
+}
+
+Array& Updater::array_for(const Buffer& port) {
+  if (port.port.starts_with(ports::kGradientPrefix))
+    return gradients_.obtain(port.port, port.format);
+  if (port.port.starts_with(ports::kMomentPrefix)) return moments_.obtain(port.port, port.format);
+  if (parameters_.contains(port.port)) return parameters_.at(port.port);
+  return numbers_.obtain(port.port, port.format);
+}
+
+Updater::Programs* Updater::programs_without(const std::vector<std::string>& paths) {
+  if (const auto found = programs_.find(paths); found != programs_.end())
+    return found->second.get();
+  std::vector<StepParameter> left = step_.parameters;
+  std::erase_if(left,
+                [&](const StepParameter& p) { return std::ranges::count(paths, p.path) > 0; });
+  auto made = left.empty() ? nullptr : std::make_unique<Programs>(left, *this);
+  return (programs_[paths] = std::move(made)).get();
+}
+
+bool Updater::adopt(const Optimizer& settings) {
+  Optimizer at_new_rate = settings_;
+  at_new_rate.learning_rate = settings.learning_rate;
+  if (settings != at_new_rate) return false;
+  settings_ = checked(settings);
+  return true;
 }
 
 void Updater::continue_from(const Updater& earlier) {
@@ -170,28 +151,27 @@ void Updater::discard() {
   weight_gathered_ = 0;
 }
 
-double Updater::gradient_norm() {
-  const auto norm_by = [&](LoadedProgram& program) {
-    program.run({}, [&](const Buffer& port) -> Array& {
-      return port.port == kSquaredNorm ? numbers_.obtain(port.port, port.format)
-                                       : gradients_.at(port.port);
-    });
-    return std::sqrt(numbers_.download(kSquaredNorm, {}).to_doubles()[0]);
-  };
-  const double norm = norm_by(norm_);
-  if (!std::isinf(norm) || !settings_.clip_norm) return norm;
-  // Perhaps only the squares overflowed, and then clipping can still tame the gradient.
-  constexpr double kShrink = 0x1p-80;
-  LoadedProgram shrunk(lower(norm_graph(step_, kShrink), numbers_.dtype()), numbers_.device());
-  return norm_by(shrunk) / kShrink;
+double Updater::squared_norm(BoundProgram& program) {
+  program.run();
+  double squares = 0;
+  numbers_.at(squared_norm_).read([&](const HostRows& rows) {
+    with_real_type(numbers_.dtype(), [&]<class T>(T) { squares = *rows.row<T>(); });
+  });
+  return squares;
 }
 
 void Updater::update(Reduction reduction, double rate_scale) {
   steps_gathered_ = 0;
   const double weight = std::exchange(weight_gathered_, 0);
   if (weight == 0) return;
-  double scale = reduction == Reduction::mean ? 1 / std::max(weight, 1.0) : 1;
-  const double norm = scale * gradient_norm();
+  Programs* const programs = programs_without({});
+  double norm = programs == nullptr ? 0 : std::sqrt(squared_norm(programs->norm));
+  if (std::isinf(norm) && settings_.clip_norm) {
+    // Perhaps only the squares overflowed, and then clipping can still tame the gradient.
+    constexpr double kShrink = 0x1p-80;
+    BoundProgram shrunk(norm_graph(step_.parameters, kShrink), *this);
+    norm = std::sqrt(squared_norm(shrunk)) / kShrink;
+  }
   if (!std::isfinite(norm)) {
     discard();
     fail<DivergenceError>(
@@ -199,19 +179,36 @@ void Updater::update(Reduction reduction, double rate_scale) {
         "rate, or scale the inputs or initial weights down",
         std::isnan(norm) ? "NaN" : "infinite");
   }
-  if (settings_.clip_norm && norm > *settings_.clip_norm) scale *= *settings_.clip_norm / norm;
+  apply(programs, norm, scale_for(reduction, weight), rate_scale);
+}
 
+std::optional<UpdateNumbers> Updater::update_beside(const std::vector<std::string>& others,
+                                                    double squares, double weight,
+                                                    Reduction reduction, double rate_scale) {
+  Programs* const programs = programs_without(others);
+  if (programs != nullptr) squares += squared_norm(programs->norm);
+  if (!std::isfinite(squares)) return std::nullopt;
+  return apply(programs, std::sqrt(squares), scale_for(reduction, weight), rate_scale);
+}
+
+UpdateNumbers Updater::apply(Programs* programs, double norm, double mean_scale,
+                             double rate_scale) {
+  UpdateNumbers numbers{.gradient_scale = mean_scale, .rate = rate_scale * settings_.learning_rate};
+  if (settings_.clip_norm && mean_scale * norm > *settings_.clip_norm)
+    numbers.gradient_scale *= *settings_.clip_norm / (mean_scale * norm);
   const auto count = static_cast<double>(++updates_);
-  numbers_.set_number(kGradientScale, scale);
-  numbers_.set_number(kRate, rate_scale * settings_.learning_rate);
-  numbers_.set_number(kMeanCorrection, 1 / (1 - std::pow(settings_.beta1, count)));
-  numbers_.set_number(kDeviationCorrection, 1 / std::sqrt(1 - std::pow(settings_.beta2, count)));
-  update_.run({}, [&](const Buffer& port) -> Array& {
-    for (const PortSet* set : {&gradients_, &moments_, &numbers_}) {
-      if (set->contains(port.port)) return set->at(port.port);
-    }
-    return parameters_.at(port.port);
-  });
+  if (settings_.name != "sgd") {
+    numbers.mean_correction = 1 / (1 - std::pow(settings_.beta1, count));
+    numbers.deviation_correction = 1 / std::sqrt(1 - std::pow(settings_.beta2, count));
+  }
+  if (programs == nullptr) return numbers;
+
+  const std::array values{numbers.gradient_scale, numbers.rate, numbers.mean_correction,
+                          numbers.deviation_correction};
+  for (std::size_t k = 0; k < values.size(); ++k) numbers_.set_number(number_ports_[k], values[k]);
+  programs->update.run();
+  for (Array* const gradient : programs->to_clear) gradient->clear();
+  return numbers;
 }
 
 void Updater::save(NamedTensors& arrays) const {

@@ -95,7 +95,7 @@ void read(SettingsReader& reader, Rule& rule) {
 
 void read(SettingsReader& reader, Optimizer& optimizer) {
   reader.enter("optimizer");
-  reader.read("name", optimizer.name, {"sgd", "adam", "adamw"});
+  reader.read("name", optimizer.name, {"sgd", "adam", "adamw", "neuron_rms"});
   reader.read("learning_rate", optimizer.learning_rate, kNotNegative);
   if (optimizer.name == "sgd") {
     reader.read("momentum", optimizer.momentum, kBelowOne);

@@ -49,6 +49,8 @@ class Array {
   /// What `writer` leaves alone keeps its value.
   virtual void update(const Access& writer) { write(writer); }
   virtual void clear() = 0;
+  /// Where the rows lie at any time, if that is in the host's memory, and otherwise null.
+  virtual const HostRows* on_host() const { return nullptr; }
 
  private:
   ArrayShape shape_;
@@ -64,6 +66,8 @@ struct Bound {
 
 /// One of a launch's bounds did not hold. It is for the caller to say what that means.
 struct BoundExceeded : std::exception {};
+
+using CatchUp = std::function<void(std::int32_t matrix, const std::uint64_t* rows)>;
 
 /// One run of a program.
 struct Launch {
@@ -81,6 +85,11 @@ struct Launch {
   std::span<const Bound> bounds;
   /// If set, called just before the bounds are checked, and on the same terms. It may throw.
   const std::function<void()>* after_sweeps = nullptr;
+  /// Says that matrices change every few launches, so that none is worth packing.
+  bool has_changing_matrices = false;
+  /// If set, called on the launching thread before a lazy product reads the rows that have a bit.
+  /// Only for the CPU, and with changing matrices.
+  const CatchUp* catch_up = nullptr;
 };
 
 /// An internal error unless the launch has the arrays that the program needs.
@@ -132,6 +141,8 @@ class Device {
   virtual void share(std::int64_t count, const std::function<void(std::int64_t)>& work) {
     for (std::int64_t k = 0; k < count; ++k) work(k);
   }
+  /// How many those are.
+  virtual int threads() const { return 1; }
   /// Null for the CPU. Only a device that has one computes while the host goes on.
   virtual TensorExchange* exchange() { return nullptr; }
 };

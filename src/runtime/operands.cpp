@@ -46,7 +46,7 @@ void list(kernel::Repack& repack, const ListOperand& operand) {
 }
 
 void list(kernel::Product& product, const ListOperand& operand) {
-  auto& [x, matrix, out, connection] = product;
+  auto& [x, matrix, out, connection, lazy] = product;
   list(x, operand);
   operand("matrix", matrix, Access::read);
   operand("out", out, Access::written);

@@ -114,6 +114,8 @@ struct Product {
   /// In panels; or with a connection, its weights if it has any.
   Ref matrix, out;
   Connection connection;
+  /// If set, the matrix's rows may be out of date, and it has this number in Launch::catch_up.
+  std::optional<std::int32_t> lazy;
 };
 
 /// sum += the outer product of x and g, over every run of every row.

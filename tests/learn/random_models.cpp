@@ -101,7 +101,7 @@ struct Maker {
     const State v = model.state(name + "v", {3, n});
     return [=](const Value& x) {
       const Value patches = reshape(relu(matmul(x, matmul(down, up))), {x.shape()[0], 3, 2});
-      v.set(0.7 * v.value() + matmul(patches, w) - 0.1 * power(abs(v.value()) + 1, 1.5));
+      v.set(0.7 * v.value() + matmul(patches, w) - 0.02 * power(abs(v.value()) + 1, 1.5));
       return sum(transpose(tanh(v.value()), {0, 2, 1}), {-1});
     };
   }

@@ -233,18 +233,6 @@ def compile_net(rule="d_rtrl", **options):
     return st.compile(Net(), rule, inputs=("batch", 9), loss=st.losses.cross_entropy, **options)
 
 
-@pytest.mark.filterwarnings("error")
-def test_step_warns_once_that_a_window_acts_as_one_step(x, labels):
-    long, short = compile_net(window=5), compile_net(window=1)
-    for learner in (long, short):
-        learner.step(x[0])
-    with pytest.warns(UserWarning, match="window=5 gives exactly the gradient of window=1"):
-        long.step(x[1], labels)
-    short.step(x[1], labels)
-    for row in x[2:]:
-        np.testing.assert_equal(long.step(row, labels).grads, short.step(row, labels).grads)
-
-
 def test_step_warns_that_bptt_does_not_look_back(x, labels):
     learner = compile_net("bptt")
     learner.run(x, carry=True)

@@ -68,6 +68,17 @@ struct GradientPaths {
   std::vector<std::string> dropped;
 };
 
+/// How a parameter is updated on a stream that learns every few steps.
+struct StreamUpdate {
+  /// Whether a row is brought up to date only when its input is not zero. That also takes an
+  /// optimiser with no momentum or decay: sgd or neuron_rms.
+  bool lazy() const { return reason.empty(); }
+
+  Path path;
+  /// Why each update visits all of it, in words.
+  std::string reason;
+};
+
 /// What the chosen rule holds, in bytes.
 struct MemoryNeed {
   /// The parameters and their gradients.
@@ -101,6 +112,7 @@ class CompilationReport {
   std::vector<TracedWeight> etrace_weights() const;
   std::vector<ExcludedWeight> excluded_weights() const;
   std::vector<GradientPaths> gradients() const;
+  std::vector<StreamUpdate> stream_updates() const;
   /// States that belong to no hidden group.
   std::vector<Path> dynamic_states() const;
   const std::vector<Diagnostic>& diagnostics() const;
@@ -110,8 +122,8 @@ class CompilationReport {
   /// The model after each pass in turn, from its step down to the kernels of a block in mid-stream.
   std::vector<PassListing> passes() const;
 
-  /// Level 0 is a summary, 1 adds groups, weights, gradients and memory, and 2 adds warnings and
-  /// errors.
+  /// Level 0 is a summary, 1 adds groups, weights, gradients, updates and memory, and 2 adds
+  /// warnings and errors.
   std::string to_str(int level = 1) const;
   /// Prints `to_str(level)` to standard output.
   void show(int level = 1) const;

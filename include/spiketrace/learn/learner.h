@@ -61,6 +61,23 @@ struct CallOptions {
   SumAcross sum_across;
 };
 
+struct StepOptions {
+  /// [batch]: the weight of each sample's loss. A target under a weight of 0 is ignored.
+  std::optional<TensorView> mask;
+  /// As in CallOptions. Each value is [batch, ...].
+  std::vector<std::string> record;
+  /// False runs the model as `run` does, so without dropout. It still keeps traces and learns.
+  bool training = true;
+};
+
+struct PredictOptions {
+  /// How many later steps may be predicted before this one's target comes.
+  std::int64_t max_delay = 64;
+  /// As in StepOptions.
+  std::vector<std::string> record;
+  bool training = true;
+};
+
 /// Where a value was not zero: one entry for each spike, in order of step, sample and neuron.
 struct SpikeRecord {
   std::vector<std::int64_t> steps;
@@ -107,9 +124,19 @@ class Learner {
   /// Takes the gradient and updates the parameters, at `rate_scale` times the learning rate.
   Result train(const Batch& batch, const CallOptions& options = {}, double rate_scale = 1);
   /// One step of the learner's stream, on arrays with no time axis. It trains if an optimiser is
-  /// set, and otherwise returns the gradient. With no target, it only advances states and traces.
-  /// Nothing is backpropagated into earlier calls: any window acts as 1, and bptt sees one step.
+  /// set, and otherwise returns the gradient of this step's loss. With no target, or the label -1,
+  /// it only advances states and traces. A window of k updates every k steps; bptt sees one step.
   Result step(const TensorView& input, const std::optional<TensorView>& target = std::nullopt);
+  /// The same, with options. It overwrites the arrays of a `result` that an earlier step filled, so
+  /// that a loop need not allocate.
+  void step(const TensorView& input, const std::optional<TensorView>& target,
+            const StepOptions& options, Result& result);
+  /// The first half of a step: its outputs. `learn` may give its target later, or never.
+  Result predict(const TensorView& input, const PredictOptions& options = {});
+  /// The second half, for the step that was predicted `delay` steps before the latest. Targets must
+  /// come in the order of their steps. The result has no outputs.
+  Result learn(const TensorView& target, std::int64_t delay = 0,
+               const std::optional<TensorView>& mask = std::nullopt);
 
   /// Keeps the moments if the new optimiser has the old one's name.
   void set_optimizer(const Optimizer& optimizer);

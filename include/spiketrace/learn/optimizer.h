@@ -7,16 +7,18 @@
 namespace spiketrace {
 
 struct Optimizer {
-  /// "sgd", "adam" or "adamw".
+  /// "sgd", "adam", "adamw" or "neuron_rms". The last divides each gradient by a running root mean
+  /// square, which all the weights into one neuron share. On a stream it costs as little as sgd.
   std::string name = "adam";
   double learning_rate = 1e-3;
   /// For sgd.
   double momentum = 0;
   /// For adam and adamw.
   double beta1 = 0.9;
+  /// For those and neuron_rms.
   double beta2 = 0.999;
   double epsilon = 1e-8;
-  /// Added to the gradient by sgd and adam; applied straight to the weights by adamw.
+  /// Added to the gradient by sgd and adam; applied straight to the weights by the others.
   double weight_decay = 0;
   /// Scales the whole gradient down to this norm where it is larger.
   std::optional<double> clip_norm;

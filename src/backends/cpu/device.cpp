@@ -1,6 +1,7 @@
 #include "backends/cpu/device.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <cstdlib>
 #include <utility>
@@ -42,6 +43,11 @@ std::string why_interpreted() {
   return x86::obstacle();
 }
 
+/// All that a worker counts.
+constexpr std::array kCounters{&ExecutionTrace::launches, &ExecutionTrace::events,
+                               &ExecutionTrace::event_rows, &ExecutionTrace::dense_rows,
+                               &ExecutionTrace::kernel_nanoseconds};
+
 class CpuDevice final : public Device {
  public:
   explicit CpuDevice(int threads) : workspace_(threads, why_interpreted().empty()) {}
@@ -68,9 +74,16 @@ class CpuDevice final : public Device {
     workspace_.pool.run(count, [&](std::int64_t k, int) { work(k); });
   }
 
+  int threads() const override { return workspace_.pool.size(); }
+
   ExecutionTrace take_counters() override {
-    ExecutionTrace total{.peak_bytes = workspace_.memory.peak.exchange(workspace_.memory.current)};
-    for (Worker& worker : workspace_.workers) total = total + std::exchange(worker.counters, {});
+    MemoryUse& memory = workspace_.memory;
+    ExecutionTrace total{.peak_bytes = memory.peak};
+    if (total.peak_bytes != memory.current) memory.peak = memory.current.load();
+    for (Worker& worker : workspace_.workers) {
+      for (const auto counter : kCounters)
+        total.*counter += std::exchange(worker.counters.*counter, 0);
+    }
     return total;
   }
 

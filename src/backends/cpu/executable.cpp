@@ -33,19 +33,12 @@ const kernel::Repack* as_packing(const Kernel& kernel, const Program& program) {
   return format.kind == RowFormat::Kind::panels ? repack : nullptr;
 }
 
-bool has_product(const std::vector<Kernel>& kernels) {
-  return std::ranges::any_of(kernels, [](const Kernel& kernel) {
-    return std::holds_alternative<kernel::Product>(kernel);
-  });
-}
-
 class CpuExecutable final : public Executable {
  public:
   CpuExecutable(const Program& program, Workspace& workspace)
       : program_(program),
         workspace_(workspace),
         placement_(program, workspace),
-        may_defer_packing_(!has_product(program.setup)),
         groups_(group_sweeps(program)),
         sums_(sums_to_clear(program, program.finish)) {
     const Setting setting{program, workspace.pool.size(), workspace.memory};
@@ -53,7 +46,7 @@ class CpuExecutable final : public Executable {
     std::vector<const Kernel*> setup, packings, finish;
     for (const Kernel& kernel : program.setup) {
       const kernel::Repack* packing = as_packing(kernel, program);
-      if (packing != nullptr && may_defer_packing_) {
+      if (packing != nullptr) {
         deferred_packings_.push_back(*packing);
         packings.push_back(&kernel);
       } else {
@@ -90,30 +83,31 @@ class CpuExecutable final : public Executable {
 
  private:
   /// Marks the buffers that must last until the finish, for all samples at once.
-  const std::vector<bool>& plan_finish(const Launch& launch) {
+  const Placement::Marks& plan_finish(const Launch& launch) {
     has_early_sum_ = false;
-    is_read_in_finish_.assign(program_.buffers.size(), false);
-    for (const Bound& bound : launch.bounds) is_read_in_finish_[bound.ref.buffer] = true;
+    is_read_in_finish_.assign(program_.buffers.size(), 0);
+    for (const Bound& bound : launch.bounds) is_read_in_finish_[bound.ref.buffer] = 1;
     for (const auto& [operands, sum] : finishers_) {
       if (sum != nullptr && sum->choose_early(launch)) {
         has_early_sum_ = true;
         continue;
       }
-      for (const KernelOperand& operand : operands) is_read_in_finish_[operand.ref.buffer] = true;
+      for (const KernelOperand& operand : operands) is_read_in_finish_[operand.ref.buffer] = 1;
     }
     return is_read_in_finish_;
   }
 
   /// Packing a matrix costs more than a few rows gain by it. So a small launch reads matrices that
-  /// have just changed as they are, and leaves them to be packed by a later one.
+  /// have just changed as they are, and leaves them to be packed by a later one. So does the setup.
   void run_setup(const Launch& launch) {
     constexpr std::int64_t kFewRows = 8;
     if (launch.shared_changed) {
+      reads_plain_matrices_ = true;
       run_shared(setup_, launch);
       are_panels_stale_ = true;
     }
     const bool is_small = launch.samples * launch.steps <= kFewRows;
-    reads_plain_matrices_ = may_defer_packing_ && launch.shared_changed && is_small;
+    reads_plain_matrices_ = launch.has_changing_matrices || (launch.shared_changed && is_small);
     if (are_panels_stale_ && !reads_plain_matrices_) {
       run_shared(packing_, launch);
       are_panels_stale_ = false;
@@ -203,9 +197,12 @@ class CpuExecutable final : public Executable {
     worker.views = placement_.views();
     worker.idle_pool = nullptr;
     worker.has_plain_matrices = reads_plain_matrices_;
+    worker.catch_up = launch.catch_up;
     if (!reads_plain_matrices_) return;
-    for (const kernel::Repack& packing : deferred_packings_)
-      worker.views[packing.out.buffer] = placement_.views()[packing.in.buffer];
+    for (const kernel::Repack& packing : deferred_packings_) {
+      worker.views[packing.out.buffer] = {.data = placement_.views()[packing.in.buffer].data,
+                                          .is_plain = true};
+    }
   }
 
   const Program& program_;
@@ -213,9 +210,7 @@ class CpuExecutable final : public Executable {
   Placement placement_;
 
   Waves setup_;
-  /// Whether packing can be left out of the setup, because nothing else there reads panels.
-  bool may_defer_packing_;
-  /// The kernels left out, and their routines.
+  /// The kernels that are left out of it, and their routines.
   std::vector<kernel::Repack> deferred_packings_;
   Waves packing_;
   bool are_panels_stale_ = false;
@@ -238,7 +233,7 @@ class CpuExecutable final : public Executable {
   /// For each kernel of the finish.
   std::vector<Finisher> finishers_;
   /// In this launch.
-  std::vector<bool> is_read_in_finish_;
+  Placement::Marks is_read_in_finish_;
   bool has_early_sum_ = false;
   /// Those of the present wave.
   std::vector<std::pair<Routine*, Slice>> tasks_;

@@ -87,6 +87,9 @@ struct MachineKernels {
   void (*run)(const MachineRun<T>& run);
   T (*sum)(const T* x, std::int64_t size);
   T (*maximum)(const T* x, std::int64_t size);
+  /// out[r * columns + c] = in[c * stride + r]
+  void (*transpose)(const T* in, T* out, std::int64_t rows, std::int64_t columns,
+                    std::int64_t stride);
   void (*read_and_decay)(const TracePass<T>& pass);
 };
 

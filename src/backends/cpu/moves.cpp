@@ -27,7 +27,7 @@ class GatherRoutine final : public Routine {
     const std::int64_t length = layout.dims.back();
     const std::int64_t stride = layout.strides.back();
     if (layout.dims.size() == 2 && layout.strides[0] == 1 && stride > 1) {
-      return transpose(in + layout.offset, out, layout.dims[0], length, stride);
+      return kernels_.transpose(in + layout.offset, out, layout.dims[0], length, stride);
     }
     layout.for_each_run([&](std::int64_t index, std::int64_t address) {
       if (stride == 1) {
@@ -38,18 +38,7 @@ class GatherRoutine final : public Routine {
     });
   }
 
-  /// In bands narrow enough that the lines being read stay in the cache, even on one of its sets.
-  static void transpose(const T* in, T* out, std::int64_t rows, std::int64_t columns,
-                        std::int64_t stride) {
-    constexpr std::int64_t kBand = 8;
-    for (std::int64_t first = 0; first < columns; first += kBand) {
-      const std::int64_t end = std::min(columns, first + kBand);
-      for (std::int64_t r = 0; r < rows; ++r) {
-        for (std::int64_t c = first; c < end; ++c) out[r * columns + c] = in[c * stride + r];
-      }
-    }
-  }
-
+  const MachineKernels<T>& kernels_ = machine_kernels<T>();
   const kernel::Gather& kernel_;
 };
 

@@ -32,6 +32,7 @@ Placement::Placement(const Program& program, Workspace& workspace)
       views_(program.buffers.size()),
       offsets_(program.buffers.size()) {
   for (const Buffer& buffer : program.buffers) {
+    if (!buffer.port.empty()) ports_.push_back(static_cast<std::int32_t>(row_bytes_.size()));
     row_bytes_.push_back(padded_row_bytes(buffer.format, program.dtype));
     if (buffer.storage == Storage::shared && buffer.port.empty())
       allocate_shared(static_cast<std::int32_t>(row_bytes_.size() - 1));
@@ -57,6 +58,8 @@ void Placement::allocate_shared(std::int32_t index) {
 
 /// No result depends on this choice.
 std::int64_t Placement::choose_tile(const Launch& launch) const {
+  // Samples would catch up the same rows at once.
+  if (launch.catch_up != nullptr) return launch.samples;
   // A step of a narrow row must wait for the one before, unless other samples are there to work on.
   constexpr std::int64_t kMostInFlight = 8;
   std::int64_t bytes_per_step = kLine;
@@ -104,37 +107,47 @@ std::int64_t Placement::bytes_needed(std::int32_t buffer, const Launch& launch) 
   return bytes_for(is_tiled(buffer) ? tile_ : launch.samples, 1, view.sample_stride);
 }
 
-void Placement::bind(const Launch& launch, const std::vector<bool>& is_read_in_finish) {
+void Placement::bind(const Launch& launch, const Marks& is_read_in_finish) {
+  const std::tuple sizes(launch.samples, launch.steps, launch.catch_up != nullptr);
+  if (sizes != laid_out_for_ || is_read_in_finish != is_read_in_finish_) {
+    laid_out_for_ = {};
+    is_read_in_finish_ = is_read_in_finish;
+    lay_out(launch);
+    laid_out_for_ = sizes;
+  }
+  std::byte* const arena = workspace_.arena.reserve(arena_bytes_);
+  for (const std::int32_t i : in_arena_) views_[i].data = arena + offsets_[i];
+  for (const std::int32_t i : ports_) views_[i] = view_of_port(i, launch);
+}
+
+void Placement::lay_out(const Launch& launch) {
   // Buffers a multiple of 4 KiB apart would make loads wait for unrelated stores.
   constexpr std::int64_t kStagger = 5 * kLine;
-  is_read_in_finish_ = is_read_in_finish;
   tile_ = choose_tile(launch);
   has_more_steps_ = std::min(chunk_, launch.steps) >= tile_;
   tile_bytes_ = 0;
-  std::int64_t arena_bytes = 0;
+  arena_bytes_ = 0;
+  in_tile_.clear();
+  in_arena_.clear();
   for (std::int32_t i = 0; i < std::ssize(views_); ++i) {
     const Buffer& buffer = program_.buffers[i];
-    if (!buffer.port.empty()) views_[i] = view_of_port(i, launch);
     if (!buffer.port.empty() || buffer.storage == Storage::shared) continue;
     views_[i] = space_frames(i, launch.steps);
     const std::int32_t first = frames_.first_of({i}).buffer;
     if (first == i) {
-      std::int64_t& end = is_tiled(i) ? tile_bytes_ : arena_bytes;
+      std::int64_t& end = is_tiled(i) ? tile_bytes_ : arena_bytes_;
       offsets_[i] = end;
       end += round_up(bytes_needed(i, launch), kLine) + kStagger;
     }
     offsets_[i] = offsets_[first] + frames_.offset_of(i);
-  }
-  std::byte* arena = workspace_.arena.reserve(arena_bytes);
-  for (std::size_t i = 0; i < views_.size(); ++i) {
-    if (views_[i].data == nullptr && !is_tiled(i)) views_[i].data = arena + offsets_[i];
+    (is_tiled(i) ? in_tile_ : in_arena_).push_back(i);
   }
 }
 
 bool Placement::is_tiled(std::size_t buffer) const {
   const Storage storage = program_.buffers[buffer].storage;
   if (storage == Storage::block)
-    return program_.buffers[buffer].port.empty() && !is_read_in_finish_[buffer];
+    return program_.buffers[buffer].port.empty() && is_read_in_finish_[buffer] == 0;
   return storage == Storage::tape || storage == Storage::scratch || storage == Storage::rolling;
 }
 
@@ -149,10 +162,12 @@ BufferView Placement::view_of_port(std::size_t index, const Launch& launch) cons
 
 void Placement::enter_tile(Worker& worker, std::int64_t first) const {
   std::byte* tile = worker.tile.reserve(tile_bytes_);
-  for (std::size_t i = 0; i < views_.size(); ++i) {
-    BufferView& view = worker.views[i];
-    view.data = is_tiled(i) ? tile + offsets_[i] : view.data + first * view.sample_stride;
+  if (first > 0) {
+    for (BufferView& view : worker.views) {
+      if (view.data != nullptr) view.data += first * view.sample_stride;
+    }
   }
+  for (const std::int32_t i : in_tile_) worker.views[i].data = tile + offsets_[i];
 }
 
 }  // namespace spiketrace::cpu

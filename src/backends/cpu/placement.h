@@ -1,5 +1,6 @@
 #pragma once
 
+#include <tuple>
 #include <vector>
 
 #include "backends/cpu/frames.h"
@@ -11,11 +12,14 @@ namespace spiketrace::cpu {
 /// arena, or in a worker's tile.
 class Placement {
  public:
+  /// 0 or 1, by buffer.
+  using Marks = std::vector<std::uint8_t>;
+
   Placement(const Program& program, Workspace& workspace);
 
   /// Finds room for every buffer of this launch. One with a row for each step lives only as long
   /// as a tile, unless it is marked as read in the finish.
-  void bind(const Launch& launch, const std::vector<bool>& is_read_in_finish);
+  void bind(const Launch& launch, const Marks& is_read_in_finish);
   /// Points the worker's views at the tile of samples that begins at `first`.
   void enter_tile(Worker& worker, std::int64_t first) const;
 
@@ -31,6 +35,7 @@ class Placement {
   bool has_more_steps_than_samples() const { return has_more_steps_; }
 
  private:
+  void lay_out(const Launch& launch);
   void allocate_shared(std::int32_t buffer);
   BufferView space_frames(std::int32_t buffer, std::int64_t steps) const;
   std::int64_t bytes_needed(std::int32_t buffer, const Launch& launch) const;
@@ -51,10 +56,13 @@ class Placement {
   /// By buffer.
   std::vector<std::int64_t> row_bytes_;
   std::vector<bool> is_carried_;
-  std::vector<bool> is_read_in_finish_;
+  Marks is_read_in_finish_;
   std::vector<BufferView> views_;
   std::vector<std::int64_t> offsets_;
-  std::int64_t tile_ = 1, tile_bytes_ = 0;
+  std::vector<std::int32_t> ports_, in_tile_, in_arena_;
+  /// The samples and steps, and whether rows catch up. A stream launches the same again and again.
+  std::tuple<std::int64_t, std::int64_t, bool> laid_out_for_;
+  std::int64_t tile_ = 1, tile_bytes_ = 0, arena_bytes_ = 0;
   bool has_more_steps_ = false;
 };
 

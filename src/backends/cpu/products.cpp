@@ -33,7 +33,7 @@ class ProductRoutine final : public Routine {
   void multiply(Worker& worker, Rows<const Word> bits, Rows<const T> values, Rows<T> out,
                 std::int64_t count) const {
     const T* const weights = worker.row<T>(kernel_.matrix);
-    const Panels<T> matrix = worker.has_plain_matrices
+    const Panels<T> matrix = worker.views[kernel_.matrix.buffer].is_plain
                                  ? Panels<T>{weights, shape_.outputs, shape_.outputs}
                                  : PanelLayout<T>(shape_.inputs, shape_.outputs).at(weights);
     Chunk<T> chunk;
@@ -50,7 +50,26 @@ class ProductRoutine final : public Routine {
   std::int64_t most_rows_;
 };
 
+/// Has the rows that a lazy product is about to read brought up to date.
+class CatchUpRoutine final : public Routine {
+ public:
+  explicit CatchUpRoutine(const kernel::Product& kernel) : kernel_(kernel) {}
+
+  void run(Worker& worker, const RowSpan& rows, const Slice&) override {
+    if (worker.catch_up == nullptr) return;
+    const Rows<const Word> bits = worker.rows<const Word>(kernel_.x.bits, rows);
+    for (std::int64_t r = 0; r < rows.count; ++r) (*worker.catch_up)(*kernel_.lazy, bits[r]);
+  }
+
+ private:
+  const kernel::Product& kernel_;
+};
+
 }  // namespace
+
+RoutinePtr prepare_catch_up(const kernel::Product& kernel) {
+  return std::make_unique<CatchUpRoutine>(kernel);
+}
 
 RoutinePtr prepare(const kernel::Product& kernel, const Setting& setting) {
   if (kernel.connection) return prepare_sparse(kernel, setting);

@@ -73,6 +73,9 @@ RoutinePtr prepare(const kernel::Plasticity& kernel, const Setting& setting);
 RoutinePtr prepare(const kernel::Splice& kernel, const Setting& setting);
 RoutinePtr prepare(const kernel::Noise& kernel, const Setting& setting);
 
+/// What runs just before a product whose matrix is lazy.
+RoutinePtr prepare_catch_up(const kernel::Product& kernel);
+
 /// For those with a connection.
 RoutinePtr prepare_sparse(const kernel::Product& kernel, const Setting& setting);
 RoutinePtr prepare_sparse(const kernel::Outer& kernel, const Setting& setting);

@@ -59,9 +59,17 @@ Routines RoutineMaker::make_fused(std::span<const Kernel* const> kernels, int di
   const auto can_fuse = [&](const Kernel* kernel) {
     return generator_ && generator_->can_fuse(*kernel);
   };
+  const auto is_lazy = [](const Kernel* kernel) {
+    const auto* product = std::get_if<kernel::Product>(kernel);
+    return product != nullptr && product->lazy;
+  };
   Routines routines;
   while (!kernels.empty()) {
-    const std::size_t fusable = std::ranges::find_if_not(kernels, can_fuse) - kernels.begin();
+    if (is_lazy(kernels.front()))
+      routines.push_back(prepare_catch_up(std::get<kernel::Product>(*kernels.front())));
+    const auto next_lazy = std::find_if(kernels.begin() + 1, kernels.end(), is_lazy);
+    const std::size_t fusable =
+        std::find_if_not(kernels.begin(), next_lazy, can_fuse) - kernels.begin();
     routines.push_back(fusable > 0 ? generator_->fuse(kernels.first(fusable), direction)
                                    : make(*kernels.front()));
     kernels = kernels.subspan(std::max<std::size_t>(fusable, 1));

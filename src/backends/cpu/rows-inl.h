@@ -1,5 +1,6 @@
 // Plain loops over unaligned rows. Highway includes this file once for each instruction set.
 
+#include <algorithm>
 #include <cstdint>
 #include <limits>
 

@@ -15,6 +15,8 @@ struct BufferView {
   std::int64_t sample_stride = 0;
   std::int64_t step_stride = 0;
   std::int64_t step_mask = -1;
+  /// For a matrix in panels: it stands for the one that it would be packed from.
+  bool is_plain = false;
 };
 
 /// Evenly spaced rows: `count` steps of one sample, or one step of `count` samples.
@@ -106,8 +108,9 @@ struct alignas(kLine) Worker {
   std::vector<BufferView> views;
   /// Set while the other threads are idle, and so free to share one kernel.
   ThreadPool* idle_pool = nullptr;
-  /// Matrices in panels stand for those that they would be packed from.
+  /// Whether those that the setup would pack are plain.
   bool has_plain_matrices = false;
+  const CatchUp* catch_up = nullptr;
   ExecutionTrace counters;
   /// The buffers that live no longer than a tile's sweeps.
   Memory tile;

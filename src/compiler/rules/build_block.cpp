@@ -1,5 +1,6 @@
 #include "compiler/rules/build_block.h"
 
+#include "compiler/rules/factoring.h"
 #include "compiler/rules/synthetic.h"
 #include "compiler/rules/trace_kind.h"
 
@@ -58,8 +59,10 @@ BlockGraph apply_rule(const RuleAxes& rule, const Analysis& analysis, const Step
   add_wanted_outputs(block, step, task);
   if (!task.wants_gradient() && !task.writes_traces) return block;
 
+  if (task.is_factored) block.factored = find_factorable(rule, analysis, step).matrices;
   Credit credit(block, rule, analysis, step, task, loss_cotangents(block.graph, step, task));
   if (!rule.is_bptt) add_trace_credit(credit);
+  credit.hand_over_sites();
   if (!task.wants_gradient()) return block;
 
   credit.finish();

@@ -22,6 +22,7 @@
 #include "compiler/rules/credit.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "base/fail.h"
 #include "compiler/analysis/groups.h"
@@ -187,6 +188,31 @@ Expr Credit::open_trace(const std::string& name, std::int64_t width) {
   const Expr trace = block.open(Direction::forward, entry_trace(name, width));
   keep_trace(name, block.last(trace));
   return trace;
+}
+
+FactoredMatrix* Credit::factored(NodeId site) const {
+  const auto found = std::ranges::find(block.factored, site, &FactoredMatrix::site);
+  return found == block.factored.end() ? nullptr : &*found;
+}
+
+void Credit::hand_over(const std::string& port, Expr factor, Rate rate) {
+  block.outputs.push_back({port, expand(factor, rate).id});
+}
+
+void Credit::hand_over_sites() {
+  for (const FactoredMatrix& matrix : block.factored) {
+    const Expr site = node(matrix.site);
+    const Expr x = site.operand(0);
+    block.outputs.push_back(
+        {.port = ports::factor_bits(matrix.path), .node = x.id, .as_bits = true});
+    const bool is_spike_input = task.binary_input && x.id == step.input.node;
+    if (x->domain != Domain::binary && !is_spike_input)
+      hand_over(ports::factor_values(matrix.path), x, Rate::step);
+    if (!task.wants_gradient()) continue;
+    const Expr cotangent = std::exchange(site_cotangents[site.id], {});
+    hand_over(ports::factor_cotangent(matrix.path), cotangent ? cotangent : site.like(0),
+              Rate::step);
+  }
 }
 
 Derivatives Credit::to_parameters(const std::vector<Expr>& of_sites, Derivatives shared) const {

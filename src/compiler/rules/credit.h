@@ -66,6 +66,15 @@ class Credit {
   /// A forward recurrence that starts from the named trace and is kept under that name.
   Expr open_trace(const std::string& name, std::int64_t width);
 
+  // Matrices that the learner holds, with their traces. See compiler/factors.h.
+
+  /// The site's matrix if it is one of them, and otherwise null.
+  FactoredMatrix* factored(NodeId site) const;
+  /// Writes a factor to its port.
+  void hand_over(const std::string& port, Expr factor, Rate rate);
+  /// Hands over those that do not belong to a trace: each matrix's input, and its site's cotangent.
+  void hand_over_sites();
+
   // From cotangents to gradients.
 
   /// The cotangents of shared values, by the chain rule, from those of the sites and `shared`.

@@ -56,10 +56,17 @@ class Factorizer {
       cotangent = cotangent.id == in_traces.id ? Expr{} : cotangent - in_traces;
 
     const Expr entry = filter_input(named);
-    if (!q) return;
-    const auto [later, to_earlier] = filter_backward(q);
-    accumulate(cotangent, later);
-    credit_.weight_cotangents.add(site->operands[1], outer(entry, block_.last(to_earlier), site));
+    Expr entry_signal;
+    if (q) {
+      const auto [later, to_earlier] = filter_backward(q);
+      accumulate(cotangent, later);
+      entry_signal = block_.last(to_earlier);
+    }
+    if (FactoredMatrix* const factored = credit_.factored(site.id)) {
+      hand_over(named, entry, entry_signal ? entry_signal : site.like(0), *factored);
+    } else if (entry_signal) {
+      credit_.weight_cotangents.add(site->operands[1], outer(entry, entry_signal, site));
+    }
   }
 
  private:
@@ -68,6 +75,17 @@ class Factorizer {
     Expr value;
     Expr recurrence;
   };
+
+  void hand_over(const NamedSite& site, Expr entry, Expr signal, FactoredMatrix& matrix) {
+    const FactoredTrace trace{.name = site.name,
+                              .port = entry->name,
+                              .is_per_input = true,
+                              .input_decay = input_decay_,
+                              .is_kept_by_block = true};
+    matrix.traces.push_back(trace);
+    if (credit_.task.wants_gradient())
+      credit_.hand_over(ports::factor_signal(trace, 0), signal, Rate::sample);
+  }
 
   /// Returns ex_0.
   Expr filter_input(const NamedSite& site) {
@@ -172,6 +190,7 @@ void add_factorized_credit(Credit& credit, const Group& group, const Sites& site
 constinit const TraceKind kFactorizedTraces{
     .name = "factorized traces",
     .add_credit = add_factorized_credit,
-    .leaves_out = "the pairing of past inputs with past states, which it factorizes"};
+    .leaves_out = "the pairing of past inputs with past states, which it factorizes",
+    .has_factors = true};
 
 }  // namespace spiketrace

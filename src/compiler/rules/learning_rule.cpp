@@ -8,6 +8,7 @@
 #include "compiler/analysis/recurrence.h"
 #include "compiler/rules/build_block.h"
 #include "compiler/rules/exactness.h"
+#include "compiler/rules/factoring.h"
 #include "compiler/rules/synthetic.h"
 #include "compiler/rules/trace_kind.h"
 
@@ -93,6 +94,14 @@ void LearningRule::declare_parameters(Analysis& analysis) const {
 BlockGraph LearningRule::build_block(const Analysis& analysis, const Step& step,
                                      const BlockTask& task) const {
   return apply_rule(*axes_, analysis, step, task);
+}
+
+UpdatePlan LearningRule::plan_updates(const Analysis& analysis, const Step& step,
+                                      BlockTask task) const {
+  UpdatePlan plan = find_factorable(*axes_, analysis, step);
+  task.is_factored = true;
+  if (!plan.matrices.empty()) find_lazy(step, build_block(analysis, step, task), plan);
+  return plan;
 }
 
 std::string LearningRule::describe_trace(const Analysis& analysis, int group, int site) const {

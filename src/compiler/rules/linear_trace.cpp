@@ -2,6 +2,9 @@
 
 #include <fmt/core.h>
 
+#include <cmath>
+#include <optional>
+
 #include "compiler/analysis/flow.h"
 #include "compiler/rules/synapse_trace.h"
 
@@ -13,8 +16,41 @@ Expr injection(const Transfer& transfer, std::size_t component, Expr site) {
   return expand(injected ? injected : site.like(0), Rate::step);
 }
 
+/// Its value, if that is the same for every neuron, sample and step, whatever the parameters.
+std::optional<double> as_plain_number(Expr x) {
+  const Expr number = x ? repeated_number(x) : x;
+  return number && number->op == Op::literal ? std::optional(number->number) : std::nullopt;
+}
+
+void hand_over_matrix(Credit& credit, const NamedSite& site, const std::vector<Expr>& signals,
+                      const Transfer& transfer) {
+  FactoredTrace trace{site.name, ports::kTracePrefix + site.name, std::ssize(signals)};
+  // In a neuron that only leaks, all the synapses of an input have the same trace.
+  const std::optional<double> decay = as_plain_number(transfer.step_decay);
+  const std::optional<double> gain = as_plain_number(transfer.step_injections[site.node]);
+  if (decay && gain && std::abs(*decay) <= 1 && std::isfinite(*gain)) {
+    trace.is_per_input = true;
+    trace.input_decay = *decay;
+    trace.input_gain = *gain;
+  }
+  credit.factored(site.node)->traces.push_back(trace);
+  for (std::int64_t a = 0; a < trace.states; ++a) {
+    if (credit.task.wants_gradient())
+      credit.hand_over(ports::factor_signal(trace, a), signals[a], Rate::sample);
+    if (trace.is_per_input) continue;
+    credit.hand_over(ports::factor_injection(trace, a),
+                     injection(transfer, a, credit.node(site.node)), Rate::step);
+    for (std::int64_t c = 0; c < trace.states; ++c) {
+      credit.hand_over(ports::factor_decay(trace, a, c), transfer.decays[a * trace.states + c],
+                       Rate::sample);
+    }
+  }
+}
+
 void trace_matrix(Credit& credit, const NamedSite& site, const std::vector<Expr>& signals,
                   const Transfer& transfer) {
+  if (credit.factored(site.node) != nullptr)
+    return hand_over_matrix(credit, site, signals, transfer);
   const BlockTask& task = credit.task;
   SynapseTrace trace{ports::kTracePrefix + site.name, credit.node(site.node)};
   if (task.reads_traces) trace.signals = signals;

@@ -12,6 +12,9 @@ struct Transfer {
   std::vector<Expr> decays;
   /// For each component, what is left at the end of each site's injection at each step.
   std::vector<Derivatives> injections;
+  /// For one component, where the block hands over factors: D, and each site's F, at any one step.
+  Expr step_decay;
+  Derivatives step_injections;
 };
 
 /// Gives each site such traces, and adds to its gradient their product, on entry, with `signals`.

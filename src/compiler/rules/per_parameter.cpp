@@ -72,6 +72,12 @@ class PerParameter {
            close(row, transition_.pull_back(row.seeds, transfer.injections.back()), {}))
         transfer.decays.push_back(decay);
     }
+    if (components_.size() == 1 && !credit_.block.factored.empty()) {
+      Derivatives one;
+      one.add(components_[0], credit_.node(components_[0]).like(1));
+      transfer.step_injections = credit_.pull_back_locally(one);
+      transfer.step_decay = transition_.pull_back(one, transfer.step_injections)[0];
+    }
     return transfer;
   }
 
@@ -159,7 +165,7 @@ void add_per_parameter_credit(Credit& credit, const Group& group, const Sites& s
 
 }  // namespace
 
-constinit const TraceKind kPerParameterTraces{.name = "a trace for each weight",
-                                              .add_credit = add_per_parameter_credit};
+constinit const TraceKind kPerParameterTraces{
+    .name = "a trace for each weight", .add_credit = add_per_parameter_credit, .has_factors = true};
 
 }  // namespace spiketrace

@@ -24,6 +24,8 @@ struct TraceKind {
   std::string_view leaves_out{};
   /// Whether it follows influence from each of the group's neurons to all others. Null for never.
   bool (*spans_recurrence)(const RuleAxes& rule, const Step& step, const Group& group) = nullptr;
+  /// Whether it can hand a matrix's traces over to the learner: see compiler/factors.h.
+  bool has_factors = false;
 };
 
 /// D-RTRL and e-prop: one trace for each weight, neuron and state.

@@ -140,7 +140,7 @@ X86Generator::X86Generator(const Setting& setting, const Frames& frames)
     for (const Kernel& kernel : sweep.kernels) {
       const auto* product = std::get_if<kernel::Product>(&kernel);
       if (product != nullptr && sweep.order == Sweep::Order::any) hoisted_.insert(product);
-      if (product != nullptr && product->x.values && is_small(*product)) continue;
+      if (product != nullptr && product->x.values && !product->lazy && is_small(*product)) continue;
       for (const KernelOperand& operand : operands_of(kernel)) {
         if (operand.access == Access::read) is_read_[operand.ref.buffer] = true;
       }
