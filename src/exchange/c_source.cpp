@@ -13,6 +13,7 @@
 #include "base/fail.h"
 #include "base/text.h"
 #include "compiler/driver.h"
+#include "exchange/c_updates.h"
 #include "exchange/frozen.h"
 #include "formats/file.h"
 #include "spiketrace/io/c_source.h"
@@ -44,6 +45,9 @@ constexpr const char* kCLearning =
  *       Takes one step, and then one of gradient descent under {5}. It returns the
  *       loss. A class is given as its number. With a null target it only keeps the traces up to
  *       date, which {0}_step does not.
+ *   void {0}_settle(void);
+ *       A row of weights may wait for its updates until its input is next read. This brings all
+ *       rows up to date, for a program that reads the arrays itself.
 )";
 
 std::string indented(const std::string& code) {
@@ -86,6 +90,7 @@ class CFile {
            to_string(rule));
     if (rule.window) rule.window = 1;
     analysis_ = analyse(step_, rule, dtype_, 1);
+    if (options.learn) factored_ = plan_updates(*analysis_, analysis_->step).matrices;
   }
 
   std::string text() {
@@ -93,7 +98,7 @@ class CFile {
     const std::int64_t inputs = element_count(step_.input.dims),
                        outputs = element_count(step_.output.dims);
     std::string functions = fmt::format("void {}_step(const real* input, real* output) {{\n{}}}\n",
-                                        name, body("run", {}));
+                                        name, body("run", {.is_factored = options_.learn}));
     std::string learning;
     if (options_.learn) {
       learning = fmt::format(kCLearning, name, real, inputs, outputs,
@@ -102,20 +107,24 @@ class CFile {
       const bool has_traces = analysis_->memory.traces_per_sample > 0;
       const std::string work = body("learn", {.goal = BlockTask::Goal::loss_gradient,
                                               .reads_traces = has_traces,
-                                              .writes_traces = has_traces});
+                                              .writes_traces = has_traces,
+                                              .is_factored = true});
       functions += fmt::format(
           "\nreal {}_learn(const real* input, const real* given, real rate, real* output) "
           "{{\nstatic const real no_target[{}] = {{0}};\nconst real* const target = given ? given "
           ": no_target;\nconst real weight[1] = {{given ? 1 : 0}};\nreal loss[1];\n{}{}return "
           "given ? loss[0] : 0;\n}}\n",
           name, element_count(step_.loss->target_dims), work, descent());
+      functions += fmt::format("\nvoid {}_settle(void) {{\n{}}}\n", name, settle_);
+      // What is owed to the weights is in the traces, which a reset clears.
+      reset_ = settle_ + reset_;
     }
     std::string capitals = name;
     for (char& letter : capitals) letter = static_cast<char>(std::toupper(letter));
     return fmt::format(kCHeading, name, real, inputs, outputs, learning, capitals,
                        c::define_reals(dtype_)) +
-           indented(fmt::format("{}\nvoid {}_reset(void) {{\n{}}}\n\n{}\n{}", declarations_, name,
-                                reset_, functions, c::kUndefineReals));
+           indented(fmt::format("{}{}\nvoid {}_reset(void) {{\n{}}}\n\n{}\n{}", declarations_,
+                                update_functions_, name, reset_, functions, c::kUndefineReals));
   }
 
  private:
@@ -123,8 +132,11 @@ class CFile {
     const Program program = compile_block(*analysis_, analysis_->step, task);
     if (draws_random_numbers(program))
       fail("C cannot hold a rule that draws random numbers; choose another with --rule");
-    const c::CProgram code(program, fmt::format("{}_{}", options_.name, kind),
-                           std::bind_front(&CFile::array_of, this));
+    std::vector<std::string> catch_ups(factored_.size());
+    for (std::size_t k = 0; k < factored_.size(); ++k) catch_ups[k] = matrix_name(k) + "_catch_up";
+    c::CProgram code(program, fmt::format("{}_{}", options_.name, kind),
+                     std::bind_front(&CFile::array_of, this), catch_ups);
+    const std::string updates = task.wants_gradient() ? update_matrices(code) : "";
     declarations_ += code.declarations;
     std::string carry;
     for (const Buffer& buffer : program.buffers) {
@@ -136,9 +148,33 @@ class CFile {
     }
     // Weights that do not change are prepared once.
     if (!options_.learn) reset_ += code.setup;
-    return (options_.learn ? code.setup : "") + code.step + carry;
+    return (options_.learn ? code.setup : "") + code.step + updates + carry;
   }
 
+  std::string matrix_name(std::size_t k) const {
+    return fmt::format("{}_matrix{}", options_.name, k);
+  }
+
+  /// For the matrices whose factors `code` hands over.
+  std::string update_matrices(c::CProgram& code) {
+    const auto of_port = [this](const std::string& port, std::int64_t width) {
+      return array_of({.format = {.width = width}, .port = port});
+    };
+    std::string text;
+    for (std::size_t k = 0; k < factored_.size(); ++k) {
+      const FactoredMatrix& matrix = factored_[k];
+      const bool has_values = arrays_.contains(ports::factor_values(matrix.path));
+      const std::string x =
+          arrays_.at((has_values ? ports::factor_values : ports::factor_bits)(matrix.path));
+      const CMatrixUpdate update(matrix, matrix_name(k), x, code, of_port);
+      update_functions_ += update.definitions();
+      settle_ += update.settle();
+      text += update.update();
+    }
+    return text;
+  }
+
+  /// For the other parameters.
   std::string descent() {
     std::string text;
     for (const StepParameter& parameter : step_.parameters) {
@@ -200,7 +236,8 @@ class CFile {
   Step step_;
   std::shared_ptr<const Analysis> analysis_;
   std::map<std::string, std::string> arrays_;
-  std::string declarations_, reset_;
+  std::vector<FactoredMatrix> factored_;
+  std::string declarations_, update_functions_, reset_, settle_;
 };
 
 }  // namespace

@@ -188,6 +188,48 @@ def test_the_c_file_learns_as_the_learner_does(name, rule, tmp_path, rng, x, lab
     assert any(np.abs(before[k] - v).max() > 0.01 for k, v in learner.parameters().items())
 
 
+def wide(kind):
+    matrix = scipy.sparse.random(150, 5, 0.6, "csr", random_state=0)
+    stored = st.CSR((matrix.data - 0.3, matrix.indices, matrix.indptr), shape=(150, 5))
+    first = (
+        nn.Linear(150, 5, weight_scale=6) if kind == "dense" else nn.Projection(stored, learn=True)
+    )
+    return nn.Sequential(first, nn.AdaptiveLif(5, reset="zero"), nn.LeakyReadout(5, 4))
+
+
+@pytest.mark.parametrize("kind", ["dense", "sparse"])
+@pytest.mark.parametrize("rule", RULES[:3])
+def test_the_c_file_lets_silent_rows_wait(kind, rule, tmp_path, rng):
+    np.random.seed(0)
+    learner = st.compile(
+        wide(kind), rule, inputs=("batch", 150), loss=st.losses.cross_entropy, dtype="float64"
+    )
+    x = (rng.random((400, 1, 150)) < np.geomspace(0.3, 0.002, 150)).astype(float)
+    learner.grad(x, [0])
+    assert learner.report.stream_updates[0].lazy
+    st.to_c(learner, tmp_path / "a.c", learn=True)
+    assert "model_matrix0_catch_up(i);" in (tmp_path / "a.c").read_text()
+    library = build(tmp_path / "a.c")
+    library.model_reset()
+    output, rate = np.zeros(4), 0.02
+    for t, row in enumerate(x):
+        label = np.array([t // 30 % 4], float)
+        library.model_learn(row.ctypes, label.ctypes, ctypes.c_double(rate), output.ctypes)
+        expected = learner.step(row, label)
+        np.testing.assert_allclose(output, expected.outputs[0], atol=1e-9)
+        learner.set_parameters(
+            {k: v - rate * expected.grads[k] for k, v in learner.parameters().items()}
+        )
+        if t == 100:
+            library.model_settle()
+        if t == 250:
+            library.model_reset()
+            learner.reset()
+    for row in rng.random((5, 1, 150)):
+        library.model_step(row.ctypes, output.ctypes)
+        np.testing.assert_allclose(output, learner.step(row).outputs[0], atol=1e-9)
+
+
 def test_a_users_names_stay_out_of_the_code(tmp_path):
     model = Net()
     setattr(model, "*/ #error é", st.State(2))

@@ -39,8 +39,9 @@ std::string assign_each(const std::string& row, std::int64_t width, const std::s
 }  // namespace
 
 CProgram::CProgram(const Program& program, std::string prefix,
-                   const std::function<std::string(const Buffer&)>& port_names)
-    : program_(program), prefix_(std::move(prefix)) {
+                   const std::function<std::string(const Buffer&)>& port_names,
+                   std::vector<std::string> catch_ups)
+    : program_(program), prefix_(std::move(prefix)), catch_ups_(std::move(catch_ups)) {
   for (const Buffer& buffer : program.buffers)
     names_.push_back(buffer.port.empty() ? fmt::format("{}{}", prefix_, names_.size())
                                          : port_names(buffer));
@@ -170,15 +171,20 @@ std::string CProgram::lists_of(const Connection& connection) {
   return name;
 }
 
+std::string CProgram::over_row(std::int64_t outputs, const Connection& connection,
+                               const std::string& body) {
+  if (!connection)
+    return loop("j", outputs, fmt::format("const long k = i * {} + j;\n{}", outputs, body));
+  const std::string lists = lists_of(connection);
+  return fmt::format(
+      "for (long s = {0}starts[i]; s < {0}starts[i + 1]; ++s) {{\nconst long j = {0}ends[s], k = "
+      "{1};\n{2}}}\n",
+      lists, connection.weighted ? lists + "own[s]" : "s", body);
+}
+
 std::string CProgram::over_synapses(const Events& x, std::int64_t inputs, std::int64_t outputs,
                                     const Connection& connection, const std::string& body) {
-  const std::string synapses =
-      connection ? fmt::format(
-                       "for (long s = {0}starts[i]; s < {0}starts[i + 1]; ++s) {{\nconst long j = "
-                       "{0}ends[s], k = {1};\n{2}}}\n",
-                       lists_of(connection),
-                       connection.weighted ? lists_of(connection) + "own[s]" : "s", body)
-                 : loop("j", outputs, fmt::format("const long k = i * {} + j;\n{}", outputs, body));
+  const std::string synapses = over_row(outputs, connection, body);
   if (!x.bits && !x.values) return loop("i", inputs, synapses);
   return loop("r", width(x.values ? x.values : x.bits) / inputs,
               loop("i", inputs,
@@ -195,7 +201,13 @@ std::string CProgram::write(const kernel::Product& product) {
   const std::string weights = product.connection && !product.connection.weighted
                                   ? lists_of(product.connection) + "own"
                                   : row(product.matrix);
-  return assign_each(row(product.out), width(product.out), "0") +
+  std::string catch_up;
+  if (product.lazy) {
+    catch_up =
+        loop("i", inputs,
+             fmt::format("if ({}[i] != 0) {}(i);\n", values(product.x), catch_ups_[*product.lazy]));
+  }
+  return catch_up + assign_each(row(product.out), width(product.out), "0") +
          over_synapses(
              product.x, inputs, outputs, product.connection,
              fmt::format("{}[r * {} + j] += x * {}[k];\n", row(product.out), outputs, weights));

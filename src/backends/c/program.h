@@ -15,8 +15,13 @@ namespace spiketrace::c {
 class CProgram {
  public:
   /// `port_names` gives the C array of each port. The program's own arrays begin with `prefix`.
+  /// `catch_ups` name, for each lazy product's number, a function that brings a row up to date.
   CProgram(const Program& program, std::string prefix,
-           const std::function<std::string(const Buffer&)>& port_names);
+           const std::function<std::string(const Buffer&)>& port_names,
+           std::vector<std::string> catch_ups = {});
+
+  /// Loops over the synapses of input `i`: to output `j`, with the weight at `k`.
+  std::string over_row(std::int64_t outputs, const Connection& connection, const std::string& body);
 
   /// The program's own arrays, for file scope.
   std::string declarations;
@@ -32,8 +37,7 @@ class CProgram {
   std::string value_of(const kernel::Map::Term& term) const;
   std::string write(const std::vector<Kernel>& kernels);
   std::string write(const Sweep& sweep);
-  /// Loops over the non-zero entries `x` of an operand, and their synapses: from input `i` of run
-  /// `r` to output `j`, with the weight at `k`.
+  /// As over_row, for each non-zero entry `x` of an operand, which is input `i` of run `r`.
   std::string over_synapses(const Events& x, std::int64_t inputs, std::int64_t outputs,
                             const Connection& connection, const std::string& body);
   /// Declares a connection's lists, once, and returns how their names begin.
@@ -53,6 +57,7 @@ class CProgram {
 
   const Program& program_;
   std::string prefix_;
+  std::vector<std::string> catch_ups_;
   std::vector<std::string> names_;
   std::vector<Connection> connections_;
 };
