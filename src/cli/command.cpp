@@ -191,7 +191,9 @@ void declare_report(Flags flags, Arguments& arguments) {
 
 void declare_run(Flags flags, Arguments& arguments) {
   flags.path("MODEL", arguments.model, "A saved model, a run's folder or a NIR graph")->required();
-  flags.path("INPUT", arguments.data.inputs, "A recording, or a row of values for each step")
+  flags
+      .path("INPUT", arguments.data.inputs,
+            "A recording, or a row of values for each step; - for standard input")
       ->required();
   flags->add_option("--record", arguments.record, "Print this node or state in place of the output")
       ->type_name("NODE");

@@ -2,14 +2,18 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <functional>
+#include <optional>
 #include <span>
 
 #include "base/fail.h"
 #include "cli/console.h"
 #include "cli/json_line.h"
+#include "cli/live_streams.h"
 #include "cli/subcommands.h"
 #include "data/input_stream.h"
 #include "exchange/spike_probe.h"
+#include "recipe/run/live.h"
 #include "recipe/run/run_folder.h"
 #include "recipe/saved_model.h"
 #include "recipe/setup.h"
@@ -22,11 +26,11 @@ namespace spiketrace::cli {
 namespace {
 
 template <class T>
-void print_steps(const Tensor& values) {
+void print_steps(const Tensor& values, const std::function<void(std::string_view)>& print) {
   const std::span<const T> all = values.values<T>();
   const std::size_t width = all.size() / values.dims()[0];
   for (std::size_t first = 0; first < all.size(); first += width)
-    fmt::print("{}\n", fmt::join(all.subspan(first, width), ","));
+    print(fmt::format("{}\n", fmt::join(all.subspan(first, width), ",")));
 }
 
 }  // namespace
@@ -44,14 +48,24 @@ void run(const Arguments& arguments) {
   DatasetOptions options = recipe::data_options(arguments, saved.recipe);
   options.inputs = learner.input_dims();
   std::int64_t steps = 0;
+  std::optional<LiveStreams> live;
+  if (arguments.data.inputs == "-") live.emplace();
+  const auto print = [&](std::string_view row) { live ? live->print(row) : fmt::print("{}", row); };
   const auto simulate = [&](const Input& block) {
     const Result result = learner.run(block, call);
     const Tensor& values =
         arguments.record ? result.recorded.at(*arguments.record) : result.outputs;
-    values.dtype() == DType::float32 ? print_steps<float>(values) : print_steps<double>(values);
+    values.dtype() == DType::float32 ? print_steps<float>(values, print)
+                                     : print_steps<double>(values, print);
     steps += values.dims()[0];
   };
-  data::stream_input(*arguments.data.inputs, options, simulate, say_line, warn);
+  if (live) {
+    LiveConsole stoppable(*live);
+    recipe::read_live(options, std::bind_front(&LiveStreams::read, &*live), simulate, stoppable);
+    live->flush();
+  } else {
+    data::stream_input(*arguments.data.inputs, options, simulate, say_line, warn);
+  }
   if (arguments.json) print_json({{"steps", steps}});
 }
 

@@ -11,6 +11,7 @@
 #include <csignal>
 
 #include "formats/file.h"
+#include "recipe/run/live.h"
 
 namespace spiketrace::cli {
 namespace {
@@ -98,6 +99,11 @@ int LiveStreams::write_out() {
   }
   unwritten_.erase(0, failure == 0 ? written : unwritten_.size());
   return failure;
+}
+
+void LiveConsole::poll() {
+  streams_.flush_if_full();
+  if (LiveStreams::is_asked_to_stop()) throw recipe::StopRequested();
 }
 
 }  // namespace spiketrace::cli

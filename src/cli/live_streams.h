@@ -8,6 +8,8 @@
 #include <utility>
 #include <vector>
 
+#include "cli/console.h"
+
 namespace spiketrace::cli {
 
 /// A live run's standard input and output. While it lives, a signal that would end the process only
@@ -36,6 +38,17 @@ class LiveStreams {
 
   std::vector<std::pair<int, void (*)(int)>> earlier_handlers_;
   std::string unwritten_;
+};
+
+/// Throws recipe::StopRequested once the streams are asked to stop.
+class LiveConsole : public Console {
+ public:
+  explicit LiveConsole(LiveStreams& streams) : streams_(streams) {}
+
+  void poll() override;
+
+ private:
+  LiveStreams& streams_;
 };
 
 }  // namespace spiketrace::cli

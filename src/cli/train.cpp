@@ -34,19 +34,6 @@ class TrainingConsole : public Console {
   ProgressBar bar_;
 };
 
-class LiveConsole : public Console {
- public:
-  explicit LiveConsole(LiveStreams& streams) : streams_(streams) {}
-
-  void poll() override {
-    streams_.flush_if_full();
-    if (LiveStreams::is_asked_to_stop()) throw recipe::StopRequested();
-  }
-
- private:
-  LiveStreams& streams_;
-};
-
 /// Each --classes is a row of CSV, as the labels are.
 std::vector<std::string> cut_classes(const std::vector<std::string>& rows) {
   std::vector<std::string> names;

@@ -243,16 +243,17 @@ LabelledSequences read_series(const std::vector<std::filesystem::path>& files,
     std::unique_ptr<Rows> rows = open_rows(file);
     rename_columns(*rows, options.recording);
     const std::size_t file_warnings = rows->warnings.size();
-    const std::optional<std::size_t> label = cuts ? label_column(*rows) : std::nullopt;
+    std::vector<std::size_t> label;
+    if (const auto column = cuts ? label_column(*rows) : std::nullopt) label.push_back(*column);
     const SeriesColumns columns(*rows, options, label);
     // What is said of a header is said once, however many files have it.
     if (!headers.insert(rows->headings).second) rows->warnings.resize(file_warnings);
     if (first) require_same_columns(*rows, columns, *first_rows, *first);
     std::int64_t row = 0;
     for (; rows->next(); ++row) {
-      if (row == 0 || (label && row % window == 0)) series.emplace_back();
+      if (row == 0 || (!label.empty() && row % window == 0)) series.emplace_back();
       columns.read(*rows, series.back());
-      if (label) labels.push_back(label_text(*rows, *label, kind));
+      if (!label.empty()) labels.push_back(label_text(*rows, label[0], kind));
     }
     if (row == 0) fail<FileError>("{} has no rows; give one for each step", file.string());
     std::ranges::copy(rows->warnings, std::back_inserter(warnings));

@@ -128,18 +128,115 @@ def test_a_reader_that_stalls_does_not_keep_it_from_saving(live, tmp_path):
     assert st.load(tmp_path / "run/model.safetensors").state()
 
 
-def test_a_saved_loss_takes_one_value_and_refuses_more(command, tmp_path):
-    for size in (1, 2):
-        model = st.nn.LeakyReadout(2, size, seed=0)
-        learner = st.compile(model, inputs=("batch", 2), loss=st.losses.squared_error)
-        learner.save(tmp_path / f"{size}.safetensors")
-    done = command("train", "-", "--init", "1.safetensors", "--json", stdin="1,0,0.5\n")
-    expected = st.load(tmp_path / "1.safetensors").step([[1.0, 0.0]], [[0.5]])
+@pytest.mark.parametrize(
+    "text",
+    [
+        "1,0,0.5,-1\n",
+        "a,b,target,target\n1,0,0.5,-1\n",
+        "Target_X,a,target_y,b\r\n0.5,1,-1,0\r\n",
+        "\ufefftime;a;b;target1;target2\n0;1;0;0,5;-1\n",
+    ],
+)
+def test_a_saved_loss_takes_a_column_for_each_value(text, command, tmp_path):
+    model = st.nn.LeakyReadout(2, 2, seed=0)
+    learner = st.compile(model, inputs=("batch", 2), loss=st.losses.squared_error)
+    learner.save(tmp_path / "m.safetensors")
+    done = command("train", "-", "--init", "m.safetensors", "--json", stdin=text)
+    expected = learner.step([[1.0, 0.0]], [[0.5, -1]])
     output, result = done.stdout.splitlines()
-    assert float(output) == pytest.approx(expected.outputs.item())
+    assert np.array(output.split(","), float) == pytest.approx(expected.outputs[0])
     assert json.loads(result)["loss"] == pytest.approx(expected.loss)
-    refused = command("train", "-", "--init", "2.safetensors", stdin="1,0,0.5,1\n", status=1)
-    assert "takes 2 target values" in refused.stderr
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("a,b,target\n1,0,1\n", "takes 2 target values at each step, and standard input has 1"),
+        ("a,b,c\n1,0,1\n", "must have inputs and 2 targets; call those target1"),
+        ("1,0\n", "must have inputs and 2 targets"),
+        ("a,b,target1,target2\n1,0,1,\n", "standard input:2: 1 of the 2 targets is blank"),
+        ("a,b,target1,target2\n1,0,1,up\n", "'up'; give a number"),
+    ],
+)
+def test_targets_that_do_not_fit_are_refused(text, message, command, tmp_path):
+    model = st.nn.LeakyReadout(2, 2)
+    st.compile(model, inputs=("batch", 2), loss=st.losses.squared_error).save(tmp_path / "m.st")
+    assert message in command("train", "-", "--init", "m.st", stdin=text, status=1).stderr
+
+
+def test_a_new_model_learns_several_targets_and_resumes_to_the_same_bytes(command, rng, tmp_path):
+    targets = np.repeat(rng.uniform(-1, 1, (150, 2)), 40, 0)
+    spikes = rng.random((6000, 40)) < 0.3 + 0.25 * np.tile(np.hstack([targets, -targets]), 10)
+    header = ",".join([*(f"in{k}" for k in range(40)), "target_x", "target_y"]) + "\n"
+    rows = [",".join(f"{cell:.4g}" for cell in row) + "\n" for row in np.hstack([spikes, targets])]
+    rows[5] = rows[5].rsplit(",", 2)[0] + ",,\n"
+    (tmp_path / "a.toml").write_text("optimizer = {name = 'neuron_rms', update_every = 3}")
+    train = ("train", "-", "--config", "a.toml")
+    whole = command(*train, "--out", "whole", stdin=header + "".join(rows)).stdout
+    outputs = np.loadtxt(whole.splitlines(), delimiter=",")
+    assert np.mean((outputs - targets)[4000:] ** 2) < 0.6 * targets.var()
+
+    cut = command(*train, stdin=header + "".join(rows[:1001])).stdout
+    cut += command("train", "-", "--resume", stdin=header + "".join(rows[1001:])).stdout
+    assert cut == whole
+    resumed, straight = (tmp_path / run / "model.safetensors" for run in ("run", "whole"))
+    assert resumed.read_bytes() == straight.read_bytes()
+
+
+def test_a_killed_stream_resumes_to_the_same_bytes(command, rng, tmp_path):
+    _, rows = labelled_rows(rng, 300)
+    (tmp_path / "a.toml").write_text("optimizer = {name = 'sgd', update_every = 1}")
+    train = ["train", "-", "--classes=2", "--config=a.toml"]
+    with subprocess.Popen(
+        [sys.executable, "-m", "spiketrace", *train, "--checkpoint-every=0.05"],
+        cwd=tmp_path,
+        text=True,
+        **dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE),
+    ) as live:
+        print("".join(rows[:137]), end="", file=live.stdin, flush=True)
+        assert any(line.startswith("step 137 ") for line in live.stderr)
+        live.kill()
+    command("train", "-", "--resume", stdin="".join(rows[137:]))
+    command(*train, "--out", "whole", stdin="".join(rows))
+    resumed, whole = (tmp_path / run / "model.safetensors" for run in ("run", "whole"))
+    assert resumed.read_bytes() == whole.read_bytes()
+
+
+@pytest.fixture
+def saved(tmp_path):
+    model = st.nn.Sequential(st.nn.Linear(4, 5, weight_scale=3), st.nn.Lif(5), st.nn.Linear(5, 2))
+    st.compile(model, inputs=("batch", 4)).save(tmp_path / "m.st")
+    return "m.st"
+
+
+def test_run_answers_each_row_before_the_next_comes(saved, command, rng, tmp_path):
+    rows = [",".join(map(str, row)) + "\n" for row in rng.random((30, 4))]
+    (tmp_path / "rows.csv").write_text("".join(rows))
+    expected = command("run", saved, "rows.csv").stdout.splitlines(keepends=True)
+    words = [sys.executable, "-m", "spiketrace", "run", saved, "-"]
+    pipes = dict.fromkeys(("stdin", "stdout"), subprocess.PIPE)
+    with subprocess.Popen(words, cwd=tmp_path, text=True, **pipes) as live:
+        for row, output in zip(rows, expected, strict=True):
+            print(row, end="", file=live.stdin, flush=True)
+            assert live.stdout.readline() == output
+        live.send_signal(signal.SIGTERM)
+        assert live.wait(30) == 0
+    labelled = "a,b,c,d,label\n" + "".join(row[:-1] + ",1\n" for row in rows)
+    recorded = command("run", saved, "rows.csv", "--record", "1.v").stdout
+    assert command("run", saved, "-", "--record", "1.v", stdin=labelled).stdout == recorded
+
+
+def test_run_bins_events_and_refuses_what_does_not_fit(saved, command, tmp_path):
+    events = "t,channel\n0,1\n10,3\n2500,0\n2600,2\n"
+    outputs = command("run", saved, "-", "--dt", 0.001, stdin=events).stdout.splitlines()
+    steps = [[[0, 1, 0, 1]], [[0, 0, 0, 0]], [[1, 0, 1, 0]]]
+    expected = st.load(tmp_path / saved).run(steps).outputs[:, 0]
+    np.testing.assert_allclose(np.loadtxt(outputs, delimiter=","), expected, rtol=1e-6)
+    assert "takes [4]" in command("run", saved, "-", stdin="1,2\n", status=1).stderr
+    assert "--sample" in command("run", saved, "-", "--sample", 1, stdin="", status=1).stderr
+    cut_short = command("run", saved, "-", stdin="1,2,3,4\n1,x,3,4\n", status=1)
+    assert len(cut_short.stdout.splitlines()) == 1
+    assert "standard input:2" in cut_short.stderr
 
 
 def test_a_bad_row_keeps_what_was_learned(command, tmp_path):

@@ -46,6 +46,17 @@ std::optional<std::size_t> label_column(Rows& rows) {
   return columns[0];
 }
 
+std::vector<std::size_t> target_columns(Rows& rows) {
+  std::vector<std::size_t> columns = label_columns(rows);
+  if (columns.size() == 1) return {*label_column(rows)};
+  if (!columns.empty()) return columns;
+  for (std::size_t k = 0; k < rows.names.size(); ++k) {
+    if (is_numbered_label_name(rows.names[k]) || is_label_name(words_of(rows.names[k])[0]))
+      columns.push_back(k);
+  }
+  return columns;
+}
+
 std::vector<double> number_labels(const std::vector<std::string>& labels,
                                   std::vector<std::string>& classes, const std::string& file) {
   const auto as_number = [](std::string label) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
+#include <optional>
 #include <utility>
 
 #include "base/fail.h"
@@ -111,30 +112,32 @@ bool may_list_spikes(Rows& rows, const std::vector<Role>& roles, const Places& v
 
 /// The values of a model of checkpoint format 1, which has no names: all columns but the first
 /// label and those with one of these names, whatever they hold.
-Places values_by_names_alone(const Rows& rows, std::optional<std::size_t> label) {
+Places values_by_names_alone(const Rows& rows, Places labels) {
   const auto is_clock = [](const std::string& word) {
     return is_one_of(
         word, {"", "t", "ts", "time", "timestamp", "date", "datetime", "index", "step", "seconds"});
   };
-  if (!label) label = std::ranges::find_if(rows.names, is_label_name) - rows.names.begin();
+  if (labels.empty())
+    labels.push_back(std::ranges::find_if(rows.names, is_label_name) - rows.names.begin());
   Places values;
   for (std::size_t k = 0; k < rows.names.size(); ++k) {
     const std::vector<std::string> words = words_of(rows.names[k]);
     const bool has_clock_ending =
         words.size() == 1 ||
         (words.size() == 2 && (is_clock(words[1]) || microseconds_in(words[1])));
-    if (k != label && !(is_clock(words[0]) && has_clock_ending)) values.push_back(k);
+    if (std::ranges::count(labels, k) == 0 && !(is_clock(words[0]) && has_clock_ending))
+      values.push_back(k);
   }
   return values;
 }
 
 /// The column of each of `wanted`. Letter case counts only where it tells two columns apart, and
 /// equal names are taken in order. Names that no column has go to `missing`.
-Places find_by_name(const Rows& rows, const std::vector<std::string>& wanted,
-                    std::optional<std::size_t> label, std::vector<std::string>& missing) {
+Places find_by_name(const Rows& rows, const std::vector<std::string>& wanted, const Places& labels,
+                    std::vector<std::string>& missing) {
   std::vector<std::optional<std::size_t>> found(wanted.size());
   std::vector<bool> is_taken(rows.width);
-  if (label) is_taken[*label] = true;
+  for (const std::size_t k : labels) is_taken[k] = true;
   for (const bool ignores_case : {false, true}) {
     const auto key = [&](const std::string& name) {
       return ignores_case ? formats::fold_case(name) : name;
@@ -160,20 +163,20 @@ Places find_by_name(const Rows& rows, const std::vector<std::string>& wanted,
 
 /// The columns of the inputs that a model already has, where the header can say which they are.
 std::optional<Places> find_known_inputs(Rows& rows, const DatasetOptions& options,
-                                        std::optional<std::size_t> label) {
+                                        const Places& labels) {
   if (rows.names.empty()) return std::nullopt;
   if (options.input_names.empty()) {
-    const Places values = values_by_names_alone(rows, label);
+    const Places values = values_by_names_alone(rows, labels);
     const std::size_t channels = values.size() * (options.encoding.name == "delta" ? 2 : 1);
     const bool fits = options.inputs && std::cmp_equal(channels, element_count(*options.inputs));
     return fits ? std::optional(values) : std::nullopt;
   }
   std::vector<std::string> missing;
-  Places values = find_by_name(rows, options.input_names, label, missing);
+  Places values = find_by_name(rows, options.input_names, labels, missing);
   if (missing.empty()) return values;
   if (rows.is_header_doubtful && values.size() < 2) return std::nullopt;
   const bool are_all_renamed =
-      values.empty() && values_by_names_alone(rows, label).size() == missing.size();
+      values.empty() && values_by_names_alone(rows, labels).size() == missing.size();
   if (are_all_renamed) return std::nullopt;
   fail(
       "{} has the columns {}, and lacks {}, which the model takes; rename them there, or in order "
@@ -191,13 +194,12 @@ Places columns_with(const std::vector<Role>& roles, Role role) {
 
 }  // namespace
 
-SeriesColumns::SeriesColumns(Rows& rows, const DatasetOptions& options,
-                             std::optional<std::size_t> label)
+SeriesColumns::SeriesColumns(Rows& rows, const DatasetOptions& options, const Places& labels)
     : input_names(options.input_names) {
-  const std::optional<Places> known = find_known_inputs(rows, options, label);
+  const std::optional<Places> known = find_known_inputs(rows, options, labels);
   const bool trusts_names = known || options.recording.columns;
   roles = roles_on_evidence(rows, trusts_names, rows.warnings);
-  if (label) roles[*label] = Role::label;
+  for (const std::size_t k : labels) roles[k] = Role::label;
   if (known) {
     const Places candidates = columns_with(roles, Role::value);
     std::ranges::replace(roles, Role::value, Role::left_out);

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <optional>
 #include <string>
 #include <vector>
 
@@ -14,8 +13,9 @@ namespace spiketrace::data {
 /// they are found by name. Otherwise every column is one, but for labels, times and indices.
 class SeriesColumns {
  public:
-  /// `label` is the column that labels are read from, if any. Doubts go to `rows.warnings`.
-  SeriesColumns(Rows& rows, const DatasetOptions& options, std::optional<std::size_t> label = {});
+  /// `labels` are the columns that labels or targets are read from. Doubts go to `rows.warnings`.
+  SeriesColumns(Rows& rows, const DatasetOptions& options,
+                const std::vector<std::size_t>& labels = {});
 
   /// Appends the current row's values.
   void read(const Rows& rows, std::vector<double>& to) const;

@@ -13,6 +13,7 @@
 #include "recipe/page/page.h"
 #include "recipe/run/live_plan.h"
 #include "recipe/run/run_folder.h"
+#include "recipe/setup.h"
 #include "recipe/stopwatch.h"
 
 namespace spiketrace::recipe {
@@ -27,6 +28,11 @@ std::optional<std::string> find_diverged(const Snapshot& snapshot, std::string_v
       return name;
   }
   return std::nullopt;
+}
+
+TensorView one_sample(const Dims& dims) {
+  const Dims batched = prepend({1}, dims);
+  return {nullptr, DType::float64, batched, row_major_strides(batched)};
 }
 
 /// Predicts each step, and only then learns from its label.
@@ -44,7 +50,8 @@ class LiveTrainer {
         observer_(observer),
         checkpoint_seconds_(request.checkpoint_seconds),
         folder_(request.folder, plan.resumed, observer),
-        dims_(prepend({1}, learner_.input_dims())),
+        input_(one_sample(learner_.input_dims())),
+        target_(one_sample(value_dims_.value_or(Dims{}))),
         has_checkpoint_(plan.resumed) {
     // The first release kept the number of steps only in the metrics.
     const bool has_count = position_.steps > 0;
@@ -76,11 +83,10 @@ class LiveTrainer {
  private:
   void learn_and_save(LiveSource& source) {
     try {
-      source.for_each(
-          position_,
-          {.target_of = [&](const std::string& label) { return target_of(label, source); },
-           .on_step = std::bind_front(&LiveTrainer::take_step, this),
-           .on_pause = std::bind_front(&LiveTrainer::save_if_due, this)});
+      source.for_each(position_,
+                      {.target_of = [&](const auto& cells) { return target_of(cells, source); },
+                       .on_step = std::bind_front(&LiveTrainer::take_step, this),
+                       .on_pause = std::bind_front(&LiveTrainer::save_if_due, this)});
       end_open_step();
     } catch (const StopRequested&) {
       save();
@@ -105,8 +111,21 @@ class LiveTrainer {
 
   bool classifies() const { return !value_dims_; }
 
-  std::optional<double> target_of(const std::string& label, const LiveSource& source) const {
-    if (label.empty()) return std::nullopt;
+  std::vector<double> target_of(const std::vector<std::string>& cells,
+                                const LiveSource& source) const {
+    const auto blanks = std::ranges::count(cells, "");
+    if (blanks == std::ssize(cells)) return {};
+    if (blanks > 0)
+      fail("{}: {} of the {} targets {} blank; give them all, or none", source.place(), blanks,
+           cells.size(), blanks == 1 ? "is" : "are");
+    std::vector<double> target;
+    for (const std::string& cell : cells) {
+      if (const std::optional<double> number = number_of(cell, source)) target.push_back(*number);
+    }
+    return target;
+  }
+
+  std::optional<double> number_of(const std::string& label, const LiveSource& source) const {
     std::vector<std::string> classes = recipe_.classes;
     const double number = data::number_labels({label}, classes, source.place())[0];
     const std::int64_t outputs = element_count(learner_.output_dims());
@@ -124,26 +143,20 @@ class LiveTrainer {
     return number;
   }
 
-  Result step_learner(std::span<const double> input, std::optional<double> target) {
-    const TensorView inputs{input.data(), DType::float64, dims_, row_major_strides(dims_)};
-    if (!target) return learner_.step(inputs);
-    const Tensor targets = classifies() ? Tensor::full({1}, *target, DType::int32)
-                                        : Tensor::full(prepend({1}, *value_dims_), *target);
-    return learner_.step(inputs, targets.view());
-  }
-
-  void take_step(std::span<const double> input, std::optional<double> target) {
-    const Result result = step_learner(input, target);
+  void take_step(std::span<const double> input, std::span<const double> target) {
+    input_.data = input.data();
+    target_->data = target.data();
+    learner_.step(input_, target.empty() ? std::nullopt : target_, {}, result_);
     if (position_.open && position_.open->was_predicted) return;
     ++position_.steps;
-    const std::vector<double> outputs = result.outputs.to_doubles();
+    const std::vector<double> outputs = result_.outputs.to_doubles();
     const std::size_t predicted = std::ranges::max_element(outputs) - outputs.begin();
     predicts_class_ ? options_.on_class(predicted) : options_.on_values(outputs);
-    if (!target) return;
-    const auto label = static_cast<std::int64_t>(classifies() ? *target : 0);
+    if (target.empty()) return;
+    const auto label = static_cast<std::int64_t>(classifies() ? target[0] : 0);
     if (predicts_class_) ++page_.confusion[{label, predicted}];
     for (Score* score : {&total_, &recent_}) {
-      score->loss_sum += result.loss;
+      score->loss_sum += result_.loss;
       score->weight += 1;
       score->correct += predicts_class_ && std::cmp_equal(label, predicted) ? 1 : 0;
       score->predictions += predicts_class_ ? 1 : 0;
@@ -216,7 +229,10 @@ class LiveTrainer {
   Observer& observer_;
   double checkpoint_seconds_;
   RunFolder folder_;
-  Dims dims_;
+  /// Each step sets their data.
+  TensorView input_;
+  std::optional<TensorView> target_;
+  Result result_;
   bool has_checkpoint_;
   Page page_{.history = {"step"}, .measured_on = "the stream"};
   std::int64_t saved_steps_ = 0;
@@ -229,6 +245,27 @@ class LiveTrainer {
 LiveResult train_live(const Request& request, const LiveOptions& options, Observer& observer) {
   LivePlan plan = plan_stream(request, options, observer);
   return LiveTrainer(plan, request, options, observer).run(*plan.source);
+}
+
+void read_live(DatasetOptions options, const LiveSource::Read& read,
+               const std::function<void(const Input&)>& visit, Observer& observer) {
+  if (options.recording.sample != 0) fail("a stream is one sample; leave --sample out");
+  options.binning.dt = options.binning.dt.value_or(kDefaultDt);
+  const Dims inputs = options.inputs.value();
+  TensorView step = one_sample(prepend({1}, inputs));
+  const auto take_step = [&](std::span<const double> input, std::span<const double>) {
+    step.data = input.data();
+    visit(step);
+  };
+  try {
+    LiveSource source(options, {.count = 0}, read, observer);
+    source.require_dims(inputs);
+    LivePosition position;
+    source.for_each(position, {.on_step = take_step});
+    if (position.open) take_step(position.open->input, {});
+  } catch (const StopRequested&) {
+    observer.note("stopping, as asked");
+  }
 }
 
 }  // namespace spiketrace::recipe

@@ -38,4 +38,9 @@ struct LiveResult {
 /// row is passed on.
 LiveResult train_live(const Request& request, const LiveOptions& options, Observer& observer);
 
+/// Passes each step of a stream that has no targets to `visit`, as soon as it has been read.
+/// `options.inputs` must be set. A StopRequested ends it.
+void read_live(DatasetOptions options, const LiveSource::Read& read,
+               const std::function<void(const Input&)>& visit, Observer& observer);
+
 }  // namespace spiketrace::recipe

@@ -66,12 +66,34 @@ std::optional<Dims> value_dims_of(const StepLoss& loss, const SavedModel& saved,
   return loss.target_dims;
 }
 
-void require_one_target(const std::optional<Dims>& value_dims) {
-  if (!value_dims || element_count(*value_dims) == 1) return;
+const Layer* last_sized_layer(const Recipe& recipe) {
+  const auto last =
+      std::ranges::find_if(recipe.layers.rbegin(), recipe.layers.rend(), &Layer::has_size);
+  return last == recipe.layers.rend() ? nullptr : &*last;
+}
+
+/// For a new model. Several targets say by themselves that they are values.
+TargetColumns columns_for(const Recipe& recipe, bool has_classes) {
+  if (recipe.loss != data::TargetKind::values) return {1, !recipe.loss && !has_classes};
+  const Layer* const last = last_sized_layer(recipe);
+  return {static_cast<std::size_t>(last == nullptr ? 1 : last->size.value_or(1)), true};
+}
+
+TargetColumns columns_for(const std::optional<Dims>& value_dims) {
+  if (!value_dims) return {};
+  return {static_cast<std::size_t>(element_count(*value_dims)), true};
+}
+
+void require_targets(const std::optional<Dims>& value_dims, const LiveSource& source) {
+  if (!value_dims || std::cmp_equal(element_count(*value_dims), source.target_count())) return;
   fail(
-      "the loss takes {} target values at each step, and a live stream can give only one; train on "
-      "a file, or call step from Python or C++",
-      element_count(*value_dims));
+      "the loss takes {} target values at each step, and standard input has {}; give a column for "
+      "each, called target1, target2 and so on",
+      element_count(*value_dims), source.target_count());
+}
+
+bool takes(const std::optional<StepLoss>& loss, const std::optional<Dims>& value_dims) {
+  return loss && loss->target_dims == value_dims.value_or(Dims{});
 }
 
 /// How many classes there are, or 0 if nothing says. `given` is their number or their names.
@@ -99,19 +121,19 @@ std::int64_t settle_classes(Recipe& recipe, const std::vector<std::string>& give
 
 /// Something to size a new model by, since a stream cannot be looked at beforehand.
 data::Dataset outline_of(const LiveSource& source, const Recipe& recipe, std::int64_t classes) {
-  const auto last =
-      std::ranges::find_if(recipe.layers.rbegin(), recipe.layers.rend(), &Layer::has_size);
+  const Layer* const last = last_sized_layer(recipe);
   const data::TargetKind kind = recipe.loss.value_or(data::TargetKind::labels);
-  if (kind == data::TargetKind::labels && classes == 0 &&
-      (last == recipe.layers.rend() || !last->size))
+  if (kind == data::TargetKind::labels && classes == 0 && (last == nullptr || !last->size))
     fail(
         "a stream does not say how many classes it has; give their number or their names with "
         "--classes");
-  std::vector<double> labels(std::max<std::int64_t>(classes, 1));
-  std::iota(labels.begin(), labels.end(), 0);
+  const bool has_values = kind == data::TargetKind::values;
+  const std::int64_t samples = has_values ? 1 : std::max<std::int64_t>(classes, 1);
+  std::vector<double> numbers(has_values ? source.target_count() : samples);
+  std::iota(numbers.begin(), numbers.end(), 0);
+  const Dims dims = has_values ? Dims{1, std::ssize(numbers)} : Dims{samples};
   return {{.channels = element_count(source.dims()), .frame = source.dims(), .lengths = {1}},
-          data::Targets::from("--classes", Tensor::from({std::ssize(labels)}, labels),
-                              std::ssize(labels), 1, kind)};
+          data::Targets::from("--classes", Tensor::from(dims, numbers), samples, 1, kind)};
 }
 
 }  // namespace
@@ -140,24 +162,28 @@ LivePlan plan_stream(const Request& request, const LiveOptions& options, Observe
   const std::int64_t classes = settle_classes(recipe, options.classes);
   DatasetOptions reading = data_options(request, recipe);
   if (learner) reading.inputs = learner->input_dims();
-  auto source = std::make_unique<LiveSource>(reading, options.read, observer);
+  if (learner && recipe.loss == data::TargetKind::values) value_dims = learner->output_dims();
+  const TargetColumns columns =
+      learner ? columns_for(value_dims) : columns_for(recipe, classes > 0);
+  auto source = std::make_unique<LiveSource>(reading, columns, options.read, observer);
   keep_findings(recipe, reading);
   if (!learner) {
+    if (source->target_count() > 1) recipe.loss = data::TargetKind::values;
     const data::Dataset outline = outline_of(*source, recipe, classes);
     fit_to_data(recipe, outline);
     learner = build_learner(recipe, outline, 0, request.device);
   }
 
   if (recipe.loss == data::TargetKind::values) value_dims = learner->output_dims();
-  require_one_target(value_dims);
-  if (element_count(source->dims()) != element_count(learner->input_dims()))
-    fail("standard input gives steps of shape {}, and the model takes {}; make them equal",
-         to_string(source->dims()), to_string(learner->input_dims()));
+  require_targets(value_dims, *source);
+  source->require_dims(learner->input_dims());
   if (!resumes) {
     learner->reset();
     learner->reseed(random_for(Draw::noise, recipe).bits());
   }
-  choose_loss(*learner, recipe, recipe.loss.value_or(data::TargetKind::labels));
+  // Setting the loss anew would use up the steps that wait for their update.
+  if (!resumes || !takes(saved->checkpoint.step().loss, value_dims))
+    choose_loss(*learner, recipe, recipe.loss.value_or(data::TargetKind::labels));
   learner->set_optimizer(recipe.optimizer);
   const bool predicts_class = !value_dims && (!own || largest_output_is_prediction(*own));
   return {std::move(recipe),

@@ -80,11 +80,10 @@ LivePosition LivePosition::from(const exchange::Checkpoint& saved) {
   const PositionReader reader(saved);
   LivePosition position{.steps = reader.count("steps"), .encoder = reader.numbers("encoder")};
   if (saved.stream.contains("open.number")) {
-    const std::vector<double> target = reader.numbers("open.target");
     position.open = {.first_time = reader.time("open.first_time"),
                      .number = reader.count("open.number"),
                      .input = reader.numbers("open.input"),
-                     .target = target.empty() ? std::nullopt : std::optional(target[0]),
+                     .target = reader.numbers("open.target"),
                      .was_predicted = reader.whole("open.was_predicted") != 0};
   }
   for (const auto& [name, tensor] : saved.stream) {
@@ -103,7 +102,7 @@ NamedTensors LivePosition::to_tensors() const {
         {value, unit, static_cast<double>(precision), static_cast<double>(remainder)});
     tensors["open.number"] = list_tensor<std::int64_t>({open->number});
     tensors["open.input"] = list_tensor(open->input);
-    if (open->target) tensors["open.target"] = list_tensor<double>({*open->target});
+    if (!open->target.empty()) tensors["open.target"] = list_tensor(open->target);
     tensors["open.was_predicted"] = list_tensor<std::int64_t>({open->was_predicted ? 1 : 0});
   }
   for (const auto& [name, tensor] : before_open) tensors[std::string(kBeforeOpen) + name] = tensor;

@@ -15,7 +15,8 @@ struct OpenStep {
   data::StoredTime first_time;
   std::int64_t number = 0;
   std::vector<double> input;
-  std::optional<double> target;
+  /// Empty for none.
+  std::vector<double> target;
   /// The input ended within it, so its prediction is out already.
   bool was_predicted = false;
 };

@@ -10,19 +10,18 @@
 
 namespace spiketrace::recipe {
 
-LiveSource::LiveSource(DatasetOptions& options, Read read, Observer& observer)
+LiveSource::LiveSource(DatasetOptions& options, const TargetColumns& targets, Read read,
+                       Observer& observer)
     : read_(std::move(read)),
       observer_(observer),
       rows_(data::open_text_rows("standard input", std::bind_front(&LiveSource::pull, this),
                                  data::TextKind::stream)) {
   events_ = data::EventColumns::named(*rows_, options.recording);
-  const bool names_label =
-      options.recording.columns.value_or("").find("label") != std::string::npos;
+  const std::string given_names = options.recording.columns.value_or("");
+  const bool names_label = given_names.find("label") != std::string::npos ||
+                           given_names.find("target") != std::string::npos;
   if (!events_ || names_label) data::rename_columns(*rows_, options.recording);
-  const std::optional<std::size_t> label = data::label_column(*rows_);
-  if (rows_->width < 2 || (!label && !rows_->names.empty()))
-    fail("standard input has no column of labels; call one 'label', or with no header put it last");
-  label_ = label.value_or(rows_->width - 1);
+  if (targets.count > 0) find_labels(targets);
   std::vector<data::Role> roles;
   if (events_) {
     if (!options.binning.sensor && !options.binning.crop && !options.inputs)
@@ -36,9 +35,9 @@ LiveSource::LiveSource(DatasetOptions& options, Read read, Observer& observer)
     dims_ = frame_.emplace(options.binning, Sensor{1, 1}, !events_->y, options.inputs).dims();
     options.binning = frame_->binning();
     roles = events_->roles(*rows_);
-    roles[label_] = data::Role::label;
+    for (const std::size_t k : labels_) roles[k] = data::Role::label;
   } else {
-    roles = series_.emplace(*rows_, options, label_).roles;
+    roles = series_.emplace(*rows_, options, labels_).roles;
     options.input_names = series_->input_names;
     if (options.encoding.name && (options.encoding.low.empty() || options.encoding.high.empty()))
       fail("a stream does not say what range it has; set low and high under [encoding]");
@@ -47,6 +46,31 @@ LiveSource::LiveSource(DatasetOptions& options, Read read, Observer& observer)
   options_ = options;
   observer_.note(data::TableRoles(*rows_, roles, events_ ? "event" : "step").note);
   for (const std::string& warning : std::exchange(rows_->warnings, {})) observer_.warn(warning);
+}
+
+void LiveSource::find_labels(const TargetColumns& targets) {
+  if (rows_->names.empty()) {
+    for (std::size_t k = std::min(targets.count, rows_->width); k > 0; --k)
+      labels_.push_back(rows_->width - k);
+  } else if (targets.may_be_several) {
+    labels_ = data::target_columns(*rows_);
+  } else if (const std::optional<std::size_t> label = data::label_column(*rows_)) {
+    labels_ = {*label};
+  }
+  label_cells_.resize(labels_.size());
+  if (!labels_.empty() && labels_.size() < rows_->width) return;
+  if (targets.count == 1)
+    fail("standard input has no column of labels; call one 'label', or with no header put it last");
+  fail(
+      "standard input must have inputs and {} targets; call those target1, target2 and so on, or "
+      "with no header put them last",
+      targets.count);
+}
+
+void LiveSource::require_dims(const Dims& inputs) const {
+  if (element_count(dims_) == element_count(inputs)) return;
+  fail("standard input gives steps of shape {}, and the model takes {}; make them equal",
+       to_string(dims_), to_string(inputs));
 }
 
 void LiveSource::pause() const {
@@ -67,15 +91,22 @@ void LiveSource::for_each(LivePosition& position, Visitor visitor) {
   if (position.open && (!events_ || position.open->input.size() != channels))
     fail("the saved stream is of events on {} channels, and standard input is not; use --init",
          position.open->input.size());
+  if (position.open && !position.open->target.empty() &&
+      position.open->target.size() != labels_.size())
+    fail("the saved stream has {} targets at each step, and standard input has {}; use --init",
+         position.open->target.size(), labels_.size());
   events_ ? read_events(position.open) : read_series(position);
   for (const std::string& warning : rows_->warnings) observer_.warn(warning);
 }
 
-std::optional<double> LiveSource::row_target() {
-  if (std::string label = rows_->text(label_); label != label_text_) {
-    target_ = visitor_.target_of(label);
-    label_text_ = std::move(label);
+const std::vector<double>& LiveSource::row_target() {
+  bool has_changed = false;
+  for (std::size_t k = 0; k < labels_.size(); ++k) {
+    std::string cell = rows_->text(labels_[k]);
+    has_changed |= cell != label_cells_[k];
+    label_cells_[k] = std::move(cell);
   }
+  if (has_changed) target_ = visitor_.target_of(label_cells_);
   return target_;
 }
 
@@ -85,7 +116,7 @@ void LiveSource::read_series(LivePosition& position) {
   const std::int64_t width = encoder.outputs();
   for (std::vector<double> row; rows_->next(); row.clear()) {
     series_->read(*rows_, row);
-    const std::optional<double> target = row_target();
+    const std::vector<double>& target = row_target();
     std::vector<Event> events;
     encoder.add(row, 0, events);
     std::vector<double> steps(encoder.steps_in_row() * width);

@@ -15,7 +15,15 @@
 
 namespace spiketrace::recipe {
 
-/// The labelled steps of a stream of text. It polls the observer wherever the stream can stop
+/// Which columns of a stream are not its input.
+struct TargetColumns {
+  /// How many of the last columns they are, where there is no header. With 0, none are read.
+  std::size_t count = 1;
+  /// Whether a header may name several, as for targets that are values.
+  bool may_be_several = false;
+};
+
+/// The steps of a stream of text. It polls the observer wherever the stream can stop
 /// and be resumed, and while it waits.
 class LiveSource {
  public:
@@ -24,19 +32,22 @@ class LiveSource {
   using Read = std::function<std::optional<std::size_t>(std::span<char> room)>;
 
   struct Visitor {
-    /// The number that a label stands for, if any.
-    std::function<std::optional<double>(const std::string& label)> target_of;
-    std::function<void(std::span<const double> input, std::optional<double> target)> on_step;
+    /// The numbers that a row's labels or targets stand for. Empty for none.
+    std::function<std::vector<double>(const std::vector<std::string>& cells)> target_of;
+    std::function<void(std::span<const double> input, std::span<const double> target)> on_step;
     /// Called at each poll, when the position agrees with the steps so far.
     std::function<void()> on_pause;
   };
 
   /// Waits for the first row. It adds to `options` what it takes from there.
-  LiveSource(DatasetOptions& options, Read read, Observer& observer);
+  LiveSource(DatasetOptions& options, const TargetColumns& targets, Read read, Observer& observer);
   LiveSource(const LiveSource&) = delete;
   LiveSource& operator=(const LiveSource&) = delete;
 
   const Dims& dims() const { return dims_; }
+  /// Refuses a model whose input has another size.
+  void require_dims(const Dims& inputs) const;
+  std::size_t target_count() const { return labels_.size(); }
   /// Goes on from `position`, which it keeps up to date, until the input ends. That may leave a
   /// step open.
   void for_each(LivePosition& position, Visitor visitor);
@@ -45,7 +56,8 @@ class LiveSource {
  private:
   std::size_t pull(std::span<char> room) const;
   void pause() const;
-  std::optional<double> row_target();
+  void find_labels(const TargetColumns& targets);
+  const std::vector<double>& row_target();
   void read_series(LivePosition& position);
   void read_events(std::optional<OpenStep>& open);
   data::StepClock start_clock(std::optional<OpenStep>& open, const data::StoredTime& time);
@@ -58,10 +70,10 @@ class LiveSource {
   std::unique_ptr<data::Rows> rows_;
   DatasetOptions options_;
   Dims dims_;
-  std::size_t label_ = 0;
-  /// The latest row's label, and what it stands for.
-  std::string label_text_;
-  std::optional<double> target_;
+  std::vector<std::size_t> labels_;
+  /// The latest row's cells in those columns, and what they stand for.
+  std::vector<std::string> label_cells_;
+  std::vector<double> target_;
   std::optional<data::SeriesColumns> series_;
   std::optional<data::EventColumns> events_;
   std::optional<data::Frame> frame_;
