@@ -27,6 +27,20 @@ def test_three_factor_learns_from_reward():
     assert at_last > 0.9
 
 
+def test_the_decoder_follows_drifting_neurons_as_well_as_under_adam():
+    _, adaptive, frozen = numbers_printed(r"R² (\S+)", "decoder.py")
+    _, under_adam, _ = numbers_printed(r"R² (\S+)", "decoder.py", "--optimizer=adam")
+    assert adaptive > max(0.75, under_adam - 0.01)
+    assert frozen < 0.3
+
+
+@pytest.mark.slow
+def test_the_actor_critic_solves_cart_pole():
+    at_first, at_last = numbers_printed(r"length of (\S+)", "cartpole.py")
+    assert at_first < 100
+    assert at_last >= 475
+
+
 @pytest.mark.slow
 def test_a_convolutional_network_learns_nmnist_online(data):
     online, exact = numbers_printed(r"accuracy ([\d.]+)", "nmnist.py", data / "nmnist", "--seeds=1")
