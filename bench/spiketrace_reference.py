@@ -5,8 +5,9 @@ import math
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 import published
-from workload import LEARNING_RATE, MEMBRANE_LEAK, READOUT_LEAK, Gradient, Rule, Weights, Workload
+from workload import MEMBRANE_LEAK, READOUT_LEAK, Gradient, Rule, Weights, Workload
 
 import spiketrace as st
 
@@ -29,6 +30,16 @@ class Net(st.Module):
     def step(self, x: Any) -> Any:
         self.y.value = READOUT_LEAK * self.y.value + self.hidden(x) @ self.w_out
         return self.y.value
+
+
+class OwnLeaks(Net):
+    """The leaks differ, if only a little, so that each synapse needs a trace of its own."""
+
+    def fire(self, v: st.State, w_in: st.Param, w_rec: st.Param, x: Any) -> Any:
+        z = st.spike(v.value - 1)
+        leaks = np.linspace(MEMBRANE_LEAK - 1e-6, MEMBRANE_LEAK + 1e-6, w_rec.shape[0])
+        v.value = leaks * v.value + x @ w_in + z @ w_rec - st.detach(z)
+        return st.spike(v.value - 1)
 
 
 class TwoLayers(Net):
@@ -107,6 +118,7 @@ class HodgkinHuxley(Net):
 
 MODELS = {
     "lif": Net,
+    "own leaks": OwnLeaks,
     "two layers": TwoLayers,
     "convolutional": Convolutional,
     "gru": Gru,
@@ -139,9 +151,18 @@ def prepare(workload: Workload, rule: Rule, **options: Any) -> Gradient:
     return gradient
 
 
-def prepare_stream(workload: Workload, rule: Rule) -> Callable[[], float]:
+def prepare_stream(
+    workload: Workload, rule: Rule, optimizer: str, rate: float
+) -> Callable[[], float]:
     """Each call takes the next step and updates the weights, and gives that step's loss."""
     learner = compile_for(workload, rule)
-    learner.optimizer = st.Optimizer("sgd", LEARNING_RATE)
-    steps = itertools.cycle(workload.spikes)
+    learner.optimizer = st.Optimizer(optimizer, rate)
+    steps = itertools.cycle(list(workload.spikes))
     return lambda: learner.step(next(steps), workload.labels).loss
+
+
+def prepare_inference(workload: Workload) -> Callable[[], Any]:
+    """Each call takes the next step, and gives its outputs."""
+    learner = st.compile(Net(workload), inputs=("batch", workload.spikes.shape[2]))
+    steps = itertools.cycle(list(workload.spikes))
+    return lambda: learner.step(next(steps)).outputs

@@ -3,11 +3,9 @@
 
 #include <algorithm>
 #include <array>
-#include <bit>
 #include <cmath>
 #include <cstddef>
 #include <cstdint>
-#include <cstring>
 
 #include "products.h"
 #include "workspace.h"
@@ -26,17 +24,6 @@ constexpr int kPaddedClasses = Narrow::kVectors * kLanes;
 
 /// The order of the workload's weights.
 enum Weight { kIn, kRecurrent, kOut };
-
-/// Calls `visit(k)` for each byte that is 1. Each multiplication gathers eight bytes into bits.
-void for_each_one(const std::uint8_t* bytes, int count, const auto& visit) {
-  for (int first = 0; first < count; first += 64) {
-    std::uint64_t words[8] = {}, bits = 0;
-    count - first >= 64 ? std::memcpy(words, bytes + first, 64)
-                        : std::memcpy(words, bytes + first, count - first);
-    for (int k = 0; k < 8; ++k) bits |= words[k] * 0x0102040810204080 >> 56 << 8 * k;
-    for (; bits != 0; bits &= bits - 1) visit(first + std::countr_zero(bits));
-  }
-}
 
 struct Model {
   /// w_in above w_rec.

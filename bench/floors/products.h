@@ -23,6 +23,17 @@ constexpr auto kOnes = [] {
   return table;
 }();
 
+/// Calls `visit(k)` for each byte that is 1. Each multiplication gathers eight bytes into bits.
+void for_each_one(const std::uint8_t* bytes, int count, const auto& visit) {
+  for (int first = 0; first < count; first += 64) {
+    std::uint64_t words[8] = {}, bits = 0;
+    count - first >= 64 ? std::memcpy(words, bytes + first, 64)
+                        : std::memcpy(words, bytes + first, count - first);
+    for (int k = 0; k < 8; ++k) bits |= words[k] * 0x0102040810204080 >> 56 << 8 * k;
+    for (; bits != 0; bits &= bits - 1) visit(first + std::countr_zero(bits));
+  }
+}
+
 template <int kRoom>
 struct List {
   static_assert(kRoom <= 1 << 16);
