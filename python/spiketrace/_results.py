@@ -63,6 +63,9 @@ class Result:
         found = {} if self._parts[3] is None else self._parts[3].spikes()
         return {name: SpikeRecord(*lists) for name, lists in found.items()}
 
+    def __copy__(self) -> "Result":
+        return Result(self._parts)
+
     def __reduce__(self) -> Any:
         raise TypeError(
             "a Result cannot be pickled or deep-copied; take its loss, outputs and grads, which can"

@@ -50,6 +50,8 @@ void run(const Arguments& arguments) {
   std::int64_t steps = 0;
   std::optional<LiveStreams> live;
   if (arguments.data.inputs == "-") live.emplace();
+  if (live && arguments.sources.overrides.contains("binning.steps"))
+    fail("a stream has as many steps as come; leave --steps out");
   const auto print = [&](std::string_view row) { live ? live->print(row) : fmt::print("{}", row); };
   const auto simulate = [&](const Input& block) {
     const Result result = learner.run(block, call);

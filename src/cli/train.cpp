@@ -53,6 +53,8 @@ void train_on_standard_input(const Arguments& arguments) {
     fail(
         "a stream has its own labels, no epochs and no test; leave --labels, --epochs and --test "
         "out, and score the model with eval");
+  if (arguments.sources.overrides.contains("binning.steps"))
+    warn("--steps does not end a stream; it is only saved with the model");
   LiveStreams streams;
   const recipe::LiveOptions options{
       .read = std::bind_front(&LiveStreams::read, &streams),

@@ -90,11 +90,15 @@ void Backlog::save(NamedTensors& arrays, const Step& model, DType dtype) const {
   }
 }
 
-void Backlog::restore(const NamedTensors& arrays, const Step& model, const Stream& stream,
-                      DType dtype) {
+void Backlog::restore(const NamedTensors& arrays, const Step& model, Stream& stream, DType dtype) {
   const auto first = arrays.lower_bound(kSavedBacklog);
   if (first == arrays.end() || !first->first.starts_with(kSavedBacklog)) return;
   const std::int64_t count = first->second.dims().empty() ? 0 : first->second.dims()[0];
+  // A model with no states has nothing else to show its batch size.
+  const auto mask = arrays.find(kSavedBacklog + "weights");
+  if (model.states.empty() && mask != arrays.end() && mask->second.dims().size() == 2 &&
+      count > 0 && mask->second.size() > 0)
+    stream.go_on(mask->second.dims()[1]);
   const std::int64_t samples = stream.samples();
   const auto saved = [&](const char* name, DType type, const Dims& dims) {
     const auto found = arrays.find(kSavedBacklog + name);

@@ -31,7 +31,7 @@ class Backlog {
   /// Adds arrays whose names begin with "stream.pending.".
   void save(NamedTensors& arrays, const Step& model, DType dtype) const;
   /// `model` has the saved loss, and `stream` its saved states.
-  void restore(const NamedTensors& arrays, const Step& model, const Stream& stream, DType dtype);
+  void restore(const NamedTensors& arrays, const Step& model, Stream& stream, DType dtype);
 
  private:
   std::vector<StepData> ring_;

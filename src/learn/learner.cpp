@@ -258,7 +258,7 @@ void Learner::apply(const NamedTensors& grads) {
 }
 
 void Learner::set_loss(Loss loss) {
-  impl_->stepper.use_up_targets();
+  impl_->stepper.catch_up();
   impl_->engine.forget_programs();
   impl_->objective = Objective(*impl_->engine.analysis(), std::move(loss));
 }

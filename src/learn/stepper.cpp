@@ -37,8 +37,10 @@ void Stepper::step(const TensorView& input, const std::optional<TensorView>& tar
   engine_.collect_counters();
   if (options.mask && !target) fail("there is a mask, and no target; give both, or neither");
   if (target && !input.dims.empty()) read_target(*target, options.mask, input.dims[0]);
-  if (target && step_of_targets() != nullptr && step_of_targets() != target_.step())
-    use_up_targets();
+  if (target && has_targets_of_another_shape()) {
+    read_input(input, options.record, options.training);  // A refused step must change nothing.
+    catch_up();
+  }
   StepData& step = read_input(input, options.record, options.training);
   clear_scores(result);
   if (target) take_target(step, result);
@@ -78,7 +80,7 @@ void Stepper::learn(const TensorView& target, std::int64_t delay,
   }
   engine_.collect_counters();
   read_target(target, mask, stream_.samples());
-  if (step_of_targets() != nullptr && step_of_targets() != target_.step()) use_up_targets();
+  if (has_targets_of_another_shape()) catch_up();
   clear_scores(result);
   take_target(backlog_[backlog_.size() - 1 - delay], result);
   accept(delay, true, result);
@@ -87,19 +89,22 @@ void Stepper::learn(const TensorView& target, std::int64_t delay,
 
 void Stepper::accept(std::int64_t delay, bool wants_loss, Result& result) {
   const auto place = [&] { return backlog_.size() - 1 - delay; };
+  StepTarget& target = backlog_[place()].target;
   try {
     backlog_.make_ready(place());
     learn_from_ready(true, result);
+    backlog_.make_ready(place() + 1);
+    if (!updater_ && target.step() != nullptr) {
+      // The gradient is linear in the losses, so those of a window's steps add up to the window's.
+      result.loss = replay(Purpose::try_out, 0, place() + 1, result);
+      target.clear();
+    } else if (updater_ && wants_loss) {
+      const bool is_alone = place() == 0 && block_length() == 1;
+      result.loss = replay(is_alone ? Purpose::learn : Purpose::score, place(), 1, result);
+    }
   } catch (...) {
-    backlog_[place()].target.clear();  // Only a step that is ready may have one.
+    target.clear();  // Or it would be refused again, and take the rest of its block with it.
     throw;
-  }
-  backlog_.make_ready(place() + 1);
-  if (!updater_) {
-    if (backlog_[place()].target.step() != nullptr) return_gradient(place(), result);
-  } else if (wants_loss) {
-    const bool is_alone = place() == 0 && block_length() == 1;
-    result.loss = replay(is_alone ? Purpose::learn : Purpose::score, place(), 1, result);
   }
   learn_from_ready(true, result);
 }
@@ -133,6 +138,10 @@ void Stepper::read_target(const TensorView& target, const std::optional<TensorVi
   if (step == nullptr || !has_shape(target, samples, step->loss->target_dims))
     step = objective_.read({.targets = target, .per_step = false}, 1, samples).step;
   target_.read(*step, target, mask);
+}
+
+bool Stepper::has_targets_of_another_shape() const {
+  return step_of_targets() != nullptr && step_of_targets() != target_.step();
 }
 
 void Stepper::take_target(StepData& step, Result& result) {
@@ -202,32 +211,14 @@ double Stepper::replay(Purpose purpose, std::int64_t first, std::int64_t count, 
   return loss;
 }
 
-/// The gradient is linear in the losses, so those of a window's steps add up to the window's.
-void Stepper::return_gradient(std::int64_t place, Result& result) {
-  StepTarget& target = backlog_[place].target;
-  try {
-    result.loss = replay(Purpose::try_out, 0, place + 1, result);
-  } catch (...) {
-    target.clear();
-    throw;
-  }
-  target.clear();
-}
-
 void Stepper::catch_up() {
   Result unused;
-  if (engine_.rule().settings().window.value_or(1) == 1) learn_from_ready(false, unused);
-}
-
-void Stepper::use_up_targets() {
-  Result unused;
-  if (step_of_targets() != nullptr) learn_from_ready(false, unused);
+  learn_from_ready(false, unused);
 }
 
 void Stepper::settle() {
-  Result unused;
   backlog_.make_ready(backlog_.size());
-  learn_from_ready(false, unused);
+  catch_up();
 }
 
 void Stepper::interrupt() {

@@ -29,10 +29,9 @@ class Stepper {
   void learn(const TensorView& target, std::int64_t delay, const std::optional<TensorView>& mask,
              Result& result);
 
-  /// Before the weights change from outside: learns from the steps that wait only for speed's sake.
+  /// Before the weights, the optimiser or the loss change from outside: learns from all the steps
+  /// that are ready, which ends their window.
   void catch_up();
-  /// Before the loss changes: learns from the targets that it has, though that ends a window.
-  void use_up_targets();
   /// Before another call takes the stream on: gives up on all targets still to come.
   void settle();
   /// After its states have been changed from outside.
@@ -52,6 +51,8 @@ class Stepper {
   StepData& read_input(const TensorView& input, std::span<const std::string> record, bool training);
   void read_target(const TensorView& target, const std::optional<TensorView>& mask,
                    std::int64_t samples);
+  /// Than the one that has just been read.
+  bool has_targets_of_another_shape() const;
   void take_target(StepData& step, Result& result);
   /// Runs the step that was prepared, which joins the backlog if the learner has a loss.
   void simulate(std::span<const std::string> record, Result& result);
@@ -63,7 +64,6 @@ class Stepper {
   void learn_from_ready(bool only_whole_blocks, Result& result);
   /// Runs steps of the backlog from the states that they began with.
   double replay(Purpose purpose, std::int64_t first, std::int64_t count, Result& result);
-  void return_gradient(std::int64_t place, Result& result);
   void restart_traces(const std::vector<std::int64_t>& samples);
 
   Engine& engine_;

@@ -76,7 +76,8 @@ Updater::Updater(const Optimizer& settings, const Step& step, PortSet& parameter
       gradients_(device, parameters.dtype()),
       moments_(device, parameters.dtype()),
       numbers_(device, parameters.dtype()),
-      step_(step) {
+      step_(step),
+      learns_without_loss_(std::ranges::any_of(step.parameters, &StepParameter::of_rule)) {
   programs_without({});  // They make the gradients and the moments.
 }
 
@@ -163,7 +164,10 @@ double Updater::squared_norm(BoundProgram& program) {
 void Updater::update(Reduction reduction, double rate_scale) {
   steps_gathered_ = 0;
   const double weight = std::exchange(weight_gathered_, 0);
-  if (weight == 0) return;
+  if (weight == 0) {
+    if (learns_without_loss_) discard();
+    return;
+  }
   Programs* const programs = programs_without({});
   double norm = programs == nullptr ? 0 : std::sqrt(squared_norm(programs->norm));
   if (std::isinf(norm) && settings_.clip_norm) {
@@ -215,7 +219,8 @@ void Updater::save(NamedTensors& arrays) const {
   arrays[kSavedOptimizer + "counts"] = Tensor::from<double>(
       {3}, {static_cast<double>(updates_), static_cast<double>(steps_gathered_), weight_gathered_});
   for (const PortSet* set : {&moments_, &gradients_}) {
-    if (set == &gradients_ && weight_gathered_ == 0) continue;
+    const bool has_gradient = weight_gathered_ > 0 || (learns_without_loss_ && steps_gathered_ > 0);
+    if (set == &gradients_ && !has_gradient) continue;
     for (const auto& [name, array] : set->arrays()) {
       arrays[kSavedOptimizer + name] = set->download(name, {array->shape().format.width});
     }
@@ -239,9 +244,11 @@ void Updater::restore(const NamedTensors& arrays) {
   steps_gathered_ = static_cast<std::int64_t>(counts[1]);
   weight_gathered_ = counts[2];
   for (PortSet* set : {&moments_, &gradients_}) {
-    if (set == &gradients_ && weight_gathered_ == 0) continue;
-    for (const auto& [name, array] : set->arrays())
+    for (const auto& [name, array] : set->arrays()) {
+      const bool may_be_absent = set == &gradients_ && weight_gathered_ == 0;
+      if (may_be_absent && !arrays.contains(kSavedOptimizer + name)) continue;
       set->upload(name, saved(name, array->shape().format.width));
+    }
   }
 }
 

@@ -78,6 +78,8 @@ class Updater {
   PortSet& parameters_;
   PortSet gradients_, moments_, numbers_;
   const Step& step_;
+  /// A rule with a synthesiser has a gradient even where all of the loss is masked.
+  bool learns_without_loss_;
   PortName squared_norm_{ports::kSquaredNorm};
   std::array<PortName, 4> number_ports_{ports::kGradientScale, ports::kRate, ports::kMeanCorrection,
                                         ports::kDeviationCorrection};

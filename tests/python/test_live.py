@@ -164,6 +164,14 @@ def test_targets_that_do_not_fit_are_refused(text, message, command, tmp_path):
     assert message in command("train", "-", "--init", "m.st", stdin=text, status=1).stderr
 
 
+@pytest.mark.parametrize(
+    ("names", "message"),
+    [("class_size,class_age", "no column of labels"), ("label,class", "2 columns of labels")],
+)
+def test_only_columns_called_target_make_a_regression(names, message, command):
+    assert message in command("train", "-", stdin=f"a,{names}\n1,0,1\n", status=1).stderr
+
+
 def test_a_new_model_learns_several_targets_and_resumes_to_the_same_bytes(command, rng, tmp_path):
     targets = np.repeat(rng.uniform(-1, 1, (150, 2)), 40, 0)
     spikes = rng.random((6000, 40)) < 0.3 + 0.25 * np.tile(np.hstack([targets, -targets]), 10)
@@ -233,7 +241,8 @@ def test_run_bins_events_and_refuses_what_does_not_fit(saved, command, tmp_path)
     expected = st.load(tmp_path / saved).run(steps).outputs[:, 0]
     np.testing.assert_allclose(np.loadtxt(outputs, delimiter=","), expected, rtol=1e-6)
     assert "takes [4]" in command("run", saved, "-", stdin="1,2\n", status=1).stderr
-    assert "--sample" in command("run", saved, "-", "--sample", 1, stdin="", status=1).stderr
+    for flag in ("--sample", "--steps"):
+        assert f"leave {flag} out" in command("run", saved, "-", flag, 1, stdin="", status=1).stderr
     cut_short = command("run", saved, "-", stdin="1,2,3,4\n1,x,3,4\n", status=1)
     assert len(cut_short.stdout.splitlines()) == 1
     assert "standard input:2" in cut_short.stderr

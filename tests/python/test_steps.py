@@ -1,5 +1,7 @@
 """A stream that is taken one step at a time: windows, masks, and targets that come late."""
 
+import copy
+
 import numpy as np
 import pytest
 import scipy.sparse
@@ -96,6 +98,7 @@ def test_a_step_records_and_can_leave_dropout_out(x):
         result = learner.step(row, record=["4.v", "1.v"], training=False)
         np.testing.assert_allclose(result.outputs, expected.outputs[t], atol=1e-12)
         assert_close(result.recorded, {k: v[t] for k, v in expected.recorded.items()})
+    assert copy.copy(result).outputs is result.outputs
     assert learner.predict(x[0], record="1.v").recorded["1.v"].shape == (2, 19)
     dropping = make()
     assert not np.allclose([dropping.step(row).outputs for row in x], expected.outputs)
@@ -175,6 +178,18 @@ def test_a_stream_that_waits_for_targets_resumes_to_the_same_bytes(window, x, y,
     assert play(saves_at=(9, 22, 23, 40)) == play(saves_at=())
 
 
+def test_a_model_with_no_states_resumes_while_it_waits(x, y, tmp_path):
+    options = {"inputs": ("batch", INPUTS), "loss": st.losses.cross_entropy, "optimizer": SGD}
+    learner = st.compile(nn.Linear(INPUTS, 4), **options)
+    learner.step(x[0], y[0])
+    learner.predict(x[1])
+    learner.save(tmp_path / "a.safetensors")
+    for name, each in {"a": st.load(tmp_path / "a.safetensors"), "b": learner}.items():
+        each.learn(y[1])
+        each.save(tmp_path / name)
+    assert (tmp_path / "a").read_bytes() == (tmp_path / "b").read_bytes()
+
+
 def test_the_end_of_a_stream_learns_from_a_window_that_is_not_full(x, y):
     stepped, whole = make(window=50, optimizer=SGD), make(window=50, optimizer=SGD)
     for row, label in zip(x[:7], y[:7], strict=True):
@@ -182,6 +197,56 @@ def test_the_end_of_a_stream_learns_from_a_window_that_is_not_full(x, y):
     stepped.reset()
     whole.train(x[:7], y[:7], carry=True)
     assert_close(stepped.parameters(), whole.parameters())
+
+
+@pytest.mark.parametrize("options", [{"window": 4}, {"every": 4}])
+def test_a_refused_target_costs_no_other(options, x):
+    def play(wild):
+        optimizer = st.Optimizer("sgd", 0.05, update_every=options.get("every"))
+        learner = make(
+            loss=st.losses.squared_error, window=options.get("window"), optimizer=optimizer
+        )
+        for t, row in enumerate(x[:8]):
+            learner.predict(row)
+            if t != 1:
+                learner.learn(np.ones((2, 4)))
+            elif wild:
+                with pytest.raises(st.DivergenceError, match="the loss is infinite"):
+                    learner.learn(np.full((2, 4), 1e200))
+        return learner.parameters()
+
+    assert_close(play(wild=True), play(wild=False))
+
+
+def test_setting_the_weights_ends_a_window(x, y):
+    long, short = make(window=8), make(window=1)
+    for row, label in zip(x[:12], y[:12], strict=True):
+        for learner in (long, short):
+            grads = learner.step(row, label).grads
+            learner.set_parameters({k: v - grads[k] for k, v in learner.parameters().items()})
+    assert_close(long.parameters(), short.parameters())
+
+    learner = make(window=8, optimizer=SGD)
+    best = learner.parameters()
+    for row, label in zip(x[:7], y[:7], strict=True):
+        learner.step(row, label)
+    learner.set_parameters(best)
+    learner.reset()
+    assert_close(learner.parameters(), best)
+
+
+@pytest.mark.parametrize("every", [1, 3])
+def test_a_synthesiser_resumes_after_steps_with_no_label(every, x, y, tmp_path):
+    learner = make("dni", optimizer=st.Optimizer("sgd", 0.05, update_every=every))
+    for t, row in enumerate(x[:22]):
+        learner.step(row, y[t] if t < 21 else [-1, -1])
+    learner.set_parameters({})
+    learner.save(tmp_path / "a.safetensors")
+    resumed = st.load(tmp_path / "a.safetensors")
+    for each in (learner, resumed):
+        for t in (22, 23):
+            each.step(x[t], y[t])
+    np.testing.assert_equal(resumed.parameters(), learner.parameters())
 
 
 def test_mistakes_are_named_and_lose_nothing(x, y):

@@ -36,7 +36,7 @@ class Placement {
 
  private:
   void lay_out(const Launch& launch);
-  void allocate_shared(std::int32_t buffer);
+  void allocate_shared(std::int32_t index);
   BufferView space_frames(std::int32_t buffer, std::int64_t steps) const;
   std::int64_t bytes_needed(std::int32_t buffer, const Launch& launch) const;
   std::int64_t choose_tile(const Launch& launch) const;

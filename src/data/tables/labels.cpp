@@ -47,14 +47,19 @@ std::optional<std::size_t> label_column(Rows& rows) {
 }
 
 std::vector<std::size_t> target_columns(Rows& rows) {
+  const auto is_target = [&](std::size_t k) {
+    const std::string word = words_of(rows.names[k])[0];
+    return word.starts_with("target") && (is_label_name(word) || is_numbered_label_name(word));
+  };
   std::vector<std::size_t> columns = label_columns(rows);
-  if (columns.size() == 1) return {*label_column(rows)};
-  if (!columns.empty()) return columns;
-  for (std::size_t k = 0; k < rows.names.size(); ++k) {
-    if (is_numbered_label_name(rows.names[k]) || is_label_name(words_of(rows.names[k])[0]))
-      columns.push_back(k);
+  if (columns.empty()) {
+    for (std::size_t k = 0; k < rows.names.size(); ++k) {
+      if (is_target(k)) columns.push_back(k);
+    }
+    return columns;
   }
-  return columns;
+  if (columns.size() > 1 && std::ranges::all_of(columns, is_target)) return columns;
+  return {label_column(rows).value()};
 }
 
 std::vector<double> number_labels(const std::vector<std::string>& labels,

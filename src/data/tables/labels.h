@@ -14,7 +14,7 @@ namespace spiketrace::data {
 std::vector<std::size_t> label_columns(const Rows& rows);
 /// Refuses a table that has several.
 std::optional<std::size_t> label_column(Rows& rows);
-/// For targets that are values: the same, or else those such as "target1" or "target_x".
+/// For targets that are values: the same, or several such as "target1" or "target_x".
 std::vector<std::size_t> target_columns(Rows& rows);
 
 /// Where the targets are values, a blank or a word is refused.

@@ -15,7 +15,7 @@ namespace {
 
 const std::string kUpdateNumbers = "update_numbers";
 
-/// Those of `events` that lie among the consecutive `rows`, or between any others.
+/// Those of `events` from the first of `rows` to the last.
 RowList within(RowList events, RowList rows) {
   return {std::ranges::lower_bound(events, rows.front()),
           std::ranges::upper_bound(events, rows.back())};
@@ -269,6 +269,7 @@ class Matrix final : public HeldMatrix {
                                   .state_stride = states * entries.pitch};
       kernels_.catch_up(columns, history_->columns_to_extend(states), entries);
     }
+    if (traces_.empty()) return;  // Then a silent row misses nothing.
     history_->advance(active);
     replay(history_->take_overdue());
   }

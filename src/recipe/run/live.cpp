@@ -200,7 +200,11 @@ class LiveTrainer {
     if (position_.steps == saved_steps_ ||
         std::ranges::any_of(learner_.parameters(), has_overflowed))
       return earlier;
-    learner_.reset();
+    try {
+      learner_.reset();
+    } catch (const DivergenceError&) {
+      observer_.warn("the steps since the last update have diverged too, and are left out");
+    }
     position_ = {.steps = position_.steps};
     Snapshot snapshot = learner_.snapshot();
     if (find_diverged(snapshot, "optimizer.")) {
