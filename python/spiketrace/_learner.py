@@ -496,7 +496,7 @@ def _options(
 
 
 def _names(names: Iterable[str]) -> list[str]:
-    return [names] if isinstance(names, str) else [_checks.text("a name", name) for name in names]
+    return [_checks.text("a name", name) for name in ([names] if isinstance(names, str) else names)]
 
 
 def _named(name: str, arrays: Mapping[str, ArrayLike]) -> dict[str, ArrayLike]:

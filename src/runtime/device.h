@@ -141,8 +141,6 @@ class Device {
   virtual void share(std::int64_t count, const std::function<void(std::int64_t)>& work) {
     for (std::int64_t k = 0; k < count; ++k) work(k);
   }
-  /// How many those are.
-  virtual int threads() const { return 1; }
   /// Null for the CPU. Only a device that has one computes while the host goes on.
   virtual TensorExchange* exchange() { return nullptr; }
 };

@@ -74,8 +74,6 @@ class CpuDevice final : public Device {
     workspace_.pool.run(count, [&](std::int64_t k, int) { work(k); });
   }
 
-  int threads() const override { return workspace_.pool.size(); }
-
   ExecutionTrace take_counters() override {
     MemoryUse& memory = workspace_.memory;
     ExecutionTrace total{.peak_bytes = memory.peak};

@@ -76,8 +76,8 @@ class Matrix final : public HeldMatrix {
 
   std::int64_t weights_to_visit() const override { return history_ ? 0 : matrix_.size(); }
 
-  void update_part(std::int64_t part, std::int64_t parts, bool is_backward) override {
-    if (!history_) visit_groups(part, parts, is_backward);
+  void update_part(std::int64_t part, std::int64_t parts) override {
+    if (!history_) visit_groups(part, parts);
   }
 
   void store_gradient() override {
@@ -85,7 +85,7 @@ class Matrix final : public HeldMatrix {
     kernels_.fill(1, matrix_.outputs, scales_);
     write_latest(scales_);
     sum_ = row_of(holder_.updater.gradients().at(ports::kGradientPrefix + matrix_.path));
-    visit_groups(0, 1, false);
+    visit_groups(0, 1);
   }
 
   void publish() override {
@@ -185,7 +185,7 @@ class Matrix final : public HeldMatrix {
       largest = std::max(largest, weights_until(end));
       groups_.push_back(RowList(all_rows_).subspan(first, end - first));
     }
-    gradients_ = *scratch_.obtain_reals("gradients", largest, kept_.device().threads()).on_host();
+    gradients_ = *scratch_.obtain_reals("gradients", largest, history_ ? 1 : kMostParts).on_host();
   }
 
   /// Those of a trace, from the entry for this update on.
@@ -213,19 +213,24 @@ class Matrix final : public HeldMatrix {
       scale(factors_.trace_terms() + r, cotangents_.row<T>(r));
   }
 
-  /// Adds these rows of the scaled gradient to `sum`, and advances their traces. A sample's first
-  /// input is taken in the same pass as its first trace, so that most updates need only one.
+  /// A sample's first input is taken in the same pass as its traces, so that most updates need
+  /// only one. It reaches the weights with the first of them.
+  Injection<T> first_injection(std::size_t k) const {
+    const auto& trace = factors_.traces()[k];
+    const std::int64_t input = trace.sample * std::ssize(factors_.inputs()) / holder_.samples;
+    const bool is_samples_first = trace.kind == matrix_.traces.data();
+    return {factors_.inputs()[input].values, is_samples_first ? cotangents_.row<T>(input) : zeros_,
+            trace.injections.data()};
+  }
+
+  /// Adds these rows of the scaled gradient to `sum`, and advances their traces.
   void update_rows(RowList rows, Destination<T> sum) const {
     const auto inputs = factors_.inputs();
     const std::int64_t steps = std::ssize(inputs) / holder_.samples;
     for (std::size_t k = 0; k < traces_.size(); ++k) {
       const auto& trace = factors_.traces()[k];
       const std::int64_t first = trace.sample * steps;
-      const bool is_samples_first = trace.kind == matrix_.traces.data();
-      const Injection<T> injection{inputs[first].values,
-                                   is_samples_first ? cotangents_.row<T>(first) : zeros_,
-                                   trace.injections.data()};
-      synapses_.advance(sum, traces_[k], rows, latest(k), injection);
+      synapses_.advance(sum, traces_[k], rows, latest(k), first_injection(k));
       for (std::int64_t t = 1; t < steps; ++t) {
         synapses_.inject(traces_[k], within(inputs[first + t].events(), rows),
                          inputs[first + t].values, &trace.injections[t * trace.kind->states]);
@@ -238,16 +243,27 @@ class Matrix final : public HeldMatrix {
     }
   }
 
-  void visit_groups(std::int64_t part, std::int64_t parts, bool is_backward) {
+  /// Whether the gradient is only a trace per input and one input, each times a row.
+  bool has_two_dense_terms() const {
+    return !matrix_.connection && factors_.gradient().size() == 2 && traces_.size() == 1 &&
+           traces_[0].kind->is_per_input;
+  }
+
+  void visit_groups(std::int64_t part, std::int64_t parts) {
     const std::int64_t first = std::ssize(groups_) * part / parts;
-    const std::int64_t count = std::ssize(groups_) * (part + 1) / parts - first;
+    const std::int64_t end = std::ssize(groups_) * (part + 1) / parts;
     T* const gradient = gradients_.row<T>(part);
-    for (std::int64_t k = 0; k < count; ++k) {
-      const RowList rows = groups_[first + (is_backward ? count - 1 - k : k)];
+    for (const RowList rows : std::span(groups_).subspan(first, end - first)) {
+      if (sum_ == nullptr && optimizes_ && has_two_dense_terms()) {
+        kernels_.advance_and_optimize(optimizer_.pass(), traces_[0].values, rows, matrix_.outputs,
+                                      latest(0), first_injection(0));
+        continue;
+      }
       update_rows(rows, sum_ != nullptr ? Destination<T>{sum_} : Destination<T>{gradient, rows[0]});
       if (sum_ != nullptr) continue;
       synapses_.for_each_run(rows, [&](auto slot, auto place, auto adjacent) {
-        if (optimizes_) return optimizer_.apply(slot, gradient + place, adjacent);
+        if (optimizes_)
+          return kernels_.optimize(optimizer_.pass(), slot, gradient + place, adjacent);
         std::fill_n(gradient + place, adjacent, 0);
       });
     }
@@ -343,7 +359,7 @@ class Matrix final : public HeldMatrix {
   std::vector<std::uint32_t> all_rows_;
   /// All the rows, in groups that fit the first cache.
   std::vector<RowList> groups_;
-  /// For each thread: zeros, for the gradient of a group.
+  /// For each part: zeros, for the gradient of a group.
   HostRows gradients_;
   /// Where the groups' gradient is added. If null, it goes to the optimiser or nowhere.
   T* sum_ = nullptr;

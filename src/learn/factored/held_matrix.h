@@ -26,6 +26,8 @@ struct Holder {
 /// read. Any other visits all the learner's own rows at each update, once.
 class HeldMatrix {
  public:
+  static constexpr std::int64_t kMostParts = 32;
+
   /// `matrix` must outlive the result.
   static std::unique_ptr<HeldMatrix> make(const FactoredMatrix& matrix, const Holder& holder);
   virtual ~HeldMatrix() = default;
@@ -44,8 +46,8 @@ class HeldMatrix {
   virtual bool begin_update(const UpdateNumbers* numbers) = 0;
   /// That is all, if it is lazy. Otherwise this many weights are left, for `update_part`.
   virtual std::int64_t weights_to_visit() const = 0;
-  /// Threads may take the parts side by side. Neither their number nor the order changes a bit.
-  virtual void update_part(std::int64_t part, std::int64_t parts, bool is_backward) = 0;
+  /// Threads may take the parts side by side. Their number changes no bit.
+  virtual void update_part(std::int64_t part, std::int64_t parts) = 0;
   /// Advances the traces, and adds the gradient to the updater's. Only `publish` may follow.
   virtual void store_gradient() = 0;
 

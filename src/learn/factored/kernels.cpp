@@ -217,14 +217,14 @@ HWY_INLINE hn::Vec<D> advance_moment(D d, T* moment, T decay, hn::Vec<D> term) {
   return next;
 }
 
-template <bool kDecaysWeights, class T>
-void optimize_weights(const OptimizerPass<T> pass, std::int64_t first, T* gradient,
-                      std::int64_t count) {
+/// `gradient(tag, j)` gives that of the weights from `first + j` on.
+template <bool kDecaysWeights, class T, class Gradient>
+HWY_INLINE void optimize_weights(const OptimizerPass<T>& pass, std::int64_t first,
+                                 std::int64_t count, const Gradient& gradient) {
   for_each_vector<T>(count, [&](auto d, std::int64_t j) HWY_ATTR {
     const std::int64_t k = first + j;
     auto weight = hn::LoadU(d, pass.weights + k);
-    auto g = hn::LoadU(d, gradient + j);
-    hn::StoreU(hn::Zero(d), d, gradient + j);
+    auto g = gradient(d, j);
     if (pass.leaky_sum != nullptr) g = advance_moment(d, pass.leaky_sum + k, pass.leak, g);
     if constexpr (kDecaysWeights) {
       g = hn::MulAdd(hn::Set(d, pass.coupled_decay), weight, g);
@@ -246,11 +246,36 @@ void optimize_weights(const OptimizerPass<T> pass, std::int64_t first, T* gradie
   });
 }
 
-template <class T>
-void optimize(const OptimizerPass<T>& pass, std::int64_t first, T* gradient, std::int64_t count) {
+template <class T, class Gradient>
+HWY_INLINE void optimize_with(const OptimizerPass<T>& pass, std::int64_t first, std::int64_t count,
+                              const Gradient& gradient) {
   pass.coupled_decay == 0 && pass.shrinkage == 0
-      ? optimize_weights<false>(pass, first, gradient, count)
-      : optimize_weights<true>(pass, first, gradient, count);
+      ? optimize_weights<false>(pass, first, count, gradient)
+      : optimize_weights<true>(pass, first, count, gradient);
+}
+
+template <class T>
+void optimize(const OptimizerPass<T> pass, std::int64_t first, T* gradient, std::int64_t count) {
+  optimize_with(pass, first, count, [&](auto d, std::int64_t j) HWY_ATTR {
+    const auto g = hn::LoadU(d, gradient + j);
+    hn::StoreU(hn::Zero(d), d, gradient + j);
+    return g;
+  });
+}
+
+template <class T>
+void advance_and_optimize(const OptimizerPass<T> pass, T* traces, RowList rows,
+                          std::int64_t columns, const Entries<T> entries,
+                          const Injection<T> injection) {
+  for (const std::uint32_t i : rows) {
+    const T trace = traces[i];
+    const T x = injection.x[i];
+    traces[i] = *entries.row(0, 1) * trace + *injection.to_traces[0] * x;
+    optimize_with(pass, i * columns, columns, [&](auto d, std::int64_t j) HWY_ATTR {
+      return hn::MulAdd(hn::Set(d, x), hn::LoadU(d, injection.to_weights + j),
+                        hn::Set(d, trace) * hn::LoadU(d, entries.data + j));
+    });
+  }
 }
 
 template <class T>
@@ -299,9 +324,16 @@ void inverse_rms(const RmsPass<T>& pass, const T* sums, std::int64_t columns, T*
 }
 
 template <class T>
-constexpr Kernels<T> kKernels{catch_up<T>, advance<T>,  add_outer<T>,
-                              optimize<T>, fill<T>,     cpu::HWY_NAMESPACE::sum_row<T>,
-                              multiply<T>, bilinear<T>, inverse_rms<T>};
+constexpr Kernels<T> kKernels{catch_up<T>,
+                              advance<T>,
+                              add_outer<T>,
+                              optimize<T>,
+                              advance_and_optimize<T>,
+                              fill<T>,
+                              cpu::HWY_NAMESPACE::sum_row<T>,
+                              multiply<T>,
+                              bilinear<T>,
+                              inverse_rms<T>};
 
 const Kernels<float>* for_float() { return &kKernels<float>; }
 const Kernels<double>* for_double() { return &kKernels<double>; }

@@ -102,8 +102,11 @@ struct Kernels {
   void (*add_outer)(T* to, std::int64_t first_row, RowList rows, const T* x, const T* v,
                     std::int64_t columns);
   /// Applies `gradient` to the entries from `first` on, and leaves it zero.
-  void (*optimize)(const OptimizerPass<T>& pass, std::int64_t first, T* gradient,
-                   std::int64_t count);
+  void (*optimize)(OptimizerPass<T> pass, std::int64_t first, T* gradient, std::int64_t count);
+  /// `advance` and `optimize` at once, where one trace per input and its injection are the whole
+  /// gradient of a dense matrix.
+  void (*advance_and_optimize)(OptimizerPass<T> pass, T* traces, RowList rows, std::int64_t columns,
+                               Entries<T> entries, Injection<T> injection);
 
   // These take rows that are padded to a cache line.
 

@@ -19,10 +19,8 @@ class RowOptimizer {
   /// Begins an update, from the sum of the squared gradient in each column. `scales` get what to
   /// multiply each column's gradient by: if the optimiser is proportional, for the weights' change.
   void begin(const UpdateNumbers& numbers, const T* column_squares, T* scales);
-  /// For any other: applies the scaled gradient to the weights from `first` on, and leaves it zero.
-  void apply(std::int64_t first, T* gradient, std::int64_t count) const {
-    kernels_.optimize(pass_, first, gradient, count);
-  }
+  /// For any other, what to do with the scaled gradient.
+  const OptimizerPass<T>& pass() const { return pass_; }
 
  private:
   const Kernels<T>& kernels_ = kernels<T>();

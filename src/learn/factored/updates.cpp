@@ -29,8 +29,8 @@ Updates::Updates(std::vector<FactoredMatrix> matrices, const Holder& holder)
     paths_.push_back(matrix.path);
     weights += held_.emplace_back(HeldMatrix::make(matrix, holder))->weights_to_visit();
   }
-  constexpr std::int64_t kWorthAThread = 1 << 15;
-  parts_ = std::clamp<std::int64_t>(weights / kWorthAThread, 1, device_.threads());
+  constexpr std::int64_t kWeightsInPart = 1 << 15;
+  parts_ = std::clamp<std::int64_t>(weights / kWeightsInPart, 1, HeldMatrix::kMostParts);
   if (std::ranges::any_of(held_, &HeldMatrix::is_lazy))
     catch_up_ = [this](std::int32_t matrix, const Word* rows) { held_[matrix]->catch_up(rows); };
 }
@@ -55,18 +55,11 @@ Updates::Outcome Updates::update(const Block& block, const std::vector<bool>& ha
   }
   bool can_go_on = true;
   for (const auto& matrix : held_) can_go_on &= matrix->begin_update(numbers ? &*numbers : nullptr);
-  visit_all_weights();
-  return can_go_on ? Outcome::applied : Outcome::must_end;
-}
-
-/// Each pass goes the other way, and so begins with the weights that are still in the cache.
-void Updates::visit_all_weights() {
-  is_backward_ = !is_backward_;
   device_.share(parts_, [this](std::int64_t part) {
-    const FlushSubnormals flush;
-    for (std::size_t k = 0; k < held_.size(); ++k)
-      held_[is_backward_ ? held_.size() - 1 - k : k]->update_part(part, parts_, is_backward_);
+    const FlushSubnormals flush_in_thread;
+    for (const auto& matrix : held_) matrix->update_part(part, parts_);
   });
+  return can_go_on ? Outcome::applied : Outcome::must_end;
 }
 
 bool Updates::publish() {

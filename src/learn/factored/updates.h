@@ -53,8 +53,6 @@ class Updates {
   bool restore(const NamedTensors& arrays);
 
  private:
-  void visit_all_weights();
-
   std::vector<FactoredMatrix> matrices_;
   std::vector<std::string> paths_;
   Updater& updater_;
@@ -62,7 +60,6 @@ class Updates {
   std::vector<std::unique_ptr<HeldMatrix>> held_;
   CatchUp catch_up_;
   std::int64_t parts_ = 1;
-  bool is_backward_ = false;
   bool is_published_ = true;
 };
 
