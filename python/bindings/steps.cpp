@@ -3,7 +3,7 @@
 
 #include "bindings/steps.h"
 
-#include <algorithm>
+#include <cstring>
 #include <utility>
 
 #include "bindings/arrays.h"
@@ -23,7 +23,7 @@ nb::object copy_to_numpy(const Tensor& values) {
   nb::object array = empty(shape, values.dtype() == DType::float32 ? float32 : float64);
   Py_buffer buffer;
   if (PyObject_GetBuffer(array.ptr(), &buffer, PyBUF_WRITABLE) != 0) throw nb::python_error();
-  std::ranges::copy(values.bytes(), static_cast<std::byte*>(buffer.buf));
+  if (buffer.len > 0) std::memcpy(buffer.buf, values.bytes().data(), buffer.len);
   PyBuffer_Release(&buffer);
   return array;
 }

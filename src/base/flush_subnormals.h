@@ -12,12 +12,19 @@ namespace spiketrace {
 /// processors take a hundred times longer over each.
 class FlushSubnormals {
  public:
-  FlushSubnormals() : saved_(mode()) { set_mode(saved_ | kFlush); }
+  FlushSubnormals() : saved_(mode()) {
+    if (changes_mode()) set_mode(saved_ | kFlush);
+  }
   FlushSubnormals(const FlushSubnormals&) = delete;
   FlushSubnormals& operator=(const FlushSubnormals&) = delete;
-  ~FlushSubnormals() { set_mode(saved_); }
+  ~FlushSubnormals() {
+    if (changes_mode()) set_mode(saved_);
+  }
 
  private:
+  /// Setting the mode stalls the processor, so one of these inside another does nothing.
+  bool changes_mode() const { return (saved_ & kFlush) != kFlush; }
+
 #if defined(__x86_64__)
   static constexpr std::uint64_t kFlush = 0x8040;  // MXCSR.FTZ and MXCSR.DAZ
   static std::uint64_t mode() { return _mm_getcsr(); }

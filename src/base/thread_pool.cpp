@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <cfenv>
 #include <chrono>
 #include <exception>
 #include <system_error>
@@ -59,6 +60,8 @@ struct ThreadPool::Crew {
   }
 
   void work(int thread) {
+    std::fesetenv(
+        FE_DFL_ENV);  // The thread that started this one may have been flushing subnormals.
     while (unclaimed.load() != kStop) {
       drain(thread);
       await_change(unclaimed, 0);

@@ -14,6 +14,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <optional>
 
 #include "backends/cpu/bounds.h"
 #include "backends/cpu/early_sum.h"
@@ -70,6 +71,9 @@ class CpuExecutable final : public Executable {
 
   void run(const Launch& launch) override {
     const LaunchTimer timer(workspace_.workers[0].counters);
+    // Once for all the kernels, unless the caller's code runs between them.
+    std::optional<FlushSubnormals> flush;
+    if (launch.poll == nullptr) flush.emplace();
     require_ports(program_, launch);
     placement_.bind(launch, plan_finish(launch));
     run_setup(launch);
