@@ -5,7 +5,7 @@ find_package(nanobind CONFIG REQUIRED)
 
 nanobind_add_module(_core NB_STATIC NB_SUPPRESS_WARNINGS arrays.cpp data.cpp events.cpp export.cpp
                     gpu_arrays.cpp layers.cpp learner.cpp logic.cpp module.cpp recipe.cpp
-                    report.cpp shapes.cpp steps.cpp tracing.cpp)
+                    report.cpp shapes.cpp steps.cpp tracing.cpp training.cpp)
 target_include_directories(_core PRIVATE ${PROJECT_SOURCE_DIR}/python)
 target_compile_definitions(_core PRIVATE SPIKETRACE_VERSION="${PROJECT_VERSION}")
 target_link_libraries(_core PRIVATE spiketrace_cli fmt::fmt)

@@ -1,4 +1,7 @@
+#include <nanobind/stl/tuple.h>
+
 #include "bindings/arrays.h"
+#include "events/wiring.h"
 #include "spiketrace/events/products.h"
 
 namespace spiketrace::python {
@@ -59,6 +62,13 @@ void bind_spikes(nb::module_& module) {
       .def("transposed", &Activity::transposed);
 }
 
+std::optional<std::tuple<Distribution, double, std::uint64_t>> generator_of(
+    const Connectivity& matrix) {
+  const std::optional<Generator> generator = matrix.connection().wiring->generator();
+  if (!generator) return std::nullopt;
+  return std::tuple(generator->distribution, generator->probability, generator->key);
+}
+
 void bind_connectivity(nb::module_& module) {
   nb::enum_<Distribution>(module, "Distribution")
       .value("constant", Distribution::constant)
@@ -89,6 +99,9 @@ void bind_connectivity(nb::module_& module) {
                   })
       .def("shape", &Connectivity::shape)
       .def("has_own_weights", &Connectivity::has_own_weights)
+      .def("is_dense", &Connectivity::is_dense)
+      .def("is_transposed", [](const Connectivity& self) { return self.connection().transposed; })
+      .def("generator", generator_of)
       .def("transposed", &Connectivity::transposed)
       .def("weights", [](const Connectivity& self) { return to_numpy(self.weights()); })
       .def("with_weights",

@@ -36,6 +36,7 @@ struct ListedOption {
   std::string name, kind;
   nb::object initial = nb::none();
   std::vector<std::string> choices;
+  bool takes_array = false;
 };
 
 struct OptionLister {
@@ -49,7 +50,9 @@ struct OptionLister {
   ListedOption operator()(nn::TimeConstant* field) const {
     return {name, "time constant", nb::cast(*field, nb::rv_policy::copy)};
   }
-  ListedOption operator()(Surrogate* field) const { return {name, "surrogate", nb::cast(*field)}; }
+  ListedOption operator()(const nn::Slope& slope) const {
+    return {name, "surrogate", nb::cast(*slope.field)};
+  }
   ListedOption operator()(Tensor* field) const {
     return {name, "array", nb::cast(to_numpy(*field))};
   }
@@ -67,6 +70,7 @@ struct OptionWriter {
     *field = nb::cast<T>(value);
   }
   void operator()(const nn::Choice& choice) const { choice.set(nb::cast<std::size_t>(value)); }
+  void operator()(const nn::Slope& slope) const { (*this)(slope.field); }
   void operator()(Tensor* field) const { *field = array(); }
   void operator()(std::optional<Tensor>* field) const {
     *field = value.is_none() ? std::nullopt : std::optional(array());
@@ -80,23 +84,30 @@ struct OptionWriter {
 
 std::vector<ListedOption> list_options(const nn::Blueprint& blueprint) {
   std::vector<ListedOption> listed;
-  for (const nn::Option& option : blueprint.options)
+  for (const nn::Option& option : blueprint.options) {
     listed.push_back(std::visit(OptionLister{option.name}, option.field));
+    listed.back().takes_array = option.arrays != nullptr;
+  }
   return listed;
 }
 
 ModulePtr build_layer(const nn::Blueprint& blueprint, const Dims& sizes, std::uint64_t seed,
                       const std::map<std::string, nb::object>& values) {
   for (const nn::Option& option : blueprint.options) {
-    if (values.contains(option.name))
-      std::visit(OptionWriter{option.name, values.at(option.name)}, option.field);
+    if (!values.contains(option.name)) continue;
+    const OptionWriter writer{option.name, values.at(option.name)};
+    if (option.arrays != nullptr && nb::hasattr(writer.value, "shape")) {
+      (*option.arrays)[option.name] = writer.array();
+    } else {
+      std::visit(writer, option.field);
+    }
   }
   return blueprint.build(sizes, Random(seed), user_line());
 }
 
 nn::Catalog whole_catalog() {
-  nn::Catalog catalog{{"readout", nn::readout_blueprint},
-                      {"rate_penalty", nn::rate_penalty_blueprint}};
+  nn::Catalog catalog{{"readout", nn::readout_blueprint}};
+  catalog.merge(nn::filter_catalog());
   catalog.merge(nn::neuron_catalog());
   catalog.merge(nn::cell_catalog());
   catalog.merge(nn::linear_catalog());
@@ -108,12 +119,16 @@ void bind_blueprints(nb::module_& module) {
       .def(nb::init<>())
       .def_rw("steps", &nn::TimeConstant::steps)
       .def_rw("spread", &nn::TimeConstant::spread)
-      .def_rw("learn", &nn::TimeConstant::learn);
+      .def_rw("learn", &nn::TimeConstant::learn)
+      .def("set_each", [](nn::TimeConstant& self, nb::handle steps) {
+        self.each = Tensor(BorrowedArray(steps, "a time constant").view());
+      });
   nb::class_<ListedOption>(module, "Option")
       .def_ro("name", &ListedOption::name)
       .def_ro("kind", &ListedOption::kind)
       .def_ro("default", &ListedOption::initial)
-      .def_ro("choices", &ListedOption::choices);
+      .def_ro("choices", &ListedOption::choices)
+      .def_ro("takes_array", &ListedOption::takes_array);
   nb::class_<nn::Blueprint>(module, "Blueprint")
       .def("options", &list_options)
       .def("build", &build_layer);
@@ -151,13 +166,18 @@ void bind_plain_layers(nb::module_& module) {
   });
   module.def("time_average", [](Size size) { return make<nn::TimeAverage>(size); });
   module.def("dropout", [](double probability) { return make<nn::Dropout>(probability); });
+  module.def("scale", [](nb::handle factor, nb::handle offset) {
+    return make<nn::Scale>(BorrowedArray(factor, "factor").view(),
+                           BorrowedArray(offset, "offset").view());
+  });
+  module.def("rms_norm", [](Size size) { return make<nn::RmsNorm>(size); });
   module.def("layer_norm", [](Size size) { return make<nn::LayerNorm>(size); });
 }
 
 }  // namespace
 
 void bind_layers(nb::module_& module) {
-  nb::class_<Module>(module, "Module")
+  nb::class_<Module>(module, "Module", nb::dynamic_attr())
       .def("members", &Module::members, nb::rv_policy::copy)
       .def("step", [](Module& self, const Value& input) { return self(input); });
   module.def(

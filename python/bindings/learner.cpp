@@ -1,64 +1,15 @@
-#include "bindings/arrays.h"
+#include "bindings/borrowed_batch.h"
 #include "bindings/shared_learner.h"
 #include "bindings/steps.h"
+#include "bindings/training.h"
 #include "compiler/learning_rule.h"
+#include "exchange/checkpoint_file.h"
 #include "spiketrace/spiketrace.h"
 
 namespace spiketrace::python {
 namespace {
 
 using OptionalInt = std::optional<std::int64_t>;
-
-/// Python's (inputs, targets, mask, per_step).
-class BorrowedBatch {
- public:
-  explicit BorrowedBatch(const nb::tuple& parts)
-      : targets_(parts[1], "the targets"),
-        mask_(parts[2], "the mask"),
-        batch_{borrow_input(parts[0]), targets_.view(), mask_.view(),
-               nb::cast<std::optional<bool>>(parts[3])} {}
-
-  const Batch& get() const { return batch_; }
-
- private:
-  Input borrow_input(nb::handle input) {
-    if (nb::isinstance<DeviceTensor>(input)) return nb::cast<DeviceTensor>(input);
-    return inputs_.emplace(input, "the input").view();
-  }
-
-  std::optional<BorrowedArray> inputs_;
-  OptionalArray targets_, mask_;
-  Batch batch_;
-};
-
-/// Make and destroy it with the GIL held.
-class PythonBatches : public BatchSource {
- public:
-  /// `begin()` gives an iterator over one pass.
-  PythonBatches(SharedLearner& shared, nb::callable begin, OptionalInt size)
-      : shared_(shared), begin_(std::move(begin)), size_(size) {}
-
-  void start(std::int64_t /*epoch*/) override {
-    shared_.pause([&] { iterator_ = begin_(); });
-  }
-  std::optional<Batch> next() override {
-    shared_.pause([&] {
-      current_.reset();
-      const nb::object parts = nb::steal(PyIter_Next(iterator_.ptr()));
-      if (PyErr_Occurred() != nullptr || PyErr_CheckSignals() != 0) throw nb::python_error();
-      if (parts) current_.emplace(nb::cast<nb::tuple>(parts));
-    });
-    return current_ ? std::optional(current_->get()) : std::nullopt;
-  }
-  OptionalInt size() const override { return size_; }
-
- private:
-  SharedLearner& shared_;
-  nb::callable begin_;
-  OptionalInt size_;
-  nb::object iterator_;
-  std::optional<BorrowedBatch> current_;
-};
 
 using TraceFields = std::map<std::string, std::int64_t>;
 
@@ -104,17 +55,6 @@ void bind_settings(nb::module_& module) {
       .def("is_modulated", [](const Rule& self) { return LearningRule(self).follows_modulator(); });
   nb::class_<DeviceOptions>(module, "DeviceOptions")
       .def(nb::init<std::string, std::optional<int>, bool>(), nb::arg(), none, nb::arg());
-  nb::class_<Schedule>(module, "Schedule")
-      .def(nb::init<std::string, double, double, double, std::int64_t>());
-  nb::class_<Optimizer>(module, "Optimizer")
-      .def(nb::init<std::string, double, double, double, double, double, double,
-                    std::optional<double>, OptionalInt, double>(),
-           nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg(), none, none,
-           nb::arg())
-      .def("fields", [](const Optimizer& o) {
-        return nb::make_tuple(o.name, o.learning_rate, o.momentum, o.beta1, o.beta2, o.epsilon,
-                              o.weight_decay, o.clip_norm, o.update_every, o.gradient_leak);
-      });
 }
 
 void bind_results(nb::module_& module) {
@@ -134,7 +74,6 @@ void bind_results(nb::module_& module) {
              return records;
            })
       .def("recorded", [](const Result& self) { return to_numpy(self.recorded); });
-  nb::class_<Score>(module, "Score").def("loss", &Score::loss).def("accuracy", &Score::accuracy);
   module.def("add_traces", [](const TraceFields& a, const TraceFields& b) {
     return fields_of(trace_of(a) + trace_of(b));
   });
@@ -155,27 +94,6 @@ void bind_calls(nb::class_<SharedLearner>& type) {
   def_call("train", [](Learner& l, const Batch& b, Options o) { return l.train(b, o); });
   def_call("backward", [](Learner& l, const Batch& b, Options o) {
     return l.backward(b.inputs, b.targets.value(), o);
-  });
-}
-
-void bind_fit(nb::class_<SharedLearner>& type) {
-  using Callback = std::function<void(const Score&)>;
-  type.def(
-      "fit",
-      [](SharedLearner& self, const nb::callable& begin, OptionalInt size, std::int64_t epochs,
-         const Schedule& schedule, const Callback& on_batch, const Callback& on_epoch) {
-        PythonBatches batches(self, begin, size);
-        const FitCallbacks callbacks{
-            [&](const Progress& progress) { self.pause([&] { on_batch(progress.score); }); },
-            [&](const Progress&, const Score& score) { self.pause([&] { on_epoch(score); }); },
-            SharedLearner::signal_check()};
-        self.use([&](Learner& learner) { fit(learner, batches, {epochs, schedule}, callbacks); });
-      },
-      nb::arg(), nb::arg().none(), nb::arg(), nb::arg(), nb::arg(), nb::arg());
-  type.def("score", [](SharedLearner& self, const nb::callable& begin) {
-    PythonBatches batches(self, begin, std::nullopt);
-    return self.use(
-        [&](Learner& learner) { return score(learner, batches, SharedLearner::signal_check()); });
   });
 }
 
@@ -229,6 +147,12 @@ void bind_contents(nb::class_<SharedLearner>& type) {
            })
       .def("set_loss", [](SharedLearner& self,
                           const Loss& loss) { self.use([&](Learner& l) { l.set_loss(loss); }); })
+      .def("completion",
+           [](SharedLearner& self) { return self.use(std::mem_fn(&Learner::completion)); })
+      .def("set_completion",
+           [](SharedLearner& self, double share) {
+             self.use([&](Learner& l) { l.set_completion(share); });
+           })
       .def("reseed", [](SharedLearner& self,
                         std::uint64_t seed) { self.use([&](Learner& l) { l.reseed(seed); }); })
       .def(
@@ -250,6 +174,27 @@ void bind_contents(nb::class_<SharedLearner>& type) {
       });
 }
 
+/// What `save` would write, as its text and its arrays, with the device's options.
+void bind_pickling(nb::module_& module, nb::class_<SharedLearner>& type) {
+  type.def("content", [](SharedLearner& self) {
+    const auto [content, device] = self.use([](Learner& learner) {
+      return std::pair(exchange::content_to_save(learner), learner.options().device);
+    });
+    std::map<std::string, nb::bytes> text;
+    for (const auto& [name, value] : content.text)
+      text.emplace(name, nb::bytes(value.data(), value.size()));
+    const auto& [name, threads, is_required] = device;
+    return nb::make_tuple(text, to_numpy(content.tensors), name, threads, is_required);
+  });
+  module.def("load_content", [](const std::map<std::string, nb::bytes>& text,
+                                const nb::dict& arrays, const DeviceOptions& device) {
+    Snapshot content{.tensors = copy_named(arrays)};
+    for (const auto& [name, value] : text) content.text[name] = {value.c_str(), value.size()};
+    const nb::gil_scoped_release release;
+    return SharedLearner(exchange::load_content(std::move(content), "the pickled learner", device));
+  });
+}
+
 }  // namespace
 
 void bind_learner(nb::module_& module) {
@@ -258,7 +203,8 @@ void bind_learner(nb::module_& module) {
   nb::class_<SharedLearner> type(module, "Learner");
   bind_calls(type);
   bind_steps(type);
-  bind_fit(type);
+  bind_training(module, type);
+  bind_pickling(module, type);
   bind_gradient_check(module, type);
   bind_contents(type);
   module.def(
@@ -268,10 +214,6 @@ void bind_learner(nb::module_& module) {
         return SharedLearner(Learner(model, inputs, {}, {rule, parse_dtype(dtype), block, device}));
       },
       nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg().none(), nb::arg());
-  module.def("augment", [](nb::handle x, std::int64_t shift, double stretch, double jitter,
-                           std::uint64_t seed) {
-    return to_numpy(augment(BorrowedArray(x, "x").view(), {shift, stretch, jitter}, Random(seed)));
-  });
   module.def("load", [](const std::filesystem::path& path, const DeviceOptions& device) {
     const nb::gil_scoped_release release;
     return SharedLearner(load(path, device));

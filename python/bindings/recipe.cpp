@@ -114,6 +114,7 @@ void bind_recipe(nb::module_& module) {
       .def("history", [](const FinishedRun& self) { return self.result.history.rows; })
       .def("validation", [](const FinishedRun& self) { return self.result.validation; })
       .def("test", [](const FinishedRun& self) { return self.result.test; })
+      .def("best_epoch", [](const FinishedRun& self) { return self.result.best_epoch; })
       .def("seconds", [](const FinishedRun& self) { return self.result.seconds; });
   module.def("train_recipe", train_recipe);
 }

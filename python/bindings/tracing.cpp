@@ -67,7 +67,7 @@ void bind_elementwise(nb::module_& module) {
   using Binary = std::pair<const char*, Value (*)(const Operand&, const Operand&)>;
   for (const auto& [name, function] : std::initializer_list<Unary>{
            {"negative", operator-}, {"logical_not", logical_not}, {"abs", abs}, {"sign", sign},
-           {"floor", floor}, {"softplus", softplus}, {"relu", relu}, {"binarize", binarize}}) {
+           {"floor", floor}, {"softplus", softplus}, {"relu", relu}, {"binarize", binarize}, {"exprel", exprel}, {"silu", silu}}) {
     def_traced(module, name, function);
   }
   for (const auto& [name, function] : std::initializer_list<Binary>{
@@ -77,6 +77,7 @@ void bind_elementwise(nb::module_& module) {
            {"power", power}, {"matmul", matmul}}) {
     def_traced(module, name, function);
   }
+  def_traced(module, "gelu", gelu);
   def_traced(module, "clip", clip);
   def_traced(module, "where", where);
 }
@@ -115,6 +116,13 @@ void bind_array_functions(nb::module_& module) {
   def_traced(module, "einsum", einsum);
   def_traced(module, "embedding", embedding);
   def_traced(module, "training", training);
+  def_traced(module, "scheduled", scheduled);
+  module.def("exponential_euler", [](const std::vector<std::pair<State, Value>>& pairs, double dt) {
+    const Attribution attribution(user_line());
+    std::vector<Equation> equations;
+    for (const auto& [state, rate] : pairs) equations.push_back({state, rate});
+    exponential_euler(equations, dt);
+  });
   module.def("add_loss", [](const Value& x) {
     const Attribution attribution(user_line());
     add_loss(x);
@@ -155,18 +163,20 @@ void bind_control_flow(nb::module_& module) {
 }
 
 void bind_members(nb::module_& module) {
-  nb::class_<Param>(module, "Param")
+  nb::class_<Param>(module, "Param", nb::dynamic_attr())
       .def(
           "__init__",
-          [](Param* self, nb::handle initial) {
-            new (self) Param(BorrowedArray(initial, "a Param's value").view(), user_line());
+          [](Param* self, nb::handle initial, double low, double high) {
+            new (self)
+                Param(BorrowedArray(initial, "a Param's value").view(), low, high, user_line());
           },
-          nb::arg().none())
+          nb::arg().none(), nb::arg(), nb::arg())
+      .def("bounds", [](const Param& self) { return std::pair(self.low(), self.high()); })
       .def("initial", [](const Param& self) { return to_numpy(Tensor(self.initial().view())); })
       .def("dims", [](const Param& self) { return self.initial().dims(); });
   def_traced(module, "read_param", lift<const Param&>);
 
-  nb::class_<State>(module, "State")
+  nb::class_<State>(module, "State", nb::dynamic_attr())
       .def("__init__",
            [](State* self, const Dims& dims, nb::handle initial, const std::string& dtype,
               bool trace, bool packed) {

@@ -6,6 +6,7 @@ from ._binary import BinaryArray, BitPackedBinary, CompactBinary, bitpack
 from ._connectivity import Connectivity
 from ._control_flow import check, cond, fori_loop, while_loop
 from ._data import Binning, Dataset, Encoding, Recording, encode, load_dataset
+from ._equations import exponential_euler
 from ._errors import DivergenceError, FileError
 from ._export import NirModel, from_nir, to_c, to_nir
 from ._functions import (
@@ -17,11 +18,14 @@ from ._functions import (
     concatenate,
     cos,
     detach,
+    erf,
     exp,
     expand_dims,
     expm1,
+    exprel,
     floor,
     full,
+    gelu,
     log,
     log1p,
     log_softmax,
@@ -44,8 +48,10 @@ from ._functions import (
     relu,
     reshape,
     roll,
+    scheduled,
     sigmoid,
     sign,
+    silu,
     sin,
     softmax,
     softplus,
@@ -165,13 +171,17 @@ __all__ = [
     "einsum",
     "embedding",
     "encode",
+    "erf",
     "exp",
     "expand_dims",
     "expm1",
+    "exponential_euler",
+    "exprel",
     "floor",
     "fori_loop",
     "from_nir",
     "full",
+    "gelu",
     "list_devices",
     "load",
     "load_dataset",
@@ -203,8 +213,10 @@ __all__ = [
     "relu",
     "reshape",
     "roll",
+    "scheduled",
     "sigmoid",
     "sign",
+    "silu",
     "sin",
     "softmax",
     "softplus",

@@ -45,6 +45,13 @@ def real(name: str, value: object) -> float:
         raise ValueError(f"{name} is too large for a float; give a smaller number") from None
 
 
+def reals(name: str, values: Any) -> list[float]:
+    if not isinstance(values, Iterable) or isinstance(values, str | Mapping):
+        refuse(name, values, "a list of numbers")
+    listed = values.tolist() if hasattr(values, "tolist") else values
+    return [real(f"an entry of {name}", value) for value in listed]
+
+
 def flag(name: str, value: object) -> bool:
     if not isinstance(value, bool | np.bool_):
         refuse(name, value, "True or False")

@@ -1,12 +1,15 @@
 """NIR in both directions, and C."""
 
+import tempfile
 import warnings
+from pathlib import Path
 
 from . import _checks
 from ._checks import FilePath
 from ._flags import errors_without_flags
 from ._learner import Learner
 from ._native import core
+from ._pickling import remember
 from .nn._built_in import BuiltIn
 
 
@@ -28,13 +31,24 @@ def from_nir(path: FilePath, *, dt: float | None = None, reset: str | None = Non
         reset: "zero", "subtract" (before the next step's leak), or "subtract_after_leak", which is
             snnTorch's default. By default the file's, or else zero.
     """
+    path, stepping = _checks.path(path), _stepping(dt, reset)
     with errors_without_flags():
-        native, inputs, doubts = core.from_nir(_checks.path(path), *_stepping(dt, reset))
+        native, inputs, doubts = core.from_nir(path, *stepping)
+    remember(native, _from_nir_bytes, Path(path).read_bytes(), *stepping)
     for doubt in doubts:
         warnings.warn(doubt.decode(errors="replace"), stacklevel=2)
     model = NirModel(native)
     model.inputs = ("batch", *inputs)
     return model
+
+
+def _from_nir_bytes(content: bytes, dt: float | None, reset: str | None) -> core.Module:
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "graph.nir")
+        path.write_bytes(content)
+        native = core.from_nir(path, dt, reset)[0]
+    remember(native, _from_nir_bytes, content, dt, reset)
+    return native
 
 
 def to_nir(

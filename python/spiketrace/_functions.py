@@ -100,6 +100,26 @@ def sigmoid(x: Operand) -> Value:
     return _elementwise("sigmoid", x)
 
 
+def erf(x: Operand) -> Value:
+    """The error function."""
+    return _elementwise("erf", x)
+
+
+def exprel(x: Operand) -> Value:
+    """(exp(x) - 1) / x, which is 1 at 0 and keeps its digits near there."""
+    return apply(core.exprel, x)
+
+
+def silu(x: Operand) -> Value:
+    """x sigmoid(x)"""
+    return apply(core.silu, x)
+
+
+def gelu(x: Operand, *, approximate: bool = False) -> Value:
+    """x times the normal distribution function at x. The approximation by tanh is faster."""
+    return Value(core.gelu(unwrap(x), _checks.flag("approximate", approximate)))
+
+
 def softplus(x: Operand) -> Value:
     """log(1 + exp(x)), which never overflows."""
     return apply(core.softplus, x)
@@ -320,6 +340,15 @@ def random_uniform(shape: int | Iterable[int]) -> Value:
 def training() -> Value:
     """1 in a call that takes a gradient or advances traces, and otherwise 0."""
     return Value(core.training())
+
+
+def scheduled(first: float, last: float, shape: str = "linear") -> Value:
+    """A constant that goes from `first` to `last` as `Learner.completion` goes from 0 to 1.
+
+    Its `shape` is "linear", "cosine" or "geometric".
+    """
+    ends = _checks.real("first", first), _checks.real("last", last)
+    return Value(core.scheduled(*ends, _checks.text("shape", shape)))
 
 
 def add_loss(x: Operand) -> None:

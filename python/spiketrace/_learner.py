@@ -14,13 +14,14 @@ from numpy.typing import ArrayLike, DTypeLike
 from . import _checks
 from ._arrays import Array, as_array
 from ._batches import Batches
+from ._fit import FitListener, Metric, native_metrics, progress_bar
 from ._gpu_array import native_input
 from ._module import Module, native_model
 from ._native import core
 from ._report import CompilationReport, TraceGraph
-from ._results import Epoch, ExecutionTrace, Result, Score, result_of
+from ._results import Epoch, ExecutionTrace, Result, Score, result_of, score_of
 from ._rule import Rule, as_rule, from_native
-from ._settings import Optimizer, Schedule
+from ._settings import Optimizer, Schedule, optimizer_from
 from ._shapes import ShapeLike, sizes_of
 from ._value import Operand, Value, unwrap
 
@@ -222,8 +223,16 @@ class Learner:
         epochs: int = 1,
         *,
         optimizer: Optimizer | None = None,
-        schedule: Schedule | None = None,
+        schedule: Schedule | Callable[[float], float] | None = None,
         validation: Iterable[Any] | None = None,
+        keep_best: bool = False,
+        patience: int | None = None,
+        monitor: str = "loss",
+        lower_is_better: bool | None = None,
+        metrics: Mapping[str, Metric] | None = None,
+        class_weights: Iterable[float] | None = None,
+        progress: bool | None = None,
+        tensorboard: _checks.FilePath | None = None,
         batch_first: bool | None = None,
         per_step: bool | None = None,
         on_batch: Callable[[Score], object] | None = None,
@@ -234,7 +243,18 @@ class Learner:
         Args:
             batches: Each is (inputs, targets) or (inputs, targets, mask).
             optimizer: Replaces the learner's. If neither exists, it is ``Optimizer()``.
+            schedule: A function stands for ``Schedule(function)``.
             validation: Batches to score after each epoch.
+            keep_best: Ends with the parameters of the best epoch on validation, not the last. It
+                does so on a `DivergenceError` too, but not on any other exception.
+            patience: Stops after so many epochs in a row that are no better than the best.
+            monitor: What is best goes by "loss", "accuracy" or the name of a metric.
+            lower_is_better: It must be given to monitor a metric.
+            metrics: Functions (outputs, targets, mask) that score one batch, by name. They get
+                NumPy arrays with time first, and None where there is no mask.
+            class_weights: One for each class. The training loss is the mean weighted by them.
+            progress: Shows a bar. By default it does in a terminal or a notebook.
+            tensorboard: A folder, in which each epoch's scores are logged for TensorBoard.
             batch_first: Whether arrays are [batch, time, ...]. By default only those of a PyTorch
                 DataLoader are, bare or in tqdm. Give it for any other wrapper around one.
             per_step: As for `grad`.
@@ -246,52 +266,71 @@ class Learner:
         held_out = None if validation is None else Batches(validation, batch_first, per_step)
         for passes in filter(None, (source, held_out)):
             passes.require_passes(epochs)
-        rates = _checks.instance("schedule", schedule or Schedule(), Schedule)._native()
-        _checks.optional(_checks.function, "on_batch", on_batch)
-        _checks.optional(_checks.function, "on_epoch", on_epoch)
-        self.optimizer = optimizer or self.optimizer or Optimizer()
-        history: list[Epoch] = []
-
-        def after_batch(score: core.Score) -> None:
-            if on_batch is not None:
-                on_batch(_score(score))
-
-        def after_epoch(score: core.Score) -> None:
-            checked = None if held_out is None else _score(self._native.score(held_out))
-            history.append(Epoch(len(history) + 1, _score(score), checked))
-            if on_epoch is not None:
-                on_epoch(history[-1])
-
-        self._native.fit(source, source.size(), epochs, rates, after_batch, after_epoch)
-        return history
+        rates = Schedule(schedule) if callable(schedule) else schedule or Schedule()
+        options = core.FitOptions(epochs, _checks.instance("schedule", rates, Schedule)._native())
+        options.selection = core.EpochSelection(
+            _checks.text("monitor", monitor),
+            _checks.optional(_checks.flag, "lower_is_better", lower_is_better),
+            _checks.flag("keep_best", keep_best),
+            _checks.optional(_checks.integer, "patience", patience),
+        )
+        if class_weights is not None:
+            options.class_weights = _checks.reals("class_weights", class_weights)
+            if not options.class_weights:
+                raise ValueError("class_weights is empty; give one for each class, or leave it out")
+        functions = native_metrics(metrics)
+        listener = FitListener(on_batch, on_epoch, tensorboard)
+        if optimizer is not None or self.optimizer is None:
+            self.optimizer = optimizer or Optimizer()
+        size = source.size()
+        with progress_bar(progress, batches, size and size * epochs) as listener.bar:
+            self._native.fit(source, size, held_out, options, functions, listener)
+        return listener.history
 
     def score(
         self,
         batches: Iterable[Any],
         *,
+        metrics: Mapping[str, Metric] | None = None,
         batch_first: bool | None = None,
         per_step: bool | None = None,
     ) -> Score:
         """Scores batches like those of `fit`, without learning."""
-        return _score(self._native.score(Batches(batches, batch_first, per_step)))
+        source = Batches(batches, batch_first, per_step)
+        return score_of(self._native.score(source, native_metrics(metrics)))
+
+    @property
+    def completion(self) -> float:
+        """The share of training that is done, from 0 to 1, which `scheduled` constants follow.
+
+        `fit` moves it. Set it yourself when you train by `train` or `step`.
+        """
+        return self._native.completion()
+
+    @completion.setter
+    def completion(self, share: float) -> None:
+        self._native.set_completion(_checks.real("completion", share))
 
     @property
     def optimizer(self) -> Optimizer | None:
-        """Setting another of the same name, to change the rate, keeps the moments."""
+        """Setting another of the same name, to change the rate, keeps the moments.
+
+        One that thaws a frozen parameter starts them again.
+        """
         native = self._native.optimizer()
-        if native is None:
-            return None
-        names = (field.name for field in dataclasses.fields(Optimizer))
-        return Optimizer(**dict(zip(names, native.fields(), strict=True)))
+        return None if native is None else optimizer_from(native)
 
     @optimizer.setter
     def optimizer(self, optimizer: Optimizer) -> None:
+        had_own_settings = self.optimizer is not None and self.optimizer.parameters
         self._native.set_optimizer(_checks.instance("optimizer", optimizer, Optimizer)._native())
+        if had_own_settings or optimizer.parameters:  # What is frozen has no traces.
+            self._graph = TraceGraph(self._native.report())
         warning = _step_warning(self._rule, optimizer)
         self._step_warning = None if warning in self._warned else warning
 
     def apply(self, grads: Mapping[str, ArrayLike]) -> None:
-        """One update of the optimiser, with a gradient for every parameter."""
+        """One update of the optimiser, with a gradient for every parameter that is not frozen."""
         self._native.apply(_named("grads", grads))
 
     def set_loss(self, loss: Loss) -> None:
@@ -371,7 +410,7 @@ class Learner:
         return ExecutionTrace(**self._native.total_execution_trace())
 
     def __reduce__(self) -> Any:
-        raise TypeError("a Learner cannot be pickled or copied; use save and spiketrace.load")
+        return _from_content, self._native.content()
 
     def __repr__(self) -> str:
         return f"<Learner: {self.report.to_str(0).strip()}>"
@@ -445,6 +484,17 @@ def load(
     return Learner(core.load(_checks.path(path), _device(device, threads, require_device)))
 
 
+def _from_content(
+    text: dict[str, bytes],
+    arrays: dict[str, Array],
+    device: str,
+    threads: int | None,
+    required: bool,
+) -> Learner:
+    """Stored pickles name this function."""
+    return Learner(core.load_content(text, arrays, _device(device, threads, required)))
+
+
 def list_devices() -> dict[str, str]:
     """The devices that a learner can run on here, each with its description."""
     return core.list_devices()
@@ -503,7 +553,3 @@ def _named(name: str, arrays: Mapping[str, ArrayLike]) -> dict[str, ArrayLike]:
     if not isinstance(arrays, Mapping):
         _checks.refuse(name, arrays, "a dict of arrays by dotted path")
     return dict(arrays)
-
-
-def _score(native: core.Score) -> Score:
-    return Score(native.loss(), native.accuracy())

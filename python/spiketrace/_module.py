@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import numbers
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
@@ -12,6 +13,7 @@ from numpy.typing import ArrayLike, DTypeLike
 from . import _checks
 from ._arrays import Array, as_array
 from ._native import core
+from ._pickling import repeatable
 from ._shapes import TracingShape
 from ._value import Holder, Operand, Traced, Value, unwrap
 
@@ -19,10 +21,15 @@ MAX_DEPTH = 64
 
 
 class Param(Traced):
-    """A trainable array. Each learner starts from a copy of `initial`, and never changes it."""
+    """A trainable array. Each learner starts from a copy of `initial`, and never changes it.
 
-    def __init__(self, initial: ArrayLike) -> None:
-        self._native = core.Param(initial)
+    Every update of an optimiser leaves it between `low` and `high`.
+    """
+
+    def __init__(
+        self, initial: ArrayLike, *, low: float = -math.inf, high: float = math.inf
+    ) -> None:
+        self._native = core.Param(initial, _checks.real("low", low), _checks.real("high", high))
 
     def _traced(self) -> core.Value:
         return core.read_param(self._native)
@@ -67,7 +74,7 @@ class State(Traced):
         trace: bool = True,
         packed: bool = False,
     ) -> None:
-        self._native = core.State(
+        self._native = _native_state(
             _checks.integers("a State's size", shape),
             as_array(initial, "a State's initial value"),
             _checks.dtype_name(dtype),
@@ -89,6 +96,11 @@ class State(Traced):
 
     def __repr__(self) -> str:
         return f"State(shape={self._native.dims()})"
+
+
+@repeatable
+def _native_state(*arguments: Any) -> core.State:
+    return core.State(*arguments)
 
 
 class Module:

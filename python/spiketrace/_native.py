@@ -3,7 +3,6 @@
 import importlib.util
 import re
 from pathlib import Path
-from typing import NoReturn
 
 _PACKAGE_OF_LIBRARY = {
     "libfmt": "libfmt-dev",
@@ -36,15 +35,6 @@ def _prefer_packaged_clingo() -> None:
             core.prefer_clingo(str(library))
 
 
-def _refuse_pickling(_: object) -> NoReturn:
-    raise TypeError(
-        "a model cannot be pickled or deep-copied; build it again, or compile it and use "
-        "Learner.save"
-    )
-
-
 _prefer_packaged_clingo()
-for _part in (core.Module, core.Param, core.State):
-    _part.__reduce__ = _refuse_pickling  # type: ignore[method-assign, assignment]
 
 __all__ = ["core"]

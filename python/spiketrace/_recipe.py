@@ -15,9 +15,9 @@ from . import _checks
 from ._checks import FilePath
 from ._data import _table_options
 from ._flags import without_flags
-from ._learner import Learner, _device, _score
+from ._learner import Learner, _device
 from ._native import core
-from ._results import Epoch, Score
+from ._results import Epoch, Score, score_of
 
 # What the flags in messages stand for here, besides the usual.
 _INSTEAD_OF_FLAG = {
@@ -30,6 +30,7 @@ _INSTEAD_OF_FLAG = {
     "--resume": "resume=True",
     "--rule": "rule.name",
     "--sensor": "binning.sensor",
+    "--tensorboard": "training.tensorboard",
     "--test": "test=",
     "--test-labels": "test_labels=",
     "--window": "rule.window",
@@ -41,13 +42,14 @@ class Run:
     """What `Recipe.train` ends with.
 
     Attributes:
-        learner: As it was after the last epoch.
+        learner: As it was after the last epoch, or under ``training.keep_best`` the best one.
         model: Its checkpoint. metrics.csv and report.html are beside it.
         history: Every epoch, including those from before the run was resumed.
-        validation: The last score on the samples held out, if there are any.
+        validation: That epoch's score on the samples held out, if there are any.
         test: The score on the test data, if there is any.
         classes: What labels stand for, if they have names.
         seconds: How long the call took.
+        best_epoch: Under ``training.keep_best``, the number of the epoch that was kept.
     """
 
     learner: Learner
@@ -57,6 +59,7 @@ class Run:
     test: Score | None
     classes: list[str]
     seconds: float
+    best_epoch: int | None = None
 
 
 class Recipe:
@@ -156,6 +159,7 @@ class Recipe:
             test=_optional_score(run.test()),
             classes=[name.decode(errors="replace") for name in run.classes()],
             seconds=run.seconds(),
+            best_epoch=run.best_epoch(),
         )
 
 
@@ -180,7 +184,7 @@ class _Listener:
     def on_epoch(self, number: int, training: core.Score, validation: core.Score | None) -> None:
         try:
             if self._on_epoch is not None:
-                self._on_epoch(Epoch(number, _score(training), _optional_score(validation)))
+                self._on_epoch(Epoch(number, score_of(training), _optional_score(validation)))
         except Exception as error:
             self.raised = error
             raise
@@ -190,6 +194,8 @@ def _setting_text(key: str, value: object) -> str:
     """As the same value in a TOML file is read."""
     if value is None:
         return "none"
+    if isinstance(value, str) and key.lower().endswith(".match"):
+        return value
     if isinstance(value, str | bool | np.bool_):
         return str(value).lower() or '""'
     if isinstance(value, np.ndarray):
@@ -217,7 +223,7 @@ def _optional_path(name: str, value: FilePath | None) -> str | None:
 
 
 def _optional_score(native: core.Score | None) -> Score | None:
-    return None if native is None else _score(native)
+    return None if native is None else score_of(native)
 
 
 def _epoch_from(row: Sequence[float | None]) -> Epoch:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import html
+import textwrap
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, TextIO, TypeAlias
@@ -197,10 +198,11 @@ class CompilationReport:
         summary, *sections = self.to_str(2).strip().split("\n\n")
         rows = []
         for section in sections:
-            title, *lines = (html.escape(line.strip()) for line in section.splitlines())
+            title, _, body = html.escape(section).partition("\n")
             rows.append(
                 f'<tr><th style="text-align:left;vertical-align:top">{title}</th>'
-                f'<td style="text-align:left">{"<br>".join(lines)}</td></tr>'
+                f'<td style="text-align:left">'
+                f'<pre style="white-space:pre-wrap">{textwrap.dedent(body)}</pre></td></tr>'
             )
         return f"<p>{html.escape(summary)}</p><table>{''.join(rows)}</table>"
 

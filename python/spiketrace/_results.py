@@ -1,6 +1,6 @@
 """What a learner's calls return."""
 
-from dataclasses import asdict, dataclass, fields
+from dataclasses import asdict, dataclass, field, fields
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
@@ -67,8 +67,11 @@ class Result:
         return Result(self._parts)
 
     def __reduce__(self) -> Any:
-        raise TypeError(
-            "a Result cannot be pickled or deep-copied; take its loss, outputs and grads, which can"
+        parts = self.loss, self.weight, np.asarray(self.outputs), None
+        return (
+            Result,
+            (parts,),
+            {"grads": self.grads, "recorded": self.recorded, "spikes": self.spikes},
         )
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
@@ -90,19 +93,36 @@ class Score:
 
     A label for a whole sample is predicted from the outputs summed over its unmasked steps. There
     is no accuracy under a loss whose prediction is not the largest output.
+
+    Attributes:
+        metrics: The mean of each of the caller's own, in which a batch counts by its samples.
     """
 
     loss: float
     accuracy: float | None
+    metrics: dict[str, float] = field(default_factory=dict, hash=False)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """A pickle may be older than `metrics`."""
+        vars(self).update({"metrics": {}} | state)
+
+
+def score_of(native: core.Score) -> Score:
+    return Score(native.loss(), native.accuracy(), native.metrics())
 
 
 @dataclass(frozen=True)
 class Epoch:
-    """How one epoch of `Learner.fit` went. They are numbered from 1."""
+    """How one epoch of `Learner.fit` went. They are numbered from 1.
+
+    Attributes:
+        is_best: In a `fit` with `keep_best` or `patience`, whether it beat all before it.
+    """
 
     number: int
     training: Score
     validation: Score | None
+    is_best: bool = False
 
 
 @dataclass(frozen=True)

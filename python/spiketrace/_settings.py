@@ -1,9 +1,21 @@
 """How parameters are updated."""
 
-from dataclasses import KW_ONLY, dataclass
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass, field, fields
+from typing import Any
 
 from . import _checks
 from ._native import core
+
+_OWN_SETTINGS: dict[str, Callable[[str, Any], object]] = {
+    "learning_rate": _checks.real,
+    "weight_decay": _checks.real,
+    "frozen": _checks.flag,
+    "low": _checks.real,
+    "high": _checks.real,
+}
 
 
 @dataclass(frozen=True)
@@ -19,6 +31,10 @@ class Optimizer:
         clip_norm: Scales the whole gradient down to this norm where it is larger.
         update_every: Updates after every so many steps, and otherwise after each call that trains.
         gradient_leak: Above 0, each update applies G = gradient_leak G + gradient.
+        parameters: Settings for some parameters alone, such as ``{"*.delay": {"learning_rate":
+            0.1}, "0": {"frozen": True}}``. A key is the path of a parameter or a module, in which
+            * stands for any text, and must match something. It may set "learning_rate",
+            "weight_decay", "frozen", and the bounds "low" and "high". The last match counts.
     """
 
     name: str = "adam"
@@ -32,20 +48,51 @@ class Optimizer:
     clip_norm: float | None = None
     update_every: int | None = None
     gradient_leak: float = 0
+    parameters: Mapping[str, Mapping[str, float | bool]] = field(default_factory=dict, hash=False)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """A pickle may be older than `parameters`."""
+        vars(self).update({"parameters": {}} | state)
 
     def _native(self) -> core.Optimizer:
-        return core.Optimizer(
-            _checks.text("the optimizer's name", self.name),
-            _checks.real("learning_rate", self.learning_rate),
-            _checks.real("momentum", self.momentum),
-            _checks.real("beta1", self.beta1),
-            _checks.real("beta2", self.beta2),
-            _checks.real("epsilon", self.epsilon),
-            _checks.real("weight_decay", self.weight_decay),
-            _checks.optional(_checks.real, "clip_norm", self.clip_norm),
-            _checks.optional(_checks.integer, "update_every", self.update_every),
-            _checks.real("gradient_leak", self.gradient_leak),
-        )
+        native = core.Optimizer(_checks.text("the optimizer's name", self.name))
+        for name in (
+            "learning_rate",
+            "momentum",
+            "beta1",
+            "beta2",
+            "epsilon",
+            "weight_decay",
+            "gradient_leak",
+        ):
+            setattr(native, name, _checks.real(name, getattr(self, name)))
+        native.clip_norm = _checks.optional(_checks.real, "clip_norm", self.clip_norm)
+        native.update_every = _checks.optional(_checks.integer, "update_every", self.update_every)
+        if not isinstance(self.parameters, Mapping):
+            _checks.refuse("parameters", self.parameters, "a dict of settings by path")
+        native.parameters = [_native_settings(*entry) for entry in self.parameters.items()]
+        return native
+
+
+def optimizer_from(native: core.Optimizer) -> Optimizer:
+    values = {each.name: getattr(native, each.name) for each in fields(Optimizer)}
+    values["parameters"] = {
+        own.match: {
+            name: getattr(own, name) for name in _OWN_SETTINGS if getattr(own, name) is not None
+        }
+        for own in native.parameters
+    }
+    return Optimizer(**values)
+
+
+def _native_settings(match: str, settings: Mapping[str, object]) -> core.ParameterSettings:
+    native = core.ParameterSettings(_checks.text("a key of parameters", match))
+    if not isinstance(settings, Mapping):
+        _checks.refuse(f"parameters[{match!r}]", settings, "a dict such as {'learning_rate': 0.1}")
+    for name, value in settings.items():
+        check = _checks.choice(f"a setting for {match!r}", name, _OWN_SETTINGS)
+        setattr(native, name, check(f"{name} for {match!r}", value))
+    return native
 
 
 @dataclass(frozen=True)
@@ -53,24 +100,35 @@ class Schedule:
     """How the learning rate changes over a fit.
 
     Attributes:
-        name: "constant", "cosine", "linear", "exponential" or "step".
-        final_scale: Where cosine and linear end, as a share of the rate.
+        name: "constant", "cosine", "linear", "exponential", "step", "one_cycle" or "piecewise". Or
+            a function, from the share of the fit that is done to a multiple of the rate.
+        final_scale: Where cosine, linear and one_cycle end, as a share of the rate.
         factor: What exponential and step multiply by in every `period` epochs.
         warmup: Batches over which the rate rises to its scheduled value.
+        peak: one_cycle rises from 1/25 of the rate over this share of the fit, and then falls.
+        scales: piecewise goes through these multiples, evenly spaced from the start to the end.
     """
 
-    name: str = "constant"
+    name: str | Callable[[float], float] = "constant"
     _: KW_ONLY
     final_scale: float = 0
     factor: float = 0.5
     period: float = 1
     warmup: int = 0
+    peak: float = 0.3
+    scales: Sequence[float] = ()
 
     def _native(self) -> core.Schedule:
-        return core.Schedule(
-            _checks.text("the schedule's name", self.name),
+        name = self.name
+        native = core.Schedule(
+            "constant" if callable(name) else _checks.text("the schedule's name", name),
             _checks.real("final_scale", self.final_scale),
             _checks.real("factor", self.factor),
             _checks.real("period", self.period),
             _checks.integer("warmup", self.warmup),
+            _checks.real("peak", self.peak),
+            _checks.reals("scales", self.scales),
         )
+        if callable(name):
+            native.function = lambda done: _checks.real("the schedule's result", name(done))
+        return native

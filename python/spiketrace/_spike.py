@@ -1,5 +1,6 @@
 """Spikes and their surrogate slopes."""
 
+import functools
 from collections.abc import Callable
 from typing import TypeAlias
 
@@ -20,11 +21,19 @@ def surrogate(name: str = "fast_sigmoid", sharpness: float | None = None) -> Sur
     triangle      max(0, 1 - k abs(u))      k = 1
     gaussian      exp(-(ku) ** 2 / 2)       k = 2
     box           1 where k abs(u) < 1      k = 2
+    exponential   exp(-k abs(u))            k = 5
     ============  ========================  ======
+
+    "double_gaussian" is (23 g(u) - g(u / 6)) / 22 for that gaussian g, and so is slightly negative
+    far from the threshold.
     """
     k = _checks.optional(_checks.real, "sharpness", sharpness)
-    slope = core.surrogate(_checks.text("the surrogate's name", name), k)
-    return lambda u: apply(slope, u)
+    core.surrogate(_checks.text("the surrogate's name", name), k)  # Refuses a wrong one now.
+    return functools.partial(_built_in_slope, name, k)
+
+
+def _built_in_slope(name: str, sharpness: float | None, u: Value) -> Value:
+    return apply(core.surrogate(name, sharpness), u)
 
 
 def spike(u: Operand, surrogate: Surrogate | str = "fast_sigmoid") -> Value:

@@ -3,6 +3,7 @@
 #include <array>
 #include <cstdint>
 #include <functional>
+#include <numbers>
 #include <optional>
 #include <span>
 #include <string>
@@ -41,6 +42,8 @@ namespace spiketrace {
   ROW(log1p,         1, kCostly,         log1p(a),           d / (1 + a))                          \
   ROW(tanh,          1, kCostly,         tanh(a),            d * (1 - y * y))                      \
   ROW(sigmoid,       1, kCostly,         1 / (1 + exp(-a)),  d * (y * (1 - y)))                    \
+  ROW(erf,           1, kCostly,         erf(a),             d * (std::numbers::inv_sqrtpi *       \
+                                                                  (2 * exp(-(a * a)))))            \
   ROW(sin,           1, kCostly,         sin(a),             d * cos(a))                           \
   ROW(cos,           1, kCostly,         cos(a),             -(d * sin(a)))                        \
                                                                                                    \

@@ -152,6 +152,10 @@ void declare_train(Flags flags, Arguments& arguments) {
   flags.setting("--epochs", "training.epochs", "N", "Passes over the data")->check(whole_from(1));
   flags.setting("--seed", "training.seed", "N", "For the weights, the split and the order")
       ->check(whole_from(0));
+  flags->add_flag_callback(
+      "--tensorboard",
+      [&] { arguments.sources.overrides["training.tensorboard"] = {"true", {"--tensorboard", 0}}; },
+      "Also log the scores in --out for TensorBoard");
   flags->add_flag("--resume", arguments.resume, "Continue the run in --out");
   flags.path("--init", arguments.model, "Train this saved model or NIR graph further");
   flags

@@ -99,6 +99,7 @@ json from_device(const DeviceInfo& device) {
 void print_training(const recipe::TrainingResult& result, bool with_trace, bool as_json) {
   if (as_json) {
     json line = {{"epochs", result.epochs}, {"seconds", result.seconds}, {"model", result.model}};
+    if (result.best_epoch) line["best_epoch"] = *result.best_epoch;
     add_score(line, "validation_", result.validation);
     add_score(line, "test_", result.test);
     if (with_trace) add_trace(line, result.trace);

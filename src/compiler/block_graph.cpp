@@ -14,7 +14,7 @@ Expr on_new_operands(Expr x, const std::vector<Expr>& now) {
     operands.push_back(expand(now[operand], (*x.graph)[operand].rate));
     operand = operands.back().id;
   }
-  const bool has_builder = node.op != Op::trace && node.op != Op::outer && node.op != Op::total;
+  const bool has_builder = !node.sums_over_rows() && node.op != Op::delay_back;
   return has_builder ? rebuild(node, operands) : Expr{x.graph, x.graph->add(node)};
 }
 

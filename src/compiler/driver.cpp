@@ -24,6 +24,7 @@
 #include "compiler/lowering/legalize.h"
 #include "compiler/lowering/schedule.h"
 #include "compiler/lowering/simplify.h"
+#include "graph/delays.h"
 
 namespace spiketrace {
 namespace {
@@ -52,6 +53,7 @@ constexpr std::array<CompilerPass<Analysis>, 5> kAnalysisPasses{{
      [](Analysis& analysis) {
        analysis.groups = find_groups(analysis.step);
        analysis.uses = find_uses(analysis.step);
+       find_frozen_sites(analysis);
        analysis.traced_in = find_traced_weights(analysis);
        analysis.rule.adapt_to(analysis);
      },
@@ -100,14 +102,29 @@ BlockTask task_in_mid_stream(const LearningRule& rule) {
           .writes_traces = true};
 }
 
+/// A block passes over the past of each delay line once, so it should be several times as long.
+std::int64_t default_block(const Graph& graph) {
+  constexpr std::int64_t kLinesInBlock = 4;
+  std::int64_t steps = kDefaultBlock;
+  for (NodeId id = 0; id < graph.size(); ++id) {
+    if (graph[id].op != Op::delay) continue;
+    const Node& past = graph[graph[id].operands[delay_operand::kPast]];
+    steps = std::max(steps, kLinesInBlock * past.width / graph[id].inner);
+  }
+  return steps;
+}
+
 /// A whole number of windows, since backpropagation cannot cross from one block to the next.
-std::int64_t longest_block(const LearningRule& rule, std::optional<std::int64_t> block) {
+std::int64_t longest_block(const Analysis& analysis) {
   constexpr std::int64_t kMaxBlock = 1 << 30;
+  const LearningRule& rule = analysis.rule;
+  const std::optional<std::int64_t> block = analysis.block;
   if (block && (*block < 1 || *block > kMaxBlock))
     fail("block is {}; give from 1 to {} steps, or leave it out", *block, kMaxBlock);
   if (!rule.is_online()) return 0;
   const std::int64_t window = rule.settings().window.value_or(1);
-  return std::max<std::int64_t>(block.value_or(kDefaultBlock) / window, 1) * window;
+  return std::max<std::int64_t>(block.value_or(default_block(analysis.step.graph)) / window, 1) *
+         window;
 }
 
 void find_memory_need(Analysis& analysis) {
@@ -121,8 +138,9 @@ void find_memory_need(Analysis& analysis) {
       need.tape_per_sample_step += bytes;
   }
   for (const StepParameter& parameter : analysis.step.parameters)
-    need.parameters += 2 * element_count(parameter.dims) * size_of(analysis.dtype);
-  need.block = longest_block(analysis.rule, analysis.block);
+    need.parameters += (analysis.is_frozen(parameter) ? 1 : 2) * element_count(parameter.dims) *
+                       size_of(analysis.dtype);
+  need.block = longest_block(analysis);
 }
 
 Lowering apply_rule_to(const Analysis& analysis, const Step& step, const BlockTask& task) {
@@ -132,9 +150,12 @@ Lowering apply_rule_to(const Analysis& analysis, const Step& step, const BlockTa
 }  // namespace
 
 std::shared_ptr<const TraceGraph> analyse(Step step, const Rule& rule, DType dtype,
-                                          std::optional<std::int64_t> block) {
-  auto analysis =
-      std::make_shared<TraceGraph>(TraceGraph{{std::move(step), LearningRule(rule), dtype, block}});
+                                          std::optional<std::int64_t> block,
+                                          std::set<std::string> frozen) {
+  // The step may come from an earlier analysis.
+  std::erase_if(step.parameters, std::mem_fn(&StepParameter::of_rule));
+  auto analysis = std::make_shared<TraceGraph>(
+      TraceGraph{{std::move(step), LearningRule(rule), dtype, block, std::move(frozen)}});
   for (const CompilerPass<Analysis>& pass : kAnalysisPasses) pass.run(*analysis);
   return analysis;
 }

@@ -14,9 +14,11 @@ namespace spiketrace {
 /// Long enough that passing over the traces once a block costs little.
 inline constexpr std::int64_t kDefaultBlock = 256;
 
-/// Runs the passes that a model needs once. `block` is the user's choice, if any.
+/// Runs the passes that a model needs once. `block` is the user's choice, if any, and `frozen` the
+/// paths of the parameters that are not to learn.
 std::shared_ptr<const TraceGraph> analyse(Step step, const Rule& rule, DType dtype,
-                                          std::optional<std::int64_t> block);
+                                          std::optional<std::int64_t> block,
+                                          std::set<std::string> frozen = {});
 
 /// Applies the rule and lowers the result. `step` is `analysis.step`, or that with a loss added.
 Program compile_block(const Analysis& analysis, const Step& step, const BlockTask& task);

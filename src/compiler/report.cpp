@@ -7,6 +7,7 @@
 #include "base/fail.h"
 #include "base/text.h"
 #include "compiler/driver.h"
+#include "compiler/parameter_table.h"
 
 namespace spiketrace {
 namespace {
@@ -135,25 +136,10 @@ std::string CompilationReport::to_str(int level) const {
       count["excluded_weights"], count["warnings"]);
   if (level == 0) return text;
 
-  Lines groups, traced, excluded, exactness, updates, problems;
-  for (const StreamUpdate& update : stream_updates()) {
-    updates.push_back(to_string(update.path) +
-                      (update.lazy() ? ": lazy" : ": whole, since " + update.reason));
-  }
-  for (const GradientPaths& gradient : gradients()) {
-    exactness.push_back(
-        to_string(gradient.path) +
-        (gradient.exact() ? ": exact" : ": leaves out " + join(gradient.dropped, "; ")));
-  }
+  Lines groups, problems;
   for (const auto& [states, dims] : hidden_groups()) {
     groups.push_back(fmt::format("{}: {} {}", groups.size(), join(texts(states)), to_string(dims)));
   }
-  for (const auto& [path, indices] : etrace_weights()) {
-    traced.push_back(
-        fmt::format("{}: in {}", to_string(path), to_string(Dims(indices.begin(), indices.end()))));
-  }
-  for (const auto& [path, reason] : excluded_weights())
-    excluded.push_back(to_string(path) + ": " + reason);
   for (const Diagnostic& found : diagnostics()) {
     if (level < 2 || found.level == Level::info) continue;
     problems.push_back(fmt::format("{}{} [{}]: {}",
@@ -161,9 +147,8 @@ std::string CompilationReport::to_str(int level) const {
                                    to_string(found.level), found.kind, found.message));
   }
   return text + section("Hidden groups", groups) +
-         section("Dynamic states", texts(dynamic_states())) + section("Traced weights", traced) +
-         section("Excluded weights", excluded) + section("Gradients", exactness) +
-         section("Updates on a stream", updates) + section("Memory", describe(memory())) +
+         section("Dynamic states", texts(dynamic_states())) +
+         section("Parameters", parameter_table(*graph_)) + section("Memory", describe(memory())) +
          section("Diagnostics", problems);
 }
 

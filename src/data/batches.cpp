@@ -43,17 +43,26 @@ Batches::Batches(const Dataset& data, Samples samples, Dims input_dims, Dims out
       samples_(std::move(samples)),
       input_dims_(std::move(input_dims)),
       output_dims_(std::move(output_dims)),
-      options_(options) {
+      options_(options),
+      augmenter_(options.augmentation, element_count(input_dims_)) {
   if (options.augmentation == Augmentation{}) return;
   if (data.inputs.dense)
     fail("{} is a dense array, and [augmentation] moves events; leave that table out",
          data.inputs.file);
   if (options.augmentation.moves_in_time() && data.targets.per_step)
-    fail("{} has a target for each step, which shift and stretch would leave behind; set both to 0",
-         data.targets.file);
-  if (options.augmentation.jitter > 0 && input_dims_.size() > 1)
+    fail(
+        "{} has a target for each step, which shift, stretch and blend would leave behind; set "
+        "them to 0",
+        data.targets.file);
+  const auto long_axes = std::ranges::count_if(input_dims_, [](auto size) { return size > 1; });
+  if (options.augmentation.jitter > 0 && long_axes > 1)
     fail("jitter moves events along one axis of channels, but model.inputs is {}; set it to 0",
          to_string(input_dims_));
+  if (options.augmentation.blend == 0) return;
+  if (data.targets.kind != TargetKind::labels)
+    fail("blend joins samples of one class, and {} has values; set it to 0", data.targets.file);
+  for (const std::int64_t sample : samples_)
+    augmenter_.add_partner(sample, data.targets.array.values<std::int32_t>()[sample]);
 }
 
 std::optional<std::int64_t> Batches::size() const {
@@ -116,9 +125,8 @@ Input Batches::gather_inputs(Members members, std::int64_t steps) {
   for (const std::int64_t sample : members) {
     std::span<const Event> own = data_.inputs.events[sample];
     if (options_.augmentation != Augmentation{}) {
-      own = augmented_.emplace_back(augment(own, data_.inputs.lengths[sample],
-                                            element_count(input_dims_), options_.augmentation,
-                                            moves_.fork(sample)));
+      own = augmented_.emplace_back(augmenter_.apply(
+          data_.inputs.events, sample, data_.inputs.lengths[sample], moves_.fork(sample)));
     }
     events.samples.push_back(own);
   }

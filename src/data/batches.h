@@ -6,8 +6,8 @@
 #include <vector>
 
 #include "data/dataset.h"
+#include "learn/augmenter.h"
 #include "spiketrace/base/random.h"
-#include "spiketrace/learn/augment.h"
 #include "spiketrace/learn/fit.h"
 
 namespace spiketrace::data {
@@ -61,6 +61,7 @@ class Batches : public BatchSource {
   Dims input_dims_;
   Dims output_dims_;
   BatchOptions options_;
+  Augmenter augmenter_;
   /// This epoch's samples, and the runs of them that are still to come, last first.
   Samples order_;
   std::vector<std::int64_t> pending_;

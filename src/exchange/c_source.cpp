@@ -16,6 +16,7 @@
 #include "exchange/c_updates.h"
 #include "exchange/frozen.h"
 #include "formats/file.h"
+#include "learn/own_settings.h"
 #include "spiketrace/io/c_source.h"
 
 namespace spiketrace {
@@ -78,6 +79,7 @@ class CFile {
       : options_(options),
         dtype_(learner.options().dtype),
         parameters_(learner.parameters()),
+        optimizer_(learner.optimizer().value_or(Optimizer{})),
         step_(frozen_step(learner, options.learn, "C")) {
     Rule rule = options.learn ? learner.options().rule : Rule{};
     if (options.learn && !step_.loss)
@@ -89,7 +91,11 @@ class CFile {
       fail("C cannot learn by {}; choose an online rule such as d_rtrl with --rule",
            to_string(rule));
     if (rule.window) rule.window = 1;
-    analysis_ = analyse(step_, rule, dtype_, 1);
+    std::set<std::string> frozen;
+    for (const StepParameter& parameter : step_.parameters) {
+      if (parameter.momentum) frozen.insert(parameter.path);
+    }
+    analysis_ = analyse(step_, rule, dtype_, 1, frozen);
     if (options.learn) factored_ = plan_updates(*analysis_, analysis_->step).matrices;
   }
 
@@ -169,9 +175,28 @@ class CFile {
       const CMatrixUpdate update(matrix, matrix_name(k), x, code, of_port);
       update_functions_ += update.definitions();
       settle_ += update.settle();
-      text += update.update();
+      const OwnSettings own = settings_for(matrix.path);
+      if (own.is_bounded()) {
+        fail("C cannot keep the matrix '{}' within bounds as it learns; lift them, or freeze it",
+             matrix.path);
+      }
+      text += at_own_rate(own, update.update());
     }
     return text;
+  }
+
+  OwnSettings settings_for(const std::string& path) const {
+    return {optimizer_, *std::ranges::find(step_.parameters, path, &StepParameter::path)};
+  }
+
+  /// A parameter's own learning rate keeps its ratio to the optimiser's, for which `rate` stands.
+  std::string at_own_rate(const OwnSettings& own, const std::string& statements) const {
+    if (!own.learning_rate) return statements;
+    if (optimizer_.learning_rate == 0)
+      fail("C scales its rate by each parameter's over the optimizer's, which is 0; raise that");
+    return fmt::format(
+        "{{\nconst real own_rate = rate * {};\n{{\nconst real rate = own_rate;\n{}}}\n}}\n",
+        c::number(*own.learning_rate / optimizer_.learning_rate, dtype_), statements);
   }
 
   /// For the other parameters.
@@ -181,11 +206,17 @@ class CFile {
       const std::string gradient = ports::kGradientPrefix + parameter.path;
       if (!arrays_.contains(gradient)) continue;
       const RowFormat format{.width = element_count(parameter.dims)};
-      text +=
-          each(format.width,
-               fmt::format("{0}[i] -= rate * {1}[i];\n{1}[i] = 0;",
-                           array_of({.format = format, .port = ports::parameter(parameter.path)}),
-                           arrays_[gradient]));
+      const std::string values =
+          array_of({.format = format, .port = ports::parameter(parameter.path)});
+      const OwnSettings own = settings_for(parameter.path);
+      std::string body =
+          fmt::format("{0}[i] -= rate * {1}[i];\n{1}[i] = 0;", values, arrays_[gradient]);
+      for (const auto& [beyond, bound] : {std::pair{'<', own.low}, {'>', own.high}}) {
+        if (std::isinf(bound)) continue;
+        body += fmt::format("\nif ({0}[i] {1} {2}) {0}[i] = {2};", values, beyond,
+                            c::number(bound, dtype_));
+      }
+      text += at_own_rate(own, each(format.width, body));
     }
     return text;
   }
@@ -233,6 +264,7 @@ class CFile {
   CSourceOptions options_;
   DType dtype_;
   NamedTensors parameters_;
+  Optimizer optimizer_;
   Step step_;
   std::shared_ptr<const Analysis> analysis_;
   std::map<std::string, std::string> arrays_;

@@ -23,6 +23,9 @@ constexpr std::string_view kRecipePrefix = "recipe.";
 constexpr std::string_view kRunPrefix = "run.";
 constexpr std::string_view kStreamPrefix = "run.stream.";
 constexpr const char* kEpochKey = "run.epoch";
+constexpr const char* kBestEpochKey = "run.best_epoch";
+const std::string kBestValues = "run.best.";
+const std::string kLastValues = "run.last.";
 constexpr const char* kLeftRunKey = "run.left";
 // What a learner was like when its checkpoint was attached. These never reach a file.
 constexpr const char* kModelDigestKey = "spiketrace.attached_to_model";
@@ -30,7 +33,7 @@ constexpr const char* kLearnerDigestKey = "spiketrace.attached_to_learner";
 
 /// Calls `visit(key, field)` for all that is stored of a run.
 template <class Run, class Visit>
-void for_each_field(Run& run, const Visit& visit) {
+void for_each_field(Run& run, bool has_best, const Visit& visit) {
   visit("run.inputs", run.identity.inputs);
   visit("run.targets", run.identity.targets);
   visit("run.initial_model", run.identity.initial_model);
@@ -41,6 +44,24 @@ void for_each_field(Run& run, const Visit& visit) {
   visit("run.weight", run.progress.score.weight);
   visit("run.correct", run.progress.score.correct);
   visit("run.predictions", run.progress.score.predictions);
+  if (!has_best) return;
+  visit(kBestEpochKey, run.progress.best.number);
+  visit("run.best_value", run.progress.best.value);
+}
+
+void add_values(const std::string& prefix, const LearnedValues& values, NamedTensors& arrays) {
+  for (const auto& [path, array] : values.parameters)
+    arrays[prefix + kSavedParameters + path] = array;
+  arrays[prefix + kSavedCompletion] = Tensor::full({}, values.completion);
+}
+
+std::optional<LearnedValues> find_values(const std::string& prefix, const NamedTensors& arrays) {
+  Snapshot found;
+  for (const auto& [name, array] : arrays) {
+    if (name.starts_with(prefix)) found.tensors[name.substr(prefix.size())] = array;
+  }
+  if (found.tensors.empty()) return std::nullopt;
+  return LearnedValues{saved_parameters(found), saved_completion(found)};
 }
 
 void check_version(const Checkpoint& checkpoint) {
@@ -75,7 +96,10 @@ bool parse_into(const std::string& text, double& field) {
 
 RunState read_run(const Checkpoint& checkpoint) {
   RunState run;
-  for_each_field(run, [&](const char* key, auto& field) {
+  const Snapshot& content = checkpoint.snapshot;
+  run.progress.best.weights = find_values(kBestValues, content.tensors).value_or(LearnedValues{});
+  run.last = find_values(kLastValues, content.tensors);
+  for_each_field(run, content.text.contains(kBestEpochKey), [&](const char* key, auto& field) {
     const auto stored = checkpoint.snapshot.text.find(key);
     if (stored == checkpoint.snapshot.text.end()) {
       fail<FileError>("{} is damaged: it has no '{}'; use another copy", checkpoint.file, key);
@@ -146,9 +170,13 @@ Snapshot content_of(const Checkpoint& checkpoint) {
     content.text[std::string(kRecipePrefix) + key] = setting.text;
   }
   if (checkpoint.run) {
-    for_each_field(*checkpoint.run, [&](const char* key, const auto& field) {
+    const RunState& run = *checkpoint.run;
+    const BestEpoch& best = run.progress.best;
+    for_each_field(run, best.number > 0, [&](const char* key, const auto& field) {
       content.text[key] = fmt::format("{}", field);
     });
+    if (!best.weights.parameters.empty()) add_values(kBestValues, best.weights, content.tensors);
+    if (run.last) add_values(kLastValues, *run.last, content.tensors);
   }
   if (checkpoint.has_left_its_run) content.text[kLeftRunKey] = "true";
   for (const auto& [name, tensor] : checkpoint.stream)
@@ -156,9 +184,9 @@ Snapshot content_of(const Checkpoint& checkpoint) {
   return content;
 }
 
-void write_content(const std::filesystem::path& path, Snapshot content) {
+Snapshot with_version(Snapshot content) {
   content.text[kVersionKey] = std::to_string(kFormatVersion);
-  formats::write_safetensors(path, content);
+  return content;
 }
 
 }  // namespace
@@ -190,11 +218,28 @@ Step Checkpoint::step() const {
 }
 
 void write_checkpoint(const std::filesystem::path& path, const Checkpoint& checkpoint) {
-  write_content(path, content_of(checkpoint));
+  formats::write_safetensors(path, with_version(content_of(checkpoint)));
 }
 
 Checkpoint read_checkpoint(const std::filesystem::path& path) {
-  Checkpoint checkpoint{.snapshot = formats::read_safetensors(path), .file = path.string()};
+  return Checkpoint::from(formats::read_safetensors(path), path.string());
+}
+
+Snapshot content_to_save(const Learner& learner) {
+  Snapshot content = learner.snapshot();
+  drop_outdated(content);
+  return with_version(std::move(content));
+}
+
+Learner load_content(Snapshot content, const std::string& file, const DeviceOptions& device) {
+  const Checkpoint checkpoint = Checkpoint::from(std::move(content), file);
+  Learner learner = checkpoint.restore(device);
+  attach(learner, checkpoint);
+  return learner;
+}
+
+Checkpoint Checkpoint::from(Snapshot content, const std::string& file) {
+  Checkpoint checkpoint{.snapshot = std::move(content), .file = file};
   check_version(checkpoint);
   for (const auto& [key, text] : checkpoint.snapshot.text) {
     if (!key.starts_with(kRecipePrefix)) continue;
@@ -227,16 +272,11 @@ std::optional<double> binning_dt(const Learner& learner) {
 }  // namespace exchange
 
 void save(const Learner& learner, const std::filesystem::path& path) {
-  Snapshot content = learner.snapshot();
-  exchange::drop_outdated(content);
-  exchange::write_content(path, std::move(content));
+  formats::write_safetensors(path, exchange::content_to_save(learner));
 }
 
 Learner load(const std::filesystem::path& path, const DeviceOptions& device) {
-  const exchange::Checkpoint checkpoint = exchange::read_checkpoint(path);
-  Learner learner = checkpoint.restore(device);
-  exchange::attach(learner, checkpoint);
-  return learner;
+  return exchange::load_content(formats::read_safetensors(path), path.string(), device);
 }
 
 }  // namespace spiketrace

@@ -22,10 +22,14 @@ struct RunIdentity {
 struct RunState {
   RunIdentity identity;
   Progress progress;
+  /// Once a run has ended with its best epoch's values: those that it would go on from.
+  std::optional<LearnedValues> last;
 };
 
 /// The content of a model file. Only training by a recipe gives it a recipe and a run.
 struct Checkpoint {
+  static Checkpoint from(Snapshot content, const std::string& file);
+
   /// `new_rule`, if given, replaces the stored one.
   Learner restore(const DeviceOptions& device,
                   const std::optional<Rule>& new_rule = std::nullopt) const;
@@ -48,6 +52,10 @@ struct Checkpoint {
 
 void write_checkpoint(const std::filesystem::path& path, const Checkpoint& checkpoint);
 Checkpoint read_checkpoint(const std::filesystem::path& path);
+
+/// `save` and `load`, without the file. `file` is what messages call the content.
+Snapshot content_to_save(const Learner& learner);
+Learner load_content(Snapshot content, const std::string& file, const DeviceOptions& device);
 
 /// Has `save` write the recipe and the run of `checkpoint` with `learner`, which was restored from
 /// it or saved to it. The run is written only while the learner is as it is now.

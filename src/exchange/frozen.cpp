@@ -6,7 +6,9 @@
 #include <utility>
 
 #include "base/fail.h"
+#include "compiler/driver.h"
 #include "events/synapse_list.h"
+#include "graph/delays.h"
 #include "graph/expr.h"
 #include "graph/operation.h"
 #include "graph/saved_step.h"
@@ -59,6 +61,20 @@ bool is_certain(const Node& node, const std::vector<Expr>& operands) {
 Expr as_constant(Graph& graph, const Numbers& values) {
   return values.size() == 1 ? literal(graph, values[0], 1)
                             : constant(graph, Tensor::from({std::ssize(values)}, values));
+}
+
+Expr fix_delays(const std::vector<Expr>& operands, const SourceLocation& where,
+                std::string_view format) {
+  std::vector<Numbers> known(2);
+  for (std::size_t k = delay_operand::kLags; k < operands.size(); ++k) {
+    std::optional<Numbers> values = values_of(*operands[k].graph, operands[k].id);
+    if (!values)
+      fail("{} cannot learn the delays at {}; freeze that layer, or export without learning",
+           format, where.str());
+    known[k - delay_operand::kLags] = std::move(*values);
+  }
+  return with_fixed_delays(operands[delay_operand::kInput], operands[delay_operand::kPast],
+                           known[0], known[1]);
 }
 
 /// binarize(x) is traced as spike(detach(abs(x)) + ...), and its user wrote no abs.
@@ -116,9 +132,14 @@ Step frozen_step(const Learner& learner, bool keeps_parameters, std::string_view
   const Snapshot snapshot = learner.snapshot();
   Step step = load_step(snapshot.text.at("model"), snapshot.tensors);
   const Graph old = std::exchange(step.graph, {});
-  std::map<std::string, Numbers> known{{ports::kTraining, {0}}};
-  for (const auto& [path, values] : keeps_parameters ? NamedTensors() : learner.parameters())
-    known[ports::parameter(path)] = values.to_doubles();
+  std::map<std::string, Numbers> known{{ports::kTraining, {0}},
+                                       {ports::kCompletion, {learner.completion()}}};
+  const auto is_fixed = [&](const std::string& path) {
+    return !keeps_parameters || learner.graph()->frozen.contains(path);
+  };
+  for (const auto& [path, values] : learner.parameters()) {
+    if (is_fixed(path)) known[ports::parameter(path)] = values.to_doubles();
+  }
 
   std::vector<Expr> copies;
   for (NodeId id = 0; id < old.size(); ++id) {
@@ -141,6 +162,8 @@ Step frozen_step(const Learner& learner, bool keeps_parameters, std::string_view
       copies.push_back({&step.graph, step.graph.add(node)});
     } else if (values.size() == operands.size()) {
       copies.push_back(as_constant(step.graph, evaluate_shared(node, values)));
+    } else if (node.op == Op::delay) {
+      copies.push_back(fix_delays(operands, old.location(id), format));
     } else if (condition && std::ranges::count(*condition, 0) == node.width) {
       copies.push_back(expand(operands[2], node.rate));
     } else if (is_certain(node, operands)) {
@@ -157,7 +180,7 @@ Step frozen_step(const Learner& learner, bool keeps_parameters, std::string_view
   for (StepState& state : step.states) move(state.previous), move(state.next);
   for (NodeId* id : {&step.input.node, &step.output.node, &step.penalty}) move(*id);
   if (step.loss) move(step.loss->value), move(step.loss->modulator.node);
-  if (!keeps_parameters) step.parameters.clear();
+  std::erase_if(step.parameters, [&](const StepParameter& p) { return is_fixed(p.path); });
   step.recorded.clear();
 
   const std::vector<bool> is_used = forward_nodes(step);

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cctype>
+#include <sstream>
 
 #include "base/fail.h"
 #include "base/text.h"
@@ -60,12 +61,22 @@ std::string text_of(const toml::node& node) {
   if (node.is_table()) return "";
   if (!node.is_array()) return "a date or time";
   const auto is_number = [](const toml::node& entry) { return entry.is_number(); };
-  if (node.as_array()->empty() ||
-      !std::all_of(node.as_array()->begin(), node.as_array()->end(), is_number))
-    return "a list";
+  if (!std::all_of(node.as_array()->begin(), node.as_array()->end(), is_number)) return "a list";
   std::vector<std::string> entries;
   for (const toml::node& entry : *node.as_array()) entries.push_back(text_of(entry));
   return "[" + join(entries, ",") + "]";
+}
+
+bool holds_path(std::string_view key) { return key.ends_with(".match"); }
+
+/// The inverse of text_of.
+std::string value_of(const std::string& key, const std::string& text) {
+  const bool is_bare =
+      text == "true" || text == "false" || text.starts_with('[') || parse_number(text);
+  if (is_bare && !holds_path(key)) return text;
+  std::ostringstream quoted;
+  quoted << toml::toml_formatter(toml::value(text), toml::format_flags::allow_unicode_strings);
+  return quoted.str();
 }
 
 class Flattener {
@@ -91,7 +102,8 @@ class Flattener {
         add(fmt::format("{}.{}", path, index++), entry);
       return;
     }
-    const auto [entry, is_new] = settings_.try_emplace(path, lower_case(text_of(node)), where);
+    const std::string text = holds_path(path) ? text_of(node) : lower_case(text_of(node));
+    const auto [entry, is_new] = settings_.try_emplace(path, text, where);
     if (!is_new && !node.is_table()) {
       fail("{}: {} is also set on line {}; keep one", where.str(), path, entry->second.where.line);
     }
@@ -111,6 +123,26 @@ std::string read_source(const InputFile& file) {
 }
 
 }  // namespace
+
+std::string to_toml(const Settings& settings) {
+  // By name, and then by the index in a list of tables, or -1.
+  std::map<std::pair<std::string, std::int64_t>, std::string> tables;
+  for (const auto& [path, setting] : settings) {
+    std::vector<std::string> names = split(path, '.');
+    const std::string key = names.back();
+    names.pop_back();
+    const std::optional<std::int64_t> index = parse_integer(names.back());
+    if (index) names.pop_back();
+    tables[{join(names, "."), index.value_or(-1)}] +=
+        fmt::format("{} = {}\n", key, value_of(path, setting.text));
+  }
+  std::vector<std::string> parts;
+  for (const auto& [place, lines] : tables) {
+    const auto& [name, index] = place;
+    parts.push_back((index < 0 ? "[" + name + "]\n" : "[[" + name + "]]\n") + lines);
+  }
+  return join(parts, "\n");
+}
 
 Settings read_config(const std::filesystem::path& path) {
   const InputFile file(path);

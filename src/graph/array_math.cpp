@@ -1,6 +1,10 @@
 // The array functions that work position by position.
 
+#include <cmath>
+#include <numbers>
+
 #include "base/fail.h"
+#include "base/text.h"
 #include "graph/broadcast.h"
 #include "graph/trace.h"
 #include "spiketrace/graph/array.h"
@@ -63,6 +67,7 @@ Value sin(const Operand& x) { return apply(Opcode::sin, x); }
 Value cos(const Operand& x) { return apply(Opcode::cos, x); }
 Value tanh(const Operand& x) { return apply(Opcode::tanh, x); }
 Value sigmoid(const Operand& x) { return apply(Opcode::sigmoid, x); }
+Value erf(const Operand& x) { return apply(Opcode::erf, x); }
 Value detach(const Operand& x) { return apply(Opcode::detach, x); }
 Value minimum(const Operand& a, const Operand& b) { return apply(Opcode::minimum, a, b); }
 Value maximum(const Operand& a, const Operand& b) { return apply(Opcode::maximum, a, b); }
@@ -89,6 +94,31 @@ Value softplus(const Operand& x) {
   const Composite composite;
   // Not abs: its slope of 0 at x = 0 would give 0 here, where the true slope is 1/2.
   return relu(x) + log1p(exp(where(x > 0, -x, x)));
+}
+
+Value exprel(const Operand& x) {
+  const Composite composite;
+  // Near 0, the quotient's slope is a difference of large numbers, and the series is exact enough.
+  constexpr double kSmall = 0.05;
+  constexpr int kTerms = 7;
+  const Value is_small = abs(x) < kSmall;
+  const Value near = where(is_small, x, 0);
+  const Value far = where(is_small, 1, x);
+  Value series = Operand(1);
+  for (int n = kTerms; n > 1; --n) series = 1 + 1.0 / n * near * series;
+  return where(is_small, series, expm1(far) / far);
+}
+
+Value silu(const Operand& x) {
+  const Composite composite;
+  return x * sigmoid(x);
+}
+
+Value gelu(const Operand& x, bool approximate) {
+  const Composite composite;
+  const Value scaled = 1 / std::numbers::sqrt2 * x;
+  if (!approximate) return 0.5 * x * (1 + erf(scaled));
+  return 0.5 * x * (1 + tanh(2 * std::numbers::inv_sqrtpi * scaled * (1 + 0.044715 * square(x))));
 }
 
 Value clip(const Operand& x, const Operand& low, const Operand& high) {
@@ -119,6 +149,24 @@ Value training() {
   Tracer& tracer = Tracer::active();
   return tracer.wrap(port(tracer.graph(), ports::kTraining, Rate::shared, 1, Domain::binary), {},
                      false);
+}
+
+Value scheduled(double first, double last, const std::string& shape) {
+  const Composite composite;
+  if (!std::isfinite(last - first))
+    fail("scheduled: its ends are {} and {}; give finite numbers", first, last);
+  Tracer& tracer = Tracer::active();
+  const Value done =
+      tracer.wrap(port(tracer.graph(), ports::kCompletion, Rate::shared, 1), {}, false);
+  const auto between = [&](const Value& share) { return (1 - share) * first + share * last; };
+  if (shape == "linear") return between(done);
+  if (shape == "cosine") return between((1 - cos(std::numbers::pi * done)) / 2);
+  if (shape != "geometric")
+    fail("scheduled: unknown shape '{}'; {}", shape,
+         suggest(shape, {"linear", "cosine", "geometric"}));
+  if (!(first * last > 0))
+    fail("scheduled: its ends are {} and {}; a geometric one needs two of one sign", first, last);
+  return first * exp(std::log(last / first) * done);
 }
 
 void add_loss(const Operand& x) {

@@ -39,6 +39,10 @@ enum class Op : std::uint8_t {
   total,        ///< the sum over rows
   plastic,      ///< (w, spikes, trace, low, high): w, with the trace added to the spikes' synapses
   noise,        ///< (key): uniform draws on [0, 1), from the stream `index`
+  delay,        ///< x as it was some steps ago; this and the next three are in graph/delays.h
+  delay_back,   ///< its derivative by x
+  delay_sum,    ///< its derivative by its weights, or their traces
+  remember,     ///< a delay line's history at the end of a block
   trace,        ///< a per-synapse eligibility trace; see compiler/rules/synapse_trace.h
   bits,         ///< which entries are non-zero, packed by runs of `inner`
   splice,       ///< bits from pieces of others; `layout.dims` has (from, to, count) for each
@@ -67,6 +71,13 @@ struct Node {
 
   bool is(Opcode wanted) const { return op == Op::elementwise && opcode == wanted; }
   bool is_literal(double wanted) const { return op == Op::literal && number == wanted; }
+  /// Whether it multiplies its first operand by a matrix, which is its last.
+  bool applies_matrix() const {
+    return op == Op::product || (op == Op::delay && operands.size() == 5);
+  }
+  bool sums_over_rows() const {
+    return op == Op::outer || op == Op::total || op == Op::trace || op == Op::delay_sum;
+  }
   bool operator==(const Node&) const = default;
 };
 

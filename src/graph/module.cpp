@@ -20,12 +20,21 @@ Tensor checked_initial(const TensorView& values, const char* kind, const SourceL
 
 }  // namespace
 
-Param::Param(const TensorView& initial, SourceLocation where) {
+Param::Param(const TensorView& initial, SourceLocation where)
+    : Param(initial, -INFINITY, INFINITY, std::move(where)) {}
+
+Param::Param(const TensorView& initial, double low, double high, SourceLocation where) {
   const Tensor values = checked_initial(initial, "Param", where);
+  if (!(low <= high))
+    fail("the Param at {} has the bounds {} and {}; give the lower first", where.str(), low, high);
   for (const double value : values.values<double>()) {
     if (!std::isfinite(value)) fail("the Param at {} holds {}; make it finite", where.str(), value);
+    if (value < low || value > high) {
+      fail("the Param at {} holds {}; start it between its bounds, {} and {}", where.str(), value,
+           low, high);
+    }
   }
-  data_ = std::make_shared<const Data>(Data{values, std::move(where)});
+  data_ = std::make_shared<const Data>(Data{values, low, high, std::move(where)});
 }
 
 State::State(const Dims& dims, StateOptions options, SourceLocation where) {

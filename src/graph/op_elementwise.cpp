@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "base/fail.h"
+#include "graph/delays.h"
 #include "graph/operation.h"
 
 namespace spiketrace {
@@ -134,6 +135,7 @@ constinit const Operation kElementwise{"elementwise", build, table::scale_by_slo
 bool is_differentiable(const Graph& graph, NodeId id, std::size_t k) {
   const Node& node = graph[id];
   if (node.op == Op::product) return k == 0 || graph[node.operands[1]].rate == Rate::shared;
+  if (node.op == Op::delay) return k != delay_operand::kStarted && k != delay_operand::kLags;
   if (node.op != Op::elementwise) return operation(node.op).pull_back != nullptr;
   if (node.opcode == Opcode::spike) return k == 0;
   if (node.opcode == Opcode::select) return k != 0;

@@ -24,25 +24,11 @@ Expr leaf(Graph& graph, Node node) {
 
 const Operation& operation(Op op) {
   // In the order of Op. Saved graphs hold these names.
-  static const auto kOperations = std::to_array<Operation>({{"literal"},
-                                                            {"constant"},
-                                                            {"port"},
-                                                            {"carried"},
-                                                            {"last"},
-                                                            kElementwise,
-                                                            kExpand,
-                                                            kView,
-                                                            kFold,
-                                                            kProduct,
-                                                            {"outer"},
-                                                            kTotal,
-                                                            kPlastic,
-                                                            kNoise,
-                                                            {"trace"},
-                                                            {"bits"},
-                                                            {"splice"},
-                                                            {"unpack"},
-                                                            {"panels"}});
+  static const auto kOperations = std::to_array<Operation>(
+      {{"literal"}, {"constant"}, {"port"},   {"carried"},    {"last"},      kElementwise,
+       kExpand,     kView,        kFold,      kProduct,       {"outer"},     kTotal,
+       kPlastic,    kNoise,       kDelay,     {"delay_back"}, {"delay_sum"}, {"remember"},
+       {"trace"},   {"bits"},     {"splice"}, {"unpack"},     {"panels"}});
   return kOperations.at(static_cast<std::size_t>(op));
 }
 

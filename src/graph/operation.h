@@ -27,6 +27,7 @@ bool is_differentiable(const Graph& graph, NodeId id, std::size_t k);
 /// The same for an operand that is given as a node, in whichever places it has.
 bool passes_derivative(const Graph& graph, NodeId id, NodeId operand);
 
-extern const Operation kElementwise, kExpand, kTotal, kView, kFold, kProduct, kPlastic, kNoise;
+extern const Operation kElementwise, kExpand, kTotal, kView, kFold, kProduct, kPlastic, kNoise,
+    kDelay;
 
 }  // namespace spiketrace

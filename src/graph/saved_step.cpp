@@ -8,6 +8,7 @@
 
 #include "base/fail.h"
 #include "base/text.h"
+#include "graph/delays.h"
 #include "graph/operation.h"
 #include "graph/saved_wirings.h"
 
@@ -41,8 +42,16 @@ Json save_node(const Graph& graph, NodeId id, const std::vector<NodeId>& saved_i
   if (node.op == Op::literal) saved["number"] = fmt::format("{}", node.number);
   if (node.op == Op::carried || node.op == Op::noise) saved["index"] = node.index;
   if (node.op == Op::port) saved["name"] = node.name;
-  if (node.op == Op::product) saved["inner"] = node.inner;
+  if (node.op == Op::product || node.op == Op::delay) saved["inner"] = node.inner;
   if (!node.layout.dims.empty()) saved["layout"] = node.layout;
+  return saved;
+}
+
+Json save_parameter(const StepParameter& parameter) {
+  Json saved{{"path", parameter.path}, {"dims", parameter.dims}, {"location", parameter.location}};
+  if (std::isfinite(parameter.low)) saved["low"] = parameter.low;
+  if (std::isfinite(parameter.high)) saved["high"] = parameter.high;
+  if (parameter.momentum) saved["momentum"] = *parameter.momentum;
   return saved;
 }
 
@@ -115,6 +124,7 @@ class Loader {
     if (step_.loss && step_.loss->modulator.node >= 0)
       step_.loss->modulator = result(step_.loss->modulator);
     if (saved_.contains("penalty")) step_.penalty = result({saved_.at("penalty"), {}}).node;
+    check_delay_lines(step_);
     return std::move(step_);
   }
 
@@ -145,6 +155,7 @@ class Loader {
     step_.input.node = declare_port(ports::kInput, Rate::step, step_.input.dims).id;
     declare_port(ports::kNoise, Rate::step, {kNoiseKeyWidth});
     declare_port(ports::kTraining, Rate::shared, {}, Domain::binary);
+    declare_port(ports::kCompletion, Rate::shared, {});
     if (saved_.contains("loss")) {
       step_.loss = saved_.at("loss").get<StepLoss>();
       declare_port(ports::kTarget, Rate::step, step_.loss->target_dims);
@@ -154,6 +165,10 @@ class Loader {
       StepParameter parameter{saved.at("path"), saved.at("dims"), location_of(saved)};
       parameter.node =
           declare_port(ports::parameter(parameter.path), Rate::shared, parameter.dims).id;
+      parameter.low = saved.value("low", parameter.low);
+      parameter.high = saved.value("high", parameter.high);
+      require(parameter.low <= parameter.high, "a parameter's bounds are in the wrong order");
+      if (saved.contains("momentum")) parameter.momentum = saved["momentum"].get<double>();
       step_.parameters.push_back(parameter);
     }
     std::set<std::string> paths;
@@ -195,8 +210,8 @@ class Loader {
     for (const std::size_t id : saved.at("operands")) operands.push_back(nodes_.at(id));
     const std::optional<Opcode> opcode = find_opcode(saved.value("opcode", "copy"));
     require(opcode && !info_of(*opcode).is(OpcodeInfo::kFused), "an opcode is unknown");
-    for (const Op op :
-         {Op::elementwise, Op::expand, Op::view, Op::fold, Op::product, Op::plastic, Op::noise}) {
+    for (const Op op : {Op::elementwise, Op::expand, Op::view, Op::fold, Op::product, Op::plastic,
+                        Op::noise, Op::delay}) {
       if (!is(op)) continue;
       return rebuild(
           {.op = op,
@@ -249,9 +264,7 @@ std::string save_step(const Step& step, SavedArrays& arrays) {
     arrays[constant_name(constants++)] = step.graph.constants()[step.graph[id].index];
   }
   for (const StepParameter& parameter : step.parameters) {
-    if (parameter.of_rule) continue;
-    saved["parameters"].push_back(
-        {{"path", parameter.path}, {"dims", parameter.dims}, {"location", parameter.location}});
+    if (!parameter.of_rule) saved["parameters"].push_back(save_parameter(parameter));
   }
   for (const StepState& state : step.states) {
     saved["states"].push_back({{"path", state.path},

@@ -27,6 +27,11 @@ constexpr auto kSurrogates = std::to_array<BuiltInSurrogate>({
     {"triangle", 1, [](const Value& u, double k) { return relu(1 - k * abs(u)); }},
     {"gaussian", 2, [](const Value& u, double k) { return exp(-0.5 * k * k * square(u)); }},
     {"box", 2, [](const Value& u, double k) { return k * abs(u) < 1; }},
+    {"exponential", 5, [](const Value& u, double k) { return exp(-k * abs(u)); }},
+    {"double_gaussian", 2,
+     [](const Value& u, double k) {
+       return 23.0 / 22 * exp(-k * k / 2 * square(u)) - 1.0 / 22 * exp(-k * k / 72 * square(u));
+     }},
 });
 
 }  // namespace

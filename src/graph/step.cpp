@@ -15,6 +15,14 @@ std::vector<NodeId> Step::results() const {
   return nodes;
 }
 
+bool Step::reads_completion() const {
+  const std::vector<bool> live = graph.needed_by(results());
+  for (NodeId id = 0; id < graph.size(); ++id) {
+    if (live[id] && graph[id].op == Op::port && graph[id].name == ports::kCompletion) return true;
+  }
+  return false;
+}
+
 ShapedNode Step::find_value(const std::string& name) const {
   std::vector<std::string> names;
   for (const StepState& state : states) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cmath>
 #include <map>
 #include <optional>
 #include <string>
@@ -20,6 +21,8 @@ inline const std::string kWeight = "weight";
 inline const std::string kNoise = "noise";
 /// Shared: 1 in a call that learns, and otherwise 0.
 inline const std::string kTraining = "training";
+/// Shared: the share of training that is done.
+inline const std::string kCompletion = "completion";
 inline std::string parameter(const std::string& path) { return "parameter:" + path; }
 }  // namespace ports
 
@@ -32,6 +35,10 @@ struct StepParameter {
   std::optional<Param> handle;
   /// The rule's and not the model's. It starts at zero, and is not saved with the step.
   bool of_rule = false;
+  /// What the model asks every update to keep it between.
+  double low = -INFINITY, high = INFINITY;
+  /// Set for a running mean, which no optimiser trains: see graph/statistics.h.
+  std::optional<double> momentum;
 };
 
 struct StepState {
@@ -102,6 +109,8 @@ struct Step {
   }
   /// Those, the next states, the recorded values and the loss.
   std::vector<NodeId> results() const;
+  /// Whether it has a scheduled constant.
+  bool reads_completion() const;
   /// A state's next value, or a recorded one. Refuses an unknown name.
   ShapedNode find_value(const std::string& name) const;
 };

@@ -6,6 +6,7 @@
 
 #include "base/fail.h"
 #include "graph/broadcast.h"
+#include "graph/delays.h"
 #include "spiketrace/shape/conditions.h"
 
 namespace spiketrace {
@@ -48,8 +49,13 @@ class Declarations {
     const Tensor& initial = parameter.initial();
     step_.graph.set_location(parameter.location());
     const Expr node = port(step_.graph, ports::parameter(path), Rate::shared, initial.size());
-    step_.parameters.push_back(
-        {path, initial.dims(), parameter.location().without_folders(), node.id, parameter});
+    step_.parameters.push_back({.path = path,
+                                .dims = initial.dims(),
+                                .location = parameter.location().without_folders(),
+                                .node = node.id,
+                                .handle = parameter,
+                                .low = parameter.low(),
+                                .high = parameter.high()});
   }
 
   void declare(const std::string& path, const State& state) {
@@ -121,6 +127,7 @@ Step trace_step(Module& model, const TracingShape& inputs) {
   const Value output = model(tracer.wrap(input, step.input.dims, true));
   step.output = {tracer.unwrap_rows(output).id, output.dims()};
   keep_conditions(step, scope);
+  check_delay_lines(step);
   return step;
 }
 
@@ -215,9 +222,12 @@ std::size_t Tracer::index_of(const void* identity, const char* kind,
   return found->second;
 }
 
+StepParameter& Tracer::declaration_of(const Param& parameter) {
+  return step_.parameters[index_of(parameter.identity(), "Param", parameter.location())];
+}
+
 Value Tracer::read(const Param& parameter) {
-  const std::size_t index = index_of(parameter.identity(), "Param", parameter.location());
-  return wrap({&graph(), step_.parameters[index].node}, parameter.initial().dims(), false);
+  return wrap({&graph(), declaration_of(parameter).node}, parameter.initial().dims(), false);
 }
 
 Value Tracer::read(const State& state) {

@@ -40,6 +40,7 @@ class Tracer {
   /// The same, with a row for every sample and step.
   Expr unwrap_rows(const Value& value) { return expand(unwrap(value), Rate::step); }
 
+  StepParameter& declaration_of(const Param& parameter);
   Value read(const Param& parameter);
   Value read(const State& state);
   void write(const State& state, const Value& value);

@@ -6,16 +6,6 @@
 namespace spiketrace {
 namespace {
 
-/// [time, batch], or less where the input is malformed, which is the learner's to refuse.
-Dims leading_dims(const Input& inputs) {
-  if (const auto* events = std::get_if<EventInput>(&inputs)) {
-    return {events->steps, std::ssize(events->samples)};
-  }
-  const auto* array = std::get_if<TensorView>(&inputs);
-  const Dims& dims = array != nullptr ? array->dims : std::get<DeviceTensor>(inputs).dims;
-  return dims.size() < 2 ? dims : Dims{dims[0], dims[1]};
-}
-
 std::vector<double> to_doubles(const TensorView& array) {
   return Tensor(array, DType::float64).to_doubles();
 }
@@ -28,6 +18,15 @@ TensorView slice_steps(TensorView array, std::int64_t first, std::int64_t count)
 }
 
 }  // namespace
+
+Dims leading_dims(const Input& inputs) {
+  if (const auto* events = std::get_if<EventInput>(&inputs)) {
+    return {events->steps, std::ssize(events->samples)};
+  }
+  const auto* array = std::get_if<TensorView>(&inputs);
+  const Dims& dims = array != nullptr ? array->dims : std::get<DeviceTensor>(inputs).dims;
+  return dims.size() < 2 ? dims : Dims{dims[0], dims[1]};
+}
 
 AccuracyCounter::AccuracyCounter(const Batch& batch, Learner& learner) : batch_(batch) {
   const Dims& output_dims = learner.output_dims();

@@ -9,6 +9,9 @@
 
 namespace spiketrace {
 
+/// [time, batch], or less where the input is malformed, which is the learner's to refuse.
+Dims leading_dims(const Input& inputs);
+
 /// Counts one batch's right predictions a block at a time, in memory that does not grow with the
 /// sequence. It counts none unless the targets are class labels, and the learner's loss takes the
 /// largest output for its prediction.

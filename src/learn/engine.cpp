@@ -50,7 +50,9 @@ CompiledBlock::CompiledBlock(Program program, std::span<const FactoredMatrix> he
 
 Engine::Engine(Step step, const CompileOptions& options)
     : options_(options),
-      analysis_(analyse(std::move(step), options.rule, checked(options.dtype), options.block)),
+      first_analysis_(
+          analyse(std::move(step), options.rule, checked(options.dtype), options.block)),
+      analysis_(first_analysis_),
       device_(open_device(options.device)),
       shared_ports_(*device_, options.dtype),
       block_ports_(*device_, options.dtype),
@@ -152,6 +154,18 @@ std::map<std::string, std::int64_t> Engine::trace_widths() const {
   return widths;
 }
 
+void Engine::freeze(std::set<std::string> paths) {
+  analysis_ = analyse(model(), options_.rule, options_.dtype, options_.block, std::move(paths));
+  forget_programs();
+}
+
+void Engine::set_completion(double share) {
+  completion_ = share;
+  if (!shared_ports_.contains(ports::kCompletion)) return;
+  shared_ports_.set_number(ports::kCompletion, share);
+  parameters_changed();
+}
+
 void Engine::set_training(bool training) {
   if (std::exchange(training_, training) == training) return;
   shared_ports_.set_number(ports::kTraining, training ? 1 : 0);
@@ -187,6 +201,7 @@ CompiledBlock& Engine::compile(const Step& step, const BlockTask& task) {
   auto found = programs_.find({&step, task});
   if (found == programs_.end()) {
     Program program = compile_block(*analysis_, step, task);
+    if (step.reads_completion()) shared_ports_.set_number(ports::kCompletion, completion_);
     std::span<const FactoredMatrix> held;
     if (task.is_factored) held = plan_for(step).matrices;
     found = programs_.try_emplace({&step, task}, std::move(program), held, *device_).first;

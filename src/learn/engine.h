@@ -46,7 +46,8 @@ class Engine {
   const CompileOptions& options() const { return options_; }
   const std::shared_ptr<const TraceGraph>& analysis() const { return analysis_; }
   const LearningRule& rule() const { return analysis_->rule; }
-  const Step& model() const { return analysis_->step; }
+  /// It lasts as long as the engine, which the analysis need not.
+  const Step& model() const { return first_analysis_->step; }
   Device& device() { return *device_; }
   bool is_on_host() const { return device_->exchange() == nullptr; }
   NoiseFeed& noise() { return noise_; }
@@ -70,6 +71,10 @@ class Engine {
 
   /// Verifies what tracing assumed about the batch size, and sets the sizes used as numbers.
   void bind_batch(const Step& step, std::int64_t samples);
+  /// Analyses the model again, for these parameters not to learn. No matrix may be held.
+  void freeze(std::set<std::string> paths);
+  double completion() const { return completion_; }
+  void set_completion(double share);
   /// Says whether the next blocks learn.
   void set_training(bool training);
   /// The most steps that one block of this batch may have.
@@ -114,13 +119,14 @@ class Engine {
               const Launch& launch) const;
 
   CompileOptions options_;
-  std::shared_ptr<const TraceGraph> analysis_;
+  std::shared_ptr<const TraceGraph> first_analysis_, analysis_;
   std::unique_ptr<Device> device_;
   PortSet shared_ports_, block_ports_;
   Prefetcher prefetcher_;
   NoiseFeed noise_;
   ExecutionTrace latest_counters_, total_counters_;
   std::optional<bool> training_;
+  double completion_ = 0;
   std::uint64_t shared_version_ = 1;
   std::pair<const Step*, std::int64_t> bound_{};
   std::map<std::pair<const Step*, BlockTask>, CompiledBlock> programs_;

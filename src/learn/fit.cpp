@@ -1,107 +1,190 @@
 #include "spiketrace/learn/fit.h"
 
 #include <algorithm>
-#include <array>
+#include <cmath>
 #include <utility>
 
 #include "base/fail.h"
-#include "learn/accuracy.h"
+#include "base/text.h"
+#include "learn/class_weights.h"
 #include "learn/lookahead.h"
+#include "learn/scoring.h"
 
 namespace spiketrace {
 namespace {
 
-/// Puts `batch` through `call`, a method of the learner, and adds how it did to `score`.
-template <class Call>
-void measure(Learner& learner, const Batch& batch, const Lookahead& pass,
-             const FitCallbacks& callbacks, Score& total, const Call& call) {
-  AccuracyCounter accuracy(batch, learner);
-  CallOptions options{.keep_outputs = false,
-                      .poll = callbacks.poll,
-                      .upcoming = pass.upcoming(),
-                      .sum_across = callbacks.sum_across};
-  if (accuracy.has_labels()) {
-    options.on_outputs = std::bind_front(&AccuracyCounter::see, &accuracy);
+void check_selection(const FitOptions& options, bool is_shared) {
+  const EpochSelection& selection = options.selection;
+  std::vector<std::string> names{"loss", "accuracy"};
+  for (const auto& [name, metric] : options.metrics) {
+    if (std::ranges::count(names, name) > 0) fail("a metric is called '{}'; rename it", name);
+    if (!metric) fail("the metric '{}' is empty; give a function", name);
+    names.push_back(name);
   }
-  const Result result = call(options);
-  Score own;
-  accuracy.add_to(own);
-  std::array<double, 4> sums{result.loss * std::max(result.weight, 1.0), result.weight,
-                             static_cast<double>(own.correct),
-                             static_cast<double>(own.predictions)};
-  if (callbacks.sum_across) callbacks.sum_across(sums);
-  total.loss_sum += sums[0];
-  total.weight += sums[1];
-  total.correct += static_cast<std::int64_t>(sums[2]);
-  total.predictions += static_cast<std::int64_t>(sums[3]);
+  if (std::ranges::count(names, selection.monitor) == 0)
+    fail("there is no '{}' to monitor; {}", selection.monitor, suggest(selection.monitor, names));
+  if (!selection.is_used()) {
+    if (selection.monitor == "loss" && !selection.lower_is_better) return;
+    fail("monitor is '{}', and nothing depends on it; give patience or keep_best too",
+         selection.monitor);
+  }
+  if (options.metrics.contains(selection.monitor) && !selection.lower_is_better)
+    fail("monitor is the metric '{}'; say with lower_is_better which way is good",
+         selection.monitor);
+  if (selection.patience.value_or(1) < 1)
+    fail("patience is {}; give 1 or more epochs", *selection.patience);
+  if (options.validation == nullptr && !is_shared)
+    fail("patience and keep_best go by validation data, and there is none; give some");
 }
 
-void start_epoch(BatchSource& batches, const Progress& progress) {
-  batches.start(progress.epoch);
-  for (std::int64_t skipped = 0; skipped < progress.batch; ++skipped) {
-    if (!batches.next()) {
-      fail("fit was to resume after batch {}, but epoch {} has only {}; give it the same batches",
-           progress.batch, progress.epoch + 1, skipped);
+double monitored(const Score& score, const std::string& name) {
+  if (score.weight == 0) fail("the validation data has no step with a target; give some");
+  if (name == "loss") return score.loss();
+  if (name != "accuracy") return score.metrics().at(name);
+  if (!score.accuracy())
+    fail("monitor is 'accuracy', and these targets and this loss give none; monitor the loss");
+  return *score.accuracy();
+}
+
+class Fitter {
+ public:
+  Fitter(Learner& learner, BatchSource& batches, const FitOptions& options,
+         const FitCallbacks& callbacks)
+      : learner_(learner),
+        batches_(batches),
+        options_(options),
+        selection_(options.selection),
+        callbacks_(callbacks),
+        class_weights_(options.class_weights, learner.output_dims()),
+        progress_(options.from) {
+    // A fit that is resumed may have more epochs than before.
+    if (progress_.best.number > 0)
+      progress_.best.weights.completion =
+          static_cast<double>(progress_.best.number) / options.epochs;
+  }
+
+  std::vector<Score> run() {
+    std::vector<Score> history;
+    while (progress_.epoch < options_.epochs && !has_run_out_of_patience()) {
+      try {
+        train_epoch();
+        history.push_back(std::exchange(progress_.score, {}));
+        progress_.batch = 0;
+        ++progress_.epoch;
+        set_completion();
+        validate();
+      } catch (const DivergenceError&) {
+        return_to_best();
+        throw;
+      }
+      if (callbacks_.on_epoch) callbacks_.on_epoch(progress_, history.back());
+    }
+    if (selection_.is_used() && !history.empty() && progress_.best.number == 0)
+      fail(
+          "the validation {} was NaN after every epoch, so none is the best; monitor something "
+          "else",
+          selection_.monitor);
+    return_to_best();
+    return history;
+  }
+
+ private:
+  void return_to_best() {
+    if (selection_.keep_best && progress_.best.number > 0) progress_.best.weights.give_to(learner_);
+  }
+
+  bool has_run_out_of_patience() const {
+    return selection_.patience && progress_.epoch - progress_.best.number >= *selection_.patience;
+  }
+
+  double epochs_done() const {
+    if (epoch_size_.value_or(0) <= 0) return progress_.epoch;
+    return progress_.epoch + std::min(static_cast<double>(progress_.batch) / *epoch_size_, 1.0);
+  }
+
+  void set_completion() { learner_.set_completion(epochs_done() / options_.epochs); }
+
+  void start_epoch() {
+    batches_.start(progress_.epoch);
+    for (std::int64_t skipped = 0; skipped < progress_.batch; ++skipped) {
+      if (!batches_.next()) {
+        fail("fit was to resume after batch {}, but epoch {} has only {}; give it the same batches",
+             progress_.batch, progress_.epoch + 1, skipped);
+      }
+    }
+    epoch_size_ = batches_.size();
+  }
+
+  void train_epoch() {
+    start_epoch();
+    Lookahead pass(batches_, learner_);
+    while (const Batch* batch = pass.next()) {
+      try {
+        train_batch(*batch, pass);
+      } catch (const DivergenceError& error) {
+        fail<DivergenceError>("epoch {}, batch {}: {}", progress_.epoch + 1, progress_.batch + 1,
+                              error.what());
+      }
+      ++progress_.batch;
+      ++progress_.total_batches;
+      if (callbacks_.on_batch) callbacks_.on_batch(progress_);
+    }
+    if (progress_.batch == 0) {
+      fail("epoch {} has no batches; give a source that can be read once for each epoch",
+           progress_.epoch + 1);
     }
   }
-}
 
-double epochs_done(const Progress& progress, std::optional<std::int64_t> epoch_size) {
-  if (epoch_size.value_or(0) <= 0) return progress.epoch;
-  return progress.epoch + std::min(static_cast<double>(progress.batch) / *epoch_size, 1.0);
-}
+  void train_batch(const Batch& batch, const Lookahead& pass) {
+    set_completion();
+    const double scale =
+        options_.schedule.scale(epochs_done(), options_.epochs, progress_.total_batches);
+    const CallOptions options{
+        .poll = callbacks_.poll, .upcoming = pass.upcoming(), .sum_across = callbacks_.sum_across};
+    const Batch weighted = class_weights_.apply(batch);
+    measure(learner_, batch, options, options_.metrics, progress_.score,
+            [&](const CallOptions& call) { return learner_.train(weighted, call, scale); });
+  }
+
+  void validate() {
+    if (options_.validation != nullptr)
+      progress_.validation =
+          score(learner_, *options_.validation, options_.metrics, callbacks_.poll);
+    if (!selection_.is_used()) return;
+    double value =
+        options_.validation != nullptr ? monitored(*progress_.validation, selection_.monitor) : 0;
+    // So that every process makes the same choice.
+    if (callbacks_.sum_across) callbacks_.sum_across({&value, 1});
+    BestEpoch& best = progress_.best;
+    const bool lower_is_better = selection_.lower_is_better.value_or(selection_.monitor == "loss");
+    const bool is_better = lower_is_better ? value < best.value : value > best.value;
+    if (std::isnan(value) || (best.number > 0 && !is_better)) return;
+    best = {progress_.epoch, value,
+            selection_.keep_best ? LearnedValues::of(learner_) : LearnedValues{}};
+  }
+
+  Learner& learner_;
+  BatchSource& batches_;
+  const FitOptions& options_;
+  const EpochSelection& selection_;
+  const FitCallbacks& callbacks_;
+  ClassWeights class_weights_;
+  Progress progress_;
+  std::optional<std::int64_t> epoch_size_;
+};
 
 }  // namespace
 
-std::optional<double> Score::accuracy() const {
-  if (predictions == 0) return std::nullopt;
-  return static_cast<double>(correct) / predictions;
+void LearnedValues::give_to(Learner& learner) const {
+  learner.set_parameters(parameters);
+  learner.set_completion(completion);
 }
 
 std::vector<Score> fit(Learner& learner, BatchSource& batches, const FitOptions& options,
                        const FitCallbacks& callbacks) {
   if (options.epochs < 0) fail("fit was asked for {} epochs; give 0 or more", options.epochs);
-  std::vector<Score> history;
-  Progress progress = options.from;
-  while (progress.epoch < options.epochs) {
-    start_epoch(batches, progress);
-    const std::optional<std::int64_t> size = batches.size();
-    Lookahead pass(batches, learner);
-    while (const Batch* batch = pass.next()) {
-      const double scale = options.schedule.scale(epochs_done(progress, size), options.epochs,
-                                                  progress.total_batches);
-      try {
-        measure(learner, *batch, pass, callbacks, progress.score,
-                [&](const CallOptions& call) { return learner.train(*batch, call, scale); });
-      } catch (const DivergenceError& error) {
-        fail<DivergenceError>("epoch {}, batch {}: {}", progress.epoch + 1, progress.batch + 1,
-                              error.what());
-      }
-      ++progress.batch;
-      ++progress.total_batches;
-      if (callbacks.on_batch) callbacks.on_batch(progress);
-    }
-    if (progress.batch == 0) {
-      fail("epoch {} has no batches; give a source that can be read once for each epoch",
-           progress.epoch + 1);
-    }
-    history.push_back(std::exchange(progress.score, {}));
-    progress.batch = 0;
-    ++progress.epoch;
-    if (callbacks.on_epoch) callbacks.on_epoch(progress, history.back());
-  }
-  return history;
-}
-
-Score score(Learner& learner, BatchSource& batches, const std::function<void()>& poll) {
-  Score total;
-  batches.start(0);
-  Lookahead pass(batches, learner);
-  while (const Batch* batch = pass.next()) {
-    measure(learner, *batch, pass, {.poll = poll}, total,
-            [&](const CallOptions& call) { return learner.evaluate(*batch, call); });
-  }
-  return total;
+  check_selection(options, static_cast<bool>(callbacks.sum_across));
+  return Fitter(learner, batches, options, callbacks).run();
 }
 
 }  // namespace spiketrace

@@ -6,7 +6,7 @@
 
 #include "base/fail.h"
 #include "base/text.h"
-#include "compiler/learning_rule.h"
+#include "compiler/driver.h"
 
 namespace spiketrace {
 namespace {
@@ -82,7 +82,10 @@ class Checker {
 
  private:
   RuleCheck measure(Learner& learner) {
-    const NamedTensors grads = learner.grad(batch_, options_).grads;
+    NamedTensors grads = learner.grad(batch_, options_).grads;
+    for (const StepParameter& parameter : learner.graph()->step.parameters) {
+      if (parameter.momentum) grads.erase(parameter.path);
+    }
     const auto start = std::chrono::steady_clock::now();
     learner.grad(batch_, options_);
     const std::chrono::duration<double> taken = std::chrono::steady_clock::now() - start;

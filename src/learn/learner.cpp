@@ -22,9 +22,9 @@ class Learner::Impl {
  public:
   Impl(Step step, Loss loss, const CompileOptions& options)
       : engine(std::move(step), options),
-        objective(*engine.analysis(), std::move(loss)),
+        objective(engine.model(), engine.rule(), std::move(loss)),
         stream(engine.model(), engine.device(), options.dtype),
-        gradients(engine.model(), engine.device(), options.dtype),
+        gradients(engine),
         stepper(engine, objective, stream, updater, gradients),
         fresh_(engine.model(), engine.device(), options.dtype) {}
 
@@ -55,6 +55,11 @@ class Learner::Impl {
     return run(pass, options);
   }
 
+  void erase_traces() {
+    stream.erase_traces();
+    fresh_.erase_traces();
+  }
+
   Updater& required_updater() const {
     if (!updater) fail("the learner has no optimizer; set one before training");
     return *updater;
@@ -82,7 +87,11 @@ class Learner::Impl {
     if (returns_gradient) gradients.clear();
     Result result =
         run_pass(pass, options, engine, options.carry ? stream : fresh_, gradients.ports());
-    if (returns_gradient) result.grads = gradients.download(late_scale(pass, options, engine));
+    if (returns_gradient) {
+      double summed = options.reduction == Reduction::sum ? result.weight : 1;
+      if (pass.targets == nullptr) summed = static_cast<double>(samples) * pass.inputs->steps();
+      result.grads = gradients.download(late_scale(pass, options, engine), summed);
+    }
     engine.collect_counters();
     return result;
   }
@@ -119,10 +128,13 @@ Learner::Learner(const Snapshot& snapshot, const DeviceOptions& device,
   set_parameters(values);
   set_extras(snapshot);
   impl_->engine.noise().restore(snapshot.tensors);
+  set_completion(saved_completion(snapshot));
+  // The optimiser comes first, since what it freezes has no traces.
+  if (snapshot.text.contains("optimizer"))
+    set_optimizer(load_optimizer(snapshot.text.at("optimizer")));
   impl_->stream.restore(snapshot.tensors, rule ? std::map<std::string, std::int64_t>{}
                                                : impl_->engine.trace_widths());
-  if (snapshot.text.contains("optimizer")) {
-    set_optimizer(load_optimizer(snapshot.text.at("optimizer")));
+  if (impl_->updater) {
     // Another rule may bring parameters of its own, which have no moments yet.
     rule ? impl_->updater->restore_known(snapshot.tensors)
          : impl_->updater->restore(snapshot.tensors);
@@ -147,6 +159,7 @@ Snapshot Learner::snapshot() const {
           "the parameter '{}' has overflowed, so it was not saved; lower the learning rate", path);
     snapshot.tensors[kSavedParameters + path] = values;
   }
+  if (completion() != 0) snapshot.tensors[kSavedCompletion] = Tensor::full({}, completion());
   impl_->engine.noise().save(snapshot.tensors);
   impl_->stream.save(snapshot.tensors);
   impl_->engine.save_held(snapshot.tensors);
@@ -231,7 +244,14 @@ void Learner::set_optimizer(const Optimizer& optimizer) {
       std::make_unique<Updater>(optimizer, engine.model(), engine.shared_ports(), engine.device());
   impl_->stepper.catch_up();
   engine.release();
-  if (impl_->updater && impl_->updater->settings().name == optimizer.name)
+  std::set<std::string> frozen = frozen_paths(optimizer, engine.model());
+  // One count corrects the bias of all moments, so those of a thawed parameter cannot start alone.
+  const bool thaws = !std::ranges::includes(frozen, engine.analysis()->frozen);
+  if (frozen != engine.analysis()->frozen) {
+    engine.freeze(std::move(frozen));
+    impl_->erase_traces();
+  }
+  if (impl_->updater && impl_->updater->settings().name == optimizer.name && !thaws)
     updater->continue_from(*impl_->updater);
   impl_->updater = std::move(updater);
 }
@@ -244,7 +264,10 @@ void Learner::apply(const NamedTensors& grads) {
   Updater& updater = impl_->required_updater();
   impl_->engine.check_like_parameters(grads, "gradient");
   for (const StepParameter& parameter : impl_->engine.model().parameters) {
-    if (!grads.contains(parameter.path))
+    const bool is_frozen = impl_->engine.analysis()->is_frozen(parameter);
+    if (is_frozen && grads.contains(parameter.path))
+      fail("there is a gradient for '{}', which is frozen; leave it out", parameter.path);
+    if (!is_frozen && !grads.contains(parameter.path))
       fail("there is no gradient for '{}'; give zeros for it", parameter.path);
   }
   impl_->stepper.catch_up();
@@ -260,7 +283,7 @@ void Learner::apply(const NamedTensors& grads) {
 void Learner::set_loss(Loss loss) {
   impl_->stepper.catch_up();
   impl_->engine.forget_programs();
-  impl_->objective = Objective(*impl_->engine.analysis(), std::move(loss));
+  impl_->objective = Objective(impl_->engine.model(), impl_->engine.rule(), std::move(loss));
 }
 
 void Learner::trace_loss(const Batch& batch) {
@@ -293,6 +316,13 @@ void Learner::set_state(const NamedTensors& values) {
 
 void Learner::reset() { impl_->stepper.end(); }
 void Learner::reset(const std::vector<std::int64_t>& samples) { impl_->stepper.restart(samples); }
+
+double Learner::completion() const { return impl_->engine.completion(); }
+
+void Learner::set_completion(double share) {
+  if (!(share >= 0 && share <= 1)) fail("the completion is {}; give a share from 0 to 1", share);
+  impl_->engine.set_completion(share);
+}
 
 void Learner::reseed(std::uint64_t seed) { impl_->engine.noise() = NoiseFeed(seed); }
 const CompileOptions& Learner::options() const { return impl_->engine.options(); }

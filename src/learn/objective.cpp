@@ -8,9 +8,9 @@
 
 namespace spiketrace {
 
-Objective::Objective(const Analysis& analysis, Loss loss)
-    : model_(&analysis.step),
-      is_modulator_(analysis.rule.follows_modulator()),
+Objective::Objective(const Step& model, const LearningRule& rule, Loss loss)
+    : model_(&model),
+      is_modulator_(rule.follows_modulator()),
       loss_(std::move(loss)),
       latest_(!loss_ && model_->loss ? model_ : nullptr) {}
 

@@ -13,7 +13,7 @@ namespace spiketrace {
 class Objective {
  public:
   /// With no `loss`, it keeps the one that the step was saved with, if any.
-  Objective(const Analysis& analysis, Loss loss);
+  Objective(const Step& model, const LearningRule& rule, Loss loss);
 
   bool exists() const { return loss_ || latest_ != nullptr; }
 

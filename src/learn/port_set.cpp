@@ -26,8 +26,8 @@ std::unique_ptr<Array>& PortSet::find(const PortName& name) const {
   return *name.place_;
 }
 
-void PortSet::erase_all() {
-  arrays_.clear();
+void PortSet::erase(std::string_view prefix) {
+  std::erase_if(arrays_, [&](const auto& entry) { return entry.first.starts_with(prefix); });
   identity_ = new_identity();
 }
 

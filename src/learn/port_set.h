@@ -47,7 +47,8 @@ class PortSet {
   bool contains(const std::string& name) const { return arrays_.contains(name); }
   void swap(const PortName& a, const PortName& b) { make_place(a).swap(make_place(b)); }
   void swap(const PortName& name, PortSet& other) { make_place(name).swap(other.make_place(name)); }
-  void erase_all();
+  /// Those whose names begin so.
+  void erase(std::string_view prefix);
   const std::map<std::string, std::unique_ptr<Array>>& arrays() const { return arrays_; }
 
   /// Writes `values`, which are `samples` rows, converting them.

@@ -1,8 +1,10 @@
 #include "learn/saved_settings.h"
 
+#include <cmath>
 #include <nlohmann/json.hpp>
 
 #include "base/fail.h"
+#include "base/text.h"
 #include "compiler/learning_rule.h"
 
 namespace spiketrace {
@@ -56,11 +58,32 @@ void optimizer_fields(auto& optimizer, auto&& field) {
   field("update_every", optimizer.update_every);
 }
 
+void entry_fields(auto& entry, auto&& field) {
+  field("match", entry.match);
+  field("learning_rate", entry.learning_rate);
+  field("weight_decay", entry.weight_decay);
+  field("frozen", entry.frozen);
+  field("low", entry.low);
+  field("high", entry.high);
+}
+
+/// JSON has no infinity, so a bound that is lifted is saved as null.
+ParameterSettings load_entry(const Json& saved) {
+  Reader reader{saved};
+  for (const auto& [key, lifted] : {std::pair{"low", -HUGE_VAL}, {"high", HUGE_VAL}}) {
+    if (saved.contains(key) && saved[key].is_null()) reader.saved[key] = lifted;
+  }
+  ParameterSettings entry;
+  entry_fields(entry, reader);
+  return entry;
+}
+
 template <class Function>
 void read(const char* what, const std::string& text, Function&& function) {
-  constexpr std::size_t kMaxBytes = 4096;
-  if (text.size() > kMaxBytes)
-    fail("the saved {} is damaged: it has {} bytes. Use another copy", what, text.size());
+  constexpr std::size_t kMaxBytes = 8 << 20;
+  constexpr std::int64_t kMaxDepth = 3;
+  if (text.size() > kMaxBytes || json_depth(text) > kMaxDepth)
+    fail("the saved {} is damaged: it is too long or too deeply nested. Use another copy", what);
   try {
     function(Reader{Json::parse(text)});
   } catch (const Json::exception& error) {
@@ -88,12 +111,21 @@ CompileOptions load_options(const std::string& text) {
 std::string save_optimizer(const Optimizer& optimizer) {
   Writer writer;
   optimizer_fields(optimizer, writer);
-  return writer.saved.dump();
+  for (const ParameterSettings& entry : optimizer.parameters) {
+    Writer own;
+    entry_fields(entry, own);
+    writer.saved["parameters"].push_back(own.saved);
+  }
+  return writer.saved.dump(-1, ' ', false, Json::error_handler_t::replace);
 }
 
 Optimizer load_optimizer(const std::string& text) {
   Optimizer optimizer;
-  read("optimizer", text, [&](const Reader& reader) { optimizer_fields(optimizer, reader); });
+  read("optimizer", text, [&](const Reader& reader) {
+    optimizer_fields(optimizer, reader);
+    for (const Json& entry : reader.saved.value("parameters", Json::array()))
+      optimizer.parameters.push_back(load_entry(entry));
+  });
   return optimizer;
 }
 

@@ -25,6 +25,15 @@ NamedTensors saved_parameters(const Snapshot& snapshot) {
   return parameters;
 }
 
+double saved_completion(const Snapshot& snapshot) {
+  const auto found = snapshot.tensors.find(kSavedCompletion);
+  if (found == snapshot.tensors.end()) return 0;
+  if (found->second.size() != 1)
+    fail("the saved completion has {} numbers, and not one; use another copy",
+         found->second.size());
+  return found->second.to_doubles()[0];
+}
+
 Snapshot untrained_snapshot(Module& model, const TracingShape& inputs,
                             const CompileOptions& options) {
   const Step step = trace_step(model, inputs);

@@ -28,6 +28,10 @@ bool is_learners_tensor(const std::string& name);
 /// By path, as Learner::parameters gives them.
 NamedTensors saved_parameters(const Snapshot& snapshot);
 
+/// It is left out while it is 0.
+inline const std::string kSavedCompletion = "model.completion";
+double saved_completion(const Snapshot& snapshot);
+
 /// `model` with its initial weights, and with no loss, optimiser or stream.
 Snapshot untrained_snapshot(Module& model, const TracingShape& inputs,
                             const CompileOptions& options);

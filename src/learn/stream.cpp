@@ -95,7 +95,7 @@ void Stream::go_on(std::int64_t samples) {
 }
 
 void Stream::end() {
-  ports_.erase_all();
+  ports_.erase("");
   samples_ = 0;
   has_traces_ = false;
 }
@@ -120,6 +120,12 @@ void Stream::restart_traces(const std::vector<std::int64_t>& samples) {
     if (name.starts_with(ports::kTracePrefix))
       overwrite_samples(*array, samples, {ports_.dtype(), {array->shape().format.width}});
   }
+}
+
+void Stream::erase_traces() {
+  drop_traces();
+  ports_.erase(ports::kTracePrefix);
+  ports_.erase(ports::kNextPrefix + ports::kTracePrefix);
 }
 
 void Stream::begin_traces() {

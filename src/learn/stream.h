@@ -46,6 +46,8 @@ class Stream {
   void restart_states(const std::vector<std::int64_t>& samples);
   void restart_traces(const std::vector<std::int64_t>& samples);
   void drop_traces() { has_traces_ = false; }
+  /// The same, for a rule that is about to keep other ones.
+  void erase_traces();
   /// If it has none, gives it traces of zero.
   void begin_traces();
 

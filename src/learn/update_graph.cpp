@@ -10,6 +10,11 @@ Expr gradient_of(Graph& graph, const StepParameter& parameter) {
               element_count(parameter.dims));
 }
 
+Expr zero_where_finite(Expr x) {
+  const Expr size = elementwise(Opcode::abs, {x});
+  return select(elementwise(Opcode::greater, {x.like(INFINITY), size}), x.like(0), x);
+}
+
 /// The first product of the model whose matrix is the parameter itself, or null.
 const Node* product_by(const Step& step, const StepParameter& parameter) {
   // The loss is left out, since a model has it only once it has been saved and loaded.
@@ -29,15 +34,36 @@ const Node* product_by(const Step& step, const StepParameter& parameter) {
 class ParameterUpdate {
  public:
   ParameterUpdate(BlockGraph& block, const StepParameter& parameter, const Optimizer& settings)
-      : block_(block), parameter_(parameter), settings_(settings) {}
+      : block_(block), parameter_(parameter), settings_(settings), own_(settings, parameter) {}
 
   void add(const Step& step) {
     const Expr gathered = gradient_of(block_.graph, parameter_);
     const Expr weight = array(ports::parameter(parameter_.path), gathered->width);
+    Expr moved = weight - descent(step, gathered, weight);
+    if (std::isfinite(own_.low))
+      moved = elementwise(Opcode::maximum, {moved, moved.like(own_.low)});
+    if (std::isfinite(own_.high))
+      moved = elementwise(Opcode::minimum, {moved, moved.like(own_.high)});
+    assign(weight, moved);
+    if (!is_neuron_rms(settings_)) assign(gathered, gathered.like(0));
+  }
+
+ private:
+  /// A product of two single numbers would be a kernel of its own, and put off the rest until after
+  /// the gradient is cleared. Hence the brackets.
+  Expr descent(const Step& step, Expr gathered, Expr weight) {
+    if (parameter_.momentum)
+      return *parameter_.momentum * (array(ports::kStatisticScale, 1) * gathered);
+    const Expr heading = direction(step, gathered, weight);
+    if (!own_.learning_rate) return array(ports::kRate, 1) * heading;
+    return *own_.learning_rate * (array(ports::kRateScale, 1) * heading);
+  }
+
+  Expr direction(const Step& step, Expr gathered, Expr weight) {
     Expr g = array(ports::kGradientScale, 1) * gathered;
     if (settings_.gradient_leak > 0) g = advance(Moment::leaky_sum, settings_.gradient_leak, g);
     const bool decouples = decouples_decay(settings_);
-    g = g + (decouples ? 0 : settings_.weight_decay) * weight;
+    g = g + (decouples ? 0 : own_.weight_decay) * weight;
 
     Expr change = g;
     if (is_adam(settings_)) {
@@ -48,12 +74,9 @@ class ParameterUpdate {
     } else if (settings_.momentum > 0) {
       change = advance(Moment::mean, settings_.momentum, g);
     }
-    change = change + (decouples ? settings_.weight_decay : 0) * weight;
-    assign(weight, weight - array(ports::kRate, 1) * change);
-    if (!is_neuron_rms(settings_)) assign(gathered, gathered.like(0));
+    return change + (decouples ? own_.weight_decay : 0) * weight;
   }
 
- private:
   Expr array(const std::string& name, std::int64_t width) {
     return port(block_.graph, name, Rate::shared, width);
   }
@@ -94,6 +117,7 @@ class ParameterUpdate {
   BlockGraph& block_;
   const StepParameter& parameter_;
   const Optimizer& settings_;
+  OwnSettings own_;
 };
 
 }  // namespace
@@ -102,7 +126,8 @@ BlockGraph norm_graph(std::span<const StepParameter> parameters, double scale) {
   BlockGraph block;
   Expr sum = literal(block.graph, 0, 1);
   for (const StepParameter& parameter : parameters) {
-    const Expr g = scale * gradient_of(block.graph, parameter);
+    Expr g = scale * gradient_of(block.graph, parameter);
+    if (parameter.momentum) g = zero_where_finite(g);
     sum = sum + fold(Opcode::add, g * g, {{g->width}, {0}}, 1);
   }
   block.outputs.push_back({ports::kSquaredNorm, sum.id});

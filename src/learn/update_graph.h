@@ -5,7 +5,7 @@
 
 #include "compiler/block_graph.h"
 #include "graph/step.h"
-#include "spiketrace/learn/optimizer.h"
+#include "learn/own_settings.h"
 
 // Each optimiser's formula, as a graph that any device can run.
 namespace spiketrace {
@@ -21,15 +21,25 @@ inline const std::string kSquaredNorm = "squared_norm";
 /// Those of UpdateNumbers.
 inline const std::string kGradientScale = "gradient_scale";
 inline const std::string kRate = "rate";
+inline const std::string kRateScale = "rate_scale";
+inline const std::string kStatisticScale = "statistic_scale";
 inline const std::string kMeanCorrection = "mean_correction";
 inline const std::string kDeviationCorrection = "deviation_correction";
 }  // namespace ports
 
 /// What differs from one update to the next.
 struct UpdateNumbers {
+  double rate_for(const OwnSettings& own) const {
+    return own.learning_rate ? rate_scale * *own.learning_rate : rate;
+  }
+
   /// Takes the mean, and clips.
   double gradient_scale = 1;
+  /// The optimiser's learning rate times the schedule's scale, and that scale alone.
   double rate = 0;
+  double rate_scale = 1;
+  /// Takes the mean under either reduction, and never clips.
+  double statistic_scale = 1;
   /// What undoes the bias of the two moments towards their start at zero.
   double mean_correction = 1;
   double deviation_correction = 1;
@@ -42,7 +52,8 @@ inline bool decouples_decay(const Optimizer& settings) {
   return settings.name == "adamw" || is_neuron_rms(settings);
 }
 
-/// The square of the norm of these parameters' gradient, once it is multiplied by `scale`.
+/// The square of the norm of these parameters' gradient, once it is multiplied by `scale`. Running
+/// statistics have no part in it, unless they are not finite.
 BlockGraph norm_graph(std::span<const StepParameter> parameters, double scale);
 
 /// Updates these of the step's parameters in place. Except under neuron_rms, it clears their

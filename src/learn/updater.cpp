@@ -6,7 +6,6 @@
 
 #include "base/dispatch.h"
 #include "base/fail.h"
-#include "base/text.h"
 #include "compiler/block_task.h"
 #include "compiler/driver.h"
 
@@ -14,36 +13,6 @@ namespace spiketrace {
 namespace {
 
 const std::string kSavedOptimizer = "optimizer.";
-
-const Optimizer& checked(const Optimizer& settings) {
-  const std::vector<std::string> names{"sgd", "adam", "adamw", "neuron_rms"};
-  if (std::ranges::count(names, settings.name) == 0) {
-    fail("unknown optimizer '{}'; {}", settings.name, suggest(settings.name, names));
-  }
-  const auto require = [](bool holds, const char* name, double value, const char* wanted) {
-    if (!holds || !std::isfinite(value))
-      fail("the optimizer's {} is {}; give {}", name, value, wanted);
-  };
-  for (const auto& [name, value] : {std::pair{"momentum", settings.momentum},
-                                    {"gradient_leak", settings.gradient_leak},
-                                    {"beta1", settings.beta1},
-                                    {"beta2", settings.beta2}}) {
-    require(value >= 0 && value < 1, name, value, "a number from 0 up to, but not including, 1");
-  }
-  require(settings.learning_rate >= 0, "learning_rate", settings.learning_rate, "0 or more");
-  require(settings.weight_decay >= 0, "weight_decay", settings.weight_decay, "0 or more");
-  require(settings.epsilon >= 1e-30, "epsilon", settings.epsilon,
-          "a positive number, such as 1e-8");
-  require(settings.clip_norm.value_or(1) > 0, "clip_norm", settings.clip_norm.value_or(1),
-          "a positive number");
-  require(settings.update_every.value_or(1) > 0, "update_every", settings.update_every.value_or(1),
-          "1 or more steps");
-  require(settings.name == "sgd" || settings.momentum == 0, "momentum", settings.momentum,
-          "it only to sgd; adam has beta1");
-  require(!is_neuron_rms(settings) || settings.gradient_leak == 0, "gradient_leak",
-          settings.gradient_leak, "it to sgd, adam or adamw, since neuron_rms keeps no gradient");
-  return settings;
-}
 
 double scale_for(Reduction reduction, double weight) {
   return reduction == Reduction::mean ? 1 / std::max(weight, 1.0) : 1;
@@ -71,14 +40,27 @@ Updater::Programs::Programs(const std::vector<StepParameter>& parameters, Update
 }
 
 Updater::Updater(const Optimizer& settings, const Step& step, PortSet& parameters, Device& device)
-    : settings_(checked(settings)),
+    : settings_(settings),
       parameters_(parameters),
       gradients_(device, parameters.dtype()),
       moments_(device, parameters.dtype()),
       numbers_(device, parameters.dtype()),
       step_(step),
       learns_without_loss_(std::ranges::any_of(step.parameters, &StepParameter::of_rule)) {
+  check_optimizer(settings, step);
+  for (const StepParameter& parameter : step.parameters) {
+    const OwnSettings own(settings, parameter);
+    if (own.is_frozen) continue;
+    trained_.push_back(parameter);
+    if (own.learning_rate || own.weight_decay != settings.weight_decay || own.is_bounded() ||
+        parameter.momentum)
+      treats_all_alike_ = false;
+  }
   programs_without({});  // They make the gradients and the moments.
+}
+
+OwnSettings Updater::settings_for(const std::string& path) const {
+  return {settings_, *std::ranges::find(step_.parameters, path, &StepParameter::path)};
 }
 
 Array& Updater::array_for(const Buffer& port) {
@@ -92,7 +74,7 @@ Array& Updater::array_for(const Buffer& port) {
 Updater::Programs* Updater::programs_without(const std::vector<std::string>& paths) {
   if (const auto found = programs_.find(paths); found != programs_.end())
     return found->second.get();
-  std::vector<StepParameter> left = step_.parameters;
+  std::vector<StepParameter> left = trained_;
   std::erase_if(left,
                 [&](const StepParameter& p) { return std::ranges::count(paths, p.path) > 0; });
   auto made = left.empty() ? nullptr : std::make_unique<Programs>(left, *this);
@@ -103,7 +85,8 @@ bool Updater::adopt(const Optimizer& settings) {
   Optimizer at_new_rate = settings_;
   at_new_rate.learning_rate = settings.learning_rate;
   if (settings != at_new_rate) return false;
-  settings_ = checked(settings);
+  check_optimizer(settings, step_);
+  settings_ = settings;
   return true;
 }
 
@@ -123,7 +106,8 @@ void Updater::restore_known(NamedTensors arrays) {
 
 bool Updater::is_plain_descent() const {
   return settings_.name == "sgd" && settings_.momentum == 0 && settings_.weight_decay == 0 &&
-         settings_.gradient_leak == 0 && !settings_.clip_norm && steps_gathered_ == 0;
+         settings_.gradient_leak == 0 && !settings_.clip_norm && treats_all_alike_ &&
+         steps_gathered_ == 0;
 }
 
 void Updater::gather(std::int64_t steps, double weight) {
@@ -173,7 +157,7 @@ void Updater::update(Reduction reduction, double rate_scale) {
   if (std::isinf(norm) && settings_.clip_norm) {
     // Perhaps only the squares overflowed, and then clipping can still tame the gradient.
     constexpr double kShrink = 0x1p-80;
-    BoundProgram shrunk(norm_graph(step_.parameters, kShrink), *this);
+    BoundProgram shrunk(norm_graph(trained_, kShrink), *this);
     norm = std::sqrt(squared_norm(shrunk)) / kShrink;
   }
   if (!std::isfinite(norm)) {
@@ -183,7 +167,7 @@ void Updater::update(Reduction reduction, double rate_scale) {
         "rate, or scale the inputs or initial weights down",
         std::isnan(norm) ? "NaN" : "infinite");
   }
-  apply(programs, norm, scale_for(reduction, weight), rate_scale);
+  apply(programs, norm, weight, reduction, rate_scale);
 }
 
 std::optional<UpdateNumbers> Updater::update_beside(const std::vector<std::string>& others,
@@ -192,12 +176,16 @@ std::optional<UpdateNumbers> Updater::update_beside(const std::vector<std::strin
   Programs* const programs = programs_without(others);
   if (programs != nullptr) squares += squared_norm(programs->norm);
   if (!std::isfinite(squares)) return std::nullopt;
-  return apply(programs, std::sqrt(squares), scale_for(reduction, weight), rate_scale);
+  return apply(programs, std::sqrt(squares), weight, reduction, rate_scale);
 }
 
-UpdateNumbers Updater::apply(Programs* programs, double norm, double mean_scale,
+UpdateNumbers Updater::apply(Programs* programs, double norm, double weight, Reduction reduction,
                              double rate_scale) {
-  UpdateNumbers numbers{.gradient_scale = mean_scale, .rate = rate_scale * settings_.learning_rate};
+  const double mean_scale = scale_for(reduction, weight);
+  UpdateNumbers numbers{.gradient_scale = mean_scale,
+                        .rate = rate_scale * settings_.learning_rate,
+                        .rate_scale = rate_scale,
+                        .statistic_scale = scale_for(Reduction::mean, weight)};
   if (settings_.clip_norm && mean_scale * norm > *settings_.clip_norm)
     numbers.gradient_scale *= *settings_.clip_norm / (mean_scale * norm);
   const auto count = static_cast<double>(++updates_);
@@ -210,6 +198,10 @@ UpdateNumbers Updater::apply(Programs* programs, double norm, double mean_scale,
   const std::array values{numbers.gradient_scale, numbers.rate, numbers.mean_correction,
                           numbers.deviation_correction};
   for (std::size_t k = 0; k < values.size(); ++k) numbers_.set_number(number_ports_[k], values[k]);
+  if (!treats_all_alike_) {
+    numbers_.set_number(rate_scale_, numbers.rate_scale);
+    numbers_.set_number(statistic_scale_, numbers.statistic_scale);
+  }
   programs->update.run();
   for (Array* const gradient : programs->to_clear) gradient->clear();
   return numbers;

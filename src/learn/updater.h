@@ -18,6 +18,7 @@ class Updater {
   Updater(const Optimizer& settings, const Step& step, PortSet& parameters, Device& device);
 
   const Optimizer& settings() const { return settings_; }
+  OwnSettings settings_for(const std::string& path) const;
   /// Takes these settings if they differ only in the learning rate, and says whether it did.
   bool adopt(const Optimizer& settings);
   /// Takes over the moments and the gathered gradient of an optimiser of the same name.
@@ -72,15 +73,21 @@ class Updater {
   Programs* programs_without(const std::vector<std::string>& paths);
   double squared_norm(BoundProgram& program);
   /// `norm` is that of the gradient as it was gathered.
-  UpdateNumbers apply(Programs* programs, double norm, double mean_scale, double rate_scale);
+  UpdateNumbers apply(Programs* programs, double norm, double weight, Reduction reduction,
+                      double rate_scale);
 
   Optimizer settings_;
   PortSet& parameters_;
   PortSet gradients_, moments_, numbers_;
   const Step& step_;
+  /// Those that are not frozen.
+  std::vector<StepParameter> trained_;
+  bool treats_all_alike_ = true;
   /// A rule with a synthesiser has a gradient even where all of the loss is masked.
   bool learns_without_loss_;
   PortName squared_norm_{ports::kSquaredNorm};
+  PortName rate_scale_{ports::kRateScale};
+  PortName statistic_scale_{ports::kStatisticScale};
   std::array<PortName, 4> number_ports_{ports::kGradientScale, ports::kRate, ports::kMeanCorrection,
                                         ports::kDeviationCorrection};
   /// By the paths that they leave out.

@@ -25,12 +25,19 @@ using Catalog = std::map<std::string, std::function<Blueprint()>>;
 
 /// These take a size. A config puts them behind weights of their own.
 Catalog neuron_catalog();
+/// The parts of that which have files of their own.
+Catalog oscillator_catalog();
+Catalog biophysical_catalog();
+/// These take a size too, and give a result in the shape of their input.
+Catalog filter_catalog();
 /// These take the inputs and a size.
 Catalog cell_catalog();
 /// Linear and its kin.
 Catalog linear_catalog();
 Blueprint readout_blueprint();
-Blueprint rate_penalty_blueprint();
+Blueprint delayed_linear_blueprint();
+Blueprint running_norm_blueprint();
+Blueprint short_term_plasticity_blueprint();
 Blueprint projection_blueprint(const Connectivity& matrix);
 
 /// `make` is called with the sizes, the random numbers, the options and the place.

@@ -35,6 +35,12 @@ inline double at_least(std::string_view name, double value, double least) {
   return value;
 }
 
+inline void require_one_for_each(std::string_view name, const Tensor& array, std::int64_t size) {
+  if (array.size() == size) return;
+  fail("{} has shape {}; give one number, or one for each of the {} neurons", name,
+       to_string(array.dims()), size);
+}
+
 /// Broadcasting would let an input of width 1 through in silence.
 inline void require_width(const Module& layer, const Value& x, std::int64_t size) {
   if (x.dims() == Dims{size}) return;
@@ -42,6 +48,12 @@ inline void require_width(const Module& layer, const Value& x, std::int64_t size
       "the layer at {} has {} units, but its input has shape {}; put a Linear with {} outputs "
       "before it",
       layer.origin().str(), size, x.shape().str(), size);
+}
+
+inline void require_last_size(const Module& layer, const Value& x, std::int64_t size) {
+  if (!x.dims().empty() && x.dims().back() == size) return;
+  fail("the layer at {} normalises {} entries, but its input has shape {}; give its last size",
+       layer.origin().str(), size, x.shape().str());
 }
 
 /// x as [batch, size], whatever shape its units have.

@@ -89,6 +89,7 @@ Catalog linear_catalog() {
   return {{"linear", entry<Linear>(linear_options)},
           {"grouped_linear", blueprint_of_three_sizes<GroupedLinear>},
           {"low_rank_linear", blueprint_of_three_sizes<LowRankLinear>},
+          {"delayed_linear", delayed_linear_blueprint},
           {"conv", conv_blueprint}};
 }
 

@@ -1,6 +1,8 @@
 #include "spiketrace/nn/neurons.h"
 
+#include <algorithm>
 #include <cmath>
+#include <functional>
 #include <numbers>
 #include <utility>
 
@@ -13,13 +15,13 @@ namespace {
 
 OptionList firing_options(LifOptions& options) {
   const Range scales_in_code = options.recurrent ? kNotNegative : kAnyNumber;
-  return {{"threshold", &options.threshold, kPositive, kNotNegative},
+  return {{"threshold", &options.threshold, kPositive, kNotNegative, &options.arrays},
           {"reset", Choice(options.reset, {"subtract", "zero"})},
-          {"refractory", &options.refractory, kNotNegative},
+          {"refractory", &options.refractory, kNotNegative, {}, &options.arrays},
           {"detach_reset", &options.detach_reset},
           {"recurrent", &options.recurrent},
           {"recurrent_scale", &options.recurrent_scale, kNotNegative, scales_in_code},
-          {"surrogate", &options.surrogate}};
+          {"surrogate", Slope{&options.surrogate}}};
 }
 
 OptionList lif_options(LifOptions& options) {
@@ -27,8 +29,9 @@ OptionList lif_options(LifOptions& options) {
 }
 
 OptionList adaptive_options(AdaptiveLifOptions& options) {
-  return joined(lif_options(options.lif), {{"tau_adaptation", &options.tau_adaptation},
-                                           {"adaptation", &options.adaptation, kNotNegative}});
+  return joined(lif_options(options.lif),
+                {{"tau_adaptation", &options.tau_adaptation},
+                 {"adaptation", &options.adaptation, kNotNegative, {}, &options.arrays}});
 }
 
 OptionList current_options(CurrentLifOptions& options) {
@@ -40,18 +43,17 @@ OptionList resonator_options(ResonatorOptions& options) {
 }
 
 OptionList second_order_options(SecondOrderLifOptions& options) {
-  return joined(lif_options(options.lif), {{"tau_adaptation", &options.tau_adaptation},
-                                           {"coupling", &options.coupling, kNotNegative},
-                                           {"jump", &options.jump, kNotNegative}});
+  return joined(lif_options(options.lif),
+                {{"tau_adaptation", &options.tau_adaptation},
+                 {"coupling", &options.coupling, kNotNegative, {}, &options.arrays},
+                 {"jump", &options.jump, kNotNegative, {}, &options.arrays}});
 }
 
 OptionList izhikevich_options(IzhikevichOptions& options) {
-  return {{"a", &options.a},
-          {"b", &options.b},
-          {"c", &options.c},
-          {"d", &options.d},
-          {"dt", &options.dt, kPositive},
-          {"surrogate", &options.surrogate}};
+  return joined(
+      for_each_neuron(options.arrays,
+                      {{"a", &options.a}, {"b", &options.b}, {"c", &options.c}, {"d", &options.d}}),
+      {{"dt", &options.dt, kPositive}, {"surrogate", Slope{&options.surrogate}}});
 }
 
 LifOptions without_tau(LifOptions options) {
@@ -59,29 +61,49 @@ LifOptions without_tau(LifOptions options) {
   return options;
 }
 
-Tensor spread_about(double mean, std::int64_t size, Random random) {
-  Tensor values(DType::float64, {size});
+/// The array of this name, or else draws that are uniform from 0, with this mean.
+Tensor spread_about(const NamedTensors& arrays, const std::string& name, double mean,
+                    std::int64_t size, Random random) {
+  Tensor values = values_for(size, arrays, name, mean);
+  if (arrays.contains(name)) return values;
   for (double& value : values.values<double>()) value = 2 * mean * random.uniform();
   return values;
+}
+
+Tensor resting_recovery(std::int64_t size, const IzhikevichOptions& options) {
+  Tensor u = values_for(size, options.arrays, "b", options.b);
+  const Tensor v = values_for(size, options.arrays, "c", options.c);
+  std::ranges::transform(u.values<double>(), v.values<double>(), u.values<double>().begin(),
+                         std::multiplies());
+  return u;
 }
 
 }  // namespace
 
 Catalog neuron_catalog() {
-  return {{"lif", entry<Lif>(lif_options)},
-          {"alif", entry<AdaptiveLif>(adaptive_options)},
-          {"cuba_lif", entry<CurrentLif>(current_options)},
-          {"if", entry<IntegrateAndFire>(firing_options)},
-          {"resonator", entry<Resonator>(resonator_options)},
-          {"second_order_lif", entry<SecondOrderLif>(second_order_options)},
-          {"izhikevich", entry<Izhikevich>(izhikevich_options)}};
+  Catalog catalog{{"lif", entry<Lif>(lif_options)},
+                  {"alif", entry<AdaptiveLif>(adaptive_options)},
+                  {"cuba_lif", entry<CurrentLif>(current_options)},
+                  {"if", entry<IntegrateAndFire>(firing_options)},
+                  {"resonator", entry<Resonator>(resonator_options)},
+                  {"second_order_lif", entry<SecondOrderLif>(second_order_options)},
+                  {"izhikevich", entry<Izhikevich>(izhikevich_options)}};
+  catalog.merge(oscillator_catalog());
+  catalog.merge(biophysical_catalog());
+  return catalog;
 }
 
 Refractory::Refractory(std::int64_t size, std::int64_t steps, SourceLocation where)
-    : steps_(steps), left_(add("left", State({positive("size", size)}, {.trace = false}, where))) {
+    : Refractory(Tensor::full({positive("size", size)}, steps), std::move(where)) {}
+
+Refractory::Refractory(const TensorView& steps, SourceLocation where)
+    : steps_(Tensor(steps, DType::float64).reshaped({element_count(steps.dims)})),
+      left_(add("left", State({positive("size", steps_.size())}, {.trace = false}, where))) {
   constexpr std::int64_t kMaxSteps = 1 << 24;  // float32 counts exactly only this far.
-  if (steps < 0 || steps > kMaxSteps)
-    fail("the refractory period is {} steps; give from 0 to {}", steps, kMaxSteps);
+  for (const double own : steps_.values<double>()) {
+    if (!(own >= 0 && own <= kMaxSteps && own == std::floor(own)))
+      fail("the refractory period is {} steps; give from 0 to {}, in whole steps", own, kMaxSteps);
+  }
   set_origin(std::move(where));
 }
 
@@ -89,7 +111,7 @@ Value Refractory::ready() const { return left_.value() < 1; }
 
 Value Refractory::step(const Value& last_spikes) {
   require_width(*this, last_spikes, left_.dims()[0]);
-  left_.set(detach(where(last_spikes, static_cast<double>(steps_), left_.value() - 1)));
+  left_.set(detach(where(last_spikes, constant(steps_), left_.value() - 1)));
   return ready();
 }
 
@@ -109,12 +131,14 @@ Poisson::Poisson(std::int64_t size, const TensorView& probability, SourceLocatio
 Value Poisson::step(const Value& /*x*/) { return random_uniform({size_}) < constant(probability_); }
 
 Lif::Lif(std::int64_t size, Random random, LifOptions options, SourceLocation where)
-    : options_(checked(std::move(options), lif_options)),
+    : options_(checked(std::move(options), lif_options, size)),
       v_(add("v",
              State({fitting(options_.recurrent ? size : 1, positive("size", size))}, {}, where))),
       leak_(add("leak", std::make_shared<Leak>(size, options_.tau, random.fork(0), where))) {
-  if (options_.refractory != 0)
-    refractory_ = add("refractory", std::make_shared<Refractory>(size, options_.refractory, where));
+  if (options_.refractory != 0 || options_.arrays.contains("refractory")) {
+    const Tensor steps = values_for(size, options_.arrays, "refractory", options_.refractory);
+    refractory_ = add("refractory", std::make_shared<Refractory>(steps, where));
+  }
   if (options_.recurrent) {
     const double deviation = options_.recurrent_scale / std::sqrt(size);
     const Tensor initial = random.fork(1).normal({size, size}, deviation);
@@ -128,7 +152,11 @@ Value Lif::spike_if_ready(const Value& u) const {
   return refractory_ ? spikes * refractory_->ready() : spikes;
 }
 
-Value Lif::fire() const { return spike_if_ready(v_.value() - options_.threshold); }
+Value Lif::own_threshold() const {
+  return own_constant(options_.arrays, "threshold", options_.threshold);
+}
+
+Value Lif::fire() const { return spike_if_ready(v_.value() - own_threshold()); }
 
 Value Lif::decayed() const { return (*leak_)(v_.value()); }
 
@@ -136,7 +164,7 @@ void Lif::advance(const Value& current, const Value& last_spikes) const {
   const Value fired = options_.detach_reset ? detach(last_spikes) : last_spikes;
   const auto after_reset = [&](const Value& v, const Operand& added) {
     return options_.reset == Reset::zero ? v * (1 - fired) + added
-                                         : v + added - options_.threshold * fired;
+                                         : v + added - own_threshold() * fired;
   };
   const Value moved = after_reset(decayed(), current);
   v_.set(refractory_ ? where((*refractory_)(last_spikes), moved, after_reset(v_.value(), 0))
@@ -152,14 +180,14 @@ Value Lif::step(const Value& x) {
 
 AdaptiveLif::AdaptiveLif(std::int64_t size, Random random, const AdaptiveLifOptions& options,
                          const SourceLocation& where)
-    : Lif(size, random, checked(options, adaptive_options).lif, where),
-      adaptation_(options.adaptation),
+    : Lif(size, random, checked(options, adaptive_options, size).lif, where),
+      adaptation_(values_for(size, options.arrays, "adaptation", options.adaptation)),
       adaptation_leak_(add("adaptation_leak", std::make_shared<Leak>(size, options.tau_adaptation,
                                                                      random.fork(2), where))),
       a_(add("a", State({size}, {}, where))) {}
 
 Value AdaptiveLif::fire() const {
-  return spike_if_ready(v_.value() - options_.threshold - adaptation_ * a_.value());
+  return spike_if_ready(v_.value() - own_threshold() - constant(adaptation_) * a_.value());
 }
 
 void AdaptiveLif::advance(const Value& current, const Value& last_spikes) const {
@@ -169,7 +197,7 @@ void AdaptiveLif::advance(const Value& current, const Value& last_spikes) const 
 
 CurrentLif::CurrentLif(std::int64_t size, Random random, const CurrentLifOptions& options,
                        const SourceLocation& where)
-    : Lif(size, random, checked(options, current_options).lif, where),
+    : Lif(size, random, checked(options, current_options, size).lif, where),
       synapse_leak_(add("synapse_leak",
                         std::make_shared<Leak>(size, options.tau_synapse, random.fork(2), where))),
       i_(add("i", State({size}, {}, where))) {}
@@ -188,7 +216,7 @@ Value IntegrateAndFire::decayed() const { return v_.value(); }
 
 Resonator::Resonator(std::int64_t size, Random random, const ResonatorOptions& options,
                      const SourceLocation& where)
-    : Lif(size, random, checked(options, resonator_options).lif, where),
+    : Lif(size, random, checked(options, resonator_options, size).lif, where),
       period_(add("period", std::make_shared<Leak>(size, options.period, random.fork(2), where))),
       w_(add("w", State({size}, {}, where))) {}
 
@@ -206,12 +234,15 @@ void Resonator::advance(const Value& current, const Value& last_spikes) const {
 
 SecondOrderLif::SecondOrderLif(std::int64_t size, Random random,
                                const SecondOrderLifOptions& options, const SourceLocation& where)
-    : Lif(size, random, checked(options, second_order_options).lif, where),
+    : Lif(size, random, checked(options, second_order_options, size).lif, where),
       adaptation_leak_(add("adaptation_leak", std::make_shared<Leak>(size, options.tau_adaptation,
                                                                      random.fork(2), where))),
-      coupling_(
-          add("coupling", Param(spread_about(options.coupling, size, random.fork(3)), where))),
-      jump_(add("jump", Param(spread_about(options.jump, size, random.fork(4)), where))),
+      coupling_(add("coupling", Param(spread_about(options.arrays, "coupling", options.coupling,
+                                                   size, random.fork(3)),
+                                      where))),
+      jump_(add(
+          "jump",
+          Param(spread_about(options.arrays, "jump", options.jump, size, random.fork(4)), where))),
       w_(add("w", State({size}, {}, where))) {}
 
 void SecondOrderLif::advance(const Value& current, const Value& last_spikes) const {
@@ -221,16 +252,21 @@ void SecondOrderLif::advance(const Value& current, const Value& last_spikes) con
 }
 
 Izhikevich::Izhikevich(std::int64_t size, IzhikevichOptions options, SourceLocation where)
-    : options_(checked(std::move(options), izhikevich_options)),
-      v_(add("v", State({positive("size", size)}, {Tensor::full({}, options_.c)}, where))),
-      u_(add("u", State({size}, {Tensor::full({}, options_.b * options_.c)}, where))) {
+    : options_(checked(std::move(options), izhikevich_options, size)),
+      v_(add("v", State({positive("size", size)},
+                        {values_for(size, options_.arrays, "c", options_.c)}, where))),
+      u_(add("u", State({size}, {resting_recovery(size, options_)}, where))) {
   set_origin(std::move(where));
 }
 
 Value Izhikevich::fire() const { return spike((v_.value() - 30) / 100, options_.surrogate); }
 
 Value Izhikevich::step(const Value& x) {
-  const auto& [a, b, c, d, dt, surrogate] = options_;
+  const Value a = own_constant(options_.arrays, "a", options_.a);
+  const Value b = own_constant(options_.arrays, "b", options_.b);
+  const Value c = own_constant(options_.arrays, "c", options_.c);
+  const Value d = own_constant(options_.arrays, "d", options_.d);
+  const double dt = options_.dt;
   const Value fired = detach(fire());
   const Value v = where(fired, c, v_.value()), u = u_.value() + d * fired;
   v_.set(v + dt * (0.04 * square(v) + 5 * v + 140 - u + as_units(*this, x, v_.dims()[0])));

@@ -19,7 +19,11 @@ OptionList rate_options(RateOptions& options) {
 
 }  // namespace
 
-Blueprint rate_penalty_blueprint() { return entry<RatePenalty>(rate_options)(); }
+Catalog filter_catalog() {
+  return {{"rate_penalty", entry<RatePenalty>(rate_options)},
+          {"running_norm", running_norm_blueprint},
+          {"short_term_plasticity", short_term_plasticity_blueprint}};
+}
 
 Dropout::Dropout(double probability, SourceLocation where) : probability_(probability) {
   if (at_least("dropout's probability", probability, 0) >= 1)
@@ -41,10 +45,7 @@ LayerNorm::LayerNorm(std::int64_t size, SourceLocation where)
 
 Value LayerNorm::step(const Value& x) {
   constexpr double kEpsilon = 1e-5;
-  if (x.dims().empty() || x.dims().back() != gain_.initial().size()) {
-    fail("the layer at {} normalises {} entries, but its input has shape {}; give its last size",
-         origin().str(), gain_.initial().size(), x.shape().str());
-  }
+  require_last_size(*this, x, gain_.initial().size());
   const Value centred = x - mean(x, {-1}, true);
   return gain_ * centred / sqrt(mean(square(centred), {-1}, true) + kEpsilon) + bias_;
 }

@@ -9,7 +9,9 @@
 #include "base/fail.h"
 #include "graph/trace.h"
 #include "nn/catalog.h"
+#include "spiketrace/graph/array.h"
 #include "spiketrace/nn/layers.h"
+#include "spiketrace/nn/normalization.h"
 #include "spiketrace/nn/regularizers.h"
 
 namespace spiketrace::recipe {
@@ -27,6 +29,23 @@ class NeuronLayer : public Module {
   std::shared_ptr<Module> input_, neurons_;
 };
 
+/// A function of each entry, as a layer.
+class Activation : public Module {
+ public:
+  explicit Activation(std::function<Value(const Value&)> function)
+      : function_(std::move(function)) {}
+
+ private:
+  Value step(const Value& x) override { return function_(x); }
+
+  std::function<Value(const Value&)> function_;
+};
+
+Tensor read_list(SettingsReader& reader, const std::string& key, std::vector<double> numbers = {}) {
+  reader.read(key, numbers);
+  return Tensor::from({std::ssize(numbers)}, numbers);
+}
+
 void limit_weights(std::int64_t rows, std::int64_t columns) {
   constexpr std::int64_t kMaxWeights = std::int64_t{1} << 28;
   if (static_cast<double>(rows) * columns > kMaxWeights) {
@@ -38,8 +57,8 @@ void limit_weights(std::int64_t rows, std::int64_t columns) {
 /// Reads one of a layer's options, in the way that the type of its field asks for.
 struct OptionReader {
   void operator()(bool* field) const { reader.read(option.name, *field); }
-  void operator()(std::int64_t* field) const { reader.read(option.name, *field, option.range); }
-  void operator()(double* field) const { reader.read(option.name, *field, option.range); }
+  void operator()(std::int64_t* field) const { read_number(*field); }
+  void operator()(double* field) const { read_number(*field); }
   void operator()(Dims* field) const { reader.read(option.name, *field, option.range); }
 
   void operator()(const nn::Choice& choice) const {
@@ -49,26 +68,48 @@ struct OptionReader {
   }
 
   void operator()(nn::TimeConstant* tau) const {
-    reader.read(option.name, tau->steps, kPositive);
+    if (is_list()) {
+      tau->each = read_list(reader, option.name);
+    } else {
+      reader.read(option.name, tau->steps, kPositive);
+    }
     reader.read(option.name + "_spread", tau->spread, kOneOrMore);
     reader.read("learn_" + option.name, tau->learn);
   }
 
-  void operator()(Surrogate* field) const {
-    std::string slope = "fast_sigmoid";
-    std::optional<double> sharpness;
-    reader.read(option.name, slope, {});
+  void operator()(const nn::Slope& slope) const {
+    std::string name = slope.name;
+    std::optional<double> sharpness, final_sharpness;
+    reader.read(option.name, name, {});
     reader.read("sharpness", sharpness, kPositive);
+    reader.read("final_sharpness", final_sharpness, kPositive);
     try {
-      *field = surrogate(slope, sharpness);
+      *slope.field = surrogate(name, sharpness);
     } catch (const ValueError& error) {
       reader.refuse(option.name, error.what());
     }
+    if (!final_sharpness) return;
+    if (!sharpness)
+      reader.refuse("final_sharpness", "final_sharpness needs a sharpness to start from; add one");
+    // Every built-in surrogate is a function of the sharpness times u.
+    *slope.field = [first = *slope.field, growth = *final_sharpness / *sharpness](const Value& u) {
+      return first(scheduled(1, growth, "geometric") * u);
+    };
   }
 
-  // A config holds no arrays, so these keys stay unknown to it.
+  // A config holds no matrices, so these keys stay unknown to it.
   void operator()(Tensor* /*field*/) const {}
   void operator()(std::optional<Tensor>* /*field*/) const {}
+
+  bool is_list() const { return reader.given_text(option.name).starts_with('['); }
+
+  void read_number(auto& field) const {
+    if (option.arrays != nullptr && is_list()) {
+      (*option.arrays)[option.name] = read_list(reader, option.name);
+    } else {
+      reader.read(option.name, field, option.range);
+    }
+  }
 
   SettingsReader& reader;
   const nn::Option& option;
@@ -89,12 +130,29 @@ Dims for_each_axis(const Dims& sizes, const Dims& inputs) {
   return sizes.size() == 1 ? Dims(inputs.size() - 1, sizes[0]) : sizes;
 }
 
-/// A convolution if there is a kernel, and otherwise a matrix.
+void read_delays(const nn::LinearOptions& weights, SettingsReader& reader, Layer& layer) {
+  nn::DelayOptions options{weights};
+  read_options(reader, nn::delay_options(options));
+  layer.flattens = true;
+  layer.measure = [=](const Layer::Site& at) {
+    limit_weights(at.inputs[0], std::max(at.size, options.max_delay));
+    return Dims{at.size};
+  };
+  layer.build = [=](const Layer::Site& at) {
+    return std::make_shared<nn::DelayedLinear>(at.inputs[0], at.size, at.random, options, at.where);
+  };
+}
+
+/// A convolution if there is a kernel, and otherwise a matrix, with delays if it has a longest one.
 void read_linear(SettingsReader& reader, Layer& layer) {
   nn::LinearOptions options;
   std::optional<Dims> kernel;
   ConvOptions windows;
   read_options(reader, nn::linear_options(options));
+  const std::string longest = reader.given_text("max_delay");
+  if (!longest.empty() && longest != formats::kNone) return read_delays(options, reader, layer);
+  std::optional<std::int64_t> no_delay;
+  reader.read("max_delay", no_delay, kCount);
   reader.read("kernel", kernel, kCount);
   if (kernel) read_options(reader, nn::conv_options(windows));
   layer.flattens = !kernel;
@@ -197,17 +255,40 @@ void read_dropout(SettingsReader& reader, Layer& layer) {
   };
 }
 
-void read_layer_norm(SettingsReader& /*reader*/, Layer& layer) {
+template <class Norm>
+void read_norm(SettingsReader& /*reader*/, Layer& layer) {
   layer.build = [](const Layer::Site& at) {
-    return std::make_shared<nn::LayerNorm>(at.inputs.back(), at.where);
+    return std::make_shared<Norm>(at.inputs.back(), at.where);
   };
 }
 
-void read_rate_penalty(SettingsReader& reader, Layer& layer) {
-  const nn::Blueprint penalty = nn::rate_penalty_blueprint();
-  read_options(reader, penalty.options);
-  layer.build = [penalty](const Layer::Site& at) {
-    return penalty.build({element_count(at.inputs)}, at.random, at.where);
+void read_scale(SettingsReader& reader, Layer& layer) {
+  const Tensor factor = read_list(reader, "factor", {1});
+  const Tensor offset = read_list(reader, "offset", {0});
+  layer.build = [=](const Layer::Site& at) {
+    return std::make_shared<nn::Scale>(factor, offset, at.where);
+  };
+}
+
+void read_gelu(SettingsReader& reader, Layer& layer) {
+  bool approximate = false;
+  reader.read("approximate", approximate);
+  layer.build = [=](const Layer::Site&) {
+    return std::make_shared<Activation>([=](const Value& x) { return gelu(x, approximate); });
+  };
+}
+
+void read_silu(SettingsReader& /*reader*/, Layer& layer) {
+  layer.build = [](const Layer::Site&) {
+    return std::make_shared<Activation>([](const Value& x) { return silu(x); });
+  };
+}
+
+void read_filter(const nn::Blueprint& filter, SettingsReader& reader, Layer& layer) {
+  read_options(reader, filter.options);
+  layer.build = [filter, is_norm = layer.type == "running_norm"](const Layer::Site& at) {
+    const std::int64_t size = is_norm ? at.inputs.back() : element_count(at.inputs);
+    return filter.build({size}, at.random, at.where);
   };
 }
 
@@ -224,17 +305,22 @@ std::map<std::string, LayerType> layer_types() {
       {"average_pool", {read_pool<nn::Pool::Kind::average>, false}},
       {"max_pool", {read_pool<nn::Pool::Kind::max>, false}},
       {"dropout", {read_dropout, false}},
-      {"layer_norm", {read_layer_norm, false}},
-      {"rate_penalty", {read_rate_penalty, false}}};
-  const auto add = [&](const nn::Catalog& catalog, auto read) {
+      {"layer_norm", {read_norm<nn::LayerNorm>, false}},
+      {"rms_norm", {read_norm<nn::RmsNorm>, false}},
+      {"scale", {read_scale, false}},
+      {"gelu", {read_gelu, false}},
+      {"silu", {read_silu, false}}};
+  const auto add = [&](const nn::Catalog& catalog, auto read, bool has_size) {
     for (const auto& [name, blueprint] : catalog) {
+      types[name].has_size = has_size;
       types[name].read = [read, fresh = blueprint](SettingsReader& reader, Layer& layer) {
         read(fresh(), reader, layer);
       };
     }
   };
-  add(nn::neuron_catalog(), read_neurons);
-  add(nn::cell_catalog(), read_cell);
+  add(nn::neuron_catalog(), read_neurons, true);
+  add(nn::cell_catalog(), read_cell, true);
+  add(nn::filter_catalog(), read_filter, false);
   return types;
 }
 

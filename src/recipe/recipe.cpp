@@ -4,6 +4,7 @@
 #include "recipe/recipe.h"
 
 #include <algorithm>
+#include <cmath>
 #include <nlohmann/json.hpp>
 #include <utility>
 
@@ -31,6 +32,7 @@ constexpr Range kWindow{1, 1 << 30, "from 1 to 1073741824"};
 constexpr Range kDistance{0, 1 << 24, "from 0 to 16777216"};
 constexpr Range kUpToOne{0, 1, "from 0 to 1"};
 constexpr Range kFactor{kJustAboveZero, 1, "above 0 and at most 1"};
+constexpr Range kWithinOne{kJustAboveZero, kBelowOne.highest, "above 0 and below 1"};
 
 void read(SettingsReader& reader, Binning& binning) {
   reader.enter("binning");
@@ -59,6 +61,7 @@ void read(SettingsReader& reader, Augmentation& augmentation) {
   reader.read("shift", augmentation.shift, kDistance);
   reader.read("stretch", augmentation.stretch, kBelowOne);
   reader.read("jitter", augmentation.jitter, kDistance);
+  reader.read("blend", augmentation.blend, kUpToOne);
 }
 
 /// A key is read only where the rule so far gives it a meaning.
@@ -93,6 +96,25 @@ void read(SettingsReader& reader, Rule& rule) {
   if (so_far.takes("feedback_seed")) reader.read("feedback_seed", rule.feedback_seed, kNotNegative);
 }
 
+void read(SettingsReader& reader, std::vector<ParameterSettings>& entries) {
+  constexpr Range kBound{-HUGE_VAL, HUGE_VAL, "of any sign, or inf"};
+  for (std::size_t index = 0;; ++index) {
+    reader.enter(fmt::format("optimizer.parameters.{}", index));
+    if (index == entries.size()) {
+      if (!reader.present()) return;
+      reader.require("match", "\"*.bias\"");
+      entries.emplace_back();
+    }
+    ParameterSettings& entry = entries[index];
+    reader.read("match", entry.match, {});
+    reader.read("learning_rate", entry.learning_rate, kNotNegative);
+    reader.read("weight_decay", entry.weight_decay, kNotNegative);
+    reader.read("frozen", entry.frozen);
+    reader.read("low", entry.low, kBound);
+    reader.read("high", entry.high, kBound);
+  }
+}
+
 void read(SettingsReader& reader, Optimizer& optimizer) {
   reader.enter("optimizer");
   reader.read("name", optimizer.name, {"sgd", "adam", "adamw", "neuron_rms"});
@@ -108,13 +130,20 @@ void read(SettingsReader& reader, Optimizer& optimizer) {
   reader.read("clip_norm", optimizer.clip_norm, kPositive);
   reader.read("gradient_leak", optimizer.gradient_leak, kBelowOne);
   reader.read("update_every", optimizer.update_every, kCount);
+  read(reader, optimizer.parameters);
 }
 
 void read(SettingsReader& reader, Schedule& schedule) {
   reader.enter("schedule");
-  reader.read("name", schedule.name, {"constant", "cosine", "linear", "exponential", "step"});
-  if (schedule.name == "cosine" || schedule.name == "linear") {
+  reader.read("name", schedule.name, schedule_names());
+  if (schedule.name == "one_cycle") reader.read("peak", schedule.peak, kWithinOne);
+  if (schedule.name == "cosine" || schedule.name == "linear" || schedule.name == "one_cycle") {
     reader.read("final_scale", schedule.final_scale, kUpToOne);
+  } else if (schedule.name == "piecewise") {
+    reader.read("scales", schedule.scales);
+    if (schedule.scales.size() < 2 || std::ranges::min(schedule.scales) < 0)
+      reader.refuse("scales",
+                    "piecewise needs two or more scales of 0 or more, such as scales = [1, 0.1]");
   } else if (schedule.name != "constant") {
     reader.read("factor", schedule.factor, kFactor);
     reader.read("period", schedule.period, kPositive);
@@ -142,6 +171,16 @@ void read_loss(SettingsReader& reader, Recipe& recipe) {
   recipe.loss.reset();
   if (name) recipe.loss = name == for_labels ? data::TargetKind::labels : data::TargetKind::values;
   reader.read("last", recipe.last, kCount);
+
+  const std::string weights = reader.given_text("class_weights");
+  if (!weights.empty())
+    recipe.balances_classes = !weights.starts_with('[') && weights != formats::kNone;
+  if (recipe.balances_classes) {
+    std::string word = "balanced";
+    reader.read("class_weights", word, {"balanced"});
+  } else {
+    reader.read("class_weights", recipe.class_weights);
+  }
 }
 
 void read_training(SettingsReader& reader, Recipe& recipe) {
@@ -151,6 +190,14 @@ void read_training(SettingsReader& reader, Recipe& recipe) {
   reader.read("bucket", recipe.bucket, kCount);
   reader.read("validation", recipe.validation, kBelowOne);
   reader.read("seed", recipe.seed, kNotNegative);
+  reader.read("keep_best", recipe.selection.keep_best);
+  reader.read("patience", recipe.selection.patience, kCount);
+  if (recipe.selection.is_used()) {
+    reader.read("monitor", recipe.selection.monitor, {"loss", "accuracy"});
+  } else if (reader.where("monitor").known() && !reader.given_text("monitor").empty()) {
+    reader.refuse("monitor", "nothing depends on training.monitor; set keep_best or patience too");
+  }
+  reader.read("tensorboard", recipe.tensorboard);
 }
 
 void read(SettingsReader& reader, Recipe& recipe) {
@@ -223,10 +270,9 @@ void Recipe::drop_model() {
   compile = {.rule = compile.rule};
 }
 
-Rule rule_from(const formats::Settings& settings) {
-  Rule rule = Recipe().compile.rule;
-  read_all(settings, rule);
-  return rule;
+Rule rule_from(const formats::Settings& settings, Rule defaults) {
+  read_all(settings, defaults);
+  return defaults;
 }
 
 formats::Settings settings_of(Rule rule) { return read_all({}, rule); }

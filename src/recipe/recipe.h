@@ -10,10 +10,12 @@
 #include "formats/settings.h"
 #include "recipe/model.h"
 #include "spiketrace/learn/augment.h"
-#include "spiketrace/learn/learner.h"
-#include "spiketrace/learn/schedule.h"
+#include "spiketrace/learn/fit.h"
 
 namespace spiketrace::recipe {
+
+/// docs/benchmarks.md has the measurements that chose it.
+inline constexpr std::int64_t kDefaultWindow = 8;
 
 /// All that decides a training run, besides its data. The initial values are the defaults.
 struct Recipe {
@@ -35,11 +37,14 @@ struct Recipe {
   Augmentation augmentation;
   std::optional<Dims> inputs;
   std::vector<Layer> layers;
-  CompileOptions compile{.rule = {.name = "d_rtrl", .window = 1}};
+  CompileOptions compile{.rule = {.name = "d_rtrl", .window = kDefaultWindow}};
   /// The built-in loss, by what it compares outputs with. A saved model may bring its own.
   std::optional<data::TargetKind> loss;
   /// Scores only the last so many steps of each sample.
   std::optional<std::int64_t> last;
+  std::vector<double> class_weights;
+  /// In place of those: each class weighs the inverse of its share of the training labels.
+  bool balances_classes = false;
   Optimizer optimizer{.learning_rate = 5e-3, .clip_norm = 1};
   Schedule schedule{.name = "cosine"};
   std::int64_t epochs = 10;
@@ -47,10 +52,12 @@ struct Recipe {
   std::int64_t bucket = 8;
   double validation = 0.1;
   std::int64_t seed = 0;
+  EpochSelection selection;
+  bool tensorboard = false;
 };
 
 /// The same as Recipe::from and Recipe::to_settings, for one table alone.
-Rule rule_from(const formats::Settings& settings);
+Rule rule_from(const formats::Settings& settings, Rule defaults);
 formats::Settings settings_of(Rule rule);
 formats::Settings settings_of(Optimizer optimizer);
 

@@ -55,7 +55,8 @@ formats::Settings inherited_from(const exchange::Checkpoint& saved) {
   formats::Settings settings =
       formats::overlay(formats::without(saved.recipe, "model."), settings_of(saved.rule()));
   const std::optional<Optimizer> optimizer = saved.optimizer();
-  return optimizer ? formats::overlay(settings, settings_of(*optimizer)) : settings;
+  if (!optimizer) return settings;
+  return formats::overlay(formats::without(settings, "optimizer."), settings_of(*optimizer));
 }
 
 void leave_model_out(SavedModel& saved, const Request& request, Observer& observer) {

@@ -25,6 +25,8 @@ class SettingsReader {
   void enter(std::string table);
   /// Whether the current table sets anything.
   bool present() const;
+  /// What sets `key` in it, or nothing.
+  std::string given_text(const std::string& key) const { return text_of(key, ""); }
   /// Refuses a table without `key`.
   void require(const std::string& key, std::string_view example) const;
   /// Where the current table begins, or one of its keys is set.
@@ -40,14 +42,14 @@ class SettingsReader {
   /// With no `choices`, any word will do.
   void read(const std::string& key, std::string& field, const std::vector<std::string>& choices);
 
-  template <class T, class Limits>
-  void read(const std::string& key, std::optional<T>& field, const Limits& limits) {
+  template <class T, class... Limits>
+  void read(const std::string& key, std::optional<T>& field, const Limits&... limits) {
     const formats::Setting* setting = find(key);
     if (setting != nullptr ? setting->text == formats::kNone : !field) {
       field.reset();
       keep(key, formats::kNone);
     } else {
-      read(key, field ? *field : field.emplace(), limits);
+      read(key, field ? *field : field.emplace(), limits...);
     }
   }
 

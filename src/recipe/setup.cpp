@@ -102,13 +102,21 @@ void choose_loss(Learner& learner, const Recipe& recipe, data::TargetKind kind) 
   if (recipe.loss || !learner.has_loss()) learner.set_loss(loss_for(kind));
 }
 
+data::Batches scoring_batches(const Learner& learner, const Recipe& recipe,
+                              const data::Dataset& data, data::Samples samples) {
+  return {data,
+          std::move(samples),
+          learner.input_dims(),
+          learner.output_dims(),
+          {.size = recipe.batch_size, .last = recipe.last}};
+}
+
 Score score_samples(Learner& learner, const Recipe& recipe, const data::Dataset& data,
                     const std::optional<data::Samples>& samples,
                     const std::function<void()>& poll) {
   data::Samples all(data.inputs.size());
   std::iota(all.begin(), all.end(), 0);
-  data::Batches batches(data, samples.value_or(all), learner.input_dims(), learner.output_dims(),
-                        {.size = recipe.batch_size, .last = recipe.last});
+  data::Batches batches = scoring_batches(learner, recipe, data, samples.value_or(all));
   return score(learner, batches, poll);
 }
 

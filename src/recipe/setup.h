@@ -45,6 +45,9 @@ Learner build_learner(const Recipe& recipe, const data::Dataset& data, std::int6
 /// Sets the built-in loss for such targets, unless `learner` has a loss and the recipe names none.
 void choose_loss(Learner& learner, const Recipe& recipe, data::TargetKind kind);
 
+data::Batches scoring_batches(const Learner& learner, const Recipe& recipe,
+                              const data::Dataset& data, data::Samples samples);
+
 /// Scores some of `data`, or all of it.
 Score score_samples(Learner& learner, const Recipe& recipe, const data::Dataset& data,
                     const std::optional<data::Samples>& samples = std::nullopt,

@@ -39,15 +39,25 @@ bool Sources::sets(const std::string& key) const {
 
 bool Sources::overrides_rule() const { return !rule_keys(overrides).empty(); }
 
-Recipe Sources::resolve(const formats::Settings& inherited, const Recipe& defaults) const {
-  const formats::Settings below = formats::overlay(inherited, config);
+Recipe Sources::resolve(const formats::Settings& inherited, Recipe defaults) const {
+  defaults.compile.rule.window = default_window;
+  // A config's list of tables replaces the inherited one whole.
+  const std::string list = "optimizer.parameters.";
+  formats::Settings own = config;
+  const auto whole = own.find("optimizer.parameters");
+  const bool is_empty = whole != own.end() && whole->second.text == "[]";
+  if (is_empty) own.erase(whole);
+  const bool replaces = is_empty || own.contains(list + "0");
+  const formats::Settings below =
+      formats::overlay(replaces ? formats::without(inherited, list) : inherited, own);
   // Where an override names a rule, the config's options are still checked against its own rule.
   const bool names_rule = overrides.contains(kRuleName);
   const formats::Settings above = names_rule ? formats::without(overrides, "rule.") : overrides;
   Recipe recipe = Recipe::from(formats::overlay(below, above), defaults);
   if (names_rule) {
     const formats::Settings passed = passed_to_rule(overrides.at(kRuleName).text, below);
-    recipe.compile.rule = rule_from(formats::overlay(passed, rule_keys(overrides)));
+    recipe.compile.rule =
+        rule_from(formats::overlay(passed, rule_keys(overrides)), defaults.compile.rule);
   }
   if (overrides.contains(kRuleWindow) && !settings_of(recipe.compile.rule).contains(kRuleWindow))
     fail("{} takes no window; leave --window out", to_string(recipe.compile.rule));

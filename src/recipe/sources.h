@@ -18,12 +18,14 @@ struct Sources {
 
   /// Layers `defaults`, what is `inherited` from a saved model, the config and the overrides, each
   /// above those before it, and checks the result. From here on a run works with typed fields.
-  Recipe resolve(const formats::Settings& inherited = {}, const Recipe& defaults = {}) const;
+  Recipe resolve(const formats::Settings& inherited = {}, Recipe defaults = {}) const;
 
   std::optional<std::string> config_file;
   formats::Settings config;
   /// From flags such as --epochs, or from Python.
   formats::Settings overrides;
+  /// Where none of those gives one.
+  std::int64_t default_window = kDefaultWindow;
 };
 
 }  // namespace spiketrace::recipe

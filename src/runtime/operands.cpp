@@ -65,15 +65,20 @@ void list(kernel::Total& total, const ListOperand& operand) {
   operand("sum", sum, Access::accumulated);
 }
 
+/// What SynapseTrace and DelaySum have in common.
+void list_traces(auto& trace, const ListOperand& operand) {
+  for (Ref& signal : trace.signals) operand("signal", signal, Access::read);
+  for (Ref& decay : trace.decays) operand("decay", decay, Access::read);
+  for (Ref& injection : trace.injections) operand("injection", injection, Access::read);
+  if (!trace.signals.empty()) operand("traces", trace.traces, Access::read);
+  if (!trace.injections.empty()) operand("traces", trace.traces, Access::written);
+  operand("sum", trace.sum, Access::accumulated);
+}
+
 void list(kernel::SynapseTrace& trace, const ListOperand& operand) {
   auto& [traces, sum, x, signals, decays, injections, inputs, outputs, connection] = trace;
   list(x, operand);
-  for (Ref& signal : signals) operand("signal", signal, Access::read);
-  for (Ref& decay : decays) operand("decay", decay, Access::read);
-  for (Ref& injection : injections) operand("injection", injection, Access::read);
-  if (!signals.empty()) operand("traces", traces, Access::read);
-  if (!injections.empty()) operand("traces", traces, Access::written);
-  operand("sum", sum, Access::accumulated);
+  list_traces(trace, operand);
 }
 
 void list(kernel::Plasticity& plasticity, const ListOperand& operand) {
@@ -93,6 +98,42 @@ void list(kernel::Splice& splice, const ListOperand& operand) {
 void list(kernel::Noise& noise, const ListOperand& operand) {
   auto& [key, out, stream] = noise;
   operand("key", key, Access::read);
+  operand("out", out, Access::written);
+}
+
+void list(DelayLine& line, const ListOperand& operand) {
+  auto& [x, past] = line;
+  operand("x", x, Access::read);
+  operand("past", past, Access::read);
+}
+
+void list(kernel::Delay& delay, const ListOperand& operand) {
+  auto& [line, lags, taps, out] = delay;
+  list(line, operand);
+  operand("lags", lags, Access::read);
+  operand("taps", taps, Access::read);
+  operand("out", out, Access::written);
+}
+
+void list(kernel::DelayBack& back, const ListOperand& operand) {
+  auto& [g, started, lags, taps, out, window] = back;
+  operand("g", g, Access::read);
+  operand("started", started, Access::read);
+  operand("lags", lags, Access::read);
+  operand("taps", taps, Access::read);
+  operand("out", out, Access::written);
+}
+
+void list(kernel::DelaySum& trace, const ListOperand& operand) {
+  auto& [line, lags, traces, sum, signals, decays, injections] = trace;
+  list(line, operand);
+  operand("lags", lags, Access::read);
+  list_traces(trace, operand);
+}
+
+void list(kernel::Remember& remember, const ListOperand& operand) {
+  auto& [line, out] = remember;
+  list(line, operand);
   operand("out", out, Access::written);
 }
 

@@ -182,6 +182,37 @@ class ProgramPrinter {
     return for_each_entry(fmt::format("{} = noise({})", show(k.out), show(k.key)), k.out);
   }
 
+  std::string show(const DelayLine& line) {
+    return fmt::format("{} after {}", show(line.x), show(line.past));
+  }
+
+  std::string show(const kernel::Delay& k) {
+    const std::string statement = fmt::format("{} = delay({}, lags {}, taps {})", show(k.out),
+                                              show(k.line), show(k.lags), show(k.taps));
+    if (!k.taps) return for_each_entry(statement, k.out);
+    return statement + "  # 2 operations for each synapse of an event";
+  }
+
+  std::string show(const kernel::DelayBack& k) {
+    return for_each_entry(fmt::format("{} = delay_back({}, lags {}, taps {})", show(k.out),
+                                      show(k.g), show(k.lags), show(k.taps)),
+                          k.taps ? k.taps : k.out);
+  }
+
+  std::string show(const kernel::DelaySum& k) {
+    return fmt::format(
+        "{}delay_sum({}, {}, lags {}, signals {}, decays {}, injections {})  # {} for each "
+        "synapse, and {} for each synapse of an event",
+        k.sum ? show(k.sum) + " += " : "", show(k.traces), show(k.line), show(k.lags),
+        show(k.signals), show(k.decays), show(k.injections),
+        counted(2 * std::ssize(k.signals) + 2 * std::ssize(k.decays), "operation"),
+        2 * k.injections.size());
+  }
+
+  std::string show(const kernel::Remember& k) {
+    return for_each_entry(fmt::format("{} = remember({})", show(k.out), show(k.line)), k.out);
+  }
+
   const Program& program_;
   std::vector<bool> is_used_;
 };
@@ -189,7 +220,7 @@ class ProgramPrinter {
 }  // namespace
 
 std::string_view to_string(Sweep::Order order) {
-  constexpr std::array kOrders{"any order", "forward", "backward", "once"};
+  constexpr std::array kOrders{"any order", "forward", "backward", "once", "whole block"};
   return kOrders.at(static_cast<std::size_t>(order));
 }
 

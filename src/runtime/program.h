@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <concepts>
 #include <cstdint>
 #include <functional>
 #include <optional>
@@ -68,6 +69,12 @@ struct Ref {
 struct Events {
   Ref bits;
   Ref values;
+};
+
+/// An input at any step: the block's own rows, and before them those of `past`, whose row r is that
+/// of r + 1 steps before the block. Lags are taken to the nearest that `past` has room for.
+struct DelayLine {
+  Ref x, past;
 };
 
 namespace kernel {
@@ -175,11 +182,48 @@ struct Noise {
   std::int64_t stream = 0;
 };
 
+/// out_t[j] = the sum over i, and a of 0 and 1, of taps[a][i][j] x_{t - lags[i][j] - a}[i].
+/// With no taps, out_t[i] = x_{t - lags[i]}[i].
+struct Delay {
+  DelayLine line;
+  Ref lags, taps, out;
+};
+
+/// The transpose of Delay, within each window: it takes g from the later steps that x reaches.
+struct DelayBack {
+  Ref g;
+  /// If set, a step past the end of its window goes round to the start. In a sample's first window
+  /// it does so only where this is not 0.
+  Ref started;
+  Ref lags, taps, out;
+  /// 0 for the whole block.
+  std::int64_t window = 0;
+};
+
+/// SynapseTrace for the taps of a Delay, each of which has its own delayed input as x. With no
+/// traces, it adds the one injection's outer product to the sum instead.
+struct DelaySum {
+  DelayLine line;
+  Ref lags, traces, sum;
+  std::vector<Ref> signals, decays, injections;
+};
+
+/// out = the past that the next block begins with.
+struct Remember {
+  DelayLine line;
+  Ref out;
+};
+
 }  // namespace kernel
 
 using Kernel = std::variant<kernel::Map, kernel::Gather, kernel::Reduce, kernel::Repack,
                             kernel::Product, kernel::Outer, kernel::Total, kernel::SynapseTrace,
-                            kernel::Plasticity, kernel::Splice, kernel::Noise>;
+                            kernel::Plasticity, kernel::Splice, kernel::Noise, kernel::Delay,
+                            kernel::DelayBack, kernel::DelaySum, kernel::Remember>;
+
+template <class Kind>
+concept DelayKernel = std::same_as<Kind, kernel::Delay> || std::same_as<Kind, kernel::DelayBack> ||
+                      std::same_as<Kind, kernel::DelaySum> || std::same_as<Kind, kernel::Remember>;
 
 enum class Access : std::uint8_t {
   read,
@@ -206,6 +250,7 @@ struct Sweep {
     forward,   ///< all kernels on the first step, then all on the next
     backward,  ///< the same, from the last step
     once,      ///< on rows that have no steps
+    whole,     ///< each kernel takes all the steps at once, since it reads across them
   };
   /// Copies a recurrence's value in before the sweep, and out after it.
   struct Carry {

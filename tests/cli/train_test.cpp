@@ -31,7 +31,7 @@ TEST_F(Command, CheckComparesTheRulesOnDataOrWithout) {
   const Outcome checked = run("check a.toml x.npy --labels y.npy --json");
   ASSERT_THAT(checked, Exits(0));
   EXPECT_EQ(checked.number("rules/0/relative_error"), 0);
-  EXPECT_EQ(checked.number("rules/1/rule/window"), 1);
+  EXPECT_EQ(checked.number("rules/1/rule/window"), 8);
   EXPECT_LT(checked.number("rules/1/parameters/1.linear.weight/relative_error").value(), 1e-5);
   EXPECT_GT(checked.number("rules/1/parameters/0.input.weight/relative_error"), 1e-3);
   EXPECT_LT(run("check a.toml x.npy --labels y.npy --window 12 --json")

@@ -22,6 +22,7 @@ std::array<double, 3> slopes(Opcode opcode, double a, double b, double y) {
     case Opcode::log: return {1 / a};
     case Opcode::log1p: return {1 / (1 + a)};
     case Opcode::tanh: return {1 / std::pow(std::cosh(a), 2)};
+    case Opcode::erf: return {2 / std::sqrt(std::acos(-1.0)) * std::exp(-a * a)};
     case Opcode::sigmoid: return {0.25 / std::pow(std::cosh(a / 2), 2)};
     case Opcode::sin: return {std::cos(a)};
     case Opcode::cos: return {-std::sin(a)};

@@ -1,4 +1,5 @@
 spiketrace_test(
   nn
-  SOURCES layers_test.cpp synapses_test.cpp
+  SOURCES delays_test.cpp layers_test.cpp synapses_test.cpp
   USES learn nn)
+spiketrace_use_simd(nn_test)

@@ -58,3 +58,8 @@ def test_a_check_digit_lowers_the_error_rate(data):
     )
     assert share > 0.7
     assert error < argmax_error / 3
+
+
+def test_conductances_are_recovered_from_a_voltage_trace():
+    found = numbers_printed(r"found ([\d.]+)", "conductances.py")
+    assert found == pytest.approx([120, 36, 0.3], rel=0.02)

@@ -62,6 +62,13 @@ MODELS = {
         nn.AdaptiveLif(7, recurrent=True, refractory=2),
         nn.LeakyReadout(7, 4),
     ),
+    "published": lambda: nn.Sequential(
+        nn.Linear(9, 5, weight_scale=30),
+        nn.SeAdLif(5),
+        nn.Linear(5, 6, weight_scale=90),
+        nn.BalancedResonator(6),
+        nn.LeakyReadout(6, 4),
+    ),
     "gru": lambda: nn.Gru(9, 4),
     "pictures": Pictures,
     "sparse": sparse,
@@ -186,6 +193,28 @@ def test_the_c_file_learns_as_the_learner_does(name, rule, tmp_path, rng, x, lab
         np.testing.assert_allclose(output, expected.outputs[0], atol=1e-8)
         assert loss == pytest.approx(expected.loss or 0, abs=1e-8)
     assert any(np.abs(before[k] - v).max() > 0.01 for k, v in learner.parameters().items())
+
+
+@pytest.mark.parametrize("per", ["synapse", "source"])
+def test_the_c_file_follows_each_parameters_settings(per, tmp_path, rng):
+    delays = nn.DelayedLinear(9, 7, max_delay=3, delay_per=per, weight_scale=3, seed=0)
+    model = nn.Sequential(delays, nn.Lif(7), nn.LeakyReadout(7, 4, seed=0))
+    own = {"0": {"frozen": True}, "2": {"learning_rate": 0.3}, "2.linear.bias": {"low": -0.01}}
+    learner = st.compile(
+        model,
+        inputs=("batch", 9),
+        loss=st.losses.cross_entropy,
+        dtype="float64",
+        optimizer=st.Optimizer("sgd", 0.1, parameters=own),
+    )
+    st.to_c(learner, tmp_path / "a.c", learn=True)
+    library, output = build(tmp_path / "a.c"), np.zeros(4)
+    library.model_reset()
+    for row in (rng.random((40, 9)) < 0.4).astype(float):
+        library.model_learn(row.ctypes, np.ones(1).ctypes, ctypes.c_double(0.1), output.ctypes)
+        expected = learner.step(row[None], [1], training=False).outputs[0]
+        np.testing.assert_allclose(output, expected, atol=1e-9)
+    assert learner.parameters()["2.linear.bias"].min() == -0.01
 
 
 def wide(kind):

@@ -16,7 +16,7 @@ from spiketrace._native import core
 SIZES = dict.fromkeys(["size", "inputs", "outputs", "channels", "kernel", "rank"], 2)
 REQUIRED = {**SIZES, "groups": 2, "matrix": st.Dense(np.ones((2, 2)))}
 PLAIN = """AveragePool ConductanceSynapse Delay Dropout Embedding ExponentialSynapse Flatten History
-LayerNorm MaxPool Poisson Refractory Sequential TimeAverage TimeConstant"""
+LayerNorm MaxPool Poisson Refractory RmsNorm Scale Sequential TimeAverage TimeConstant"""
 LAYERS = [getattr(nn, name) for name in nn.__all__ if name not in PLAIN.split()]
 
 
@@ -97,7 +97,7 @@ def other_value(option):
     return {
         "flag": lambda: not option.default,
         "integer": lambda: option.default + 1,
-        "real": lambda: option.default + 0.375,
+        "real": lambda: 0.875 * option.default + 0.001,
         "sizes": lambda: [option.default[0] + 1],
         "choice": lambda: next(c for c in option.choices if c != option.default),
         "time constant": lambda: nn.TimeConstant(7, spread=2, learn=True),
@@ -176,7 +176,7 @@ def test_every_real_option_is_checked(layer, spy):
     in_use = {"recurrent": True} if "recurrent" in spy.listed else {}
     reals = [name for name, option in spy.listed.items() if option.kind == "real"]
     for name in reals:
-        with pytest.raises(ValueError, match=f"^{name} is nan; give a finite"):
+        with pytest.raises(ValueError, match=f"^{name} is nan; give a (finite|number)"):
             make(layer, **in_use, **{name: np.nan})
 
 

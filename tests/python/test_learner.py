@@ -1,7 +1,5 @@
-import copy
 import gc
 import inspect
-import pickle
 import threading
 import weakref
 
@@ -238,10 +236,3 @@ def test_step_warns_that_bptt_does_not_look_back(x, labels):
     learner.run(x, carry=True)
     with pytest.warns(UserWarning, match="bptt gives no credit to any earlier step"):
         assert not learner.step(0 * x[0], labels).grads["w_in"].any()
-
-
-@pytest.mark.parametrize("way", [copy.deepcopy, pickle.dumps, lambda thing: pickle.dumps(thing, 0)])
-def test_what_cannot_be_pickled_says_what_to_do(way, learner, x):
-    for thing in (Net(), st.nn.Lif(3), st.Param([1.0]), st.State(1), learner, learner.run(x)):
-        with pytest.raises(TypeError, match=r"cannot be pickled.*; \w+"):
-            way(thing)

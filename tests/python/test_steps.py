@@ -1,6 +1,7 @@
 """A stream that is taken one step at a time: windows, masks, and targets that come late."""
 
 import copy
+import re
 
 import numpy as np
 import pytest
@@ -308,8 +309,9 @@ def test_the_report_says_which_weights_are_lazy_and_why_the_others_are_not():
         "out": "to send credit back",
     }.items():
         assert words in reasons[name]
-        assert f"{name}: whole, since {reasons[name]}" in report.to_str()
-    assert "w: lazy" in report.to_str()
+        note = re.search(rf"\n  {name} .* whole (\[\d+\])\n", report.to_str())[1]
+        assert f"\n  {note} {reasons[name]}\n" in report.to_str()
+    assert re.search(r"\n  w .* lazy\n", report.to_str())
     assert not any(
         u.lazy for u in st.compile(model, "bptt", inputs=("batch", 40)).report.stream_updates
     )

@@ -1,6 +1,7 @@
 #include "recipe/recipe.h"
 
 #include <algorithm>
+#include <set>
 
 #include "exchange/checkpoint_file.h"
 #include "formats/config.h"
@@ -210,10 +211,10 @@ TEST_F(Config, ARuleTakesTheKeysThatItsAxesGiveAMeaning) {
   };
   EXPECT_EQ(rule("name = 'e_prop', signal = 'random_feedback', feedback_seed = 4, kappa = 0.5"),
             "e_prop, signal random_feedback, kappa 0.5, feedback_seed 4");
-  EXPECT_EQ(rule("name = 'snap', order = 3"), "snap, window 1, order 3");
+  EXPECT_EQ(rule("name = 'snap', order = 3"), "snap, window 8, order 3");
   EXPECT_EQ(rule("recursion = 'scalar_leak', window = 'none'"),
             "d_rtrl, decay 0.9, recursion scalar_leak");
-  EXPECT_EQ(rule("recursion = 'none'"), "d_rtrl, window 1, recursion none");
+  EXPECT_EQ(rule("recursion = 'none'"), "d_rtrl, window 8, recursion none");
   EXPECT_THAT(reading("rule = {name = 'e_prop', window = 2}"),
               Refuses<ValueError>("'window'", "e_prop"));
   EXPECT_THAT(reading("rule = {name = 'uoro', scope = 'diagonal'}"),
@@ -222,8 +223,10 @@ TEST_F(Config, ARuleTakesTheKeysThatItsAxesGiveAMeaning) {
 
 TEST_F(Config, EveryLayerTypeCanFollowAConvolution) {
   for (const std::string& type : layer_type_names()) {
-    const bool has_size = !type.ends_with("pool") && type != "average" && type != "dropout" &&
-                          type != "layer_norm" && type != "rate_penalty";
+    const std::set<std::string> sizeless{
+        "average", "dropout", "gelu", "rate_penalty", "scale", "silu", "short_term_plasticity"};
+    const bool has_size =
+        !type.ends_with("pool") && !type.ends_with("norm") && !sizeless.contains(type);
     const std::string toml = fmt::format(
         "model.layers = [{{type = 'lif', size = 3, kernel = [3, 2], stride = 2, padding = 1}}, "
         "{{type = '{}'{}}}, {{type = 'readout'}}]",

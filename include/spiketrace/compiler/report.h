@@ -71,7 +71,7 @@ struct GradientPaths {
 /// How a parameter is updated on a stream that learns every few steps.
 struct StreamUpdate {
   /// Whether a row is brought up to date only when its input is not zero. That also takes an
-  /// optimiser with no momentum or decay: sgd or neuron_rms.
+  /// optimiser with no momentum, decay or bounds: sgd or neuron_rms.
   bool lazy() const { return reason.empty(); }
 
   Path path;

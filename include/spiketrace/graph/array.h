@@ -44,6 +44,13 @@ Value sin(const Operand& x);
 Value cos(const Operand& x);
 Value tanh(const Operand& x);
 Value sigmoid(const Operand& x);
+Value erf(const Operand& x);
+/// (exp(x) - 1) / x, which is 1 at 0 and keeps its digits near there.
+Value exprel(const Operand& x);
+/// x sigmoid(x)
+Value silu(const Operand& x);
+/// x times the normal distribution function at x. The approximation by tanh is faster.
+Value gelu(const Operand& x, bool approximate = false);
 Value softplus(const Operand& x);
 Value relu(const Operand& x);
 Value power(const Operand& base, const Operand& exponent);
@@ -61,6 +68,9 @@ Value binarize(const Operand& x);
 Value random_uniform(const Dims& dims);
 /// 1 in a call that takes a gradient or advances traces, and otherwise 0.
 Value training();
+/// A constant that goes from `first` to `last` as training proceeds: see Learner::completion. Its
+/// `shape` is "linear", "cosine" or "geometric".
+Value scheduled(double first, double last, const std::string& shape = "linear");
 /// Names a value, so that a call can ask for it at every step. Returns it.
 Value record(const std::string& name, const Operand& x);
 

@@ -16,15 +16,21 @@ namespace spiketrace {
 class Param {
  public:
   explicit Param(const TensorView& initial, SourceLocation where = std::source_location::current());
+  /// One that every update leaves between `low` and `high`, either of which may be infinite.
+  Param(const TensorView& initial, double low, double high,
+        SourceLocation where = std::source_location::current());
 
   /// As float64.
   const Tensor& initial() const { return data_->initial; }
+  double low() const { return data_->low; }
+  double high() const { return data_->high; }
   const SourceLocation& location() const { return data_->location; }
   const void* identity() const { return data_.get(); }
 
  private:
   struct Data {
     Tensor initial;
+    double low, high;
     SourceLocation location;
   };
   std::shared_ptr<const Data> data_;

@@ -138,11 +138,12 @@ class Learner {
   Result learn(const TensorView& target, std::int64_t delay = 0,
                const std::optional<TensorView>& mask = std::nullopt);
 
-  /// Keeps the moments if the new optimiser has the old one's name.
+  /// Keeps the moments if the new optimiser has the old one's name and thaws nothing. If it freezes
+  /// other parameters than the old one, the stream's traces start again from zero.
   void set_optimizer(const Optimizer& optimizer);
   std::optional<Optimizer> optimizer() const;
-  /// One update of the optimiser, with a gradient for every parameter. What `update_every` has
-  /// gathered meanwhile is applied first.
+  /// One update of the optimiser, with a gradient for all that are not frozen. What `update_every`
+  /// has gathered meanwhile is applied first.
   void apply(const NamedTensors& grads);
   void set_loss(Loss loss);
   bool has_loss() const;
@@ -162,6 +163,11 @@ class Learner {
   void reset();
   /// Returns these samples to their initial state, with no traces.
   void reset(const std::vector<std::int64_t>& samples);
+
+  /// The share of training that is done, from 0 to 1, which scheduled constants follow. It starts
+  /// at 0, and `fit` moves it.
+  double completion() const;
+  void set_completion(double share);
 
   /// Starts the model's random numbers again. They go on from call to call, and begin with seed 0.
   void reseed(std::uint64_t seed);

@@ -3,8 +3,24 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <vector>
 
 namespace spiketrace {
+
+/// What some parameters have in place of the optimiser's own settings.
+struct ParameterSettings {
+  /// The path of a parameter or of a module, in which * stands for any text, as in "*.bias".
+  std::string match;
+  /// A schedule scales it as it does the optimiser's.
+  std::optional<double> learning_rate;
+  std::optional<double> weight_decay;
+  /// A frozen parameter never changes, and has no gradient, traces or moments.
+  std::optional<bool> frozen;
+  /// Each update ends by clipping to these. A Param's own bounds hold too.
+  std::optional<double> low, high;
+
+  bool operator==(const ParameterSettings&) const = default;
+};
 
 struct Optimizer {
   /// "sgd", "adam", "adamw" or "neuron_rms". The last divides each gradient by a running root mean
@@ -26,6 +42,8 @@ struct Optimizer {
   std::optional<std::int64_t> update_every;
   /// Above 0, each update applies G = gradient_leak G + gradient, after any clipping.
   double gradient_leak = 0;
+  /// Each must match something. Where several set one thing for a parameter, the last counts.
+  std::vector<ParameterSettings> parameters;
 
   bool operator==(const Optimizer&) const = default;
 };

@@ -15,6 +15,8 @@ struct TimeConstant {
   double spread = 1;
   /// Trains one per neuron, as the parameter `log_tau`, so that it stays positive.
   bool learn = false;
+  /// In place of `steps`: one for each neuron.
+  std::optional<Tensor> each;
 };
 
 /// Multiplies by exp(-1 / tau), the share of a state that is left after one step.

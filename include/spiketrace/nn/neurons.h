@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "spiketrace/base/random.h"
+#include "spiketrace/base/snapshot.h"
 #include "spiketrace/graph/module.h"
 #include "spiketrace/graph/spike.h"
 #include "spiketrace/nn/leak.h"
@@ -12,6 +13,9 @@
 // Each neuron takes an input current x and returns its spikes z. A prime marks the previous step.
 // x may have any shape with `size` entries, such as that of a convolution's output, and z has the
 // same.
+//
+// The `arrays` in a struct of options hold a value for each neuron, in place of that struct's
+// number of the same name: {.arrays = {{"threshold", thresholds}}}.
 namespace spiketrace::nn {
 
 /// The neurons here subtract after their leak, under either name. NIR's tell the two apart.
@@ -22,6 +26,9 @@ class Refractory : public Module {
  public:
   Refractory(std::int64_t size, std::int64_t steps,
              SourceLocation where = std::source_location::current());
+  /// With a number of steps for each neuron.
+  explicit Refractory(const TensorView& steps,
+                      SourceLocation where = std::source_location::current());
 
   /// Inside a step: what it last gave.
   Value ready() const;
@@ -29,7 +36,7 @@ class Refractory : public Module {
  private:
   Value step(const Value& last_spikes) override;
 
-  std::int64_t steps_;
+  Tensor steps_;
   State left_;
 };
 
@@ -59,6 +66,7 @@ struct LifOptions {
   double recurrent_scale = 0.25;
   /// For this many steps after a spike, v stays as the reset left it and the neuron is silent.
   std::int64_t refractory = 0;
+  NamedTensors arrays;
 };
 
 /// Leaky integrate-and-fire:  v = leak v' + x - threshold z'     z = spike(v - threshold)
@@ -77,6 +85,7 @@ class Lif : public Module {
   /// What is left of v' after one step with no input.
   virtual Value decayed() const;
   Value spike_if_ready(const Value& u) const;
+  Value own_threshold() const;
 
   LifOptions options_;
   State v_;
@@ -94,6 +103,7 @@ struct AdaptiveLifOptions {
   TimeConstant tau_adaptation{100};
   /// How far one spike raises the threshold.
   double adaptation = 0.1;
+  NamedTensors arrays;
 };
 
 /// A LIF whose threshold rises with each spike:
@@ -107,7 +117,7 @@ class AdaptiveLif : public Lif {
   void advance(const Value& current, const Value& last_spikes) const override;
   Value fire() const override;
 
-  double adaptation_;
+  Tensor adaptation_;
   std::shared_ptr<Leak> adaptation_leak_;
   State a_;
 };
@@ -166,9 +176,11 @@ class Resonator : public Lif {
 struct SecondOrderLifOptions {
   LifOptions lif;
   TimeConstant tau_adaptation{100};
-  /// The means of the parameters of these names, which start uniform from 0.
+  /// The means of the parameters of these names, which start uniform from 0. An array gives
+  /// their starting values themselves.
   double coupling = 10;
   double jump = 10;
+  NamedTensors arrays;
 };
 
 /// A Lif with an adaptation current, which makes it oscillate. w takes the new v, which keeps the
@@ -193,6 +205,7 @@ struct IzhikevichOptions {
   double a = 0.02, b = 0.2, c = -65, d = 8;
   double dt = 0.5;
   Surrogate surrogate = spiketrace::surrogate();
+  NamedTensors arrays;
 };
 
 /// Izhikevich 2003, by Euler's method, from v = c and u = b c. A spike z' first sets v' to c and

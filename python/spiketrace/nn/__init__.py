@@ -1,8 +1,10 @@
 """The built-in layers. They are traced like a user's own modules, and run no faster.
 
 In the equations, a prime marks the previous step. A `seed` of None is drawn from ``numpy.random``.
+A constant of a neuron, such as its threshold, may be an array with a value for each neuron.
 """
 
+from ._biophysical import AdEx, HodgkinHuxley, ShortTermPlasticity
 from ._built_in import TimeConstant
 from ._cells import Cfn, Gru, Lru, Lstm, Mgu, MinGru, MinimalRnn, MinLstm, Rnn, UrLstm
 from ._layers import AveragePool, Flatten, LeakyReadout, MaxPool, Sequential, TimeAverage
@@ -18,12 +20,23 @@ from ._neurons import (
     Resonator,
     SecondOrderLif,
 )
-from ._regularizers import Dropout, LayerNorm, RatePenalty
-from ._synapses import ConductanceSynapse, Delay, ExponentialSynapse, History, Projection
+from ._normalization import LayerNorm, RmsNorm, RunningNorm, Scale
+from ._oscillators import BalancedResonator, SeAdLif
+from ._regularizers import Dropout, RatePenalty
+from ._synapses import (
+    ConductanceSynapse,
+    Delay,
+    DelayedLinear,
+    ExponentialSynapse,
+    History,
+    Projection,
+)
 
 __all__ = [
+    "AdEx",
     "AdaptiveLif",
     "AveragePool",
+    "BalancedResonator",
     "Cfn",
     "ConductanceSynapse",
     "Conv1d",
@@ -31,6 +44,7 @@ __all__ = [
     "Conv3d",
     "CurrentLif",
     "Delay",
+    "DelayedLinear",
     "Dropout",
     "Embedding",
     "ExponentialSynapse",
@@ -38,6 +52,7 @@ __all__ = [
     "GroupedLinear",
     "Gru",
     "History",
+    "HodgkinHuxley",
     "IntegrateAndFire",
     "Izhikevich",
     "LayerNorm",
@@ -57,9 +72,14 @@ __all__ = [
     "RatePenalty",
     "Refractory",
     "Resonator",
+    "RmsNorm",
     "Rnn",
+    "RunningNorm",
+    "Scale",
+    "SeAdLif",
     "SecondOrderLif",
     "Sequential",
+    "ShortTermPlasticity",
     "TimeAverage",
     "TimeConstant",
     "UrLstm",

@@ -6,10 +6,14 @@ import math
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
+from numpy.typing import ArrayLike
+
 from .. import _checks
+from .._arrays import as_array
 from .._module import Module, Param, State
 from .._native import core
 from .._operators import Sizes
+from .._pickling import member_of, remember, repeatable
 from .._value import Operand, Value, apply
 
 
@@ -18,11 +22,12 @@ class TimeConstant:
     """A time constant in steps, whose leak is exp(-1 / steps). A plain number also serves.
 
     Attributes:
+        steps: One for all neurons, or an array with one for each.
         spread: Above 1, each neuron draws its own, log-uniformly, within this factor of `steps`.
         learn: Trains one for each neuron, as the parameter ``log_tau``.
     """
 
-    steps: float
+    steps: ArrayLike
     spread: float = 1
     learn: bool = False
 
@@ -33,6 +38,7 @@ class BuiltIn(Module):
     def __init__(self, native: core.Module) -> None:
         self._native = native
         for name, member in native.members():
+            remember(member, member_of, native, name)
             if isinstance(member, core.Module):
                 vars(self)[name] = BuiltIn(member)
             else:
@@ -54,15 +60,28 @@ class BuiltIn(Module):
         def __getattr__(self, name: str) -> Any: ...
 
 
+@repeatable
+def plain_layer(kind: str, *arguments: object) -> core.Module:
+    """One that takes no options by name."""
+    return getattr(core, kind)(*arguments)
+
+
+def is_array(value: object) -> bool:
+    return isinstance(value, list | tuple) or getattr(value, "ndim", 0) > 0
+
+
 def unit_count(size: Sizes) -> int:
     sizes = _checks.integers("size", size)
     return _checks.integer("size", math.prod(sizes) if min(sizes, default=1) > 0 else min(sizes))
 
 
-def native_tau(given: float | TimeConstant) -> core.TimeConstant:
+def native_tau(given: ArrayLike | TimeConstant) -> core.TimeConstant:
     tau = given if isinstance(given, TimeConstant) else TimeConstant(given)
     native = core.TimeConstant()
-    native.steps = _checks.real("a time constant", tau.steps)
+    if is_array(tau.steps):
+        native.set_each(as_array(tau.steps, "a time constant"))
+    else:
+        native.steps = _checks.real("a time constant", tau.steps)
     native.spread = _checks.real("spread", tau.spread)
     native.learn = _checks.flag("learn", tau.learn)
     return native

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
+from numpy.typing import ArrayLike
+
 from .. import _checks
 from .._module import Module
-from .._native import core
 from .._operators import Sizes, average_pool, max_pool
 from .._value import Value
-from ._built_in import BuiltIn, TimeConstant
+from ._built_in import BuiltIn, TimeConstant, plain_layer
 from ._linear import LinearOptions, weighted, widths
 
 if TYPE_CHECKING:
@@ -24,7 +25,7 @@ class LeakyReadout(BuiltIn):
         inputs: int,
         outputs: int,
         *,
-        tau: float | TimeConstant = 10,
+        tau: ArrayLike | TimeConstant = 10,
         seed: int | None = None,
         **options: Unpack[LinearOptions],
     ) -> None:
@@ -65,7 +66,7 @@ class TimeAverage(BuiltIn):
     """The mean of its input so far. Scored at the last step alone, it gives a loss per sequence."""
 
     def __init__(self, size: int) -> None:
-        super().__init__(core.time_average(_checks.integer("size", size)))
+        super().__init__(plain_layer("time_average", _checks.integer("size", size)))
 
 
 class Sequential(Module):

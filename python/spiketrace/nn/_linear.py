@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from .. import _checks
 from .._native import core
 from .._operators import Sizes
-from ._built_in import BuiltIn
+from ._built_in import BuiltIn, plain_layer
 from ._options import build
 
 if TYPE_CHECKING:
@@ -127,7 +127,7 @@ class Embedding(BuiltIn):
     """y = weight[x]. Its entries start with deviation 1."""
 
     def __init__(self, entries: int, size: int, *, seed: int | None = None) -> None:
-        super().__init__(core.embedding_layer(*widths(entries, size), _checks.seed(seed)))
+        super().__init__(plain_layer("embedding_layer", *widths(entries, size), _checks.seed(seed)))
 
 
 def widths(inputs: int, outputs: int) -> tuple[int, int]:
@@ -137,4 +137,4 @@ def widths(inputs: int, outputs: int) -> tuple[int, int]:
 def weighted(
     kind: str, sizes: Sequence[int], seed: int | None, options: Mapping[str, object]
 ) -> core.Module:
-    return build(core.blueprint(kind), sizes, _checks.seed(seed), options)
+    return build(kind, sizes, _checks.seed(seed), dict(options))

@@ -13,7 +13,7 @@ from .._native import core
 from .._operators import Sizes
 from .._spike import Surrogate
 from .._value import Operand, Value
-from ._built_in import BuiltIn, TimeConstant, unit_count
+from ._built_in import BuiltIn, TimeConstant, plain_layer, unit_count
 from ._options import NO_SEED, build
 
 if TYPE_CHECKING:
@@ -23,17 +23,17 @@ _SPREAD_PERIOD = TimeConstant(20, spread=3)
 
 
 class _FiringOptions(TypedDict, total=False):
-    threshold: float
+    threshold: ArrayLike
     reset: Literal["subtract", "zero"]
     detach_reset: bool
     surrogate: Surrogate | str
     recurrent: bool
     recurrent_scale: float
-    refractory: int
+    refractory: ArrayLike
 
 
 class _LifOptions(_FiringOptions, total=False):
-    tau: float | TimeConstant
+    tau: ArrayLike | TimeConstant
 
 
 class Lif(BuiltIn):
@@ -56,7 +56,7 @@ class Lif(BuiltIn):
     def __init__(
         self, size: Sizes, *, seed: int | None = None, **options: Unpack[_LifOptions]
     ) -> None:
-        super().__init__(_neurons("lif", size, seed, options))
+        super().__init__(neurons("lif", size, seed, options))
 
 
 class AdaptiveLif(BuiltIn):
@@ -69,13 +69,13 @@ class AdaptiveLif(BuiltIn):
         self,
         size: Sizes,
         *,
-        tau_adaptation: float | TimeConstant = 100,
-        adaptation: float = 0.1,
+        tau_adaptation: ArrayLike | TimeConstant = 100,
+        adaptation: ArrayLike = 0.1,
         seed: int | None = None,
         **options: Unpack[_LifOptions],
     ) -> None:
         given = dict(options, tau_adaptation=tau_adaptation, adaptation=adaptation)
-        super().__init__(_neurons("alif", size, seed, given))
+        super().__init__(neurons("alif", size, seed, given))
 
 
 class CurrentLif(BuiltIn):
@@ -85,12 +85,12 @@ class CurrentLif(BuiltIn):
         self,
         size: Sizes,
         *,
-        tau_synapse: float | TimeConstant = 5,
+        tau_synapse: ArrayLike | TimeConstant = 5,
         seed: int | None = None,
         **options: Unpack[_LifOptions],
     ) -> None:
         given = dict(options, tau_synapse=tau_synapse)
-        super().__init__(_neurons("cuba_lif", size, seed, given))
+        super().__init__(neurons("cuba_lif", size, seed, given))
 
 
 class IntegrateAndFire(BuiltIn):
@@ -101,7 +101,7 @@ class IntegrateAndFire(BuiltIn):
     ) -> None:
         if "tau" in options:
             raise TypeError("IntegrateAndFire has no leak; leave tau out, or use Lif")
-        super().__init__(_neurons("if", size, seed, options))
+        super().__init__(neurons("if", size, seed, options))
 
 
 class Resonator(BuiltIn):
@@ -114,12 +114,12 @@ class Resonator(BuiltIn):
         self,
         size: Sizes,
         *,
-        period: float | TimeConstant = _SPREAD_PERIOD,
+        period: ArrayLike | TimeConstant = _SPREAD_PERIOD,
         seed: int | None = None,
         **options: Unpack[_LifOptions],
     ) -> None:
         given = dict(options, period=period)
-        super().__init__(_neurons("resonator", size, seed, given))
+        super().__init__(neurons("resonator", size, seed, given))
 
 
 class SecondOrderLif(BuiltIn):
@@ -134,14 +134,14 @@ class SecondOrderLif(BuiltIn):
         self,
         size: Sizes,
         *,
-        tau_adaptation: float | TimeConstant = 100,
-        coupling: float = 10,
-        jump: float = 10,
+        tau_adaptation: ArrayLike | TimeConstant = 100,
+        coupling: ArrayLike = 10,
+        jump: ArrayLike = 10,
         seed: int | None = None,
         **options: Unpack[_LifOptions],
     ) -> None:
         given = dict(options, tau_adaptation=tau_adaptation, coupling=coupling, jump=jump)
-        super().__init__(_neurons("second_order_lif", size, seed, given))
+        super().__init__(neurons("second_order_lif", size, seed, given))
 
 
 class Izhikevich(BuiltIn):
@@ -156,15 +156,15 @@ class Izhikevich(BuiltIn):
         self,
         size: Sizes,
         *,
-        a: float = 0.02,
-        b: float = 0.2,
-        c: float = -65,
-        d: float = 8,
+        a: ArrayLike = 0.02,
+        b: ArrayLike = 0.2,
+        c: ArrayLike = -65,
+        d: ArrayLike = 8,
         dt: float = 0.5,
         surrogate: Surrogate | str = "fast_sigmoid",
     ) -> None:
         given = {"a": a, "b": b, "c": c, "d": d, "dt": dt, "surrogate": surrogate}
-        super().__init__(_neurons("izhikevich", size, NO_SEED, given))
+        super().__init__(neurons("izhikevich", size, NO_SEED, given))
 
 
 class Refractory(BuiltIn):
@@ -172,7 +172,9 @@ class Refractory(BuiltIn):
 
     def __init__(self, size: int, steps: int) -> None:
         super().__init__(
-            core.refractory(_checks.integer("size", size), _checks.integer("steps", steps))
+            plain_layer(
+                "refractory", _checks.integer("size", size), _checks.integer("steps", steps)
+            )
         )
 
 
@@ -181,7 +183,9 @@ class Poisson(BuiltIn):
 
     def __init__(self, size: int, probability: ArrayLike) -> None:
         super().__init__(
-            core.poisson(_checks.integer("size", size), as_array(probability, "probability"))
+            plain_layer(
+                "poisson", _checks.integer("size", size), as_array(probability, "probability")
+            )
         )
 
     def step(self, x: Operand = 0) -> Value:
@@ -189,7 +193,10 @@ class Poisson(BuiltIn):
         return super().step(x)
 
 
-def _neurons(
-    kind: str, size: Sizes, seed: int | None, options: Mapping[str, object]
-) -> core.Module:
-    return build(core.blueprint(kind), [unit_count(size)], _checks.seed(seed), options)
+def neurons(kind: str, size: Sizes, seed: int | None, options: Mapping[str, object]) -> core.Module:
+    shape = tuple(_checks.integers("size", size))
+    for name, value in options.items():
+        given = tuple(getattr(value, "shape", ()))
+        if len(given) > 1 and len(shape) > 1 and given != shape:
+            raise ValueError(f"{name} has shape {given}; give that of the neurons, {shape}")
+    return build(kind, [unit_count(size)], _checks.seed(seed), dict(options))

@@ -6,8 +6,9 @@ from typing import Any
 from .. import _checks
 from .._arrays import as_array
 from .._native import core
+from .._pickling import repeatable
 from .._spike import native_surrogate
-from ._built_in import native_tau
+from ._built_in import is_array, native_tau
 
 # For a layer that draws nothing, and so must leave numpy.random as it is.
 NO_SEED = 0
@@ -24,10 +25,12 @@ _CONVERTERS: dict[str, Callable[[str, Any], object]] = {
 }
 
 
+@repeatable
 def build(
-    blueprint: core.Blueprint, sizes: Sequence[int], seed: int, options: Mapping[str, object]
+    kind: str | core.Connectivity, sizes: Sequence[int], seed: int, options: Mapping[str, object]
 ) -> core.Module:
-    """The layer, with these options and the defaults of the others."""
+    """The layer, with these options and the defaults of the others. A matrix is a projection."""
+    blueprint = core.blueprint(kind) if isinstance(kind, str) else core.projection_blueprint(kind)
     listed = {option.name: option for option in blueprint.options()}
     values = {}
     for name, value in options.items():
@@ -40,6 +43,8 @@ def build(
 
 
 def _convert(option: core.Option, value: object) -> object:
+    if option.takes_array and is_array(value):
+        return as_array(value, option.name)
     if option.kind == "choice":
         return _checks.choice(option.name, value, {c: k for k, c in enumerate(option.choices)})
     return _CONVERTERS[option.kind](option.name, value)

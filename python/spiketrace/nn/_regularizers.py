@@ -1,9 +1,8 @@
 """Layers that keep activity in a useful range."""
 
 from .. import _checks
-from .._native import core
 from .._operators import Sizes
-from ._built_in import BuiltIn, unit_count
+from ._built_in import BuiltIn, plain_layer, unit_count
 from ._options import NO_SEED, build
 
 
@@ -11,14 +10,7 @@ class Dropout(BuiltIn):
     """While learning, zeroes entries at random, afresh at each step, and scales the others up."""
 
     def __init__(self, probability: float) -> None:
-        super().__init__(core.dropout(_checks.real("probability", probability)))
-
-
-class LayerNorm(BuiltIn):
-    """y = gain (x - mean) / sqrt(variance + 1e-5) + bias, over the last axis."""
-
-    def __init__(self, size: int) -> None:
-        super().__init__(core.layer_norm(_checks.integer("size", size)))
+        super().__init__(plain_layer("dropout", _checks.real("probability", probability)))
 
 
 class RatePenalty(BuiltIn):
@@ -32,4 +24,4 @@ class RatePenalty(BuiltIn):
         self, size: Sizes, *, target: float = 0.02, strength: float = 1, tau: float = 100
     ) -> None:
         given = {"target": target, "strength": strength, "tau": tau}
-        super().__init__(build(core.blueprint("rate_penalty"), [unit_count(size)], NO_SEED, given))
+        super().__init__(build("rate_penalty", [unit_count(size)], NO_SEED, given))

@@ -2,16 +2,21 @@
 
 from __future__ import annotations
 
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from numpy.typing import ArrayLike
 
 from .. import _checks
 from .._connectivity import Connectivity
 from .._native import core
+from .._pickling import repeatable
 from .._value import Operand, Value
-from ._built_in import BuiltIn, TimeConstant, native_tau
+from ._built_in import BuiltIn, TimeConstant, native_tau, plain_layer
+from ._linear import LinearOptions, weighted, widths
 from ._options import NO_SEED, build
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
 
 Signal = Literal["spikes", "numbers"]
 
@@ -24,14 +29,39 @@ class History(BuiltIn):
     """
 
     def __init__(self, size: int, steps: int, signal: Signal = "spikes") -> None:
-        super().__init__(core.history(*_extent(size, steps), _signal(signal)))
+        super().__init__(plain_layer("history", *_extent(size, steps), _signal(signal)))
 
 
 class Delay(BuiltIn):
     """Gives its input of `steps` steps ago. `signal` is as for `History`."""
 
     def __init__(self, size: int, steps: int, signal: Signal = "spikes") -> None:
-        super().__init__(core.delay(*_extent(size, steps), _signal(signal)))
+        super().__init__(plain_layer("delay", *_extent(size, steps), _signal(signal)))
+
+
+class DelayedLinear(BuiltIn):
+    """A `Linear`, with its options, whose synapses learn how long their input takes to arrive.
+
+    The parameter ``delay`` starts uniform from 0 to `max_delay` steps, and stays within them. While
+    the model learns, a delay between two whole steps shares its input between them. Otherwise, and
+    in exports, it is rounded. Delays usually want 10 to 100 times the weights' learning rate.
+
+    Args:
+        delay_per: "source" gives all the synapses from one input the same delay.
+    """
+
+    def __init__(
+        self,
+        inputs: int,
+        outputs: int,
+        *,
+        max_delay: int = 25,
+        delay_per: Literal["synapse", "source"] = "synapse",
+        seed: int | None = None,
+        **options: Unpack[LinearOptions],
+    ) -> None:
+        given = dict(options, max_delay=max_delay, delay_per=delay_per)
+        super().__init__(weighted("delayed_linear", widths(inputs, outputs), seed, given))
 
 
 class Projection(BuiltIn):
@@ -54,17 +84,17 @@ class Projection(BuiltIn):
         if _checks.instance("matrix", matrix, Connectivity)._traced_data is not None:
             raise TypeError("a Projection takes plain weights; give learn=True, or use History")
         given = {"delay": delay, "signal": signal, "learn": learn}
-        super().__init__(build(core.projection_blueprint(matrix._native), [], NO_SEED, given))
+        super().__init__(build(matrix._native, [], NO_SEED, given))
 
 
 class ExponentialSynapse(BuiltIn):
     """g = leak g' + x"""
 
-    def __init__(self, size: int, tau: float | TimeConstant, *, seed: int | None = None) -> None:
+    def __init__(
+        self, size: int, tau: ArrayLike | TimeConstant, *, seed: int | None = None
+    ) -> None:
         super().__init__(
-            core.exponential_synapse(
-                _checks.integer("size", size), native_tau(tau), _checks.seed(seed)
-            )
+            _exponential_synapse(_checks.integer("size", size), tau, _checks.seed(seed))
         )
 
 
@@ -72,7 +102,7 @@ class ConductanceSynapse(ExponentialSynapse):
     """An `ExponentialSynapse` whose g is a conductance."""
 
     def __init__(
-        self, size: int, tau: float | TimeConstant, reversal: float, *, seed: int | None = None
+        self, size: int, tau: ArrayLike | TimeConstant, reversal: float, *, seed: int | None = None
     ) -> None:
         super().__init__(size, tau, seed=seed)
         self._reversal = _checks.real("reversal", reversal)
@@ -80,6 +110,11 @@ class ConductanceSynapse(ExponentialSynapse):
     def current(self, x: Operand, v: Value) -> Value:
         """Advances it by one step, and gives g (reversal - v)."""
         return self.step(x) * (self._reversal - v)
+
+
+@repeatable
+def _exponential_synapse(size: int, tau: ArrayLike | TimeConstant, seed: int) -> core.Module:
+    return core.exponential_synapse(size, native_tau(tau), seed)
 
 
 def _extent(size: int, steps: int) -> tuple[int, int]:

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "base/fail.h"
 #include "runtime/program.h"
 
 namespace spiketrace::c {
@@ -54,6 +55,7 @@ class CProgram {
   std::string write(const kernel::Splice& splice);
   static std::string write(const kernel::Plasticity&);
   static std::string write(const kernel::Noise&);
+  static std::string write(const DelayKernel auto&) { bug("C is given its delays as products"); }
 
   const Program& program_;
   std::string prefix_;

@@ -14,11 +14,13 @@ std::vector<SweepGroup> group_sweeps(const Program& program) {
     // A sweep in any order goes the way of the next recurrence, which it feeds.
     const auto next = std::find_if(sweeps.begin() + s, sweeps.end(),
                                    [](const Sweep& sweep) { return sweep.order != Order::any; });
-    const bool feeds_recurrence = next != sweeps.end() && next->order != Order::once;
+    const bool feeds_recurrence =
+        next != sweeps.end() && next->order != Order::once && next->order != Order::whole;
     Order order = sweeps[s].order;
     if (order == Order::any && feeds_recurrence) order = next->order;
-    if (order == Order::any) order = groups.empty() ? Order::forward : groups.back().order;
-    if (groups.empty() || groups.back().order != order) groups.push_back({s, 0, order});
+    const bool can_join = !groups.empty() && groups.back().order != Order::whole;
+    if (order == Order::any) order = can_join ? groups.back().order : Order::forward;
+    if (!can_join || groups.back().order != order) groups.push_back({s, 0, order});
     ++groups.back().count;
   }
   return groups;

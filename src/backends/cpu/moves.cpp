@@ -1,6 +1,7 @@
 // The kernels that move or reduce numbers, and multiply none.
 
 #include <cmath>
+#include <cstring>
 #include <limits>
 
 #include "backends/cpu/machine.h"
@@ -56,8 +57,11 @@ class ReduceRoutine final : public Routine {
     for (std::int64_t r = 0; r < rows.count; ++r) {
       if (width_ == 1) {
         *out[r] = whole(in[r], kernel_.layout.dims[0]);
+      } else if (adds) {
+        std::memset(out[r], 0, width_ * sizeof(T));
+        reduce(in[r], out[r], adds);
       } else {
-        std::fill_n(out[r], width_, adds ? 0 : -std::numeric_limits<T>::infinity());
+        std::fill_n(out[r], width_, -std::numeric_limits<T>::infinity());
         reduce(in[r], out[r], adds);
       }
     }

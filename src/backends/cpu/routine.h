@@ -72,6 +72,10 @@ RoutinePtr prepare(const kernel::SynapseTrace& kernel, const Setting& setting);
 RoutinePtr prepare(const kernel::Plasticity& kernel, const Setting& setting);
 RoutinePtr prepare(const kernel::Splice& kernel, const Setting& setting);
 RoutinePtr prepare(const kernel::Noise& kernel, const Setting& setting);
+RoutinePtr prepare(const kernel::Delay& kernel, const Setting& setting);
+RoutinePtr prepare(const kernel::DelayBack& kernel, const Setting& setting);
+RoutinePtr prepare(const kernel::DelaySum& kernel, const Setting& setting);
+RoutinePtr prepare(const kernel::Remember& kernel, const Setting& setting);
 
 /// What runs just before a product whose matrix is lazy.
 RoutinePtr prepare_catch_up(const kernel::Product& kernel);

@@ -84,8 +84,9 @@ CpuSweep::CpuSweep(const Sweep& sweep, Sweep::Order order, const RoutineMaker& m
     const Kernel& kernel = sweep.kernels[k];
     const bool is_split_off =
         recurs && is_independent[k] && work_of(std::get<kernel::Map>(kernel)) >= least_work;
-    (is_split_off || sweep.order == Sweep::Order::any ? along_steps : step_by_step)
-        .push_back(&kernel);
+    const bool takes_many_steps =
+        sweep.order == Sweep::Order::any || sweep.order == Sweep::Order::whole;
+    (is_split_off || takes_many_steps ? along_steps : step_by_step).push_back(&kernel);
   }
   along_steps_ = maker.make_fused(along_steps, direction_);
   step_by_step_ = maker.make_fused(step_by_step, direction_);
@@ -124,7 +125,8 @@ void CpuSweep::run(const Tile& tile, Slice::Range steps) const {
   const Rounds each_step{.count = steps.count, .steps = direction_};
   // Wide rows are slow enough to poll at every step of a recurrence.
   const bool polls_each_step = tile.is_wide && sweep_.order != Sweep::Order::any;
-  if (placement_.has_more_steps_than_samples() && !polls_each_step) {
+  if (sweep_.order == Sweep::Order::whole ||
+      (placement_.has_more_steps_than_samples() && !polls_each_step)) {
     const RowSpan one_sample{0, first, steps.count, direction_};
     run_rounds(tile, along_steps_, one_sample, {.count = tile.samples, .samples = 1});
   } else {
@@ -187,6 +189,7 @@ void CpuSweep::copy_rows(const Tile& tile, Ref from, std::int64_t from_step, Ref
 void run_sweep_group(std::span<const CpuSweep> sweeps, Sweep::Order order, const Tile& tile,
                      std::int64_t chunk) {
   const std::int64_t steps = order == Sweep::Order::once ? 1 : tile.launch.steps;
+  if (order == Sweep::Order::whole) chunk = steps;
   const std::int64_t chunks = divide_up(steps, chunk);
   for (const CpuSweep& sweep : sweeps) sweep.begin(tile);
   for (std::int64_t done = 0; done < chunks; ++done) {

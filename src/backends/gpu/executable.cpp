@@ -156,10 +156,23 @@ class TriedExecutable final : public Executable {
   std::unique_ptr<Executable> trusted_;
 };
 
+bool has_delays(const Program& program) {
+  const auto delays = [](const Kernel& kernel) {
+    return std::visit([]<class Kind>(const Kind&) { return DelayKernel<Kind>; }, kernel);
+  };
+  const auto any_delays = [&](const std::vector<Kernel>& kernels) {
+    return std::ranges::any_of(kernels, delays);
+  };
+  return any_delays(program.finish) ||
+         std::ranges::any_of(program.sweeps, any_delays, &Sweep::kernels);
+}
+
 }  // namespace
 
 std::unique_ptr<Executable> make_executable(const Program& program, Workspace& workspace) {
   Queue& queue = workspace.queue;
+  if (has_delays(program))
+    return make_fallback(program, queue, "learnable delays have no GPU kernels");
   Plan plan(program, queue.info(), workspace.lanes, queue.is_guarded());
   if (!plan.obstacle.empty()) return make_fallback(program, queue, plan.obstacle);
   const bool needs_trial = plan.has_kernels() && std::getenv("SPIKETRACE_TRUST_DRIVER") == nullptr;

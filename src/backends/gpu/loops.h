@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "backends/gpu/layout.h"
+#include "base/fail.h"
 
 // Every kind of kernel becomes a few loops with no barrier inside. Most are calls of the functions
 // in the folder `source`.
@@ -86,5 +87,8 @@ void write_loops(const kernel::Plasticity& plasticity, LoopWriter& out);
 void write_loops(const kernel::Outer& outer, LoopWriter& out);
 void write_loops(const kernel::Total& total, LoopWriter& out);
 void write_loops(const kernel::SynapseTrace& trace, LoopWriter& out);
+void write_loops(const DelayKernel auto& /*delay*/, LoopWriter& /*out*/) {
+  bug("a program with delays runs on the CPU");
+}
 
 }  // namespace spiketrace::gpu

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <optional>
+#include <set>
+#include <string>
 #include <vector>
 
 #include "compiler/learning_rule.h"
@@ -22,6 +24,8 @@ struct Group {
   /// The nodes at which parameters enter the update: products such as x @ w, and shared values,
   /// such as a bias, expanded to every sample. Each site has its own trace.
   std::vector<NodeId> sites;
+  /// Those that only frozen parameters feed. They keep their numbers, and have no traces.
+  std::set<NodeId> frozen_sites;
   /// The operations that mix neurons on some path from the old states to the new ones.
   std::vector<NodeId> mixers;
   /// The spikes that the group's own neurons fire.
@@ -34,11 +38,15 @@ struct Group {
 
 /// A step, and what the compiler has found out about it under one rule.
 struct Analysis {
+  bool is_frozen(const StepParameter& parameter) const { return frozen.contains(parameter.path); }
+
   Step step;
   LearningRule rule;
   DType dtype = DType::float32;
   /// The user's choice of steps for a block, if any.
   std::optional<std::int64_t> block;
+  /// The paths of the parameters that get no gradient, and so no traces.
+  std::set<std::string> frozen;
 
   std::vector<Group> groups;
   /// For each parameter, the live nodes with rows that it enters through.

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <set>
 
+#include "base/fail.h"
 #include "base/text.h"
 #include "compiler/analysis/flow.h"
 #include "compiler/analysis/groups.h"
@@ -14,7 +15,7 @@ namespace spiketrace {
 namespace {
 
 EdgeFilter avoiding_products(const Graph& graph) {
-  return [&graph](NodeId node, NodeId) { return graph[node].op != Op::product; };
+  return [&graph](NodeId node, NodeId) { return !graph[node].applies_matrix(); };
 }
 
 std::vector<NodeId> outputs_and_new_states(const Step& step) {
@@ -46,6 +47,13 @@ class Diagnoser {
     for (const StepState& state : step_.states) check_state(state);
     for (const Group& group : analysis_.groups) check_group(group);
     check_states_kept_apart();
+    for (const StepParameter& parameter : step_.parameters) {
+      if (!parameter.momentum || !analysis_.rule.follows_modulator()) continue;
+      fail(
+          "a rule that follows a modulator cannot keep the running statistic '{}'; use a LayerNorm "
+          "or an RmsNorm",
+          parameter.path);
+    }
     if (step_.penalty >= 0 && analysis_.rule.follows_modulator()) {
       add(Level::warning, "added_loss_ignored", graph_.location(step_.penalty),
           "the model adds to the loss, but this rule follows only its modulator. Put the term into "
@@ -161,7 +169,7 @@ class Diagnoser {
     add(Level::info, "relation_included", graph_.location(site),
         fmt::format("'{}' has a trace in {}", parameter.path, names(group)))
         .states = paths(group);
-    if (graph_[site].op != Op::product) return;
+    if (!graph_[site].applies_matrix()) return;
 
     const NodeSet on_the_way =
         between(graph_, {site}, next_nodes(step_, group), within_samples(graph_));
@@ -177,6 +185,16 @@ class Diagnoser {
   }
 
   void explain_exclusion(const StepParameter& parameter, const std::vector<NodeId>& uses) {
+    if (analysis_.is_frozen(parameter)) {
+      add(Level::info, "weight_frozen", parameter.location,
+          fmt::format("'{}' is frozen, so it has no trace and no gradient", parameter.path));
+      return;
+    }
+    if (parameter.momentum) {
+      add(Level::info, "running_statistic", parameter.location,
+          fmt::format("'{}' follows a mean over the data, and needs no trace", parameter.path));
+      return;
+    }
     if (!any_of(feeds_anything_, uses)) {
       add(Level::warning, "weight_unused", parameter.location,
           fmt::format("no gradient reaches '{}' from the output: it is unused, detached or only "
@@ -186,12 +204,12 @@ class Diagnoser {
     }
     // A bias shares its matrix's fate, so one warning for the two is enough.
     const bool is_matrix =
-        std::ranges::any_of(uses, [&](NodeId id) { return graph_[id].op == Op::product; });
+        std::ranges::any_of(uses, [&](NodeId id) { return graph_[id].applies_matrix(); });
     bool is_bias = false;
     for (const NodeId id : downstream(graph_, uses, within_neurons(graph_)).sorted()) {
       if (is_matrix || !graph_[id].is(Opcode::add)) continue;
       for (const NodeId term : graph_[id].operands) {
-        is_bias = is_bias || graph_[term].op == Op::product || graph_[term].is(Opcode::add);
+        is_bias = is_bias || graph_[term].applies_matrix() || graph_[term].is(Opcode::add);
       }
     }
     const auto exclude = [&](const char* kind, const char* why, const char* remedy) {

@@ -87,7 +87,7 @@ NodeSet between(const Graph& graph, const std::vector<NodeId>& sources,
 
 NodeId weight_of(const Graph& graph, NodeId id) {
   const Node& node = graph[id];
-  const bool has_weight = node.op == Op::product || node.op == Op::expand;
+  const bool has_weight = node.applies_matrix() || node.op == Op::expand;
   const bool is_shared = has_weight && graph[node.operands.back()].rate == Rate::shared;
   return is_shared && node.rate == Rate::step ? node.operands.back() : -1;
 }

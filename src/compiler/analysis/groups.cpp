@@ -236,18 +236,33 @@ std::vector<Group> find_groups(const Step& step) {
   return groups;
 }
 
+void find_frozen_sites(Analysis& analysis) {
+  if (analysis.frozen.empty()) return;
+  NodeSet learns(analysis.step.graph.size());
+  for (std::size_t p = 0; p < analysis.uses.size(); ++p) {
+    if (analysis.is_frozen(analysis.step.parameters[p])) continue;
+    for (const NodeId use : analysis.uses[p]) learns.insert(use);
+  }
+  for (Group& group : analysis.groups) {
+    for (const NodeId site : group.sites) {
+      if (!learns[site]) group.frozen_sites.insert(site);
+    }
+  }
+}
+
 std::vector<std::vector<int>> find_traced_weights(const Analysis& analysis) {
   std::multimap<NodeId, int> by_site;
   for (int g = 0; g < std::ssize(analysis.groups); ++g) {
     for (const NodeId site : analysis.groups[g].sites) by_site.emplace(site, g);
   }
   std::vector<std::vector<int>> traced_in;
-  for (const std::vector<NodeId>& uses : analysis.uses) {
+  for (std::size_t p = 0; p < analysis.uses.size(); ++p) {
     std::set<int> groups;
-    for (const NodeId use : uses) {
+    for (const NodeId use : analysis.uses[p]) {
       for (auto [found, end] = by_site.equal_range(use); found != end; ++found)
         groups.insert(found->second);
     }
+    if (analysis.is_frozen(analysis.step.parameters[p])) groups.clear();
     traced_in.emplace_back(groups.begin(), groups.end());
   }
   return traced_in;

@@ -11,7 +11,10 @@ std::vector<Group> find_groups(const Step& step);
 /// For each parameter, the live nodes with rows that it enters through.
 std::vector<std::vector<NodeId>> find_uses(const Step& step);
 
-/// For each parameter, the groups that have a site which it feeds.
+/// Fills in each group's frozen sites. The parameters' uses must be known.
+void find_frozen_sites(Analysis& analysis);
+
+/// For each parameter that learns, the groups that have a site which it feeds.
 std::vector<std::vector<int>> find_traced_weights(const Analysis& analysis);
 
 /// The parameters, and the shared values computed from them.

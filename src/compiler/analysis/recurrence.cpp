@@ -9,6 +9,19 @@ NodeSet recurrent_paths(const Step& step, const Group& group) {
                  within_samples(step.graph));
 }
 
+bool feeds_its_own_input(const Step& step, NodeId id) {
+  // Each round goes one step further on.
+  for (std::vector<NodeId> sources{id};;) {
+    const NodeSet reached = downstream(step.graph, sources, everywhere());
+    if (reached[step.graph[id].operands[0]]) return true;
+    const std::size_t known = sources.size();
+    for (const StepState& state : step.states) {
+      if (reached[state.next] && !reached[state.previous]) sources.push_back(state.previous);
+    }
+    if (sources.size() == known) return false;
+  }
+}
+
 bool is_recurrent_matrix(const Step& step, const Group& group, NodeId id) {
   const Node& node = step.graph[id];
   const std::int64_t neurons = step.states[group.states[0]].initial.size();

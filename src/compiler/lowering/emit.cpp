@@ -7,6 +7,7 @@
 
 #include "base/fail.h"
 #include "compiler/lowering/buffers.h"
+#include "graph/delays.h"
 
 namespace spiketrace {
 namespace {
@@ -44,12 +45,76 @@ class Emitter {
       } else if (stage == Slot::kFinish) {
         program_.finish = std::move(list);
       } else {
-        program_.sweeps.push_back({order_of(stage), buffers_.carries(stage), std::move(list)});
+        add_sweeps({order_of(stage), buffers_.carries(stage), std::move(list)});
       }
     }
   }
 
  private:
+  /// A delay that is on no cycle takes the whole block at once, and so has a sweep of its own.
+  void add_sweeps(Sweep sweep) {
+    std::vector<Sweep>& sweeps = program_.sweeps;
+    if (sweep.order != Sweep::Order::any) return sweeps.push_back(std::move(sweep));
+    const std::size_t first = sweeps.size();
+    for (Kernel& kernel : sweep.kernels) {
+      const bool delays = std::holds_alternative<kernel::Delay>(kernel) ||
+                          std::holds_alternative<kernel::DelayBack>(kernel);
+      const Sweep::Order order = delays ? Sweep::Order::whole : Sweep::Order::any;
+      if (sweeps.size() == first || sweeps.back().order != order) sweeps.push_back({order});
+      sweeps.back().kernels.push_back(std::move(kernel));
+    }
+  }
+
+  /// An operand whose rows at other steps are read too, and so must last as for the finish.
+  Ref all_rows(NodeId id, std::size_t k) {
+    return buffers_.read(source_of(graph_, id, k).node, Slot::kFinish);
+  }
+
+  DelayLine line_of(NodeId id) {
+    return {all_rows(id, delay_operand::kInput), operand(id, delay_operand::kPast)};
+  }
+
+  Kernel delay_kernel(NodeId id, Ref out) {
+    const Node& node = graph_[id];
+    const Ref lags = operand(id, delay_operand::kLags);
+    const bool has_taps = node.operands.size() > delay_operand::kTaps;
+    const Ref taps = has_taps ? operand(id, delay_operand::kTaps) : Ref{};
+    if (node.op == Op::delay) return kernel::Delay{line_of(id), lags, taps, out};
+    const bool wraps = node.number != 0;
+    ensure(!wraps || order_of(stage_) == Sweep::Order::any, "no credit wraps round on a cycle");
+    return kernel::DelayBack{all_rows(id, delay_operand::kInput),
+                             wraps ? operand(id, delay_operand::kStarted) : Ref{},
+                             lags,
+                             taps,
+                             out,
+                             node.index};
+  }
+
+  /// Fills the three lists of a trace from its operands, which begin at `first`.
+  void read_lists(NodeId id, std::size_t first, auto& trace) {
+    const std::array lists{&trace.signals, &trace.decays, &trace.injections};
+    for (std::size_t list = 0; list < lists.size(); ++list) {
+      while (std::ssize(*lists[list]) < graph_[id].layout.dims[list])
+        lists[list]->push_back(operand(id, first++));
+    }
+  }
+
+  Ref traces_of(NodeId id, const auto& trace, std::int64_t runs) {
+    const Node& node = graph_[id];
+    const std::int64_t states =
+        std::ssize(trace.signals.empty() ? trace.injections : trace.signals);
+    const RowFormat format{RowFormat::Kind::reals, element_count({runs, states, node.width})};
+    return buffers_.port(node.name, format, Rate::sample);
+  }
+
+  Kernel delay_sum_kernel(NodeId id) {
+    kernel::DelaySum sum{.line = line_of(id), .lags = operand(id, delay_operand::kLags)};
+    read_lists(id, delay_operand::kTaps, sum);
+    if (!graph_[id].name.empty()) sum.traces = traces_of(id, sum, 1);
+    if (!sum.traces || !sum.signals.empty()) sum.sum = buffers_.write(id);
+    return sum;
+  }
+
   Ref operand(NodeId id, std::size_t k) {
     return buffers_.read(source_of(graph_, id, k).node, stage_);
   }
@@ -68,6 +133,7 @@ class Emitter {
   Kernel kernel_for(NodeId id) {
     const Node& node = graph_[id];
     if (node.op == Op::trace) return trace_kernel(id);
+    if (node.op == Op::delay_sum) return delay_sum_kernel(id);
     const Ref out = buffers_.write(id);
     switch (node.op) {
       case Op::view: return kernel::Gather{operand(id, 0), out, node.layout};
@@ -85,6 +151,9 @@ class Emitter {
                                   node.connection,
                                   graph_[node.operands[3]].number,
                                   graph_[node.operands[4]].number};
+      case Op::delay:
+      case Op::delay_back: return delay_kernel(id, out);
+      case Op::remember: return kernel::Remember{line_of(id), out};
       case Op::noise: return kernel::Noise{operand(id, 0), out, node.index};
       case Op::splice: return splice_kernel(id, out);
       case Op::outer:
@@ -113,19 +182,10 @@ class Emitter {
         .inputs = node.inner,
         .outputs = node.connection ? node.connection.outputs() : node.width / node.inner,
         .connection = node.connection};
-    std::size_t k = 2;
-    const std::array lists{&trace.signals, &trace.decays, &trace.injections};
-    for (std::size_t list = 0; list < lists.size(); ++list) {
-      while (std::ssize(*lists[list]) < node.layout.dims[list])
-        lists[list]->push_back(operand(id, k++));
-    }
+    read_lists(id, 2, trace);
     if (!trace.signals.empty()) trace.sum = buffers_.write(id);
     if (!trace.injections.empty()) trace.x = events(id);
-    const std::int64_t states =
-        std::ssize(trace.signals.empty() ? trace.injections : trace.signals);
-    const std::int64_t runs = graph_[node.operands[0]].width / node.inner;
-    const RowFormat format{RowFormat::Kind::reals, element_count({runs, states, node.width})};
-    trace.traces = buffers_.port(node.name, format, Rate::sample);
+    trace.traces = traces_of(id, trace, graph_[node.operands[0]].width / node.inner);
     return trace;
   }
 

@@ -1,19 +1,17 @@
 #include "compiler/lowering/legalize.h"
 
 #include <algorithm>
+#include <map>
 #include <set>
 #include <utility>
 
 #include "compiler/block_task.h"
 #include "compiler/lowering/bit_rows.h"
+#include "graph/delays.h"
 #include "graph/step.h"
 
 namespace spiketrace {
 namespace {
-
-bool accumulates(const Node& node) {
-  return node.op == Op::outer || node.op == Op::total || node.op == Op::trace;
-}
 
 class Legalizer {
  public:
@@ -72,6 +70,10 @@ class Legalizer {
         if (!source_.recurrences[node.index].packed) return add(node);
         node.inner = node.width;
         return unpacked(add(node));
+      case Op::delay:
+      case Op::delay_back:
+      case Op::delay_sum: return translate_delay(node, x);
+      case Op::last: return translate_last(node);
       case Op::view: return view_of_spikes(x[0], node.layout);
       case Op::plastic: x[1] = all_bits(x[1]); return rebuild(node, x);
       case Op::elementwise: return translate_elementwise(node.opcode, x);
@@ -90,6 +92,29 @@ class Legalizer {
         return add(node);
       default: return x.empty() ? add(node) : rebuild(node, x);
     }
+  }
+
+  Expr on_entry(std::int64_t recurrence) {
+    return add(source_.graph[source_.recurrences[recurrence].initial]);
+  }
+
+  Expr translate_delay(Node node, std::vector<Expr> x) {
+    for (const std::size_t k : {delay_operand::kPast, delay_operand::kStarted}) {
+      if (x[k]->op == Op::carried) x[k] = on_entry(x[k]->index);
+    }
+    if (node.op == Op::delay)
+      line_inputs_[source_.graph[node.operands[delay_operand::kPast]].index] = x[0];
+    std::ranges::transform(x, node.operands.begin(), &Expr::id);
+    return add(node);
+  }
+
+  Expr translate_last(const Node& node) {
+    const auto line = line_inputs_.find(node.index);
+    if (line == line_inputs_.end()) return add(node);
+    return add({.op = Op::remember,
+                .rate = Rate::sample,
+                .width = node.width,
+                .operands = {line->second.id, on_entry(node.index).id}});
   }
 
   static Expr translate_elementwise(Opcode opcode, const std::vector<Expr>& x) {
@@ -141,7 +166,8 @@ class Legalizer {
   NodeId claim(NodeId id, Rate rate) {
     const Op op = result_.graph[id].op;
     const bool computed = op == Op::elementwise || op == Op::product || op == Op::fold ||
-                          op == Op::last || op == Op::plastic || op == Op::bits || op == Op::splice;
+                          op == Op::last || op == Op::remember || op == Op::plastic ||
+                          op == Op::bits || op == Op::splice;
     if (computed && result_.graph[id].rate == rate && claimed_.insert(id).second) return id;
     if (holds_bits(result_.graph[id]))
       return copy_of_bits({&result_.graph, id}, rate, ++distinct_).id;
@@ -190,7 +216,7 @@ class Legalizer {
       if (uses[id] == 1 && term.is(Opcode::add)) {
         open.insert(open.end(), term.operands.begin(), term.operands.end());
       } else {
-        const bool adds_itself = uses[id] == 1 && accumulates(term);
+        const bool adds_itself = uses[id] == 1 && term.sums_over_rows();
         const NodeId adder = adds_itself ? id : add_distinct(Op::total, Rate::shared, id);
         result_.outputs.push_back({output.port, adder, true});
       }
@@ -201,6 +227,8 @@ class Legalizer {
   bool binary_input_;
   std::vector<Expr> copies_;
   BlockGraph result_;
+  /// The input of each delay line, by the recurrence that is its past.
+  std::map<std::int64_t, Expr> line_inputs_;
   std::set<NodeId> claimed_;
   std::int64_t distinct_ = 0;
 };

@@ -10,6 +10,7 @@ namespace spiketrace {
 ///  - a product, outer product or trace begins with two operands, x's bits and x's values, where
 ///    the literal 1 stands for values that are all 1, and a dense matrix is in panels;
 ///  - plasticity's spikes and packed recurrences are bits;
+///  - a delay reads its line's past as that is on entry, and Op::remember gives it on exit;
 ///  - each output and each recurrence's next value is a node of its own, which can be computed
 ///    straight into its place.
 ///

@@ -40,9 +40,7 @@ using Order = Sweep::Order;
 
 /// The earliest stage for a node, whatever its operands.
 int first_stage(const Node& node) {
-  const bool sums_over_samples =
-      node.op == Op::outer || node.op == Op::total || node.op == Op::trace;
-  if (sums_over_samples) return Slot::kFinish;
+  if (node.sums_over_rows()) return Slot::kFinish;
   if (node.op == Op::port || node.rate == Rate::shared) return Slot::kSetup;
   return node.rate == Rate::sample ? Slot::kPerSample : Slot::kFirstSweep;
 }
@@ -141,8 +139,9 @@ class Scheduler {
     }
     // With no recurrence there is no cycle, and the component is one node.
     const Node& node = graph_[component.front()];
-    const bool gains_from_many_rows =
-        node.op == Op::product || node.op == Op::fold || node.op == Op::view;
+    const bool gains_from_many_rows = node.op == Op::product || node.op == Op::fold ||
+                                      node.op == Op::view || node.op == Op::delay ||
+                                      node.op == Op::delay_back;
     if (node.rate == Rate::step && gains_from_many_rows) return Order::any;
     return std::nullopt;
   }

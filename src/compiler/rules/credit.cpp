@@ -29,6 +29,7 @@
 #include "compiler/analysis/recurrence.h"
 #include "compiler/rules/feedback.h"
 #include "graph/broadcast.h"
+#include "graph/delays.h"
 
 namespace spiketrace {
 
@@ -48,9 +49,21 @@ Credit::Credit(BlockGraph& block_graph, const RuleAxes& axes, const Analysis& an
 /// Reverse mode, but through a product's random stand-in where it has one.
 Expr Credit::send_signal_back(Expr result, std::size_t k, Expr cotangent) const {
   const auto stand_in = feedback_.find(result.id);
-  if (stand_in != feedback_.end())
-    result = rebuild(step.graph[result.id], {result.operand(0), stand_in->second});
-  return reverse_derivative(result, k, cotangent);
+  const NodeId own = result.id;
+  if (stand_in != feedback_.end()) {
+    std::vector<Expr> operands;
+    for (const NodeId operand : step.graph[own].operands) operands.push_back(node(operand));
+    operands.back() = stand_in->second;
+    result = rebuild(step.graph[own], operands);
+  }
+  if (result->op != Op::delay) return reverse_derivative(result, k, cotangent);
+
+  // A delay's credit goes straight to the steps that it came from, and not through its past. What
+  // came from before the window would be lost, so it goes to the same input within the window,
+  // whose traces are much alike. In a recurrence that would have to be known before it is found.
+  if (k != delay_operand::kInput) return {};
+  const std::int64_t window = rule.is_bptt ? 0 : rule.window.value_or(1);
+  return delay_back(result, cotangent, window, !feeds_its_own_input(step, own));
 }
 
 Derivatives Credit::backpropagate(Derivatives seeds) {
@@ -65,6 +78,7 @@ Derivatives Credit::backpropagate(Derivatives seeds) {
   for (const StepState& state : step.states) {
     const bool has_derivative = state.domain == Domain::real || state.packed;
     if (!crosses_steps || !has_derivative) continue;
+    if (delay_reading(step.graph, state.previous) >= 0) continue;
     const Expr later = block.open(Direction::backward, node(state.previous).like(0));
     seeds.add(state.next, later);
     adjoints.push_back({later, state.previous});
@@ -230,7 +244,7 @@ Derivatives Credit::to_parameters(const std::vector<Expr>& of_sites, Derivatives
 }
 
 void Credit::add_gradient(const StepParameter& parameter, Expr gradient) {
-  if (!gradient) return;
+  if (!gradient || analysis.is_frozen(parameter)) return;
   block.outputs.push_back(
       {.port = ports::kGradientPrefix + parameter.path, .node = gradient.id, .accumulates = true});
 }

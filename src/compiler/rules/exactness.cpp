@@ -150,7 +150,7 @@ class ParameterCheck {
       graph_.for_each_reader(id, [&](NodeId reader) {
         if (!passes_derivative(graph_, reader, id)) return;
         visit(reader);
-        if (graph_[reader].op == Op::product && seen[reader]) influence.passes_a_product = true;
+        if (graph_[reader].applies_matrix() && seen[reader]) influence.passes_a_product = true;
       });
     }
     influence.is_complete = open.empty();
@@ -224,7 +224,8 @@ class ParameterCheck {
     }
     for (const NodeId id : on_the_way.sorted()) {
       const Node& node = graph_[id];
-      const bool mixes = node.op == Op::product || node.op == Op::view || node.op == Op::fold;
+      const bool mixes = node.op == Op::product || node.op == Op::view || node.op == Op::fold ||
+                         node.op == Op::delay;
       if (mixes && on_the_way[node.operands[0]]) return drop_way_through(id);
     }
   }
@@ -255,10 +256,14 @@ Diagnostic warning_that_it_never_learns(const RuleAxes& rule, const StepParamete
 void find_dropped_paths(const RuleAxes& rule, Analysis& analysis) {
   const std::vector<StepParameter>& parameters = analysis.step.parameters;
   analysis.dropped.resize(parameters.size());
+  for (std::size_t p = 0; p < parameters.size(); ++p) {
+    if (analysis.is_frozen(parameters[p])) analysis.dropped[p] = {"every path, since it is frozen"};
+  }
   if (rule.is_bptt) return;
 
   const StepFacts facts(rule, analysis);
   for (std::size_t p = 0; p < parameters.size(); ++p) {
+    if (analysis.is_frozen(parameters[p])) continue;
     ParameterCheck check(rule, analysis, facts, p);
     if (check.never_learns()) {
       analysis.dropped[p] = {"every path, so it never learns"};

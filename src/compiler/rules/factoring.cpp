@@ -72,6 +72,7 @@ UpdatePlan find_factorable(const RuleAxes& rule, const Analysis& analysis, const
     const std::vector<NodeId> readers = live_readers(step.graph, parameter.node, live);
     std::string& obstacle =
         plan.obstacles.emplace_back(why_not_factored(step, parameter.node, readers));
+    if (analysis.is_frozen(parameter)) obstacle = "it is frozen";
     if (!obstacle.empty()) continue;
     const NodeId site = readers[0];
     if (unfactored.contains(site)) obstacle = unfactored.at(site);

@@ -39,6 +39,19 @@ double shared_readout_leak(const Analysis& analysis) {
   return leaks.empty() ? 0 : *leaks.begin();
 }
 
+void refuse_recurrent_delays(const Analysis& analysis) {
+  const Graph& graph = analysis.step.graph;
+  for (const Group& group : analysis.groups) {
+    for (const NodeId mixer : group.mixers) {
+      if (graph[mixer].op != Op::delay) continue;
+      fail(
+          "{} follows the recurrence between neurons, and cannot through the delays at {}; choose "
+          "d_rtrl with a window",
+          to_string(analysis.rule.settings()), graph.location(mixer).str());
+    }
+  }
+}
+
 }  // namespace
 
 LearningRule::LearningRule(const Rule& rule)
@@ -77,6 +90,7 @@ LearningRule::Reach LearningRule::reach() const {
 }
 
 void LearningRule::adapt_to(const Analysis& analysis) {
+  if (axes_->scope != RuleAxes::Scope::diagonal) refuse_recurrent_delays(analysis);
   if (!axes_->filters || axes_->kappa) return;
   RuleAxes adapted = *axes_;
   adapted.kappa = shared_readout_leak(analysis);
@@ -105,8 +119,8 @@ UpdatePlan LearningRule::plan_updates(const Analysis& analysis, const Step& step
 }
 
 std::string LearningRule::describe_trace(const Analysis& analysis, int group, int site) const {
-  if (!is_online()) return "no trace";
   const Group& driven = analysis.groups[group];
+  if (!is_online() || driven.frozen_sites.contains(driven.sites[site])) return "no trace";
   return std::string(trace_kind_for(*axes_, analysis.step, driven, driven.sites[site]).name);
 }
 

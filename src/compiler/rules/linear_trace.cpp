@@ -89,7 +89,7 @@ void trace_vector(Credit& credit, const NamedSite& site, const std::vector<Expr>
 void add_linear_traces(Credit& credit, const Sites& sites, const std::vector<Expr>& signals,
                        const Transfer& transfer) {
   for (const NamedSite& site : sites) {
-    const bool is_matrix = credit.node(site.node)->op == Op::product;
+    const bool is_matrix = credit.node(site.node)->applies_matrix();
     (is_matrix ? trace_matrix : trace_vector)(credit, site, signals, transfer);
   }
 }

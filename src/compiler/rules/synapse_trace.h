@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include "graph/delays.h"
 #include "graph/expr.h"
 
 namespace spiketrace {
@@ -21,6 +22,7 @@ struct SynapseTrace {
   /// The operands are x, the signals, the decays and the injections. `layout.dims` counts the three
   /// lists.
   Expr add_node() const {
+    if (site->op == Op::delay) return delay_sum(site, name, signals, decays, injections);
     Node node{.op = Op::trace,
               .width = site.operand(1)->width,
               .operands = {site->operands[0]},

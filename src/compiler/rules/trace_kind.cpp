@@ -12,6 +12,8 @@ namespace spiketrace {
 
 const TraceKind& trace_kind_for(const RuleAxes& rule, const Step& step, const Group& group,
                                 NodeId site) {
+  // Behind a delay of its own, no synapse shares its input with another.
+  if (step.graph[site].op == Op::delay) return kPerParameterTraces;
   // The exact trace of a bias or time constant costs no more than a factorized one.
   const bool is_matrix = step.graph[site].op == Op::product;
   if (rule.factorization == RuleAxes::Factorization::io_factorized && is_matrix)
@@ -29,6 +31,7 @@ void add_trace_credit(Credit& credit) {
     const Group& group = credit.analysis.groups[g];
     std::map<const TraceKind*, Sites> sites;
     for (std::size_t s = 0; s < group.sites.size(); ++s) {
+      if (group.frozen_sites.contains(group.sites[s])) continue;
       const TraceKind& kind = trace_kind_for(credit.rule, credit.step, group, group.sites[s]);
       sites[&kind].push_back({group.sites[s], fmt::format("{}.{}", g, s)});
     }

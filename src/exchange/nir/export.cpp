@@ -12,6 +12,7 @@
 
 #include "base/fail.h"
 #include "base/text.h"
+#include "compiler/driver.h"
 #include "events/synapse_list.h"
 #include "exchange/checkpoint_file.h"
 #include "exchange/frozen.h"
@@ -436,6 +437,12 @@ void to_nir(const Learner& learner, const std::filesystem::path& path, const Nir
   constexpr NodeId kMostNodes = 2000;
   const double dt = options.dt.value_or(exchange::binning_dt(learner).value_or(kDefaultNirDt));
   if (!(dt > 0 && std::isfinite(dt))) fail("dt is {}; give a positive number of seconds", dt);
+  const Graph& traced = learner.graph()->step.graph;
+  for (NodeId id = 0; id < traced.size(); ++id) {
+    if (traced[id].op == Op::delay)
+      fail("NIR cannot hold the learned delays at {}; export to ONNX or C",
+           traced.location(id).str());
+  }
   const Step step = exchange::frozen_step(learner, false, "NIR");
   if (std::ranges::count(exchange::forward_nodes(step), true) > kMostNodes)
     fail("the step has more than {} operations, the limit for NIR; export to C or ONNX",

@@ -27,7 +27,7 @@ class Matrix final : public HeldMatrix {
   Matrix(const FactoredMatrix& matrix, const Holder& holder)
       : matrix_(matrix),
         holder_(holder),
-        adds_to_weights_(is_proportional(holder.updater.settings())),
+        adds_to_weights_(is_proportional(holder.updater, matrix)),
         history_(matrix.is_lazy && adds_to_weights_ ? std::optional(History(matrix))
                                                     : std::nullopt),
         kept_(holder.stream.device(), holder.stream.dtype()),

@@ -1,6 +1,7 @@
 #include "learn/factored/kernels.h"
 
 #include <algorithm>
+#include <cmath>
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "learn/factored/kernels.cpp"
@@ -218,7 +219,7 @@ HWY_INLINE hn::Vec<D> advance_moment(D d, T* moment, T decay, hn::Vec<D> term) {
 }
 
 /// `gradient(tag, j)` gives that of the weights from `first + j` on.
-template <bool kDecaysWeights, class T, class Gradient>
+template <bool kDecaysOrClips, class T, class Gradient>
 HWY_INLINE void optimize_weights(const OptimizerPass<T>& pass, std::int64_t first,
                                  std::int64_t count, const Gradient& gradient) {
   for_each_vector<T>(count, [&](auto d, std::int64_t j) HWY_ATTR {
@@ -226,7 +227,7 @@ HWY_INLINE void optimize_weights(const OptimizerPass<T>& pass, std::int64_t firs
     auto weight = hn::LoadU(d, pass.weights + k);
     auto g = gradient(d, j);
     if (pass.leaky_sum != nullptr) g = advance_moment(d, pass.leaky_sum + k, pass.leak, g);
-    if constexpr (kDecaysWeights) {
+    if constexpr (kDecaysOrClips) {
       g = hn::MulAdd(hn::Set(d, pass.coupled_decay), weight, g);
       weight = hn::NegMulAdd(hn::Set(d, pass.shrinkage), weight, weight);
     }
@@ -242,14 +243,20 @@ HWY_INLINE void optimize_weights(const OptimizerPass<T>& pass, std::int64_t firs
       change = change / hn::MulAdd(hn::Set(d, pass.deviation_correction), hn::Sqrt(square),
                                    hn::Set(d, pass.epsilon));
     }
-    hn::StoreU(hn::NegMulAdd(hn::Set(d, pass.rate), change, weight), d, pass.weights + k);
+    weight = hn::NegMulAdd(hn::Set(d, pass.rate), change, weight);
+    if constexpr (kDecaysOrClips) {
+      // Not Min and Max, which may drop a NaN.
+      weight = hn::IfThenElse(weight < hn::Set(d, pass.low), hn::Set(d, pass.low), weight);
+      weight = hn::IfThenElse(weight > hn::Set(d, pass.high), hn::Set(d, pass.high), weight);
+    }
+    hn::StoreU(weight, d, pass.weights + k);
   });
 }
 
 template <class T, class Gradient>
 HWY_INLINE void optimize_with(const OptimizerPass<T>& pass, std::int64_t first, std::int64_t count,
                               const Gradient& gradient) {
-  pass.coupled_decay == 0 && pass.shrinkage == 0
+  pass.coupled_decay == 0 && pass.shrinkage == 0 && std::isinf(pass.low) && std::isinf(pass.high)
       ? optimize_weights<false>(pass, first, count, gradient)
       : optimize_weights<true>(pass, first, count, gradient);
 }

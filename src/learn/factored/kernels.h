@@ -82,6 +82,7 @@ struct OptimizerPass {
   T deviation_correction = 0, epsilon = 0;
   /// With the mean's correction.
   T rate = 0;
+  T low = 0, high = 0;
 };
 
 /// square = decay square + gain |sums|, and out = scale / (epsilon + correction sqrt(square)).

@@ -4,17 +4,20 @@
 
 namespace spiketrace::factored {
 
-bool is_proportional(const Optimizer& settings) {
-  return !is_adam(settings) && settings.momentum == 0 && settings.weight_decay == 0 &&
-         settings.gradient_leak == 0;
+bool is_proportional(const Updater& updater, const FactoredMatrix& matrix) {
+  const Optimizer& settings = updater.settings();
+  const OwnSettings own = updater.settings_for(matrix.path);
+  return !is_adam(settings) && settings.momentum == 0 && settings.gradient_leak == 0 &&
+         own.weight_decay == 0 && !own.is_bounded();
 }
 
 template <class T>
 RowOptimizer<T>::RowOptimizer(const FactoredMatrix& matrix, Updater& updater, T* weights)
     : matrix_(matrix),
-      is_proportional_(is_proportional(updater.settings())),
+      own_(updater.settings_for(matrix.path)),
+      is_proportional_(is_proportional(updater, matrix)),
       square_gain_(1 - updater.settings().beta2),
-      decoupled_decay_(decouples_decay(updater.settings()) ? updater.settings().weight_decay : 0) {
+      decoupled_decay_(decouples_decay(updater.settings()) ? own_.weight_decay : 0) {
   const Optimizer& settings = updater.settings();
   const auto moment = [&](Moment kind) -> T* {
     const std::string port = ports::moment(kind, matrix.path);
@@ -26,7 +29,9 @@ RowOptimizer<T>::RowOptimizer(const FactoredMatrix& matrix, Updater& updater, T*
   pass_.mean = moment(Moment::mean);
   (is_adam(settings) ? pass_.square : rms_.square) = moment(Moment::square);
   pass_.leak = settings.gradient_leak;
-  pass_.coupled_decay = decouples_decay(settings) ? 0 : settings.weight_decay;
+  pass_.coupled_decay = decouples_decay(settings) ? 0 : own_.weight_decay;
+  pass_.low = own_.low;
+  pass_.high = own_.high;
   pass_.mean_decay = is_adam(settings) ? settings.beta1 : settings.momentum;
   pass_.mean_gain = is_adam(settings) ? 1 - settings.beta1 : 1;
   pass_.square_decay = rms_.decay = settings.beta2;
@@ -36,10 +41,11 @@ RowOptimizer<T>::RowOptimizer(const FactoredMatrix& matrix, Updater& updater, T*
 
 template <class T>
 void RowOptimizer<T>::begin(const UpdateNumbers& numbers, const T* column_squares, T* scales) {
-  pass_.rate = numbers.rate * (pass_.square != nullptr ? numbers.mean_correction : 1);
-  pass_.shrinkage = numbers.rate * decoupled_decay_;
+  const double rate = numbers.rate_for(own_);
+  pass_.rate = rate * (pass_.square != nullptr ? numbers.mean_correction : 1);
+  pass_.shrinkage = rate * decoupled_decay_;
   pass_.deviation_correction = rms_.correction = numbers.deviation_correction;
-  rms_.scale = numbers.gradient_scale * (is_proportional_ ? -numbers.rate : 1);
+  rms_.scale = numbers.gradient_scale * (is_proportional_ ? -rate : 1);
   if (rms_.square == nullptr) {
     kernels_.fill(rms_.scale, matrix_.outputs, scales);
     return;

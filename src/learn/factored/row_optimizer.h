@@ -8,7 +8,7 @@ namespace spiketrace::factored {
 
 /// Whether each weight moves by its gradient times a number that its whole column shares, and so
 /// stays where it is while its gradient is zero.
-bool is_proportional(const Optimizer& settings);
+bool is_proportional(const Updater& updater, const FactoredMatrix& matrix);
 
 /// An updater's formula and moments, for one matrix whose gradient is never stored.
 template <class T>
@@ -25,6 +25,7 @@ class RowOptimizer {
  private:
   const Kernels<T>& kernels_ = kernels<T>();
   const FactoredMatrix& matrix_;
+  OwnSettings own_;
   bool is_proportional_;
   OptimizerPass<T> pass_;
   /// Only under neuron_rms has it a `square`.

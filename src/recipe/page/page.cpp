@@ -8,6 +8,7 @@
 #include <map>
 #include <numeric>
 
+#include "formats/config.h"
 #include "recipe/page/chart.h"
 
 namespace spiketrace::recipe {
@@ -27,7 +28,7 @@ path { fill: none; stroke: currentColor; stroke-linecap: round; stroke-linejoin:
 table { border-collapse: collapse } th { text-align: left; padding-right: 1em }
 .matrix, pre { overflow-x: auto }
 .matrix td, .matrix th { text-align: center; padding: .2em .6em; overflow-wrap: normal }
-pre { background: #8881; padding: 1em; white-space: pre-wrap }
+pre { background: #8881; padding: 1em }
 )";
 
 std::string curve(const History& history, const char* name, History::Column training,
@@ -129,6 +130,9 @@ std::string Page::html() const {
   if (!activity.empty()) text += fmt::format("<h2>Spikes, on a batch of {}</h2>\n", measured_on);
   for (const Activity& layer : activity)
     text += "<section>" + activity_figures(layer) + "</section>\n";
+  // The data sets those keys, and no config does.
+  text += "<h2>Recipe</h2><pre>" + escaped(formats::to_toml(formats::without(recipe, "data."))) +
+          "</pre>\n";
   return text + "<h2>Compilation report</h2><pre>" + escaped(report) + "</pre></body></html>\n";
 }
 

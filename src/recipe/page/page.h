@@ -5,6 +5,7 @@
 #include <utility>
 #include <vector>
 
+#include "formats/settings.h"
 #include "recipe/page/observe.h"
 #include "recipe/run/history.h"
 
@@ -22,6 +23,7 @@ struct Page {
   Confusion confusion;
   std::vector<std::string> classes;
   std::vector<Activity> activity;
+  formats::Settings recipe;
   std::string report;
 };
 

@@ -30,7 +30,9 @@ void History::add(std::int64_t position, double seconds, const Score& training,
                   const std::optional<Score>& validation) {
   Row& row = rows.emplace_back(Row{position, std::round((earlier_seconds + seconds) * 1e3) / 1e3,
                                    training.loss(), training.accuracy()});
+  if (log) log->add("training", position, training);
   if (!validation) return;
+  if (log) log->add("validation", position, *validation);
   row[kValidationLoss] = validation->loss();
   row[kValidationAccuracy] = validation->accuracy();
 }

@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "spiketrace/learn/fit.h"
+#include "spiketrace/io/tensorboard.h"
 
 namespace spiketrace::recipe {
 
@@ -34,6 +34,8 @@ struct History {
   std::string unit;
   std::vector<Row> rows;
   double earlier_seconds = 0;
+  /// If set, it gets each row that is added.
+  std::optional<TensorBoardLog> log;
 };
 
 }  // namespace spiketrace::recipe

@@ -61,6 +61,7 @@ class LiveTrainer {
     if (!has_count && !page_.history.rows.empty())
       position_.steps = static_cast<std::int64_t>(*page_.history.rows.back()[History::kPosition]);
     saved_steps_ = position_.steps;
+    if (recipe_.tensorboard) page_.history.log.emplace(request.folder);
   }
 
   LiveResult run(LiveSource& source) {
@@ -75,6 +76,7 @@ class LiveTrainer {
                    {"Steps", std::to_string(position_.steps)},
                    {"Before learning each step", describe(total_)}};
     page_.classes = recipe_.classes;
+    page_.recipe = settings_;
     page_.report = learner_.report().to_str(2);
     formats::write_atomically(folder_.page(), page_.html());
     return {position_.steps, total_, clock_.seconds(), folder_.file().string()};

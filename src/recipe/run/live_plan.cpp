@@ -9,6 +9,7 @@
 
 #include "base/fail.h"
 #include "base/text.h"
+#include "compiler/driver.h"
 #include "compiler/learning_rule.h"
 #include "data/tables/class_names.h"
 #include "learn/loss_probe.h"
@@ -41,9 +42,17 @@ void adapt_to_stream(Recipe& recipe, const Sources& sources, bool resumes) {
   if (!LearningRule(recipe.compile.rule).is_online())
     fail("{} needs whole sequences, and a stream has no end; choose an online rule with --rule",
          recipe.compile.rule.name);
+  for (const auto& [key, is_used] :
+       {std::pair{"training.keep_best", recipe.selection.keep_best},
+        {"training.patience", recipe.selection.patience.has_value()},
+        {"loss.class_weights", recipe.balances_classes || !recipe.class_weights.empty()}}) {
+    if (is_used && sources.sets(key))
+      fail("{} is for data in files, and not for a stream; leave it out", key);
+  }
   recipe.binning.dt = recipe.binning.dt.value_or(kDefaultDt);
   if (!resumes && !recipe.optimizer.update_every && !sources.sets("optimizer.update_every"))
-    recipe.optimizer.update_every = kStepsBetweenUpdates;
+    recipe.optimizer.update_every =
+        std::max(kStepsBetweenUpdates, recipe.compile.rule.window.value_or(1));
 }
 
 /// The step of a saved model that has a loss of its own, unless the recipe names another.
@@ -138,7 +147,9 @@ data::Dataset outline_of(const LiveSource& source, const Recipe& recipe, std::in
 
 }  // namespace
 
-LivePlan plan_stream(const Request& request, const LiveOptions& options, Observer& observer) {
+LivePlan plan_stream(Request request, const LiveOptions& options, Observer& observer) {
+  // Any longer window would run each step twice.
+  request.sources.default_window = 1;
   const std::optional<std::filesystem::path> latest =
       request.resume ? RunFolder::latest(request.folder) : std::nullopt;
   const bool resumes = latest.has_value();
@@ -172,6 +183,9 @@ LivePlan plan_stream(const Request& request, const LiveOptions& options, Observe
     const data::Dataset outline = outline_of(*source, recipe, classes);
     fit_to_data(recipe, outline);
     learner = build_learner(recipe, outline, 0, request.device);
+    if (learner->graph()->step.reads_completion())
+      fail(
+          "final_sharpness is reached at the end of training, and a stream has none; leave it out");
   }
 
   if (recipe.loss == data::TargetKind::values) value_dims = learner->output_dims();

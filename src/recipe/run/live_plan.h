@@ -20,6 +20,6 @@ struct LivePlan {
 };
 
 /// Checks the request, waits for the first row, and compiles the one learner. It writes no file.
-LivePlan plan_stream(const Request& request, const LiveOptions& options, Observer& observer);
+LivePlan plan_stream(Request request, const LiveOptions& options, Observer& observer);
 
 }  // namespace spiketrace::recipe

@@ -9,6 +9,7 @@
 #include "compiler/learning_rule.h"
 #include "data/cue_task.h"
 #include "data/fingerprint.h"
+#include "learn/class_weights.h"
 #include "learn/snapshots.h"
 #include "recipe/run/resume.h"
 #include "recipe/run/run_folder.h"
@@ -28,8 +29,11 @@ struct TrainingData {
 
 class Planner {
  public:
-  Planner(const Request& request, Observer& observer)
-      : request_(request), observer_(observer), run_(find_run()) {}
+  Planner(Request request, Observer& observer)
+      : request_(std::move(request)), observer_(observer), run_(find_run()) {
+    // A run may have begun under a release in which that was the default.
+    if (run_ && run_->rule().window == 1) request_.sources.default_window = 1;
+  }
 
   Plan plan() const {
     const bool began_with_model = run_ && !run_->run->identity.initial_model.empty();
@@ -40,6 +44,7 @@ class Planner {
       require_same_run(*run_, plan);
       plan.state = *run_->run;
       plan.resumed = true;
+      if (plan.state.last) plan.state.last->give_to(plan.learner);
     } else {
       plan.learner.reseed(random_for(Draw::noise, plan.recipe).bits());
     }
@@ -147,7 +152,7 @@ class Planner {
             data::make_cue_task(kTaskTestSamples, random_for(Draw::task_test, recipe))};
   }
 
-  const Request& request_;
+  Request request_;
   Observer& observer_;
   /// The checkpoint to resume.
   std::optional<exchange::Checkpoint> run_;
@@ -166,7 +171,21 @@ void describe_model(const Learner& learner, Observer& observer) {
   }
 }
 
+void check_class_weights(const Plan& plan) {
+  const Recipe& recipe = plan.recipe;
+  const data::Targets& targets = plan.data.targets;
+  if (!recipe.balances_classes && recipe.class_weights.empty()) return;
+  if (targets.kind != data::TargetKind::labels)
+    fail("loss.class_weights is for class labels, and {} has values; leave it out", targets.file);
+  const ClassWeights checked(recipe.class_weights, plan.learner.output_dims());
+}
+
 }  // namespace
+
+data::Split split_of(const Plan& plan) {
+  return data::split_samples(plan.data.inputs.size(), plan.recipe.validation,
+                             random_for(Draw::split, plan.recipe));
+}
 
 Plan plan_training(const Request& request, Observer& observer) {
   const Stopwatch clock;
@@ -180,7 +199,12 @@ Plan plan_training(const Request& request, Observer& observer) {
         to_string(plan.learner.options().rule));
   }
   plan.learner.set_optimizer(plan.recipe.optimizer);
+  if (plan.recipe.selection.is_used() && split_of(plan).validation.empty())
+    fail(
+        "patience and keep_best go by validation data, and none is held out; raise "
+        "training.validation");
   plan.data.require_model(plan.learner.input_dims(), plan.learner.output_dims());
+  check_class_weights(plan);
   if (plan.test) plan.test->require_model(plan.learner.input_dims(), plan.learner.output_dims());
   describe_model(plan.learner, observer);
   return plan;

@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "data/dataset.h"
+#include "data/batches.h"
 #include "exchange/checkpoint_file.h"
 #include "recipe/observer.h"
 #include "recipe/request.h"
@@ -22,6 +22,8 @@ struct Plan {
   /// Started before anything was read.
   Stopwatch clock;
 };
+
+data::Split split_of(const Plan& plan);
 
 /// Reads and checks all that a run is given, and compiles its one learner. It writes no file.
 Plan plan_training(const Request& request, Observer& observer);

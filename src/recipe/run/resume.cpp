@@ -11,7 +11,8 @@ constexpr std::size_t kMostChangesNamed = 5;
 
 /// Whether the steps taken under `before` are also the first steps of a run of `now`'s length.
 bool only_lasts_longer(const Recipe& before, const Recipe& now) {
-  return now.epochs > before.epochs &&
+  const bool spans_the_run = now.schedule.name == "one_cycle" || now.schedule.name == "piecewise";
+  return now.epochs > before.epochs && !spans_the_run &&
          before.schedule.scale(1, before.epochs, 0) == before.schedule.scale(1, now.epochs, 0);
 }
 
@@ -25,6 +26,7 @@ std::vector<std::string> changed_settings(const Recipe& before, const Recipe& no
   std::vector<std::string> found;
   for (const auto& [key, setting] : formats::overlay(was, is)) {
     if (text_in(was, key) == text_in(is, key)) continue;
+    if (key == "training.tensorboard") continue;
     if (key == "training.epochs" && only_lasts_longer(before, now)) continue;
     found.push_back(
         fmt::format("{} was {} and is now {}", key, text_in(was, key), text_in(is, key)));
@@ -52,6 +54,10 @@ std::string difference(const exchange::Checkpoint& stored, const Plan& plan) {
   }
   if (read_alike && was.targets != is.targets) {
     return "it was trained on other labels than those of " + plan.data.targets.file;
+  }
+  if (changed.empty() && before.epochs != plan.recipe.epochs && stored.step().reads_completion()) {
+    return fmt::format("its constants are scheduled over {} epochs, and training.epochs is now {}",
+                       before.epochs, plan.recipe.epochs);
   }
   return join(changed);
 }

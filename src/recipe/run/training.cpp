@@ -12,11 +12,6 @@
 namespace spiketrace::recipe {
 namespace {
 
-data::Split split_of(const Plan& plan) {
-  return data::split_samples(plan.data.inputs.size(), plan.recipe.validation,
-                             random_for(Draw::split, plan.recipe));
-}
-
 data::Batches training_batches(const Plan& plan, const Share& share) {
   const Recipe& recipe = plan.recipe;
   return {plan.data,
@@ -32,9 +27,33 @@ data::Batches training_batches(const Plan& plan, const Share& share) {
            .shares = share.processes}};
 }
 
-FitOptions fit_options(const Plan& plan) {
-  return {
-      .epochs = plan.recipe.epochs, .schedule = plan.recipe.schedule, .from = plan.state.progress};
+std::vector<double> class_weights(const Plan& plan) {
+  const Recipe& recipe = plan.recipe;
+  const data::Targets& targets = plan.data.targets;
+  if (!recipe.balances_classes) return recipe.class_weights;
+
+  std::vector<double> weights(plan.learner.output_dims().back());
+  const std::span<const std::int32_t> labels = targets.array.values<std::int32_t>();
+  const std::int64_t stored = std::ssize(labels) / plan.data.inputs.size();
+  for (const std::int64_t sample : split_of(plan).training) {
+    const std::int64_t length = plan.data.inputs.lengths[sample];
+    for (std::int64_t step = length - std::min(recipe.last.value_or(length), length); step < length;
+         ++step) {
+      const std::int32_t label = labels[sample * stored + (targets.per_step ? step : 0)];
+      if (label != data::kNoLabel) ++weights[label];
+    }
+  }
+  for (double& weight : weights) weight = weight > 0 ? 1 / weight : 0;
+  return weights;
+}
+
+FitOptions fit_options(const Plan& plan, BatchSource* validation = nullptr) {
+  return {.epochs = plan.recipe.epochs,
+          .schedule = plan.recipe.schedule,
+          .from = plan.state.progress,
+          .validation = validation,
+          .selection = plan.recipe.selection,
+          .class_weights = class_weights(plan)};
 }
 
 /// The model is shown on the test set, or else on the validation set, or else on some training
@@ -68,6 +87,19 @@ void observe(Plan& plan, Page& page) {
   page.activity = watch_spikes(plan.learner, watched.next()->inputs, lengths);
 }
 
+/// A layer that has fallen silent passes nothing up, and the loss merely stays flat.
+void warn_of_silence(const Page& page, Observer& observer) {
+  constexpr double kSilentShare = 0.95;
+  for (const Activity& layer : page.activity) {
+    const std::int64_t silent = std::ranges::count(layer.rates, 0);
+    if (silent < kSilentShare * std::ssize(layer.rates)) continue;
+    observer.warn(
+        fmt::format("{} of the {} neurons of {} never fired on a batch of {}; if the model has "
+                    "learned too little, raise their weight_scale",
+                    silent, layer.rates.size(), layer.layer, page.measured_on));
+  }
+}
+
 /// Carries out a plan, with progress, validation and checkpoints.
 class Trainer {
  public:
@@ -79,23 +111,28 @@ class Trainer {
         checkpoint_seconds_(request.checkpoint_seconds),
         sum_across_(share.sum_across),
         folder_(request.folder, plan.resumed, observer),
-        split_(split_of(plan)),
         batches_(training_batches(plan, share)),
-        saved_(plan.resumed) {}
+        progress_(plan.state.progress),
+        saved_(plan.resumed) {
+    if (data::Samples held_out = split_of(plan).validation; !held_out.empty())
+      validation_.emplace(scoring_batches(plan.learner, recipe_, plan.data, std::move(held_out)));
+    if (recipe_.tensorboard) page_.history.log.emplace(request.folder);
+  }
 
   TrainingResult run() {
-    const Progress from = plan_.state.progress;
+    const Progress from = progress_;
     if (plan_.resumed) {
       observer_.note(fmt::format("resuming {} after {} epochs and {} batches",
                                  folder_.file().string(), from.epoch, from.batch));
       page_.history.continue_from(folder_.metrics(), from.epoch);
     }
     try {
-      fit(plan_.learner, batches_, fit_options(plan_),
+      if (recipe_.selection.keep_best) last_ = LearnedValues::of(plan_.learner);
+      fit(plan_.learner, batches_, fit_options(plan_, validation_ ? &*validation_ : nullptr),
           {.on_batch = std::bind_front(&Trainer::after_batch, this),
            .on_epoch = std::bind_front(&Trainer::after_epoch, this),
            .sum_across = sum_across_});
-      if (!result_.validation) validate();
+      conclude();
       if (plan_.test) {
         result_.test = score_samples(plan_.learner, recipe_, *plan_.test, std::nullopt,
                                      [&] { observer_.poll(); });
@@ -107,7 +144,7 @@ class Trainer {
     }
     folder_.finish(observer_);
     result_.model = folder_.file().string();
-    result_.epochs = recipe_.epochs;
+    result_.epochs = progress_.epoch;
     result_.history = page_.history;
     result_.seconds = plan_.clock.seconds();
     result_.trace = plan_.learner.total_execution_trace();
@@ -133,7 +170,9 @@ class Trainer {
   }
 
   void after_epoch(const Progress& progress, const Score& training) {
-    validate();
+    progress_ = progress;
+    result_.validation = progress.validation;
+    if (recipe_.selection.keep_best) last_ = LearnedValues::of(plan_.learner);
     page_.history.add(progress.epoch, plan_.clock.seconds(), training, result_.validation);
     formats::write_atomically(folder_.metrics(), page_.history.to_csv());
     save(progress);
@@ -147,25 +186,40 @@ class Trainer {
                                                            : shown_path(plan_.data.inputs.file)},
                    {"Rule", to_string(plan_.learner.options().rule)},
                    {"Epochs", std::to_string(result_.epochs)}};
+    if (result_.best_epoch)
+      page_.facts.emplace_back("Epoch kept", std::to_string(*result_.best_epoch));
     if (result_.validation) page_.facts.emplace_back("Validation", describe(*result_.validation));
     if (result_.test) page_.facts.emplace_back("Test", describe(*result_.test));
     page_.classes = recipe_.classes;
+    page_.recipe = settings_;
     page_.report = plan_.learner.report().to_str(2);
     observe(plan_, page_);
     formats::write_atomically(folder_.page(), page_.html());
+    warn_of_silence(page_, observer_);
     observer_.note("curves and spikes are in " + folder_.page().string());
   }
 
-  void validate() {
-    if (split_.validation.empty()) return;
-    result_.validation = score_samples(plan_.learner, recipe_, plan_.data, split_.validation);
+  /// The fit has left the learner with the values that are to be kept.
+  void conclude() {
+    if (progress_.epoch < recipe_.epochs) {
+      observer_.note(fmt::format("stopped after epoch {}, since none has been better than epoch {}",
+                                 progress_.epoch, progress_.best.number));
+    }
+    if (recipe_.selection.keep_best && progress_.best.number > 0) {
+      result_.best_epoch = progress_.best.number;
+      observer_.note(fmt::format("the model is that of epoch {}, which had the best validation {}",
+                                 progress_.best.number, recipe_.selection.monitor));
+      if (progress_ != plan_.state.progress || !plan_.state.last) save(progress_, last_);
+      result_.validation.reset();
+    }
+    if (validation_ && !result_.validation) result_.validation = score(plan_.learner, *validation_);
   }
 
-  void save(const Progress& progress) {
+  void save(const Progress& progress, const std::optional<LearnedValues>& last = std::nullopt) {
     exchange::write_checkpoint(folder_.file(),
                                {.snapshot = plan_.learner.snapshot(),
                                 .recipe = settings_,
-                                .run = exchange::RunState{plan_.state.identity, progress}});
+                                .run = exchange::RunState{plan_.state.identity, progress, last}});
     saved_ = true;
     since_saved_ = {};
   }
@@ -177,8 +231,12 @@ class Trainer {
   double checkpoint_seconds_;
   SumAcross sum_across_;
   RunFolder folder_;
-  data::Split split_;
   data::Batches batches_;
+  std::optional<data::Batches> validation_;
+  /// After the latest whole epoch.
+  Progress progress_;
+  /// Under keep_best, the learner's values then.
+  std::optional<LearnedValues> last_;
   bool saved_;
   Stopwatch since_saved_;
   TrainingResult result_;

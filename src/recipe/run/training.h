@@ -23,7 +23,9 @@ struct TrainingResult {
   /// With the epochs from before the run was resumed.
   History history;
   ExecutionTrace trace;
+  /// Those that were trained, and under `keep_best` the one whose model was kept.
   std::int64_t epochs = 0;
+  std::optional<std::int64_t> best_epoch;
   double seconds = 0;
   /// Its file.
   std::string model;
