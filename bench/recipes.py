@@ -89,7 +89,7 @@ class Benchmark:
         self.train("permuted MNIST", EXAMPLES / "psmnist.toml", files, [0])
 
     def depth(self) -> None:
-        settings = {"training.epochs": 15, "optimizer.update_every": 64}
+        settings = {"training.epochs": 10, "optimizer.update_every": 64}
         rules = {"window 1": {"rule.window": 1}, "the default": {}, "bptt": BPTT}
         for scale, (name, rule) in itertools.product((10, 1), rules.items()):
             weights = {f"model.layers.{k}.weight_scale": scale for k in (0, 2, 4)}
@@ -114,26 +114,30 @@ class Benchmark:
     def delays(self) -> None:
         config, files, seeds = EXAMPLES / "delays.toml", self.files["fsdd"], range(5)
 
-        def undelayed(rate: float) -> dict[str, object]:
-            own = {
+        def undelayed(rate: float = 0.03, sharpness: float = 2) -> dict[str, object]:
+            return {
+                "model.layers.1.max_delay": None,
+                "model.layers.1.sharpness": sharpness,
                 "optimizer.parameters.0.match": "*",
                 "optimizer.parameters.0.learning_rate": rate,
             }
-            return {"model.layers.1.max_delay": None, **own}
 
-        held_out = self.without_test("fsdd")
-        best_rate = max(
-            (0.01, 0.02, 0.04, 0.08),
-            key=lambda rate: self.train(
-                f"none, at the rate {rate}", config, held_out, seeds, undelayed(rate)
-            ),
-        )
+        def validate(choice: tuple[float, float]) -> float:
+            title = "none, rate {}, sharpness {}".format(*choice)
+            return self.train(
+                title, config, self.without_test("fsdd"), range(3), undelayed(*choice)
+            )
+
+        best = max(itertools.product((0.015, 0.03, 0.06), (1, 2)), key=validate)
+        pooled = {"model.layers.0.window": 4, "model.layers.1.weight_scale": 4}
         for name, settings in {
-            "none, at the best rate": undelayed(best_rate),
+            "none": undelayed(),
+            "none, tuned": undelayed(*best),
             "fixed at random": {"optimizer.parameters.0.frozen": True},
             "learned for each source": {"model.layers.1.delay_per": "source"},
             "learned for each synapse": {},
-            "the same by bptt": BPTT,
+            "all channels, none": pooled | undelayed(*best),
+            "all channels, for each synapse": pooled,
         }.items():
             self.train(name, config, files, seeds, settings)
 
