@@ -152,7 +152,7 @@ TEST_F(Fit, ResumesFromAnyCallbackAsIfUnbroken) {
   Learner unbroken = make_learner();
   List batches(batches_);
   std::vector<std::pair<Snapshot, Progress>> stops;
-  const auto keep = [&](const Progress& progress, auto...) {
+  const auto keep = [&](const Progress& progress, const auto&...) {
     stops.emplace_back(unbroken.snapshot(), progress);
   };
   const std::vector<Score> history = fit(unbroken, batches, options, {keep, keep});
