@@ -17,6 +17,12 @@ SIZES = dict.fromkeys(["size", "inputs", "outputs", "channels", "kernel", "rank"
 REQUIRED = {**SIZES, "groups": 2, "matrix": st.Dense(np.ones((2, 2)))}
 PLAIN = """AveragePool ConductanceSynapse Delay Dropout Embedding ExponentialSynapse Flatten History
 LayerNorm MaxPool Poisson Refractory RmsNorm Scale Sequential TimeAverage TimeConstant"""
+# The real options that have two bounds, which a refusal names.
+BOUNDED = {
+    "momentum": "number above 0 and at most 1",
+    "refractory_leak": "number from 0 up to, but not including, 1",
+    "utilization": "number from 0 to 1",
+}
 LAYERS = [getattr(nn, name) for name in nn.__all__ if name not in PLAIN.split()]
 
 
@@ -176,7 +182,8 @@ def test_every_real_option_is_checked(layer, spy):
     in_use = {"recurrent": True} if "recurrent" in spy.listed else {}
     reals = [name for name, option in spy.listed.items() if option.kind == "real"]
     for name in reals:
-        with pytest.raises(ValueError, match=f"^{name} is nan; give a (finite|number)"):
+        wanted = BOUNDED.get(name, "finite")
+        with pytest.raises(ValueError, match=f"^{name} is nan; give a {wanted}"):
             make(layer, **in_use, **{name: np.nan})
 
 
