@@ -322,7 +322,8 @@ class Learner:
 
     @optimizer.setter
     def optimizer(self, optimizer: Optimizer) -> None:
-        had_own_settings = self.optimizer is not None and self.optimizer.parameters
+        before = self._native.optimizer()
+        had_own_settings = before is not None and before.parameters
         self._native.set_optimizer(_checks.instance("optimizer", optimizer, Optimizer)._native())
         if had_own_settings or optimizer.parameters:  # What is frozen has no traces.
             self._graph = TraceGraph(self._native.report())
