@@ -1,5 +1,6 @@
 """Times a layer with learnable delays beside the same layer with none."""
 
+import argparse
 import itertools
 import time
 from collections.abc import Callable
@@ -9,11 +10,11 @@ import numpy as np
 import spiketrace as st
 
 INPUTS, NEURONS, CLASSES, STEPS, BATCH, ACTIVITY = 140, 256, 20, 250, 32, 0.05
-LONGEST = (25, 100, 400)
+LONGEST = (25, 100, 400, 1600)
 ROUNDS = 15
 
 
-def learner_of(**delays: object) -> st.Learner:
+def learner_of(threads: int, **delays: object) -> st.Learner:
     kind = st.nn.DelayedLinear if delays else st.nn.Linear
     model = st.nn.Sequential(
         kind(INPUTS, NEURONS, seed=0, **delays),
@@ -21,7 +22,11 @@ def learner_of(**delays: object) -> st.Learner:
         st.nn.LeakyReadout(NEURONS, CLASSES, seed=0),
     )
     return st.compile(
-        model, inputs=("batch", INPUTS), loss=st.losses.cross_entropy, optimizer=st.Optimizer()
+        model,
+        inputs=("batch", INPUTS),
+        loss=st.losses.cross_entropy,
+        optimizer=st.Optimizer(),
+        threads=threads,
     )
 
 
@@ -37,10 +42,13 @@ def calls_of(learner: st.Learner) -> dict[str, tuple[Callable[[], object], int]]
 
 
 def main() -> None:
-    calls = {"none": calls_of(learner_of())}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--threads", type=int, default=2)
+    threads = parser.parse_args().threads
+    calls = {"none": calls_of(learner_of(threads))}
     for per, longest in itertools.product(("synapse", "source"), LONGEST):
         calls[f"each {per}, up to {longest}"] = calls_of(
-            learner_of(max_delay=longest, delay_per=per)
+            learner_of(threads, max_delay=longest, delay_per=per)
         )
     for task in calls["none"]:
         seconds: dict[str, list[float]] = {name: [] for name in calls}

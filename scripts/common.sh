@@ -3,13 +3,16 @@
 set -euo pipefail
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
 
-build_packages=(g++ cmake ninja-build libcli11-dev libfmt-dev libhdf5-dev libhwy-dev libicu-dev
+build_packages=(g++ cmake ninja-build gringo libcli11-dev libfmt-dev libhdf5-dev libhwy-dev libicu-dev
   liblz4-dev liblzf-dev libtomlplusplus-dev libzip-dev libzstd-dev nlohmann-json3-dev
   opencl-c-headers pkgconf zlib1g-dev)
 [[ $(uname -m) != x86_64 ]] || build_packages+=(libxbyak-dev)
-test_packages=(ccache gringo libgmock-dev libgtest-dev libopenmpi-dev openmpi-bin pocl-opencl-icd
+test_packages=(ccache libgmock-dev libgtest-dev openmpi-bin pocl-opencl-icd
   python3-dev python3-venv)
 sanitizer_packages=(clang-22 libclang-rt-22-dev lld-22 llvm-22)
+
+as_root=()
+((EUID == 0)) || as_root=(sudo)
 
 # Installs those of the named Debian packages that are missing.
 install_packages() {
@@ -17,13 +20,12 @@ install_packages() {
     echo "This is not Debian or Ubuntu, so these are taken to be installed: $*" >&2
     return
   fi
-  local package missing=() as_root=()
+  local package missing=()
   for package in "$@"; do
-    [[ $(dpkg-query -W -f='${db:Status-Status}' "$package" 2>/dev/null) == installed ]] ||
+    [[ $(dpkg-query -W -f='${db:Status-Status}' "$package" 2>/dev/null) == installed* ]] ||
       missing+=("$package")
   done
   ((${#missing[@]})) || return 0
-  ((EUID == 0)) || as_root=(sudo)
   echo "Installing ${missing[*]}" >&2
   "${as_root[@]}" apt-get update -qq
   "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \

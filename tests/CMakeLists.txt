@@ -25,7 +25,10 @@ function(spiketrace_test name)
   gtest_discover_tests(${name}_test TEST_PREFIX ${name}. DISCOVERY_MODE PRE_TEST)
 endfunction()
 
-foreach(module layout base shape events backends graph compiler nn learn gpu fit logic formats data
-               exchange recipe fuzz cli)
+set(folders base shape events backends graph compiler nn learn)
+if(NOT SPIKETRACE_CORE_ONLY)
+  list(APPEND folders layout gpu fit logic formats data exchange recipe fuzz cli)
+endif()
+foreach(module ${folders})
   add_subdirectory(${module})
 endforeach()

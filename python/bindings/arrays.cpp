@@ -27,7 +27,11 @@ std::optional<DType> dtype_of_format(std::string_view format, std::size_t bytes)
 }  // namespace
 
 BorrowedArray::BorrowedArray(nb::handle array, const char* name) {
-  if (std::string_view(Py_TYPE(array.ptr())->tp_name) == "numpy.ndarray" && borrow(array)) return;
+  // An import may release the GIL, and so must not run under the lock of a static's initialiser.
+  static constinit PyObject* ndarray = nullptr;
+  if (ndarray == nullptr)
+    ndarray = nb::object(nb::module_::import_("numpy").attr("ndarray")).release().ptr();
+  if (array.type().is(ndarray) && borrow(array)) return;
   const nb::object plain = nb::module_::import_("spiketrace._arrays").attr("as_array")(array, name);
   ensure(borrow(plain), "as_array gives aligned, native numbers");
 }

@@ -3,7 +3,6 @@
 #include <nanobind/stl/pair.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
-#include <sys/mman.h>
 
 #include <algorithm>
 #include <cstdint>
@@ -15,6 +14,7 @@
 #include <utility>
 #include <vector>
 
+#include "base/platform.h"
 #include "bindings/arrays.h"
 #include "bindings/bindings.h"
 #include "formats/text.h"
@@ -37,22 +37,16 @@ class EventPages {
   EventPages() = default;
   EventPages(const EventPages&) = delete;
   EventPages& operator=(const EventPages&) = delete;
-  ~EventPages() {
-    if (data_ != nullptr) ::munmap(data_, room_);
-  }
+  ~EventPages() { free_pages(data_, room_); }
 
   void append(std::span<const std::byte> bytes) {
     constexpr std::size_t kPage = 1 << 12, kLarge = 1 << 25;
     if (size_ + bytes.size() > room_) {
-      // Moving splits huge pages, so the room grows in few steps. What is not touched costs
-      // nothing.
+      // Moving splits huge pages, so the room grows in few steps.
       const std::size_t room = std::max(room_ < kLarge ? 32 * room_ : 2 * room_,
                                         (size_ + bytes.size() + kPage) / kPage * kPage);
-      void* const grown = data_ == nullptr ? ::mmap(nullptr, room, PROT_READ | PROT_WRITE,
-                                                    MAP_PRIVATE | MAP_ANONYMOUS, -1, 0)
-                                           : ::mremap(data_, room_, room, MREMAP_MAYMOVE);
-      if (grown == MAP_FAILED) throw std::bad_alloc();
-      ::madvise(data_ = grown, room_ = room, MADV_HUGEPAGE);
+      data_ = grow_pages(data_, room_, room);
+      room_ = room;
     }
     std::ranges::copy(bytes,
                       static_cast<std::byte*>(data_) + std::exchange(size_, size_ + bytes.size()));

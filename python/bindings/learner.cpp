@@ -2,6 +2,7 @@
 #include "bindings/shared_learner.h"
 #include "bindings/steps.h"
 #include "bindings/training.h"
+#include "compiler/driver.h"
 #include "compiler/learning_rule.h"
 #include "exchange/checkpoint_file.h"
 #include "spiketrace/spiketrace.h"
@@ -30,6 +31,15 @@ CallOptions interruptible(CallOptions options) {
   return options;
 }
 
+struct ParameterFacts {
+  double low, high;
+  bool is_statistic, is_of_rule;
+};
+
+struct HeldTape {
+  std::shared_ptr<const Tape> tape;
+};
+
 void bind_settings(nb::module_& module) {
   const auto none = nb::arg().none();
   nb::enum_<Reduction>(module, "Reduction")
@@ -53,15 +63,27 @@ void bind_settings(nb::module_& module) {
       .def_rw("feedback_seed", &Rule::feedback_seed)
       .def("to_str", [](const Rule& self) { return to_string(self); })
       .def("is_modulated", [](const Rule& self) { return LearningRule(self).follows_modulator(); });
+  nb::class_<ParameterFacts>(module, "ParameterFacts")
+      .def_ro("low", &ParameterFacts::low)
+      .def_ro("high", &ParameterFacts::high)
+      .def_ro("is_statistic", &ParameterFacts::is_statistic)
+      .def_ro("is_of_rule", &ParameterFacts::is_of_rule);
   nb::class_<DeviceOptions>(module, "DeviceOptions")
       .def(nb::init<std::string, std::optional<int>, bool>(), nb::arg(), none, nb::arg());
 }
 
 void bind_results(nb::module_& module) {
+  const nb::class_<HeldTape> tape(module, "Tape",
+                                  "What `Learner.forward` keeps for `Learner.backward`.");
   nb::class_<Result>(module, "Result")
       .def_ro("loss", &Result::loss)
       .def_ro("weight", &Result::weight)
       .def("outputs", [](const Result& self) { return to_numpy(self.outputs); })
+      .def("input_grads", [](const Result& self) { return to_numpy(self.input_grads); })
+      .def("tape",
+           [](const Result& self) {
+             return self.tape ? std::optional(HeldTape{self.tape}) : std::nullopt;
+           })
       .def_ro("device_outputs", &Result::device_outputs)
       .def("grads", [](const Result& self) { return to_numpy(self.grads); })
       .def("spikes",
@@ -94,6 +116,19 @@ void bind_calls(nb::class_<SharedLearner>& type) {
   def_call("train", [](Learner& l, const Batch& b, Options o) { return l.train(b, o); });
   def_call("backward", [](Learner& l, const Batch& b, Options o) {
     return l.backward(b.inputs, b.targets.value(), o);
+  });
+  type.def("forward", [](SharedLearner& self, const nb::tuple& parts, Options options,
+                         bool input_grads, bool training) {
+    const BorrowedBatch batch(parts);
+    return self.use([&](Learner& learner) {
+      return learner.forward(batch.get().inputs, interruptible(options), {input_grads, training});
+    });
+  });
+  type.def("backward_from", [](SharedLearner& self, const HeldTape& held, nb::handle given) {
+    const BorrowedArray grads(given, "output_grads");
+    return self.use([&](Learner& learner) {
+      return learner.backward(*held.tape, grads.view(), SharedLearner::signal_check());
+    });
   });
 }
 
@@ -160,6 +195,14 @@ void bind_contents(nb::class_<SharedLearner>& type) {
           [](SharedLearner& self) { return self.use([](Learner& l) { return l.options().rule; }); })
       .def("input_dims",
            [](SharedLearner& self) { return self.use(std::mem_fn(&Learner::input_dims)); })
+      .def("parameter_facts",
+           [](SharedLearner& self) {
+             std::map<std::string, ParameterFacts> facts;
+             const auto graph = self.use(std::mem_fn(&Learner::graph));
+             for (const StepParameter& one : graph->step.parameters)
+               facts[one.path] = {one.low, one.high, one.momentum.has_value(), one.of_rule};
+             return facts;
+           })
       .def("report", [](SharedLearner& self) { return self.use(std::mem_fn(&Learner::report)); })
       .def("execution_trace",
            [](SharedLearner& self) {

@@ -171,6 +171,7 @@ void bind_members(nb::module_& module) {
                 Param(BorrowedArray(initial, "a Param's value").view(), low, high, user_line());
           },
           nb::arg().none(), nb::arg(), nb::arg())
+      .def("shown_transposed", &Param::shown_transposed)
       .def("bounds", [](const Param& self) { return std::pair(self.low(), self.high()); })
       .def("initial", [](const Param& self) { return to_numpy(Tensor(self.initial().view())); })
       .def("dims", [](const Param& self) { return self.initial().dims(); });

@@ -97,6 +97,7 @@ from ._shapes import (
 )
 from ._spike import spike, surrogate
 from ._stored import COO, CSC, CSR, Dense, FixedNumPerPost, FixedNumPerPre
+from ._torch import from_torch, to_torch, torch_layer
 from ._value import Value
 
 __version__: str = _engine.version
@@ -180,6 +181,7 @@ __all__ = [
     "floor",
     "fori_loop",
     "from_nir",
+    "from_torch",
     "full",
     "gelu",
     "list_devices",
@@ -231,6 +233,8 @@ __all__ = [
     "to_c",
     "to_nir",
     "to_onnx",
+    "to_torch",
+    "torch_layer",
     "training",
     "transpose",
     "where",

@@ -19,7 +19,7 @@ from ._gpu_array import native_input
 from ._module import Module, native_model
 from ._native import core
 from ._report import CompilationReport, TraceGraph
-from ._results import Epoch, ExecutionTrace, Result, Score, result_of, score_of
+from ._results import Epoch, ExecutionTrace, Result, Score, Tape, result_of, score_of
 from ._rule import Rule, as_rule, from_native
 from ._settings import Optimizer, Schedule, optimizer_from
 from ._shapes import ShapeLike, sizes_of
@@ -145,15 +145,44 @@ class Learner:
             silence, carry, record=record, record_spikes=record_spikes, keep_outputs=keep_outputs
         )
 
-    def backward(
+    def forward(
         self,
         x: ArrayLike,
+        carry: bool = False,
+        *,
+        input_grads: bool = False,
+        training: bool = True,
+        record: Iterable[str] = (),
+    ) -> Result:
+        """The outputs, and a `Result.tape` from which `backward` gets their gradient.
+
+        Args:
+            input_grads: Lets `backward` give `Result.input_grads`. Under an online rule they are
+                exact only within a window.
+            training: False runs the model as `run` does, so without dropout.
+        """
+        flags = _checks.flag("input_grads", input_grads), _checks.flag("training", training)
+        options = _options(carry, record, (), True)
+        return result_of(self._native.forward(native_batch(x), options, *flags))
+
+    def backward(
+        self,
+        x: ArrayLike | Tape,
         output_grads: ArrayLike,
         carry: bool = False,
         *,
         record: Iterable[str] = (),
     ) -> Result:
-        """The gradient of a loss computed elsewhere, from dLoss/dOutput, [time, batch, ...]."""
+        """The gradient of a loss computed elsewhere, from dLoss/dOutput, [time, batch, ...].
+
+        Args:
+            x: A tape from `forward`, whose very states and random numbers it then uses. Or the
+                input, on which it runs the model again, with new random numbers.
+        """
+        if isinstance(x, Tape):
+            if carry or _names(record):
+                raise ValueError("with a tape, give carry and record to forward, not to backward")
+            return result_of(self._native.backward_from(x, output_grads))
         batch = native_batch(x, as_array(output_grads, "output_grads"))
         return result_of(self._native.backward(batch, _options(carry, record, (), True)))
 

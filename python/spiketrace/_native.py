@@ -10,7 +10,6 @@ _PACKAGE_OF_LIBRARY = {
     "libhwy": "libhwy-dev",
     "libicuuc": "libicu-dev",
     "liblzf": "liblzf-dev",
-    "libmpi": "libopenmpi-dev",
     "libtomlplusplus": "libtomlplusplus-dev",
     "libzip": "libzip-dev",
 }

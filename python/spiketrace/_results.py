@@ -1,7 +1,7 @@
 """What a learner's calls return."""
 
 from dataclasses import asdict, dataclass, field, fields
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeAlias, TypeVar
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from ._gpu_array import GpuArray
 from ._native import core
 
 T = TypeVar("T")
+Tape: TypeAlias = core.Tape
 
 
 class SpikeRecord(NamedTuple):
@@ -63,16 +64,24 @@ class Result:
         found = {} if self._parts[3] is None else self._parts[3].spikes()
         return {name: SpikeRecord(*lists) for name, lists in found.items()}
 
+    @property
+    def tape(self) -> Tape | None:
+        """From `Learner.forward`, for `Learner.backward`. A pickle leaves it out."""
+        return None if self._parts[3] is None else self._parts[3].tape()
+
+    @CachedProperty
+    def input_grads(self) -> Array | None:
+        """[time, batch, ...], from the backward of a tape that was made with `input_grads`."""
+        found = None if self._parts[3] is None else self._parts[3].input_grads()
+        return found if found is not None and found.size > 0 else None
+
     def __copy__(self) -> "Result":
         return Result(self._parts)
 
     def __reduce__(self) -> Any:
         parts = self.loss, self.weight, np.asarray(self.outputs), None
-        return (
-            Result,
-            (parts,),
-            {"grads": self.grads, "recorded": self.recorded, "spikes": self.spikes},
-        )
+        cached = ("grads", "recorded", "spikes", "input_grads")
+        return Result, (parts,), {name: getattr(self, name) for name in cached}
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
         return np.array(self.outputs, dtype) if copy else np.asarray(self.outputs, dtype)

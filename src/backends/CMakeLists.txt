@@ -1,5 +1,5 @@
 spiketrace_module(backends USES runtime)
-spiketrace_use_simd(spiketrace_backends cpu/machine.cpp cpu/delays/loops.cpp)
+spiketrace_use_simd(spiketrace_backends cpu/machine.cpp cpu/delays/loops.cpp cpu/patches/loops.cpp)
 target_link_libraries(spiketrace_backends PRIVATE $<BUILD_INTERFACE:OpenCL::Headers>)
 
 # Xbyak, the assembler, is headers alone. Other processors have only the interpreter.

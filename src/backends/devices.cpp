@@ -9,6 +9,7 @@
 #include "backends/open_device.h"
 #include "base/fail.h"
 #include "base/fork.h"
+#include "base/platform.h"
 #include "base/text.h"
 #include "base/thread_pool.h"
 

@@ -1,2 +1,5 @@
 spiketrace_module(base LINKS Threads::Threads)
 target_link_libraries(spiketrace_base PRIVATE ${CMAKE_DL_LIBS})
+if(SPIKETRACE_PORTABLE)
+  target_compile_definitions(spiketrace_base PRIVATE SPIKETRACE_PORTABLE)
+endif()

@@ -17,6 +17,8 @@ SharedLibrary::SharedLibrary(const std::vector<std::string>& names, std::string 
   fail("{} cannot be loaded; {}", names.front(), remedy_);
 }
 
+bool SharedLibrary::has(const char* symbol) const { return dlsym(handle_, symbol) != nullptr; }
+
 void* SharedLibrary::address_of(const char* symbol) const {
   void* address = dlsym(handle_, symbol);
   if (address == nullptr) fail("a library is too old to have {}; {}", symbol, remedy_);

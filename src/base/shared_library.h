@@ -11,6 +11,7 @@ class SharedLibrary {
   /// Opens the first of `names` that exists. If none does, throws a ValueError with `remedy`.
   SharedLibrary(const std::vector<std::string>& names, std::string remedy);
 
+  bool has(const char* symbol) const;
   template <class Function>
   Function* find(const char* symbol) const {
     return reinterpret_cast<Function*>(address_of(symbol));

@@ -64,6 +64,15 @@ Strided Strided::merged() const {
   return result.dims.empty() ? Strided{{1}, {1}, offset} : result;
 }
 
+bool is_one_to_one(const Strided& layout) {
+  std::int64_t span = 1;
+  for (std::size_t axis = layout.dims.size(); axis-- > 0;) {
+    if (layout.strides[axis] < span) return false;
+    span += (layout.dims[axis] - 1) * layout.strides[axis];
+  }
+  return true;
+}
+
 Strided layout_of(const TensorView& view) {
   if (view.strides.size() != view.dims.size()) {
     fail("a view of shape {} has the strides {}; give one for each axis", to_string(view.dims),

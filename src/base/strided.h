@@ -49,6 +49,9 @@ struct Strided {
   }
 };
 
+/// Whether it is sure that no two entries share an address.
+bool is_one_to_one(const Strided& layout);
+
 /// Merged. Refuses a view without a stride for each axis.
 Strided layout_of(const TensorView& view);
 

@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "base/fail.h"
-#include "base/huge_pages.h"
+#include "base/platform.h"
 #include "base/strided.h"
 
 namespace spiketrace {

@@ -6,9 +6,6 @@
 
 namespace spiketrace {
 
-/// The cores that this process may run on.
-int available_cores();
-
 /// Runs numbered tasks on the caller and on worker threads.
 ///
 /// Threads claim tasks as they become free, and the caller waits only for tasks that were claimed,

@@ -8,7 +8,6 @@ add_executable(spiketrace_command main.cpp)
 set_target_properties(spiketrace_command PROPERTIES OUTPUT_NAME spiketrace)
 target_link_libraries(spiketrace_command PRIVATE spiketrace_cli)
 
-if(MPI_CXX_FOUND)
-  target_link_libraries(spiketrace_cli PRIVATE MPI::MPI_CXX)
+if(SPIKETRACE_MPI)
   target_compile_definitions(spiketrace_cli PRIVATE SPIKETRACE_HAS_MPI)
 endif()

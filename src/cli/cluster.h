@@ -5,6 +5,7 @@
 #include <string>
 #include <string_view>
 
+#include "cli/mpi.h"
 #include "recipe/run/launch.h"
 #include "spiketrace/learn/learner.h"
 
@@ -35,7 +36,8 @@ class Cluster {
   /// Returns why they are not one job, or nothing if they are.
   std::string join(const recipe::Launch& launch, const std::filesystem::path& folder);
 
-  bool has_joined_ = false;
+  /// Set once the job is joined.
+  std::unique_ptr<Mpi> mpi_;
   int rank_ = 0;
   int size_ = 1;
   std::int64_t local_processes_ = 1;

@@ -12,6 +12,7 @@ namespace ports {
 inline const std::string kInputBits = "input_bits";
 inline const std::string kOutput = "output";
 inline const std::string kOutputGradient = "output_gradient";
+inline const std::string kInputGradient = "input_gradient";
 inline const std::string kLoss = "loss";
 /// 1 at the first step of each window.
 inline const std::string kWindowStart = "window_start";
@@ -23,6 +24,8 @@ inline const std::string kStatePrefix = "state:";
 inline const std::string kTracePrefix = "trace:";
 /// A block reads a state or small trace from one port, and writes it to another with this prefix.
 inline const std::string kNextPrefix = "next:";
+inline const std::string kTapePrefix = "tape:";
+inline std::string taped(std::int64_t node) { return kTapePrefix + std::to_string(node); }
 inline std::string recorded(const std::string& name) { return "recorded:" + name; }
 inline std::string spikes(const std::string& name) { return "spikes:" + name; }
 }  // namespace ports
@@ -52,6 +55,13 @@ struct BlockTask {
   bool is_factored = false;
   std::vector<std::string> record;
   std::vector<std::string> record_spikes;
+  /// The device has the faster kernels for convolution and pooling, as the CPU does.
+  bool has_window_kernels = false;
+  /// See rules/tape.h. The forward half has no gradient, and the backward half hands on no state.
+  enum class Half : std::uint8_t { both, forward, backward };
+  Half half = Half::both;
+  /// In a forward half: whether its backward half will.
+  bool gives_input_gradient = false;
 
   bool wants_gradient() const {
     return goal == Goal::loss_gradient || goal == Goal::given_gradient;

@@ -40,7 +40,7 @@ struct CompilerPass {
 /// A block on its way down to a Program.
 struct Lowering {
   DType dtype;
-  bool binary_input;
+  LegalForms forms;
   BlockGraph block;
   Timetable timetable;
   Program program;
@@ -72,7 +72,7 @@ constexpr std::array<CompilerPass<Lowering>, 5> kLoweringPasses{{
      [](Lowering& now) { simplify_block(now.block); },
      [](const Lowering& now) { return list_block(now.block); }},
     {"legalize", "rewrites the graph in the terms that kernels have",
-     [](Lowering& now) { now.block = legalize(now.block, now.binary_input); },
+     [](Lowering& now) { now.block = legalize(now.block, now.forms); },
      [](const Lowering& now) { return list_block(now.block); }},
     {"schedule", "steps through time what lies on a cycle, and hoists the rest",
      [](Lowering& now) { now.timetable = schedule_block(now.block); },
@@ -144,7 +144,9 @@ void find_memory_need(Analysis& analysis) {
 }
 
 Lowering apply_rule_to(const Analysis& analysis, const Step& step, const BlockTask& task) {
-  return {analysis.dtype, task.binary_input, analysis.rule.build_block(analysis, step, task)};
+  return {analysis.dtype,
+          {task.binary_input, task.has_window_kernels},
+          analysis.rule.build_block(analysis, step, task)};
 }
 
 }  // namespace
@@ -173,7 +175,7 @@ UpdatePlan plan_updates(const Analysis& analysis, const Step& step) {
 }
 
 Program lower(BlockGraph block, DType dtype) {
-  return run_lowering_passes({.dtype = dtype, .binary_input = false, .block = std::move(block)});
+  return run_lowering_passes({.dtype = dtype, .block = std::move(block)});
 }
 
 std::vector<PassListing> list_passes(const Analysis& analysis) {
@@ -182,7 +184,9 @@ std::vector<PassListing> list_passes(const Analysis& analysis) {
   for (const CompilerPass<Analysis>& pass : kAnalysisPasses)
     listings.push_back({pass.name, pass.purpose, pass.print(analysis)});
 
-  Lowering lowering = apply_rule_to(analysis, analysis.step, task_in_mid_stream(analysis.rule));
+  BlockTask on_cpu = task_in_mid_stream(analysis.rule);
+  on_cpu.has_window_kernels = true;
+  Lowering lowering = apply_rule_to(analysis, analysis.step, on_cpu);
   listings.push_back({"rule", "extends the step to a block in mid-stream, with spikes as its input",
                       list_block(lowering.block)});
   for (const CompilerPass<Lowering>& pass : kLoweringPasses) {

@@ -68,7 +68,7 @@ std::vector<std::string> parameter_table(const Analysis& analysis) {
     const StepParameter& parameter = analysis.step.parameters[p];
     auto& [path, shape, traces, gradient, update] = rows.emplace_back();
     path = parameter.path;
-    shape = to_string(parameter.dims);
+    shape = to_string(parameter.shown_dims());
     if (analysis.is_frozen(parameter)) {
       traces = gradient = "none";
       update = "frozen";

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <mutex>
 
+#include "base/platform.h"
 #include "base/thread_pool.h"
 
 namespace spiketrace {

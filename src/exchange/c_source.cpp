@@ -175,7 +175,7 @@ class CFile {
       const CMatrixUpdate update(matrix, matrix_name(k), x, code, of_port);
       update_functions_ += update.definitions();
       settle_ += update.settle();
-      const OwnSettings own = settings_for(matrix.path);
+      const OwnSettings own(optimizer_, step_.parameter(matrix.path));
       if (own.is_bounded()) {
         fail("C cannot keep the matrix '{}' within bounds as it learns; lift them, or freeze it",
              matrix.path);
@@ -183,10 +183,6 @@ class CFile {
       text += at_own_rate(own, update.update());
     }
     return text;
-  }
-
-  OwnSettings settings_for(const std::string& path) const {
-    return {optimizer_, *std::ranges::find(step_.parameters, path, &StepParameter::path)};
   }
 
   /// A parameter's own learning rate keeps its ratio to the optimiser's, for which `rate` stands.
@@ -208,7 +204,7 @@ class CFile {
       const RowFormat format{.width = element_count(parameter.dims)};
       const std::string values =
           array_of({.format = format, .port = ports::parameter(parameter.path)});
-      const OwnSettings own = settings_for(parameter.path);
+      const OwnSettings own(optimizer_, step_.parameter(parameter.path));
       std::string body =
           fmt::format("{0}[i] -= rate * {1}[i];\n{1}[i] = 0;", values, arrays_[gradient]);
       for (const auto& [beyond, bound] : {std::pair{'<', own.low}, {'>', own.high}}) {
@@ -241,7 +237,8 @@ class CFile {
     std::vector<double> initial{port == ports::kWindowStart || port == ports::kWindowEnd ? 1.0
                                                                                          : 0.0};
     for (const auto& [path, values] : parameters_) {
-      if (port == ports::parameter(path)) initial = values.to_doubles();
+      if (port == ports::parameter(path))
+        initial = step_.parameter(path).reoriented(values).to_doubles();
     }
     declarations_ += fmt::format("static real {}[{}] = {};\n", name, buffer.format.width,
                                  c::initializer(initial, dtype_));

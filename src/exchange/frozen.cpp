@@ -138,7 +138,9 @@ Step frozen_step(const Learner& learner, bool keeps_parameters, std::string_view
     return !keeps_parameters || learner.graph()->frozen.contains(path);
   };
   for (const auto& [path, values] : learner.parameters()) {
-    if (is_fixed(path)) known[ports::parameter(path)] = values.to_doubles();
+    if (is_fixed(path))
+      known[ports::parameter(path)] =
+          learner.graph()->step.parameter(path).reoriented(values).to_doubles();
   }
 
   std::vector<Expr> copies;

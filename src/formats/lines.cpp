@@ -1,6 +1,7 @@
 #include "formats/lines.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "base/fail.h"
 #include "base/text.h"

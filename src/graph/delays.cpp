@@ -84,9 +84,7 @@ Expr back_within_one_step(Expr delay, Expr cotangent, bool wraps) {
 
   const std::int64_t inputs = delay->inner;
   const std::int64_t outputs = delay->width;
-  const auto tap = [&](std::int64_t a) {
-    return view(delay.operand(delay_operand::kTaps), {{lags->width}, {1}, a * lags->width});
-  };
+  const auto tap = [&](std::int64_t a) { return one_tap(delay.operand(delay_operand::kTaps), a); };
   const auto through = [&](Expr g, Expr matrix) {
     return product(g, view(matrix, {{outputs, inputs}, {1, outputs}}), outputs);
   };
@@ -122,6 +120,19 @@ Value delayed_product(const Value& x, const State& past, const State& started, c
   std::vector<Expr> operands = advance_line(x, past, started);
   operands.insert(operands.end(), {tracer.unwrap(lags), tracer.unwrap(taps)});
   return tracer.wrap(build_delay({}, operands), {lags.dims().back()}, true);
+}
+
+Expr one_tap(Expr taps, std::int64_t a) {
+  const std::int64_t size = taps->width / 2;
+  const auto half = [&](std::int64_t k) { return Strided{{size}, {1}, k * size}; };
+  const auto fills_half = [&](Expr term, std::int64_t k) {
+    return term->op == Op::fold && term->opcode == Opcode::add && term->layout == half(k);
+  };
+  for (std::size_t k = 0; taps->is(Opcode::add) && k < 2; ++k) {
+    if (fills_half(taps.operand(k), a) && fills_half(taps.operand(1 - k), 1 - a))
+      return taps.operand(k).operand(0);
+  }
+  return view(taps, half(a));
 }
 
 NodeId delay_reading(const Graph& graph, NodeId previous) {

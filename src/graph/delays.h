@@ -15,7 +15,8 @@
 //
 // In a step, the past is an ordinary state that is shifted by one row, which is all that the
 // analysis needs. A block never shifts it: its kernels read the rows of x themselves, and the state
-// only for what came before. So a step costs the same however long the line is.
+// only for what came before. So a synapse costs the same however long the line is, and only the
+// line itself is copied, once a block.
 namespace spiketrace {
 
 /// Those of Op::delay. Op::delay_back has the same, with the cotangent in place of x.
@@ -30,6 +31,9 @@ std::vector<Value> read_delayed(const Value& x, const State& past, const State& 
 /// The same for lags [inputs, outputs] and taps [2, inputs, outputs].
 Value delayed_product(const Value& x, const State& past, const State& started, const Value& lags,
                       const Value& taps);
+
+/// taps[a]. Where they are a stack of two, that spares making the stack.
+Expr one_tap(Expr taps, std::int64_t a);
 
 /// Refuses a step that uses the past of a delay line in any other way than those do.
 void check_delay_lines(const Step& step);

@@ -48,6 +48,9 @@ enum class Op : std::uint8_t {
   splice,       ///< bits from pieces of others; `layout.dims` has (from, to, count) for each
   unpack,       ///< zeros and ones from bits
   panels,       ///< a matrix of `inner` rows, laid out for the device's products
+  patch_back,   ///< a fold of a product, as kernel::PatchBack, whose `piece` is `index`
+  pool,         ///< out[i] = opcode(in[layout(i) + index], in[layout(i)]), for maximum or greater
+  unpool,       ///< (g, bits): g[i] at layout(i), or `index` further on where its bit is set
 };
 
 /// The numbers in one sample-step's key for Op::noise.

@@ -37,6 +37,18 @@ Param::Param(const TensorView& initial, double low, double high, SourceLocation 
   data_ = std::make_shared<const Data>(Data{values, low, high, std::move(where)});
 }
 
+Param Param::shown_transposed() const {
+  if (initial().dims().size() != 2) {
+    fail("the Param at {} has shape {}; only a matrix can be shown transposed", location().str(),
+         to_string(initial().dims()));
+  }
+  Data data = *data_;
+  data.is_shown_transposed = true;
+  Param shown = *this;
+  shown.data_ = std::make_shared<const Data>(std::move(data));
+  return shown;
+}
+
 State::State(const Dims& dims, StateOptions options, SourceLocation where) {
   // Passing through the state's own type refuses a fraction where integers are meant.
   const Tensor given(options.initial, is_float(options.dtype) ? DType::float64 : options.dtype);

@@ -21,16 +21,6 @@ bool stays_within(const Strided& layout, std::int64_t width) {
   return layout.size() > 0 && lowest >= 0 && highest < static_cast<double>(width);
 }
 
-/// Whether it is sure that no two entries share an address.
-bool is_one_to_one(const Strided& layout) {
-  std::int64_t span = 1;
-  for (std::size_t axis = layout.dims.size(); axis-- > 0;) {
-    if (layout.strides[axis] < span) return false;
-    span += (layout.dims[axis] - 1) * layout.strides[axis];
-  }
-  return true;
-}
-
 Expr fold_like(Expr result, Expr x) {
   return fold(Opcode::add, x, Strided(result->layout), result->width);
 }

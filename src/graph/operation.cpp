@@ -28,7 +28,8 @@ const Operation& operation(Op op) {
       {{"literal"}, {"constant"}, {"port"},   {"carried"},    {"last"},      kElementwise,
        kExpand,     kView,        kFold,      kProduct,       {"outer"},     kTotal,
        kPlastic,    kNoise,       kDelay,     {"delay_back"}, {"delay_sum"}, {"remember"},
-       {"trace"},   {"bits"},     {"splice"}, {"unpack"},     {"panels"}});
+       {"trace"},   {"bits"},     {"splice"}, {"unpack"},     {"panels"},    {"patch_back"},
+       {"pool"},    {"unpool"}});
   return kOperations.at(static_cast<std::size_t>(op));
 }
 

@@ -52,6 +52,7 @@ Json save_parameter(const StepParameter& parameter) {
   if (std::isfinite(parameter.low)) saved["low"] = parameter.low;
   if (std::isfinite(parameter.high)) saved["high"] = parameter.high;
   if (parameter.momentum) saved["momentum"] = *parameter.momentum;
+  if (parameter.is_shown_transposed) saved["shown_transposed"] = true;
   return saved;
 }
 
@@ -169,6 +170,9 @@ class Loader {
       parameter.high = saved.value("high", parameter.high);
       require(parameter.low <= parameter.high, "a parameter's bounds are in the wrong order");
       if (saved.contains("momentum")) parameter.momentum = saved["momentum"].get<double>();
+      parameter.is_shown_transposed = saved.value("shown_transposed", false);
+      require(!parameter.is_shown_transposed || parameter.dims.size() == 2,
+              "a transposed parameter is no matrix");
       step_.parameters.push_back(parameter);
     }
     std::set<std::string> paths;

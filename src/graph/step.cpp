@@ -82,4 +82,18 @@ std::string to_string(const Step& step) {
   return text;
 }
 
+Tensor StepParameter::reoriented(const Tensor& values) const {
+  if (!is_shown_transposed) return values;
+  TensorView view = values.view();
+  std::ranges::reverse(view.dims);
+  std::ranges::reverse(view.strides);
+  return Tensor(view);
+}
+
+const StepParameter& Step::parameter(const std::string& path) const {
+  const auto found = std::ranges::find(parameters, path, &StepParameter::path);
+  ensure(found != parameters.end(), "a parameter's path has been checked");
+  return *found;
+}
+
 }  // namespace spiketrace

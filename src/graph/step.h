@@ -39,6 +39,12 @@ struct StepParameter {
   double low = -INFINITY, high = INFINITY;
   /// Set for a running mean, which no optimiser trains: see graph/statistics.h.
   std::optional<double> momentum;
+  /// See Param. `dims` and its ports are as the step has it.
+  bool is_shown_transposed = false;
+
+  /// Turns values as the step has them into those that a caller sees, or back.
+  Tensor reoriented(const Tensor& values) const;
+  Dims shown_dims() const { return is_shown_transposed ? Dims{dims[1], dims[0]} : dims; }
 };
 
 struct StepState {
@@ -72,6 +78,8 @@ struct StepLoss {
 
 /// One time step of a model, and perhaps of its loss.
 struct Step {
+  /// It must exist.
+  const StepParameter& parameter(const std::string& path) const;
   /// Whether a state that could hold any real is only ever set to zeros and ones.
   bool stores_spikes(const StepState& state) const {
     return state.domain == Domain::real && graph[state.next].domain == Domain::binary;

@@ -55,7 +55,8 @@ class Declarations {
                                 .node = node.id,
                                 .handle = parameter,
                                 .low = parameter.low(),
-                                .high = parameter.high()});
+                                .high = parameter.high(),
+                                .is_shown_transposed = parameter.is_shown_transposed()});
   }
 
   void declare(const std::string& path, const State& state) {

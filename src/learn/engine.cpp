@@ -1,6 +1,7 @@
 #include "learn/engine.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "backends/open_device.h"
 #include "base/dispatch.h"
@@ -21,6 +22,7 @@ CompiledBlock::Binding binding_of(const Buffer& buffer, std::span<const Factored
   const std::string& port = buffer.port;
   if (buffer.storage == Storage::sample) return {Source::stream, port};
   if (buffer.storage == Storage::block) {
+    if (port.starts_with(ports::kTapePrefix)) return {Source::taped, port};
     const bool is_supplied = port == ports::kNoise || port == ports::kWindowStart ||
                              port == ports::kWindowEnd || port == ports::kSequenceEnd;
     return {is_supplied ? Source::supplied : Source::block, port};
@@ -72,8 +74,8 @@ NamedTensors Engine::parameters() {
   publish();
   NamedTensors values;
   for (const StepParameter& parameter : model().parameters) {
-    values[parameter.path] =
-        shared_ports_.download(ports::parameter(parameter.path), parameter.dims);
+    values[parameter.path] = parameter.reoriented(
+        shared_ports_.download(ports::parameter(parameter.path), parameter.dims));
   }
   return values;
 }
@@ -87,9 +89,9 @@ void Engine::check_like_parameters(const NamedTensors& values, std::string_view 
       std::ranges::transform(parameters, known.begin(), &StepParameter::path);
       fail("there is no parameter '{}'; {}", path, suggest(path, known));
     }
-    if (value.dims() != parameter->dims) {
+    if (value.dims() != parameter->shown_dims()) {
       fail("the {} for '{}' has shape {}; give the parameter's shape, {}", what, path,
-           to_string(value.dims()), to_string(parameter->dims));
+           to_string(value.dims()), to_string(parameter->shown_dims()));
     }
     if (!is_finite({value, options_.dtype})) {
       fail("the {} for '{}' is not finite as {}; replace its NaN, infinite or huge entries", what,
@@ -101,7 +103,8 @@ void Engine::check_like_parameters(const NamedTensors& values, std::string_view 
 void Engine::set_parameters(const NamedTensors& values) {
   release();
   parameters_changed();
-  for (const auto& [path, value] : values) shared_ports_.upload(ports::parameter(path), value);
+  for (const auto& [path, value] : values)
+    shared_ports_.upload(ports::parameter(path), model().parameter(path).reoriented(value));
 }
 
 void Engine::bind_batch(const Step& step, std::int64_t samples) {
@@ -124,7 +127,7 @@ void Engine::bind_batch(const Step& step, std::int64_t samples) {
     shared_ports_.set_number(name, size.evaluate(sizes));
   for (const auto& [name, holds] : step.condition_ports)
     shared_ports_.set_number(name, holds.evaluate(sizes) ? 1 : 0);
-  if (!step.size_ports.empty() || !step.condition_ports.empty()) parameters_changed();
+  if (!step.size_ports.empty() || !step.condition_ports.empty()) ++shared_version_;
   bound_ = {&step, samples};
 }
 
@@ -156,6 +159,7 @@ std::map<std::string, std::int64_t> Engine::trace_widths() const {
 
 void Engine::freeze(std::set<std::string> paths) {
   analysis_ = analyse(model(), options_.rule, options_.dtype, options_.block, std::move(paths));
+  parameters_changed();
   forget_programs();
 }
 
@@ -169,7 +173,7 @@ void Engine::set_completion(double share) {
 void Engine::set_training(bool training) {
   if (std::exchange(training_, training) == training) return;
   shared_ports_.set_number(ports::kTraining, training ? 1 : 0);
-  parameters_changed();
+  ++shared_version_;
 }
 
 void Engine::supply(const std::string& port, Array& rows, const BlockTask& task,
@@ -200,7 +204,9 @@ void Engine::supply(const std::string& port, Array& rows, const BlockTask& task,
 CompiledBlock& Engine::compile(const Step& step, const BlockTask& task) {
   auto found = programs_.find({&step, task});
   if (found == programs_.end()) {
-    Program program = compile_block(*analysis_, step, task);
+    BlockTask on_device = task;
+    on_device.has_window_kernels = is_on_host();
+    Program program = compile_block(*analysis_, step, on_device);
     if (step.reads_completion()) shared_ports_.set_number(ports::kCompletion, completion_);
     std::span<const FactoredMatrix> held;
     if (task.is_factored) held = plan_for(step).matrices;
@@ -239,6 +245,10 @@ const CompiledBlock& Engine::run(const Step& step, const BlockTask& task, std::i
       case Source::shared: return shared_ports_.at(name);
       case Source::gradient: return descends ? shared_ports_.at(parameter) : gradients->at(name);
       case Source::held: return held_->weights(matrix);
+      case Source::taped:
+        ensure(task.half == BlockTask::Half::forward || block_ports_.contains(port.port),
+               "a tape has all that any backward half reads");
+        break;
       case Source::block:
       case Source::supplied: break;
     }

@@ -16,7 +16,7 @@ namespace spiketrace {
 struct CompiledBlock {
   /// Where a port's array comes from.
   struct Binding {
-    enum class Source : std::uint8_t { stream, block, supplied, shared, gradient, held };
+    enum class Source : std::uint8_t { stream, block, supplied, taped, shared, gradient, held };
     Source source = Source::shared;
     PortName name;
     /// For a gradient: its parameter's port.
@@ -62,7 +62,9 @@ class Engine {
   PortSet& block_ports() { return block_ports_; }
   /// For an optimiser to write, which must then call parameters_changed.
   PortSet& shared_ports() { return shared_ports_; }
-  void parameters_changed() { ++shared_version_; }
+  void parameters_changed() { parameter_version_ = ++shared_version_; }
+  /// It changes with the parameters, the completion and what is frozen.
+  std::uint64_t parameter_version() const { return parameter_version_; }
   NamedTensors parameters();
   /// They must have been checked.
   void set_parameters(const NamedTensors& values);
@@ -128,6 +130,7 @@ class Engine {
   std::optional<bool> training_;
   double completion_ = 0;
   std::uint64_t shared_version_ = 1;
+  std::uint64_t parameter_version_ = 1;
   std::pair<const Step*, std::int64_t> bound_{};
   std::map<std::pair<const Step*, BlockTask>, CompiledBlock> programs_;
   std::map<const Step*, UpdatePlan> plans_;

@@ -10,6 +10,7 @@
 #include "learn/saved_settings.h"
 #include "learn/snapshots.h"
 #include "learn/stepper.h"
+#include "learn/tapes.h"
 
 namespace spiketrace {
 namespace {
@@ -25,8 +26,29 @@ class Learner::Impl {
         objective(engine.model(), engine.rule(), std::move(loss)),
         stream(engine.model(), engine.device(), options.dtype),
         gradients(engine),
-        stepper(engine, objective, stream, updater, gradients),
-        fresh_(engine.model(), engine.device(), options.dtype) {}
+        stepper_(engine, objective, stream, updater, gradients),
+        fresh_(engine.model(), engine.device(), options.dtype),
+        tapes_(engine, stream, fresh_, gradients) {}
+
+  /// All that uses the stream's traces or changes the parameters goes through it.
+  Stepper& stepper() {
+    tapes_.close();
+    return stepper_;
+  }
+
+  Result forward(const Input& input, const CallOptions& options, const TapeOptions& wanted) {
+    if (options.carry) tapes_.close();
+    return tapes_.forward(wanted, options.carry,
+                          [&](TapedCall& tape) { return call({.tape = &tape}, input, options); });
+  }
+
+  Result backward(const Tape& tape, const TensorView& output_grads,
+                  const std::function<void()>& poll) {
+    engine.collect_counters();
+    Result result = tapes_.backward(tape, output_grads, poll);
+    engine.collect_counters();
+    return result;
+  }
 
   /// Runs a pass that needs no loss.
   Result call(Pass pass, const Input& input, const CallOptions& options) {
@@ -34,12 +56,8 @@ class Learner::Impl {
     pass.step = &engine.model();
     pass.inputs = &inputs;
     if (const TensorView* given = pass.output_gradient) {
-      require_strides(*given, "the output's gradient");
-      const Dims wanted = prepend({inputs.steps(), inputs.samples()}, engine.model().output.dims);
-      if (given->dims != wanted) {
-        fail("the output's gradient has shape {}; give the output's shape, {}",
-             to_string(given->dims), to_string(wanted));
-      }
+      require_output_gradient(
+          *given, prepend({inputs.steps(), inputs.samples()}, engine.model().output.dims));
     }
     return run(pass, options);
   }
@@ -54,6 +72,8 @@ class Learner::Impl {
     pass.targets = &targets;
     return run(pass, options);
   }
+
+  void close_tape() { tapes_.close(); }
 
   void erase_traces() {
     stream.erase_traces();
@@ -70,7 +90,6 @@ class Learner::Impl {
   Stream stream;
   std::unique_ptr<Updater> updater;
   ReturnedGradients gradients;
-  Stepper stepper;
   Snapshot extras;
 
  private:
@@ -80,8 +99,8 @@ class Learner::Impl {
     engine.bind_batch(*pass.step, samples);
     if (pass.step->input_entries > 0) pass.inputs->require_indices(pass.step->input_entries);
     options.carry ? stream.go_on(samples) : fresh_.begin(samples);
-    if (options.carry) stepper.settle();
-    if (pass.updater != nullptr) stepper.catch_up();
+    if (options.carry) stepper().settle();
+    if (pass.updater != nullptr) stepper().catch_up();
     engine.bind_batch(*pass.step, samples);  // The stepper has bound its own.
     const bool returns_gradient = pass.goal >= Goal::loss_gradient && pass.updater == nullptr;
     if (returns_gradient) gradients.clear();
@@ -96,8 +115,10 @@ class Learner::Impl {
     return result;
   }
 
+  Stepper stepper_;
   /// For calls that do not carry.
   Stream fresh_;
+  Tapes tapes_;
 };
 
 Learner::Learner(Module& model, const TracingShape& inputs, Loss loss,
@@ -105,8 +126,8 @@ Learner::Learner(Module& model, const TracingShape& inputs, Loss loss,
     : impl_(std::make_unique<Impl>(trace_step(model, inputs), std::move(loss), options)) {
   NamedTensors initial;
   for (const StepParameter& parameter : impl_->engine.model().parameters)
-    initial[parameter.path] =
-        parameter.of_rule ? Tensor(DType::float64, parameter.dims) : parameter.handle->initial();
+    initial[parameter.path] = parameter.of_rule ? Tensor(DType::float64, parameter.dims)
+                                                : parameter.reoriented(parameter.handle->initial());
   set_parameters(initial);
 }
 
@@ -140,7 +161,7 @@ Learner::Learner(const Snapshot& snapshot, const DeviceOptions& device,
          : impl_->updater->restore(snapshot.tensors);
     if (!rule) impl_->engine.restore_held(snapshot.tensors, impl_->stream, *impl_->updater);
   }
-  if (!rule) impl_->stepper.restore(snapshot.tensors);
+  if (!rule) impl_->stepper().restore(snapshot.tensors);
 }
 
 Learner::Learner(Learner&&) noexcept = default;
@@ -149,7 +170,7 @@ Learner::~Learner() = default;
 
 Snapshot Learner::snapshot() const {
   Snapshot snapshot = impl_->extras;
-  const Step* const awaited = impl_->stepper.step_of_targets();
+  const Step* const awaited = impl_->stepper().step_of_targets();
   snapshot.text["model"] =
       save_step(awaited != nullptr ? *awaited : impl_->objective.to_save(), snapshot.tensors);
   snapshot.text["rule"] = save_options(options());
@@ -163,7 +184,7 @@ Snapshot Learner::snapshot() const {
   impl_->engine.noise().save(snapshot.tensors);
   impl_->stream.save(snapshot.tensors);
   impl_->engine.save_held(snapshot.tensors);
-  impl_->stepper.save(snapshot.tensors);
+  impl_->stepper().save(snapshot.tensors);
   if (impl_->updater) {
     snapshot.text["optimizer"] = save_optimizer(impl_->updater->settings());
     impl_->updater->save(snapshot.tensors);
@@ -203,6 +224,15 @@ Result Learner::backward(const Input& inputs, const TensorView& output_grads,
       options);
 }
 
+Result Learner::forward(const Input& inputs, const CallOptions& options, const TapeOptions& tape) {
+  return impl_->forward(inputs, options, tape);
+}
+
+Result Learner::backward(const Tape& tape, const TensorView& output_grads,
+                         const std::function<void()>& poll) {
+  return impl_->backward(tape, output_grads, poll);
+}
+
 Result Learner::train(const Batch& batch, const CallOptions& options, double rate_scale) {
   if (!(std::isfinite(rate_scale) && rate_scale >= 0))
     fail("rate_scale is {}; give 0 or more", rate_scale);
@@ -221,19 +251,19 @@ Result Learner::step(const TensorView& input, const std::optional<TensorView>& t
 
 void Learner::step(const TensorView& input, const std::optional<TensorView>& target,
                    const StepOptions& options, Result& result) {
-  impl_->stepper.step(input, target, options, result);
+  impl_->stepper().step(input, target, options, result);
 }
 
 Result Learner::predict(const TensorView& input, const PredictOptions& options) {
   Result result;
-  impl_->stepper.predict(input, options, result);
+  impl_->stepper().predict(input, options, result);
   return result;
 }
 
 Result Learner::learn(const TensorView& target, std::int64_t delay,
                       const std::optional<TensorView>& mask) {
   Result result;
-  impl_->stepper.learn(target, delay, mask, result);
+  impl_->stepper().learn(target, delay, mask, result);
   return result;
 }
 
@@ -242,7 +272,7 @@ void Learner::set_optimizer(const Optimizer& optimizer) {
   Engine& engine = impl_->engine;
   auto updater =
       std::make_unique<Updater>(optimizer, engine.model(), engine.shared_ports(), engine.device());
-  impl_->stepper.catch_up();
+  impl_->stepper().catch_up();
   engine.release();
   std::set<std::string> frozen = frozen_paths(optimizer, engine.model());
   // One count corrects the bias of all moments, so those of a thawed parameter cannot start alone.
@@ -270,18 +300,19 @@ void Learner::apply(const NamedTensors& grads) {
     if (!is_frozen && !grads.contains(parameter.path))
       fail("there is no gradient for '{}'; give zeros for it", parameter.path);
   }
-  impl_->stepper.catch_up();
+  impl_->stepper().catch_up();
   impl_->engine.release();
   impl_->engine.parameters_changed();
   updater.update(Reduction::mean, 1);
   for (const auto& [path, values] : grads)
-    updater.gradients().upload(ports::kGradientPrefix + path, values);
+    updater.gradients().upload(ports::kGradientPrefix + path,
+                               impl_->engine.model().parameter(path).reoriented(values));
   updater.gather(1, 1);
   updater.update(Reduction::sum, 1);
 }
 
 void Learner::set_loss(Loss loss) {
-  impl_->stepper.catch_up();
+  impl_->stepper().catch_up();
   impl_->engine.forget_programs();
   impl_->objective = Objective(impl_->engine.model(), impl_->engine.rule(), std::move(loss));
 }
@@ -303,7 +334,7 @@ NamedTensors Learner::parameters() const { return impl_->engine.parameters(); }
 
 void Learner::set_parameters(const NamedTensors& values) {
   impl_->engine.check_like_parameters(values, "value");
-  impl_->stepper.catch_up();
+  impl_->stepper().catch_up();
   impl_->engine.set_parameters(values);
 }
 
@@ -311,16 +342,17 @@ NamedTensors Learner::state() const { return impl_->stream.states(); }
 
 void Learner::set_state(const NamedTensors& values) {
   impl_->stream.set_states(values);
-  impl_->stepper.interrupt();
+  impl_->stepper().interrupt();
 }
 
-void Learner::reset() { impl_->stepper.end(); }
-void Learner::reset(const std::vector<std::int64_t>& samples) { impl_->stepper.restart(samples); }
+void Learner::reset() { impl_->stepper().end(); }
+void Learner::reset(const std::vector<std::int64_t>& samples) { impl_->stepper().restart(samples); }
 
 double Learner::completion() const { return impl_->engine.completion(); }
 
 void Learner::set_completion(double share) {
   if (!(share >= 0 && share <= 1)) fail("the completion is {}; give a share from 0 to 1", share);
+  impl_->close_tape();
   impl_->engine.set_completion(share);
 }
 

@@ -6,22 +6,10 @@
 #include <utility>
 
 #include "events/kernels/kernels.h"
+#include "learn/tapes.h"
 
 namespace spiketrace {
 namespace {
-
-/// Copies a block of a port into its steps of a [time, batch, ...] array.
-void copy_out(const Array& port, StepRange range, Tensor& sequence) {
-  const std::int64_t samples = sequence.dims()[1];
-  const std::size_t row = port.shape().format.width * size_of(sequence.dtype());
-  std::byte* to = sequence.bytes().data() + range.first * samples * row;
-  port.read([&](const HostRows& rows) {
-    for (std::int64_t t = 0; t < range.count; ++t) {
-      for (std::int64_t b = 0; b < samples; ++b, to += row)
-        std::memcpy(to, rows.row<std::byte>(b, t), row);
-    }
-  });
-}
 
 void append_spikes(const Array& port, StepRange range, std::int64_t samples, SpikeRecord& record) {
   const BitKernels& kernels = bit_kernels();
@@ -63,7 +51,7 @@ class PassRunner {
 
   Result run() {
     allocate_results();
-    engine_.set_training(pass_.traces);
+    engine_.set_training(is_taped() ? pass_.tape->options.training : pass_.traces);
     const std::int64_t block = block_for(*pass_.inputs);
     // What lasts must not be left half done by a bad entry in a later block.
     if ((options_.carry && steps_ > block) || (every_ > 0 && steps_ > every_))
@@ -71,7 +59,11 @@ class PassRunner {
 
     for (std::int64_t first = 0; first < steps_;) {
       const StepRange range = range_from(*pass_.inputs, first, gathered());
-      run_block(range);
+      if (is_taped()) {
+        run_forward_half(range);
+      } else {
+        run_block(range);
+      }
       if (every_ > 0 && gathered() >= every_) update();
       first += range.count;
     }
@@ -82,11 +74,12 @@ class PassRunner {
   }
 
  private:
+  bool is_taped() const { return pass_.tape != nullptr; }
   std::int64_t gathered() const { return every_ > 0 ? pass_.updater->steps_gathered() : 0; }
 
   std::int64_t block_for(const InputFeed& inputs) const {
     return engine_.block_steps(inputs.samples(), inputs.steps(),
-                               pass_.goal >= BlockTask::Goal::loss_gradient);
+                               is_taped() || pass_.goal >= BlockTask::Goal::loss_gradient);
   }
 
   /// The last block of a sequence hands no traces on, and so costs least for each step. If one
@@ -194,7 +187,18 @@ class PassRunner {
            engine_.can_descend(*pass_.step, task, steps_ * stream_.samples());
   }
 
-  void run_block(StepRange range) {
+  void run_forward_half(StepRange range) {
+    TapedBlock& block = pass_.tape->add_block(engine_);
+    block.range = range;
+    block.noise = engine_.noise();
+    stream_.record_states(block.states);
+    const SwappedPorts swapped(ports_, block.ports);
+    block.task = run_block(range);
+    pass_.tape->samples = stream_.samples();
+    pass_.tape->steps += range.count;
+  }
+
+  BlockTask run_block(StepRange range) {
     if (options_.poll) options_.poll();
     const bool has_traces = pass_.traces && engine_.analysis()->memory.traces_per_sample > 0;
     const bool is_last = !options_.carry && range.first + range.count == steps_;
@@ -205,9 +209,11 @@ class PassRunner {
                    .binary_states = stream_.has_binary_states(),
                    .reads_traces = has_traces && stream_.has_traces(),
                    .writes_traces = has_traces && !is_last,
-                   .ends_sequence = is_last && pass_.traces,
+                   .ends_sequence = is_last && (pass_.traces || is_taped()),
                    .gives_outputs = options_.keep_outputs || options_.on_outputs,
-                   .is_factored = is_factored};
+                   .is_factored = is_factored,
+                   .half = is_taped() ? BlockTask::Half::forward : BlockTask::Half::both,
+                   .gives_input_gradient = is_taped() && pass_.tape->options.input_grads};
     for (const auto& [name, record] : result_.spikes) task.record_spikes.push_back(name);
     for (const auto& [name, values] : result_.recorded) task.record.push_back(name);
     double weight = 0;
@@ -239,7 +245,7 @@ class PassRunner {
         require_sound_states(range);
       }
       if (pass_.targets != nullptr) result_.loss += pass_.targets->collect(ports_);
-      stream_.advance(compiled.carried, task.writes_traces);
+      stream_.advance(compiled.carried, is_taped() ? stream_.has_traces() : task.writes_traces);
     } catch (...) {
       // These were updated in place, from a block that is now refused.
       if (is_factored) engine_.release();
@@ -255,6 +261,7 @@ class PassRunner {
       pass_.updater->gather(range.count, weight);
     }
     deliver(range);
+    return task;
   }
 
   bool is_masked() const { return pass_.targets != nullptr && pass_.targets->has_mask(); }
@@ -317,14 +324,14 @@ class PassRunner {
       engine_.device().exchange()->export_steps(ports_.at(ports::kOutput), range.first, range.count,
                                                 *result_.device_outputs);
     } else if (options_.keep_outputs) {
-      copy_out(ports_.at(ports::kOutput), range, result_.outputs);
+      copy_steps_out(ports_.at(ports::kOutput), range, result_.outputs);
     }
     for (auto& [name, values] : result_.recorded)
-      copy_out(ports_.at(ports::recorded(name)), range, values);
+      copy_steps_out(ports_.at(ports::recorded(name)), range, values);
     if (!options_.on_outputs) return;
     Tensor block(ports_.dtype(),
                  prepend({range.count, stream_.samples()}, pass_.step->output.dims));
-    copy_out(ports_.at(ports::kOutput), {0, range.count}, block);
+    copy_steps_out(ports_.at(ports::kOutput), {0, range.count}, block);
     options_.on_outputs(range.first, block);
   }
 
@@ -341,6 +348,18 @@ class PassRunner {
 };
 
 }  // namespace
+
+void copy_steps_out(const Array& port, StepRange range, Tensor& sequence) {
+  const std::int64_t samples = sequence.dims()[1];
+  const std::size_t row = port.shape().format.width * size_of(sequence.dtype());
+  std::byte* to = sequence.bytes().data() + range.first * samples * row;
+  port.read([&](const HostRows& rows) {
+    for (std::int64_t t = 0; t < range.count; ++t) {
+      for (std::int64_t b = 0; b < samples; ++b, to += row)
+        std::memcpy(to, rows.row<std::byte>(b, t), row);
+    }
+  });
+}
 
 double late_scale(const Pass& pass, const CallOptions& options, const Engine& engine) {
   return engine.rule().is_linear_in_loss() ? 1 : mean_scale(pass, options);

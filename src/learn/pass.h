@@ -7,6 +7,8 @@
 
 namespace spiketrace {
 
+struct TapedCall;
+
 /// One call of a learner: a sequence taken block by block.
 struct Pass {
   BlockTask::Goal goal = BlockTask::Goal::outputs;
@@ -20,7 +22,12 @@ struct Pass {
   /// If set, it takes the gradient, and updates the parameters as its settings say.
   Updater* updater = nullptr;
   double rate_scale = 1;
+  /// If set, only the forward half of each block runs, and the traces stay as they are.
+  TapedCall* tape = nullptr;
 };
+
+/// Copies a block of a port into its steps of a [time, batch, ...] array.
+void copy_steps_out(const Array& port, StepRange range, Tensor& sequence);
 
 /// What is left to multiply a pass's gradient by. A mean is usually taken by scaling the mask, but
 /// a synthesiser must always see its targets at one scale.

@@ -47,6 +47,11 @@ class PortSet {
   bool contains(const std::string& name) const { return arrays_.contains(name); }
   void swap(const PortName& a, const PortName& b) { make_place(a).swap(make_place(b)); }
   void swap(const PortName& name, PortSet& other) { make_place(name).swap(other.make_place(name)); }
+  /// With a set of the same device and type.
+  void swap_all(PortSet& other) noexcept {
+    std::swap(identity_, other.identity_);
+    arrays_.swap(other.arrays_);
+  }
   /// Those whose names begin so.
   void erase(std::string_view prefix);
   const std::map<std::string, std::unique_ptr<Array>>& arrays() const { return arrays_; }
@@ -74,6 +79,19 @@ class PortSet {
   /// No other set has had it, and it changes whenever a name is erased.
   std::uint64_t identity_;
   mutable std::map<std::string, std::unique_ptr<Array>> arrays_;
+};
+
+/// While it lives, each of two sets has the other's arrays.
+class SwappedPorts {
+ public:
+  SwappedPorts(PortSet& a, PortSet& b) : a_(a), b_(b) { a_.swap_all(b_); }
+  SwappedPorts(const SwappedPorts&) = delete;
+  SwappedPorts& operator=(const SwappedPorts&) = delete;
+  ~SwappedPorts() { a_.swap_all(b_); }
+
+ private:
+  PortSet& a_;
+  PortSet& b_;
 };
 
 /// A program on its device.

@@ -21,7 +21,8 @@ NamedTensors ReturnedGradients::download(double scale, double summed) const {
     if (engine_.analysis()->is_frozen(parameter)) continue;
     const double factor = parameter.momentum ? scale / std::max(summed, 1.0) : scale;
     Tensor& gradient = grads[parameter.path];
-    gradient = ports_.download(ports::kGradientPrefix + parameter.path, parameter.dims);
+    gradient = parameter.reoriented(
+        ports_.download(ports::kGradientPrefix + parameter.path, parameter.dims));
     with_real_type(ports_.dtype(), [&]<class T>(T) {
       if (factor == 1) return;
       for (T& value : gradient.values<T>()) value *= factor;

@@ -1,7 +1,6 @@
 #include "learn/scoring.h"
 
 #include <algorithm>
-#include <cstring>
 
 #include "learn/accuracy.h"
 #include "learn/lookahead.h"

@@ -42,7 +42,7 @@ Snapshot untrained_snapshot(Module& model, const TracingShape& inputs,
   snapshot.text["rule"] = save_options(options);
   for (const StepParameter& parameter : step.parameters) {
     snapshot.tensors[kSavedParameters + parameter.path] =
-        Tensor(parameter.handle->initial(), options.dtype);
+        parameter.reoriented(Tensor(parameter.handle->initial(), options.dtype));
   }
   NoiseFeed(0).save(snapshot.tensors);
   return snapshot;

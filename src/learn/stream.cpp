@@ -174,9 +174,13 @@ void Stream::advance(const CarriedPorts& written, bool has_traces) {
   for (const StepState& state : step_.states) {
     if (state.domain == Domain::integer) require_exact_counts(state);
   }
+  advance_traces(written, has_traces);
+  has_binary_states_ = true;
+}
+
+void Stream::advance_traces(const CarriedPorts& written, bool has_traces) {
   for (const auto& [next, present] : written) ports_.swap(next, present);
   has_traces_ = has_traces;
-  has_binary_states_ = true;
 }
 
 std::int64_t Stream::record_size() const {
@@ -252,14 +256,24 @@ void Stream::set_states(const NamedTensors& values) {
   }
 }
 
+NamedTensors Stream::traces() const {
+  NamedTensors values;
+  for (const auto& [name, array] : ports_.arrays()) {
+    if (!has_traces_ || !name.starts_with(ports::kTracePrefix)) continue;
+    values[name] = ports_.download(name, {samples_, array->shape().format.width}, samples_);
+  }
+  return values;
+}
+
+void Stream::set_traces(const NamedTensors& values) {
+  for (const auto& [name, rows] : values) ports_.upload(name, rows, samples_);
+  has_traces_ = !values.empty();
+}
+
 void Stream::save(NamedTensors& arrays) const {
   for (const auto& [path, values] : states())
     arrays[kSavedStream + ports::kStatePrefix + path] = values;
-  for (const auto& [name, array] : ports_.arrays()) {
-    if (!has_traces_ || !name.starts_with(ports::kTracePrefix)) continue;
-    arrays[kSavedStream + name] =
-        ports_.download(name, {samples_, array->shape().format.width}, samples_);
-  }
+  for (const auto& [name, values] : traces()) arrays[kSavedStream + name] = values;
 }
 
 void Stream::restore(const NamedTensors& arrays,

@@ -57,6 +57,8 @@ class Stream {
   std::vector<Divergence> find_divergences();
   /// Makes what a block has just written the stream's present.
   void advance(const CarriedPorts& written, bool has_traces);
+  /// The same, after a block that wrote no state.
+  void advance_traces(const CarriedPorts& written, bool has_traces);
 
   /// How many reals a record has.
   std::int64_t record_size() const;
@@ -65,6 +67,10 @@ class Stream {
 
   NamedTensors states() const;
   void set_states(const NamedTensors& values);
+
+  /// By port, each [batch, width]. Empty stands for zeros.
+  NamedTensors traces() const;
+  void set_traces(const NamedTensors& values);
 
   /// Adds arrays whose names begin with "stream.".
   void save(NamedTensors& arrays) const;

@@ -144,13 +144,24 @@ double TargetFeed::collect(const PortSet& ports) const {
   return sum;
 }
 
+void require_output_gradient(const TensorView& gradient, const Dims& wanted) {
+  require_strides(gradient, "the output's gradient");
+  if (gradient.dims == wanted) return;
+  fail("the output's gradient has shape {}; give the output's shape, {}", to_string(gradient.dims),
+       to_string(wanted));
+}
+
+void require_finite_output_gradient(const Tensor& gradient) {
+  if (is_finite(gradient)) return;
+  fail("the gradient given for the output is not finite; replace its NaN and infinite entries");
+}
+
 void stage_output_gradient(const TensorView& gradient, StepRange range, PortSet& ports) {
   const Tensor block(steps_of(gradient, range), DType::float64);
   const std::span<const double> values = block.values<double>();
   const std::int64_t samples = gradient.dims[1];
   const std::int64_t width = block.size() / (range.count * samples);
-  if (!is_finite(block))
-    fail("the gradient given for the output is not finite; replace its NaN and infinite entries");
+  require_finite_output_gradient(block);
   fill(ports, ports::kOutputGradient, {range.count, samples, width},
        [&](auto row, auto i) { return values[row * width + i]; });
 }

@@ -49,6 +49,8 @@ class TargetFeed {
   std::vector<double> values_, weights_;
 };
 
+void require_output_gradient(const TensorView& gradient, const Dims& wanted);
+void require_finite_output_gradient(const Tensor& gradient);
 /// Hands some steps of dLoss/dOutput to the device.
 void stage_output_gradient(const TensorView& gradient, StepRange range, PortSet& ports);
 

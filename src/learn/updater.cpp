@@ -59,10 +59,6 @@ Updater::Updater(const Optimizer& settings, const Step& step, PortSet& parameter
   programs_without({});  // They make the gradients and the moments.
 }
 
-OwnSettings Updater::settings_for(const std::string& path) const {
-  return {settings_, *std::ranges::find(step_.parameters, path, &StepParameter::path)};
-}
-
 Array& Updater::array_for(const Buffer& port) {
   if (port.port.starts_with(ports::kGradientPrefix))
     return gradients_.obtain(port.port, port.format);

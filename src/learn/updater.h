@@ -18,7 +18,9 @@ class Updater {
   Updater(const Optimizer& settings, const Step& step, PortSet& parameters, Device& device);
 
   const Optimizer& settings() const { return settings_; }
-  OwnSettings settings_for(const std::string& path) const;
+  OwnSettings settings_for(const std::string& path) const {
+    return {settings_, step_.parameter(path)};
+  }
   /// Takes these settings if they differ only in the learning rate, and says whether it did.
   bool adopt(const Optimizer& settings);
   /// Takes over the moments and the gathered gradient of an optimiser of the same name.

@@ -4,7 +4,7 @@
 #include <string_view>
 
 #include "base/fail.h"
-#include "base/machine.h"
+#include "base/platform.h"
 #include "base/text.h"
 #include "spiketrace/graph/array.h"
 #include "spiketrace/graph/module.h"

@@ -34,6 +34,17 @@ Tensor finite(const char* name, const TensorView& array) {
 
 Blueprint running_norm_blueprint() { return entry<RunningNorm>(running_options)(); }
 
+LayerNorm::LayerNorm(std::int64_t size, SourceLocation where)
+    : gain_(add("gain", filled(size, 1, where))), bias_(add("bias", filled(size, 0, where))) {
+  set_origin(std::move(where));
+}
+
+Value LayerNorm::step(const Value& x) {
+  require_last_size(*this, x, gain_.initial().size());
+  const Value centred = x - mean(x, {-1}, true);
+  return gain_ * centred / sqrt(mean(square(centred), {-1}, true) + kLeastVariance) + bias_;
+}
+
 RmsNorm::RmsNorm(std::int64_t size, SourceLocation where)
     : gain_(add("gain", filled(size, 1, where))) {
   set_origin(std::move(where));

@@ -1,6 +1,7 @@
 #include "nn/options.h"
 
 #include <algorithm>
+#include <set>
 
 #include "base/fail.h"
 #include "nn/checks.h"
@@ -51,9 +52,10 @@ void check_ranges(const OptionList& options) {
 }
 
 void check_arrays(const OptionList& options, std::int64_t neurons) {
+  std::set<const NamedTensors*> seen;
   for (const Option& option : options) {
     if (option.arrays == nullptr) continue;
-    check_names(*option.arrays, options);
+    if (seen.insert(option.arrays).second) check_names(*option.arrays, options);
     const auto found = option.arrays->find(option.name);
     if (found == option.arrays->end()) continue;
     require_one_for_each(option.name, found->second, neurons);

@@ -67,8 +67,9 @@ void check_arrays(const OptionList& options, std::int64_t neurons);
 
 template <class Options>
 Options checked(Options options, OptionList (*list)(Options&), std::int64_t neurons = 1) {
-  check_ranges(list(options));
-  check_arrays(list(options), neurons);
+  const OptionList listed = list(options);
+  check_ranges(listed);
+  check_arrays(listed, neurons);
   return options;
 }
 

@@ -37,19 +37,6 @@ Value Dropout::step(const Value& x) {
   return x * (random_uniform(x.dims()) >= dropped) / (1 - dropped);
 }
 
-LayerNorm::LayerNorm(std::int64_t size, SourceLocation where)
-    : gain_(add("gain", Param(Tensor::full({positive("size", size)}, 1), where))),
-      bias_(add("bias", Param(Tensor::full({size}, 0), where))) {
-  set_origin(std::move(where));
-}
-
-Value LayerNorm::step(const Value& x) {
-  constexpr double kEpsilon = 1e-5;
-  require_last_size(*this, x, gain_.initial().size());
-  const Value centred = x - mean(x, {-1}, true);
-  return gain_ * centred / sqrt(mean(square(centred), {-1}, true) + kEpsilon) + bias_;
-}
-
 RatePenalty::RatePenalty(std::int64_t size, const RateOptions& options, SourceLocation where)
     : options_(checked(options, rate_options)),
       rate_(add("rate",

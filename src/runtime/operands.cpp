@@ -59,6 +59,46 @@ void list(kernel::Outer& outer, const ListOperand& operand) {
   operand("sum", sum, Access::accumulated);
 }
 
+void list(kernel::PatchProduct& product, const ListOperand& operand) {
+  auto& [x, matrix, out] = product;
+  list(x.events, operand);
+  operand("matrix", matrix, Access::read);
+  operand("out", out, Access::written);
+}
+
+void list(kernel::PatchOuter& outer, const ListOperand& operand) {
+  auto& [x, g, sum] = outer;
+  list(x.events, operand);
+  operand("g", g, Access::read);
+  operand("sum", sum, Access::accumulated);
+}
+
+void list(kernel::PatchBack& back, const ListOperand& operand) {
+  auto& [g, matrix, out, layout, piece] = back;
+  list(g, operand);
+  operand("matrix", matrix, Access::read);
+  operand("out", out, Access::written);
+}
+
+void list(kernel::Pool& pool, const ListOperand& operand) {
+  auto& [in, out, layout, spacing, opcode] = pool;
+  operand("in", in, Access::read);
+  operand("out", out, Access::written);
+}
+
+void list(kernel::Unpool& unpool, const ListOperand& operand) {
+  auto& [in, choice, out, layout, spacing] = unpool;
+  operand("in", in, Access::read);
+  operand("choice", choice, Access::read);
+  operand("out", out, Access::written);
+}
+
+void list(kernel::Interleave& interleave, const ListOperand& operand) {
+  auto& [pieces, out, layout, spacing] = interleave;
+  for (Ref& piece : pieces) operand("piece", piece, Access::read);
+  operand("out", out, Access::written);
+}
+
 void list(kernel::Total& total, const ListOperand& operand) {
   auto& [in, sum, rows] = total;
   operand("in", in, Access::read);
@@ -107,11 +147,17 @@ void list(DelayLine& line, const ListOperand& operand) {
   operand("past", past, Access::read);
 }
 
+void list(DelayTaps& taps, const ListOperand& operand) {
+  auto& [near, far] = taps;
+  operand("near", near, Access::read);
+  operand("far", far, Access::read);
+}
+
 void list(kernel::Delay& delay, const ListOperand& operand) {
   auto& [line, lags, taps, out] = delay;
   list(line, operand);
   operand("lags", lags, Access::read);
-  operand("taps", taps, Access::read);
+  list(taps, operand);
   operand("out", out, Access::written);
 }
 
@@ -120,7 +166,7 @@ void list(kernel::DelayBack& back, const ListOperand& operand) {
   operand("g", g, Access::read);
   operand("started", started, Access::read);
   operand("lags", lags, Access::read);
-  operand("taps", taps, Access::read);
+  list(taps, operand);
   operand("out", out, Access::written);
 }
 

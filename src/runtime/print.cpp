@@ -135,6 +135,40 @@ class ProgramPrinter {
                        cost_of_event(k.connection, width_of(k.g) / runs));
   }
 
+  std::string show(const kernel::PatchProduct& k) {
+    return fmt::format("{} = product(patches of {}, {})  # {}", show(k.out), show(k.x.events),
+                       show(k.matrix), cost_in_patches(k.x, k.out));
+  }
+
+  std::string show(const kernel::PatchOuter& k) {
+    return fmt::format("{} += outer(patches of {}, {})  # {}", show(k.sum), show(k.x.events),
+                       show(k.g), cost_in_patches(k.x, k.g));
+  }
+
+  std::string show(const kernel::PatchBack& k) {
+    const std::int64_t outputs = program_.buffers[k.g.bits.buffer].format.inner;
+    return fmt::format("{} = patch_back({}, {})  # {}", show(k.out), show(k.g), show(k.matrix),
+                       cost_of_event({}, width_of(k.matrix) / outputs));
+  }
+
+  std::string show(const kernel::Pool& k) {
+    return for_each_entry(
+        fmt::format("{} = pool({}, {})", show(k.out), to_string(k.opcode), show(k.in)), k.out);
+  }
+
+  std::string show(const kernel::Unpool& k) {
+    return for_each_entry(
+        fmt::format("{} = unpool({} by {})", show(k.out), show(k.in), show(k.choice)), k.out);
+  }
+
+  std::string show(const kernel::Interleave& k) {
+    return for_each_entry(fmt::format("{} = interleave({})", show(k.out), show(k.pieces)), k.out);
+  }
+
+  std::string cost_in_patches(const Patches& x, Ref result) const {
+    return cost_of_event({}, width_of(result) / (x.layout.size() / x.inputs)) + " of a patch";
+  }
+
   std::string show(const kernel::SynapseTrace& k) {
     const std::int64_t for_each_synapse = std::ssize(k.signals) + std::ssize(k.decays);
     return fmt::format(
@@ -186,17 +220,21 @@ class ProgramPrinter {
     return fmt::format("{} after {}", show(line.x), show(line.past));
   }
 
+  std::string show(const DelayTaps& taps) {
+    return fmt::format("[{}, {}]", show(taps.near), show(taps.far));
+  }
+
   std::string show(const kernel::Delay& k) {
     const std::string statement = fmt::format("{} = delay({}, lags {}, taps {})", show(k.out),
                                               show(k.line), show(k.lags), show(k.taps));
-    if (!k.taps) return for_each_entry(statement, k.out);
+    if (!k.taps.near) return for_each_entry(statement, k.out);
     return statement + "  # 2 operations for each synapse of an event";
   }
 
   std::string show(const kernel::DelayBack& k) {
     return for_each_entry(fmt::format("{} = delay_back({}, lags {}, taps {})", show(k.out),
                                       show(k.g), show(k.lags), show(k.taps)),
-                          k.taps ? k.taps : k.out);
+                          k.taps.near ? k.lags : k.out);
   }
 
   std::string show(const kernel::DelaySum& k) {

@@ -77,6 +77,19 @@ struct DelayLine {
   Ref x, past;
 };
 
+/// The weights [i][j] of what is as old as a synapse's lag, and of what is one step older.
+struct DelayTaps {
+  Ref near, far;
+};
+
+/// The view `layout` of some events, in runs of `inputs`, which is never made. It has fewer than
+/// 2^32 entries, and so have the result and the matrix that it goes with.
+struct Patches {
+  Events events;
+  Strided layout;
+  std::int64_t inputs = 0;
+};
+
 namespace kernel {
 
 /// A fused position-by-position program. It reads everything before it overwrites anything.
@@ -135,6 +148,58 @@ struct Outer {
   Connection connection;
 };
 
+/// Product and Outer for the patches of a convolution, with a plain matrix and a row for each step.
+struct PatchProduct {
+  Patches x;
+  Ref matrix, out;
+};
+struct PatchOuter {
+  Patches x;
+  Ref g, sum;
+};
+
+/// out = Reduce(g matrix, layout), for a sparse g: a convolution's gradient for its input. The
+/// layout is made of pieces of adjacent numbers, and so is each row of the matrix, where zeros fill
+/// each piece up to a multiple of kPadding.
+struct PatchBack {
+  static constexpr std::int64_t kPadding = 16;
+  static std::int64_t padded(std::int64_t piece) {
+    return (piece + kPadding - 1) / kPadding * kPadding;
+  }
+
+  Events g;
+  Ref matrix, out;
+  Strided layout;
+  std::int64_t piece = 0;
+};
+
+/// out[i] = opcode(in[layout(i) + spacing], in[layout(i)]), for maximum or greater: max pooling by
+/// pairs, and which of each pair won. The layout's last axis is adjacent numbers. A comparison
+/// gives bits, in runs of that axis.
+struct Pool {
+  Ref in, out;
+  Strided layout;
+  std::int64_t spacing = 0;
+  Opcode opcode = Opcode::maximum;
+};
+
+/// Its gradient, for pairs that do not overlap: in[i] goes to out[layout(i)], or `spacing` further
+/// on where that comparison, `choice`, holds. All else is 0.
+struct Unpool {
+  Ref in, choice, out;
+  Strided layout;
+  std::int64_t spacing = 0;
+};
+
+/// out = the sum of Reduce over the pieces, each `spacing` further on than the one before. It is
+/// the gradient of any other pooling by slices.
+struct Interleave {
+  std::vector<Ref> pieces;
+  Ref out;
+  Strided layout;
+  std::int64_t spacing = 0;
+};
+
 /// sum += in, over every row.
 struct Total {
   Ref in, sum;
@@ -182,11 +247,13 @@ struct Noise {
   std::int64_t stream = 0;
 };
 
-/// out_t[j] = the sum over i, and a of 0 and 1, of taps[a][i][j] x_{t - lags[i][j] - a}[i].
+/// out_t[j] = the sum over i of near[i][j] x_s[i] + far[i][j] x_{s - 1}[i], at s = t - lags[i][j].
 /// With no taps, out_t[i] = x_{t - lags[i]}[i].
 struct Delay {
   DelayLine line;
-  Ref lags, taps, out;
+  Ref lags;
+  DelayTaps taps;
+  Ref out;
 };
 
 /// The transpose of Delay, within each window: it takes g from the later steps that x reaches.
@@ -195,7 +262,9 @@ struct DelayBack {
   /// If set, a step past the end of its window goes round to the start. In a sample's first window
   /// it does so only where this is not 0.
   Ref started;
-  Ref lags, taps, out;
+  Ref lags;
+  DelayTaps taps;
+  Ref out;
   /// 0 for the whole block.
   std::int64_t window = 0;
 };
@@ -216,14 +285,23 @@ struct Remember {
 
 }  // namespace kernel
 
-using Kernel = std::variant<kernel::Map, kernel::Gather, kernel::Reduce, kernel::Repack,
-                            kernel::Product, kernel::Outer, kernel::Total, kernel::SynapseTrace,
-                            kernel::Plasticity, kernel::Splice, kernel::Noise, kernel::Delay,
-                            kernel::DelayBack, kernel::DelaySum, kernel::Remember>;
+using Kernel =
+    std::variant<kernel::Map, kernel::Gather, kernel::Reduce, kernel::Repack, kernel::Product,
+                 kernel::Outer, kernel::Total, kernel::SynapseTrace, kernel::Plasticity,
+                 kernel::Splice, kernel::Noise, kernel::Delay, kernel::DelayBack, kernel::DelaySum,
+                 kernel::Remember, kernel::PatchProduct, kernel::PatchOuter, kernel::PatchBack,
+                 kernel::Pool, kernel::Unpool, kernel::Interleave>;
 
 template <class Kind>
 concept DelayKernel = std::same_as<Kind, kernel::Delay> || std::same_as<Kind, kernel::DelayBack> ||
                       std::same_as<Kind, kernel::DelaySum> || std::same_as<Kind, kernel::Remember>;
+
+/// Only the CPU is given these: see BlockTask::has_window_kernels.
+template <class Kind>
+concept WindowKernel =
+    std::same_as<Kind, kernel::PatchProduct> || std::same_as<Kind, kernel::PatchOuter> ||
+    std::same_as<Kind, kernel::PatchBack> || std::same_as<Kind, kernel::Pool> ||
+    std::same_as<Kind, kernel::Unpool> || std::same_as<Kind, kernel::Interleave>;
 
 enum class Access : std::uint8_t {
   read,

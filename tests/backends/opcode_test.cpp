@@ -116,7 +116,8 @@ Columns run_maps_as_c(const std::vector<kernel::Map>& maps, Columns buffers, DTy
   source << "void run(void) {\n" << code.step << "}\n";
   source.close();
   const std::string command = fmt::format(
-      "cc -std=c99 -pedantic -Wall -Wextra -Wdouble-promotion -Wno-unused-variable -Werror -O1 "
+      "${{CC:-cc}} -std=c99 -pedantic -Wall -Wextra -Wdouble-promotion -Wno-unused-variable "
+      "-Werror -O1 "
       "-shared -fPIC {0}.c -o {0}.so -lm",
       name);
   EXPECT_EQ(std::system(command.c_str()), 0);  // NOLINT(bugprone-command-processor)

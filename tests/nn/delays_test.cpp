@@ -104,6 +104,36 @@ TEST(Delays, SingleStepsAddUpToTheSequence) {
   }
 }
 
+TEST(Delays, SingleStepsReadSpikesAndNumbersAcrossWordsOfHistory) {
+  Random random(3);
+  for (const std::int64_t longest : {15, 16, 17, 50}) {
+    Case given(random);
+    given.longest = longest;
+    given.is_per_source = false;
+    given.x = random_spikes(random, {60, 3, given.inputs}, 0.2);
+    given.targets = random.normal({60, 3, given.outputs}, 1);
+    const Batch batch{given.x.view(), given.targets.view()};
+    // Where the gain is 1, an input is still spikes.
+    std::vector<double> gains(given.inputs, 1);
+    for (std::int64_t i = 1; i < given.inputs; i += 3) gains[i] = -0.5;
+    const auto grad = [&](bool is_plain, const CompileOptions& options) {
+      Learner learner = compile(given, is_plain, options);
+      learner.set_parameters({{"gain", reals({given.inputs}, gains)}});
+      return learner.grad(batch);
+    };
+    const Result exact = grad(true, {{"bptt"}, DType::float64});
+    for_each_instruction_set([&] {
+      for (const DType dtype : {DType::float32, DType::float64}) {
+        const Result found = grad(false, {{"d_rtrl"}, dtype, 1});
+        const double bound = dtype == DType::float32 ? 1e-4 : 1e-11;
+        EXPECT_LT(relative_error(found.outputs, exact.outputs), bound);
+        for (const char* path : {"layer.weight", "layer.delay"})
+          EXPECT_LT(relative_error(found.grads.at(path), exact.grads.at(path)), bound) << path;
+      }
+    });
+  }
+}
+
 TEST(Delays, RefuseALongestDelayOutOfRange) {
   EXPECT_THAT([] { nn::DelayedLinear(2, 2, Random(), {.max_delay = 0}); },
               Refuses<ValueError>("max_delay is 0", "from 1 to 65536"));

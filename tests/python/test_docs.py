@@ -15,7 +15,9 @@ PAGES = [
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_examples_run_and_print_what_the_page_shows(page, tmp_path, monkeypatch, capsys):
+def test_examples_run_and_print_what_the_page_shows(page, tmp_path, monkeypatch, capsys, request):
+    if re.search(r"^import torch$", page.read_text(), re.MULTILINE):
+        request.getfixturevalue("torch")
     monkeypatch.chdir(tmp_path)
     names = {}
     for language, block in re.findall(r"```(python|text)\n(.*?)```", page.read_text(), re.DOTALL):

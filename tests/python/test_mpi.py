@@ -18,7 +18,7 @@ TRAIN = ("train", "x.npy", "--labels", "y.npy", "--config", "a.toml")
 def mpirun(tmp_path, rng, monkeypatch):
     if shutil.which("mpirun") is None:
         assert "CI" not in os.environ, "CI needs MPI"
-        pytest.skip("no mpirun; install openmpi-bin and libopenmpi-dev")
+        pytest.skip("no mpirun; install openmpi-bin")
     monkeypatch.setenv("OMPI_MCA_btl", "self,vader")
     # The last batch has one sample, so one process has none.
     np.save(tmp_path / "x.npy", rng.random((33, 20, 9)) < 0.3)
@@ -70,6 +70,11 @@ def test_random_numbers_resume_to_the_same_bytes(mpirun, command, tmp_path):
     assert "2 processes" in command(*TRAIN, "--epochs", 2, "--out", "whole", launcher=pmix).stderr
     resumed, whole = (tmp_path / run / "model.safetensors" for run in ("run", "whole"))
     assert resumed.read_bytes() == whole.read_bytes()
+
+
+def test_a_missing_library_is_named(command):
+    refused = stream_under(command, "PMI_RANK=0 PMI_SIZE=2 SPIKETRACE_MPI=/no/libmpi.so", status=1)
+    assert "/no/libmpi.so cannot be loaded; install Open MPI or MPICH" in refused.stderr
 
 
 def stream_under(command, variables, *flags, status=0):

@@ -61,6 +61,18 @@ struct CallOptions {
   SumAcross sum_across;
 };
 
+/// What Learner::forward keeps for its backward. The learner reuses that memory once no pointer to
+/// the tape is left.
+class Tape;
+
+struct TapeOptions {
+  /// Lets backward give Result::input_grads. Under an online rule they are exact only within a
+  /// window.
+  bool input_grads = false;
+  /// False runs the model as `run` does, so without dropout.
+  bool training = true;
+};
+
 struct StepOptions {
   /// [batch]: the weight of each sample's loss. A target under a weight of 0 is ignored.
   std::optional<TensorView> mask;
@@ -97,6 +109,10 @@ struct Result {
   NamedTensors grads;
   NamedTensors recorded;
   std::map<std::string, SpikeRecord> spikes;
+  /// From Learner::forward.
+  std::shared_ptr<const Tape> tape;
+  /// [time, batch, ...], from the backward of a tape that was made for them.
+  Tensor input_grads;
 };
 
 /// A compiled model, with its parameters, the state of its stream and its optimiser. It serves
@@ -121,6 +137,13 @@ class Learner {
   /// The gradient of a loss computed elsewhere, from dLoss/dOutput [time, batch, ...].
   Result backward(const Input& inputs, const TensorView& output_grads,
                   const CallOptions& options = {});
+  /// The same in two halves, for a loss that needs the outputs first. This gives them, and a tape.
+  Result forward(const Input& inputs, const CallOptions& options = {},
+                 const TapeOptions& tape = {});
+  /// The gradient at that call's very states and random numbers, without running the model again.
+  /// The parameters must not have changed. `poll` is as in CallOptions.
+  Result backward(const Tape& tape, const TensorView& output_grads,
+                  const std::function<void()>& poll = {});
   /// Takes the gradient and updates the parameters, at `rate_scale` times the learning rate.
   Result train(const Batch& batch, const CallOptions& options = {}, double rate_scale = 1);
   /// One step of the learner's stream, on arrays with no time axis. It trains if an optimiser is

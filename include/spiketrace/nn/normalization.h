@@ -4,8 +4,19 @@
 
 #include "spiketrace/graph/module.h"
 
-// Each works along the last axis. LayerNorm is in regularizers.h.
+// Each works along the last axis.
 namespace spiketrace::nn {
+
+/// y = gain (x - mean) / sqrt(variance + 1e-5) + bias
+class LayerNorm : public Module {
+ public:
+  explicit LayerNorm(std::int64_t size, SourceLocation where = std::source_location::current());
+
+ private:
+  Value step(const Value& x) override;
+
+  Param gain_, bias_;
+};
 
 /// y = gain x / sqrt(mean(x^2) + 1e-5)
 class RmsNorm : public Module {

@@ -3,6 +3,7 @@
 #include <cstdint>
 
 #include "spiketrace/graph/module.h"
+#include "spiketrace/nn/normalization.h"  // Programs expect LayerNorm from this header too.
 
 // The layers that keep activity in a useful range.
 namespace spiketrace::nn {
@@ -17,17 +18,6 @@ class Dropout : public Module {
   Value step(const Value& x) override;
 
   double probability_;
-};
-
-/// y = gain (x - mean) / sqrt(variance + 1e-5) + bias, over the last axis.
-class LayerNorm : public Module {
- public:
-  explicit LayerNorm(std::int64_t size, SourceLocation where = std::source_location::current());
-
- private:
-  Value step(const Value& x) override;
-
-  Param gain_, bias_;
 };
 
 struct RateOptions {

@@ -56,6 +56,9 @@ class CProgram {
   static std::string write(const kernel::Plasticity&);
   static std::string write(const kernel::Noise&);
   static std::string write(const DelayKernel auto&) { bug("C is given its delays as products"); }
+  static std::string write(const WindowKernel auto&) {
+    bug("C is given its windows as views and folds");
+  }
 
   const Program& program_;
   std::string prefix_;

@@ -29,7 +29,7 @@ using Component = BitLogic::Component;
 #define NOT_REPRODUCED BitLogic::kNotReproduced
 #include "backends/bit_logic.cl"
 
-#ifdef __x86_64__
+#if defined(__x86_64__) && defined(__ELF__)
 [[gnu::target_clones("avx2", "default")]]
 #endif
 void run_items(int phase, BATCH, i64 first, i64 end, u64* rows) {

@@ -1,6 +1,7 @@
 #include "backends/cpu/chunks.h"
 
 #include <algorithm>
+#include <bit>
 
 #include "backends/cpu/memory.h"
 
@@ -29,18 +30,23 @@ std::vector<SweepGroup> group_sweeps(const Program& program) {
 std::int64_t chunk_steps(const Program& program) {
   constexpr std::int64_t kShort = 32;
   constexpr std::int64_t kLong = 256;
-  // A larger matrix does not stay in the second cache, and must serve many rows each time it is
-  // read.
+  const auto bytes_of = [&](Ref ref) {
+    return row_bytes(program.buffers[ref.buffer].format, program.dtype);
+  };
+  std::int64_t steps = kShort;
   for (const Sweep& sweep : program.sweeps) {
     for (const Kernel& kernel : sweep.kernels) {
+      // A convolution has work enough in one step, and its rows would soon fill the caches.
+      if (const auto* patches = std::get_if<kernel::PatchProduct>(&kernel))
+        steps = std::clamp<std::int64_t>(kFirstCacheBytes / bytes_of(patches->out), 1, steps);
+      // A larger matrix does not stay in the second cache, and must serve many rows each time it is
+      // read.
       const auto* product = std::get_if<kernel::Product>(&kernel);
       if (sweep.order != Sweep::Order::any || product == nullptr || !product->matrix) continue;
-      if (row_bytes(program.buffers[product->matrix.buffer].format, program.dtype) >
-          kSecondCacheBytes)
-        return kLong;
+      if (bytes_of(product->matrix) > kSecondCacheBytes) return kLong;
     }
   }
-  return kShort;
+  return static_cast<std::int64_t>(std::bit_floor<std::uint64_t>(steps));
 }
 
 std::vector<TapeLife> find_tape_lives(const Program& program) {

@@ -104,6 +104,49 @@ class EarlyOuter final : public EarlySum {
   bool is_early_ = false;
 };
 
+/// A convolution has a row for each patch of each step, so it is nearly always worth it.
+template <class T>
+class EarlyPatchOuter final : public EarlySum {
+ public:
+  EarlyPatchOuter(const kernel::PatchOuter& outer, const Setting& setting)
+      : kernel_(outer),
+        routine_(prepare(outer, setting)),
+        sums_(setting.format(outer.sum).width, setting.memory) {}
+
+  bool choose_early(const Launch& launch) override {
+    const std::int64_t patches = kernel_.x.layout.size() / kernel_.x.inputs;
+    is_early_ = launch.steps * patches >= 2 * kernel_.x.inputs;
+    if (is_early_) sums_.reserve(launch.samples);
+    return is_early_;
+  }
+
+  void sum_tile(Worker& worker, std::int64_t first, std::int64_t samples) override {
+    if (!is_early_) return;
+    const BufferView sums = sums_.from(first);
+    std::memset(sums.data, 0, samples * sums.sample_stride);
+    const Redirection to_own_sums(worker, kernel_.sum, sums);
+    run_on_tile(*routine_, worker, samples);
+  }
+
+  double work(const Worker& launch) const override {
+    return is_early_ ? sums_.work(launch) : routine_->work(launch);
+  }
+
+  std::int64_t slices(const Worker& launch, int threads) const override {
+    return is_early_ ? Routine::slices(launch, threads) : routine_->slices(launch, threads);
+  }
+
+  void run(Worker& worker, const RowSpan& rows, const Slice& slice) override {
+    is_early_ ? sums_.add_to(kernel_.sum, worker, slice) : routine_->run(worker, rows, slice);
+  }
+
+ private:
+  const kernel::PatchOuter& kernel_;
+  RoutinePtr routine_;
+  SampleSums<T> sums_;
+  bool is_early_ = false;
+};
+
 template <class T>
 class EarlyTrace final : public EarlySum {
  public:
@@ -168,21 +211,26 @@ class EarlyTrace final : public EarlySum {
 
 template <template <class> class Kind>
 std::unique_ptr<EarlySum> make_early(const auto& kernel, const Setting& setting) {
-  const RowFormat& x = setting.format(kernel.x.bits);
-  if (kernel.connection || x.inner != x.width) return nullptr;
   if (setting.program.dtype == DType::float32)
     return std::make_unique<Kind<float>>(kernel, setting);
   return std::make_unique<Kind<double>>(kernel, setting);
 }
 
+bool is_one_dense_run(const auto& kernel, const Setting& setting) {
+  const RowFormat& x = setting.format(kernel.x.bits);
+  return !kernel.connection && x.inner == x.width;
+}
+
 }  // namespace
 
 std::unique_ptr<EarlySum> EarlySum::make(const Kernel& kernel, const Setting& setting) {
+  if (const auto* patches = std::get_if<kernel::PatchOuter>(&kernel))
+    return make_early<EarlyPatchOuter>(*patches, setting);
   const auto* outer = std::get_if<kernel::Outer>(&kernel);
-  if (outer != nullptr && outer->rows == Storage::block)
+  if (outer != nullptr && outer->rows == Storage::block && is_one_dense_run(*outer, setting))
     return make_early<EarlyOuter>(*outer, setting);
   const auto* trace = std::get_if<kernel::SynapseTrace>(&kernel);
-  if (trace != nullptr && !trace->injections.empty())
+  if (trace != nullptr && !trace->injections.empty() && is_one_dense_run(*trace, setting))
     return make_early<EarlyTrace>(*trace, setting);
   return nullptr;
 }

@@ -7,6 +7,12 @@
 HWY_BEFORE_NAMESPACE();
 namespace spiketrace::cpu::HWY_NAMESPACE {
 
+/// As Opcode::maximum, which passes a NaN on.
+template <class V>
+HWY_INLINE V larger(V a, V b) {
+  return hn::IfThenElse(hn::Or(hn::Gt(b, a), hn::IsNaN(b)), b, a);
+}
+
 // One case of the interpreter: `x` is the accumulator's vector, and `a` and `b` are the operands'.
 // It is a macro because a function would take the accumulator's address, and move it to memory.
 #undef SPIKETRACE_FORM
@@ -51,8 +57,8 @@ HWY_INLINE void run_chunk(const MachineRun<T>& run) {
       SPIKETRACE_FORM(divide, 1, hn::Div(a, x));
       SPIKETRACE_FORM(minimum, 0, hn::IfThenElse(hn::Or(hn::Lt(a, x), hn::IsNaN(a)), a, x));
       SPIKETRACE_FORM(minimum, 1, hn::IfThenElse(hn::Or(hn::Lt(x, a), hn::IsNaN(x)), x, a));
-      SPIKETRACE_FORM(maximum, 0, hn::IfThenElse(hn::Or(hn::Gt(a, x), hn::IsNaN(a)), a, x));
-      SPIKETRACE_FORM(maximum, 1, hn::IfThenElse(hn::Or(hn::Gt(x, a), hn::IsNaN(x)), x, a));
+      SPIKETRACE_FORM(maximum, 0, larger(x, a));
+      SPIKETRACE_FORM(maximum, 1, larger(a, x));
       SPIKETRACE_FORM(greater, 0, hn::IfThenElseZero(hn::Gt(x, a), one));
       SPIKETRACE_FORM(greater, 1, hn::IfThenElseZero(hn::Gt(a, x), one));
       SPIKETRACE_FORM(greater_equal, 0, hn::IfThenElseZero(hn::Ge(x, a), one));

@@ -4,6 +4,7 @@
 #include <span>
 #include <vector>
 
+#include "events/kernels/kernels.h"
 #include "runtime/program.h"
 
 // Fused elementwise programs run on a small virtual machine, so that users need no compiler. Its
@@ -81,6 +82,12 @@ struct TracePass {
   T* spare;
 };
 
+/// Evenly spaced runs of adjacent numbers, in two arrays.
+struct Runs {
+  std::int64_t count, length;
+  std::int64_t in_stride, out_stride;
+};
+
 template <class T>
 struct MachineKernels {
   /// Rows must be aligned and padded to a cache line. It computes on the padding too.
@@ -91,6 +98,16 @@ struct MachineKernels {
   void (*transpose)(const T* in, T* out, std::int64_t rows, std::int64_t columns,
                     std::int64_t stride);
   void (*read_and_decay)(const TracePass<T>& pass);
+  void (*copy_runs)(const T* in, T* out, const Runs& runs);
+  void (*add_runs)(const T* in, T* out, const Runs& runs);
+  /// out = maximum(out, in)
+  void (*raise_runs)(const T* in, T* out, const Runs& runs);
+  /// As kernel::Pool and kernel::Unpool.
+  void (*maximum_of_pairs)(const T* in, std::int64_t spacing, T* out, const Runs& runs);
+  /// These two take runs of at most 64 numbers, with a word for each.
+  void (*compare_pairs)(const T* in, std::int64_t spacing, Word* choices, const Runs& runs);
+  void (*unpool)(const T* in, const Word* choices, std::int64_t choice_stride, T* out,
+                 std::int64_t spacing, const Runs& runs);
 };
 
 /// For the widest instruction set that this processor has.

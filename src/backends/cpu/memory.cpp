@@ -4,8 +4,7 @@
 #include <cstring>
 
 #include "base/fail.h"
-#include "base/huge_pages.h"
-#include "base/machine.h"
+#include "base/platform.h"
 #include "base/text.h"
 #include "events/kernels/kernels.h"
 

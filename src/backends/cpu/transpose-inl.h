@@ -59,8 +59,9 @@ void transpose(const T* in, T* out, std::int64_t rows, std::int64_t columns, std
       }
     }
 #endif
-    for (; r < rows; ++r) {
-      for (std::int64_t c = first; c < end; ++c) out[r * columns + c] = in[c * stride + r];
+    for (std::int64_t c = first; c < end; ++c) {
+#pragma GCC unroll 4
+      for (std::int64_t k = r; k < rows; ++k) out[k * columns + c] = in[c * stride + k];
     }
   }
 }

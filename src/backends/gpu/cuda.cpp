@@ -7,6 +7,7 @@
 #include "backends/gpu/nvrtc.h"
 #include "backends/gpu/sources.h"
 #include "base/fail.h"
+#include "base/platform.h"
 #include "base/shared_library.h"
 #include "base/text.h"
 
@@ -15,7 +16,7 @@ namespace cuda {
 namespace {
 
 struct Api {
-  SharedLibrary library{{"libcuda.so.1"},
+  SharedLibrary library{{library_file("cuda", "1")},
                         "install NVIDIA's driver, or choose the device cpu or opencl"};
   SPIKETRACE_CUDA_CALLS(SPIKETRACE_FIND_CALL)
 };

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "backends/cpu/device.h"
+#include "base/platform.h"
 #include "base/thread_pool.h"
 
 namespace spiketrace::gpu {

@@ -90,5 +90,8 @@ void write_loops(const kernel::SynapseTrace& trace, LoopWriter& out);
 void write_loops(const DelayKernel auto& /*delay*/, LoopWriter& /*out*/) {
   bug("a program with delays runs on the CPU");
 }
+void write_loops(const WindowKernel auto& /*kernel*/, LoopWriter& /*out*/) {
+  bug("a GPU is given its windows as views and folds");
+}
 
 }  // namespace spiketrace::gpu

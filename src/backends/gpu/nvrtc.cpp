@@ -6,6 +6,7 @@
 
 #include "backends/gpu/cuda_api.h"
 #include "base/fail.h"
+#include "base/platform.h"
 #include "base/shared_library.h"
 
 namespace spiketrace::gpu {
@@ -16,8 +17,8 @@ std::vector<std::string> nvrtc_names() {
   if (const char* home = std::getenv("CUDA_HOME"))
     folders.insert(folders.begin() + 1, std::string(home) + "/lib64/");
   for (const std::string& folder : folders) {
-    for (const char* version : {".13", ".12", ".11.2", ""})
-      names.push_back(folder + "libnvrtc.so" + version);
+    for (const char* version : {"13", "12", "11.2", ""})
+      names.push_back(folder + library_file("nvrtc", version));
   }
   return names;
 }

@@ -8,13 +8,14 @@
 #include <vector>
 
 #include "backends/gpu/driver.h"
+#include "base/platform.h"
 #include "base/shared_library.h"
 
 // OpenCL's calls, found at run time, and its devices.
 namespace spiketrace::gpu::opencl {
 
 struct Api {
-  SharedLibrary library{{"libOpenCL.so.1"},
+  SharedLibrary library{{library_file("OpenCL", "1")},
                         "install ocl-icd-libopencl1 and your GPU's OpenCL driver, or "
                         "pocl-opencl-icd to run on the CPU"};
 // NOLINTBEGIN(bugprone-macro-parentheses): the argument is a name to declare.

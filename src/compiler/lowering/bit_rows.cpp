@@ -27,7 +27,7 @@ void add_spikes(Node& splice, Expr x, std::int64_t to) {
 
 bool holds_bits(const Node& node) {
   const bool may = node.op == Op::bits || node.op == Op::splice || node.op == Op::port ||
-                   node.op == Op::carried || node.op == Op::last;
+                   node.op == Op::carried || node.op == Op::last || node.op == Op::pool;
   return may && node.inner > 0;
 }
 
@@ -45,6 +45,10 @@ Expr bits_of(Expr x, std::int64_t inner) {
   if (node.operands.empty())
     node = {.op = Op::bits, .rate = x->rate, .width = x->width, .operands = {x.id}, .inner = inner};
   return {x.graph, x.graph->add(node)};
+}
+
+std::vector<NodeId> as_events(Expr x, std::int64_t inner) {
+  return {bits_of(x, inner).id, (x->domain == Domain::binary ? x.like(1) : x).id};
 }
 
 Expr unpacked(Expr bits) {

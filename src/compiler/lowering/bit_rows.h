@@ -9,6 +9,8 @@ bool holds_bits(const Node& node);
 
 /// Which entries of x are non-zero, packed by runs of `inner`.
 Expr bits_of(Expr x, std::int64_t inner);
+/// Those bits and x's values, or the literal 1 if they are all 1: how a product takes x.
+std::vector<NodeId> as_events(Expr x, std::int64_t inner);
 Expr unpacked(Expr bits);
 /// A copy of one run of bits, which the graph merges only with a copy of the same `serial`.
 Expr copy_of_bits(Expr bits, Rate rate, std::int64_t serial);

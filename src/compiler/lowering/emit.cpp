@@ -77,8 +77,9 @@ class Emitter {
   Kernel delay_kernel(NodeId id, Ref out) {
     const Node& node = graph_[id];
     const Ref lags = operand(id, delay_operand::kLags);
-    const bool has_taps = node.operands.size() > delay_operand::kTaps;
-    const Ref taps = has_taps ? operand(id, delay_operand::kTaps) : Ref{};
+    DelayTaps taps;
+    if (node.operands.size() > delay_operand::kTaps)
+      taps = {operand(id, delay_operand::kTaps), operand(id, delay_operand::kTaps + 1)};
     if (node.op == Op::delay) return kernel::Delay{line_of(id), lags, taps, out};
     const bool wraps = node.number != 0;
     ensure(!wraps || order_of(stage_) == Sweep::Order::any, "no credit wraps round on a cycle");
@@ -124,6 +125,9 @@ class Emitter {
     return {operand(id, 0), all_ones ? Ref{} : operand(id, 1)};
   }
 
+  static bool has_patches(const Node& product) { return !product.layout.dims.empty(); }
+  Patches patches(NodeId id) { return {events(id), graph_[id].layout, graph_[id].inner}; }
+
   Storage rows_of(NodeId id) const {
     const Rate rate = graph_[graph_[id].operands.back()].rate;
     if (rate == Rate::shared) return Storage::shared;
@@ -137,8 +141,16 @@ class Emitter {
     const Ref out = buffers_.write(id);
     switch (node.op) {
       case Op::view: return kernel::Gather{operand(id, 0), out, node.layout};
-      case Op::fold: return kernel::Reduce{operand(id, 0), out, node.layout, node.opcode};
+      case Op::fold:
+        if (node.operands.size() > 1) return interleave_kernel(id, out);
+        return kernel::Reduce{operand(id, 0), out, node.layout, node.opcode};
+      case Op::patch_back:
+        return kernel::PatchBack{events(id), operand(id, 2), out, node.layout, node.index};
+      case Op::pool: return kernel::Pool{operand(id, 0), out, node.layout, node.index, node.opcode};
+      case Op::unpool:
+        return kernel::Unpool{operand(id, 0), operand(id, 1), out, node.layout, node.index};
       case Op::product: {
+        if (has_patches(node)) return kernel::PatchProduct{patches(id), operand(id, 2), out};
         const bool has_weights = !node.connection || node.connection.weighted;
         return kernel::Product{events(id), has_weights ? operand(id, 2) : Ref{}, out,
                                node.connection};
@@ -157,6 +169,7 @@ class Emitter {
       case Op::noise: return kernel::Noise{operand(id, 0), out, node.index};
       case Op::splice: return splice_kernel(id, out);
       case Op::outer:
+        if (has_patches(node)) return kernel::PatchOuter{patches(id), operand(id, 2), out};
         return kernel::Outer{events(id), operand(id, 2), out, rows_of(id), node.connection};
       case Op::total: return kernel::Total{operand(id, 0), out, rows_of(id)};
       case Op::bits:
@@ -164,6 +177,14 @@ class Emitter {
       case Op::panels: return kernel::Repack{operand(id, 0), out};
       default: bug("every scheduled operation has a kernel");
     }
+  }
+
+  Kernel interleave_kernel(NodeId id, Ref out) {
+    const Node& node = graph_[id];
+    kernel::Interleave interleave{.out = out, .layout = node.layout, .spacing = node.index};
+    for (std::size_t k = 0; k < node.operands.size(); ++k)
+      interleave.pieces.push_back(operand(id, k));
+    return interleave;
   }
 
   Kernel splice_kernel(NodeId id, Ref out) {

@@ -7,6 +7,7 @@
 
 #include "compiler/block_task.h"
 #include "compiler/lowering/bit_rows.h"
+#include "compiler/lowering/window_kernels.h"
 #include "graph/delays.h"
 #include "graph/step.h"
 
@@ -15,8 +16,8 @@ namespace {
 
 class Legalizer {
  public:
-  Legalizer(const BlockGraph& source, bool binary_input)
-      : source_(source), binary_input_(binary_input), copies_(source.graph.size()) {}
+  Legalizer(const BlockGraph& source, const LegalForms& forms)
+      : source_(source), forms_(forms), copies_(source.graph.size()) {}
 
   BlockGraph run() {
     result_.recurrences.resize(source_.recurrences.size());
@@ -61,10 +62,14 @@ class Legalizer {
       // Simplifying may have left a value that is the same in every row.
       x.push_back(expand(copies_[operand], source_.graph[operand].rate));
     }
+    if (forms_.has_window_kernels) {
+      if (const Expr faster = with_window_kernel(node, x)) return faster;
+    }
     switch (node.op) {
       case Op::constant: return constant(result_.graph, source_.graph.constants()[node.index]);
       case Op::port:
-        return binary_input_ && node.name == ports::kInput ? input_from_bits(node) : add(node);
+        return forms_.binary_input && node.name == ports::kInput ? input_from_bits(node)
+                                                                 : add(node);
       case Op::carried:
         if (is_always_binary(source_.recurrences[node.index])) node.domain = Domain::binary;
         if (!source_.recurrences[node.index].packed) return add(node);
@@ -86,8 +91,7 @@ class Legalizer {
         [[fallthrough]];
       case Op::outer:
       case Op::trace:
-        node.operands = {bits_of(x[0], node.inner).id,
-                         (x[0]->domain == Domain::binary ? x[0].like(1) : x[0]).id};
+        node.operands = as_events(x[0], node.inner);
         for (std::size_t k = 1; k < x.size(); ++k) node.operands.push_back(x[k].id);
         return add(node);
       default: return x.empty() ? add(node) : rebuild(node, x);
@@ -104,6 +108,12 @@ class Legalizer {
     }
     if (node.op == Op::delay)
       line_inputs_[source_.graph[node.operands[delay_operand::kPast]].index] = x[0];
+    if (node.op != Op::delay_sum && x.size() > delay_operand::kTaps) {
+      const Expr taps = x.back();
+      x.back() = one_tap(taps, 0);
+      x.push_back(one_tap(taps, 1));
+    }
+    node.operands.resize(x.size());
     std::ranges::transform(x, node.operands.begin(), &Expr::id);
     return add(node);
   }
@@ -224,7 +234,7 @@ class Legalizer {
   }
 
   const BlockGraph& source_;
-  bool binary_input_;
+  LegalForms forms_;
   std::vector<Expr> copies_;
   BlockGraph result_;
   /// The input of each delay line, by the recurrence that is its past.
@@ -235,8 +245,8 @@ class Legalizer {
 
 }  // namespace
 
-BlockGraph legalize(const BlockGraph& source, bool binary_input) {
-  return Legalizer(source, binary_input).run();
+BlockGraph legalize(const BlockGraph& source, const LegalForms& forms) {
+  return Legalizer(source, forms).run();
 }
 
 }  // namespace spiketrace

@@ -45,6 +45,11 @@ int first_stage(const Node& node) {
   return node.rate == Rate::sample ? Slot::kPerSample : Slot::kFirstSweep;
 }
 
+bool gains_from_many_rows(Op op) {
+  return op == Op::product || op == Op::fold || op == Op::view || op == Op::patch_back ||
+         op == Op::pool || op == Op::unpool || op == Op::delay || op == Op::delay_back;
+}
+
 class Scheduler {
  public:
   explicit Scheduler(const BlockGraph& block)
@@ -139,10 +144,7 @@ class Scheduler {
     }
     // With no recurrence there is no cycle, and the component is one node.
     const Node& node = graph_[component.front()];
-    const bool gains_from_many_rows = node.op == Op::product || node.op == Op::fold ||
-                                      node.op == Op::view || node.op == Op::delay ||
-                                      node.op == Op::delay_back;
-    if (node.rate == Rate::step && gains_from_many_rows) return Order::any;
+    if (node.rate == Rate::step && gains_from_many_rows(node.op)) return Order::any;
     return std::nullopt;
   }
 

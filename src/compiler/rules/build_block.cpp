@@ -2,6 +2,7 @@
 
 #include "compiler/rules/factoring.h"
 #include "compiler/rules/synthetic.h"
+#include "compiler/rules/tape.h"
 #include "compiler/rules/trace_kind.h"
 
 namespace spiketrace {
@@ -20,6 +21,7 @@ void carry_states(BlockGraph& block, const Step& step, const BlockTask& task) {
                                           .inner = state.packed ? width : 0,
                                           .name = name});
     block.recurrences.push_back({Direction::forward, entry, state.next, state.packed});
+    if (task.half == BlockTask::Half::backward) continue;
     const Expr exit = block.last({&block.graph, state.previous});
     block.outputs.push_back({ports::kNextPrefix + name, exit.id});
   }
@@ -50,10 +52,8 @@ Derivatives loss_cotangents(Graph& graph, const Step& step, const BlockTask& tas
   return seeds;
 }
 
-}  // namespace
-
-BlockGraph apply_rule(const RuleAxes& rule, const Analysis& analysis, const Step& step,
-                      const BlockTask& task) {
+BlockGraph extend_step(const RuleAxes& rule, const Analysis& analysis, const Step& step,
+                       const BlockTask& task) {
   BlockGraph block{step.graph};
   carry_states(block, step, task);
   add_wanted_outputs(block, step, task);
@@ -66,7 +66,35 @@ BlockGraph apply_rule(const RuleAxes& rule, const Analysis& analysis, const Step
   if (!task.wants_gradient()) return block;
 
   credit.finish();
+  if (task.gives_input_gradient)
+    block.outputs.push_back({ports::kInputGradient, credit.input_cotangent().id});
   if (rule.signal == RuleAxes::Signal::bootstrapped) add_synthetic_gradients(credit);
+  return block;
+}
+
+/// Of the backward halves that may follow, the one that reads the most.
+BlockTask fullest_backward_half(const BlockTask& forward) {
+  return {.goal = BlockTask::Goal::given_gradient,
+          .binary_input = forward.binary_input,
+          .binary_states = forward.binary_states,
+          .reads_traces = true,
+          .writes_traces = true,
+          .gives_outputs = false,
+          .half = BlockTask::Half::backward,
+          .gives_input_gradient = forward.gives_input_gradient};
+}
+
+}  // namespace
+
+BlockGraph apply_rule(const RuleAxes& rule, const Analysis& analysis, const Step& step,
+                      const BlockTask& task) {
+  BlockGraph block = extend_step(rule, analysis, step, task);
+  if (task.half == BlockTask::Half::backward) read_from_tape(block, step);
+  if (task.half == BlockTask::Half::forward) {
+    BlockGraph backward = extend_step(rule, analysis, step, fullest_backward_half(task));
+    for (const NodeId id : read_from_tape(backward, step))
+      block.outputs.push_back({ports::taped(id), id});
+  }
   return block;
 }
 

@@ -97,6 +97,11 @@ Derivatives Credit::backpropagate(Derivatives seeds) {
   return cotangents;
 }
 
+Expr Credit::input_cotangent() const {
+  const Expr found = backpropagated_[step.input.node];
+  return expand(found ? found : node(step.input.node).like(0), Rate::step);
+}
+
 Expr Credit::window_start() const { return port(block.graph, ports::kWindowStart, Rate::step, 1); }
 
 Expr Credit::at_window_start(Expr x) const {

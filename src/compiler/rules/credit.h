@@ -46,6 +46,8 @@ class Credit {
 
   /// Reverse mode through each step, and on to the start of its window.
   Derivatives backpropagate(Derivatives seeds);
+  /// The input's cotangent, which is all that a layer before it, with no state, would get.
+  Expr input_cotangent() const;
   /// x at the first step of each window, and zero at the others.
   Expr at_window_start(Expr x) const;
   /// Reverse mode within each neuron, which multiplies by the transposes of D and F.

@@ -1,43 +1,20 @@
 #include "logic/ground/watch.h"
 
 #include <pthread.h>
-#include <sys/resource.h>
-#include <unistd.h>
 
 #include <atomic>
-#include <cstdio>
-#include <cstdlib>
 #include <cstring>
-#include <fstream>
 #include <future>
 #include <utility>
 
 #include "base/fail.h"
+#include "base/platform.h"
 #include "base/text.h"
 
 namespace spiketrace::logic {
 namespace {
 
 constexpr std::chrono::milliseconds kBetweenChecks{20}, kPatience{300};
-
-std::int64_t resident_bytes() {
-  std::int64_t size = 0, resident = 0;
-  std::ifstream("/proc/self/statm") >> size >> resident;
-  return resident * sysconf(_SC_PAGESIZE);
-}
-
-/// Work that was abandoned would crash if clingo's tables were destroyed under it.
-void exit_abruptly_while(std::shared_future<void> running) {
-  on_exit(
-      [](int status, void* kept) {
-        const std::unique_ptr<std::shared_future<void>> work(
-            static_cast<std::shared_future<void>*>(kept));
-        if (work->wait_for(std::chrono::seconds(0)) == std::future_status::ready) return;
-        std::fflush(nullptr);
-        _exit(status);
-      },
-      new std::shared_future<void>(std::move(running)));
-}
 
 /// std::thread cannot be given a size of stack.
 pthread_t start_thread(std::packaged_task<void()> task, std::size_t stack_bytes) {
@@ -67,7 +44,7 @@ Watch::Watch(const Limits& limits, std::function<void()> poll)
   if (!(limits.seconds > 0) || limits.ground_size < 1 || limits.bytes.value_or(1) < 1)
     fail("the limits are {} seconds, {} ground literals and {} bytes; give positive numbers",
          limits.seconds, limits.ground_size, limits.bytes.value_or(1));
-  limits_.bytes = limits.bytes.value_or(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE) / 2);
+  limits_.bytes = limits.bytes.value_or(machine_bytes() / 2);
   bytes_at_start_ = resident_bytes();
 }
 
@@ -98,7 +75,10 @@ void Watch::supervise(std::function<void()> work, const std::function<void()>& s
     for (stop(); !is_over(); stop()) {
       if (!may_abandon || std::chrono::steady_clock::now() < deadline) continue;
       pthread_detach(worker);
-      exit_abruptly_while(result);
+      // Work that was abandoned would crash if clingo's tables were destroyed under it.
+      exit_abruptly_if([result] {
+        return result.wait_for(std::chrono::seconds(0)) != std::future_status::ready;
+      });
       throw;
     }
     pthread_join(worker, nullptr);

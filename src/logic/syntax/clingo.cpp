@@ -3,6 +3,7 @@
 #include <cstdlib>
 
 #include "base/fail.h"
+#include "base/platform.h"
 
 namespace spiketrace::logic::clingo {
 namespace {
@@ -14,7 +15,7 @@ std::string preferred_library;
 void prefer_library(const std::string& path) { preferred_library = path; }
 
 SharedLibrary open_library() {
-  std::vector<std::string> names{"libclingo.so.4", "libclingo.so.3"};
+  std::vector<std::string> names{library_file("clingo", "4"), library_file("clingo", "3")};
   if (!preferred_library.empty()) names.insert(names.begin(), preferred_library);
   if (const char* chosen = std::getenv("SPIKETRACE_CLINGO")) names = {chosen};
   return {names,

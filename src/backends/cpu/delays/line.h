@@ -48,7 +48,7 @@ class LineReader {
     const T** const rows = worker.bounds.reserve<const T*>(length + 1);
     for (std::int64_t age = 0; age <= length; ++age)
       rows[age] = row(worker, at.sample, at.step - age);
-    return {rows, worker.panels.reserve<T>(2 * outputs + length + 1)};
+    return {rows, worker.panels.reserve<T>(room_for_arrivals(inputs, outputs, length - 1))};
   }
 
   std::int64_t inputs;

@@ -97,7 +97,6 @@ void scatter(const Synapses<T>& synapses, const LineEvents<T>& x, Rows<T> out, s
              T* room) {
   const Timeline timeline(synapses, x, steps);
   auto* const sums = reinterpret_cast<Pair<T>*>(room);
-  const std::int64_t size = synapses.inputs * synapses.outputs;
   for (std::int64_t first = 0; first < synapses.outputs; first += kTile) {
     const std::int64_t count = std::min(kTile, synapses.outputs - first);
     std::memset(room, 0, kTile * timeline.length * sizeof(Pair<T>));
@@ -108,8 +107,8 @@ void scatter(const Synapses<T>& synapses, const LineEvents<T>& x, Rows<T> out, s
       const std::int64_t at = i * synapses.outputs + first;
       const auto places =
           places_of(tile_of(synapses.lags + at, count), timeline.longest, timeline.length);
-      const auto near = tile_of(synapses.taps + at, count);
-      const auto far = tile_of(synapses.taps + size + at, count);
+      const auto near = tile_of(synapses.near + at, count);
+      const auto far = tile_of(synapses.far + at, count);
       std::array<T, 2 * kTile> pairs;
       for (std::int64_t q = 0; q < kTile; ++q) {
         pairs[2 * q] = near[q];
@@ -188,61 +187,114 @@ void gather(const Synapses<T>& synapses, const LineEvents<T>& x, Rows<const T> g
   }
 }
 
-/// Calls `visit(tag, j, near, far)` with what arrives at the two taps of input i's synapses, unless
-/// nothing does.
-template <class T, class Visit>
-HWY_INLINE void for_each_arrival(const Synapses<T>& synapses, const Recent<T>& x, std::int64_t i,
-                                 const Visit& visit) {
-  constexpr std::int64_t kMostCompared = 12;
-  const T* const lags = synapses.lags + i * synapses.outputs;
-  T* const history = x.spare + 2 * synapses.outputs;
-  std::array<T, kMostCompared + 2> ages, values;
-  // To copy the history pays only if it is not far longer than the row of synapses that reads it.
-  const bool is_copied = synapses.longest <= 64 + 2 * synapses.columns.count;
-  std::int64_t events = is_copied ? 0 : kMostCompared + 1;
-  for (std::int64_t age = 0; is_copied && age <= synapses.longest + 1; ++age) {
-    const std::int64_t place = std::min(events, kMostCompared + 1);
-    history[age] = x.rows[age][i];
-    ages[place] = static_cast<T>(age);
-    values[place] = history[age];
-    events += history[age] != 0 ? 1 : 0;
+/// What arrives at each synapse in one step.
+template <class T>
+class Arrivals {
+ public:
+  HWY_INLINE Arrivals(const Synapses<T>& synapses, const Recent<T>& x)
+      : synapses_(synapses),
+        rows_(x.rows),
+        words_(words_of_history(synapses.longest)),
+        values_(x.room),
+        own_history_(reinterpret_cast<Bits*>(values_ + 2 * synapses.outputs)),
+        has_numbers_(own_history_ + words_),
+        histories_(has_numbers_ + synapses.inputs) {
+    std::fill_n(has_numbers_, synapses.inputs, 0);
+    for (std::int64_t word = 0; word < words_; ++word) pack(word);
   }
-  if (events == 0) return;
-  if (events <= kMostCompared) {
-    return for_each_vector<T>(synapses.columns, [&](auto d, std::int64_t j) HWY_ATTR {
-      const auto lag = hn::LoadU(d, lags + j);
-      const auto next = lag + hn::Set(d, 1);
-      auto near = hn::Zero(d);
-      auto far = hn::Zero(d);
-      for (std::int64_t e = 0; e < events; ++e) {
-        near = hn::IfThenElse(lag == hn::Set(d, ages[e]), hn::Set(d, values[e]), near);
-        far = hn::IfThenElse(next == hn::Set(d, ages[e]), hn::Set(d, values[e]), far);
+
+  /// Calls `visit(tag, j, near, far)` with what arrives at the two taps of input i's synapses,
+  /// unless that input has been silent.
+  template <class Visit>
+  HWY_INLINE void for_each(std::int64_t i, const Visit& visit) const {
+    Bits any = 0;
+    for (std::int64_t word = 0; word < words_; ++word) {
+      own_history_[word] = histories_[word * synapses_.inputs + i];
+      any |= own_history_[word];
+    }
+    if (any == 0) return;
+    const T* const lags = synapses_.lags + i * synapses_.outputs;
+    has_numbers_[i] != 0 ? look_up_numbers(i, lags, visit) : look_up_spikes(lags, visit);
+  }
+
+ private:
+  using Bits = hwy::MakeSigned<T>;
+
+  HWY_INLINE void pack(std::int64_t word) const {
+    const std::int64_t first = word * kStepsPerWord;
+    const std::int64_t last = std::min(first + kStepsPerWord, synapses_.longest + 1);
+    for_each_vector<T>(synapses_.rows, [&](auto d, std::int64_t i) HWY_ATTR {
+      const hn::RebindToSigned<decltype(d)> whole;
+      auto bits = hn::Zero(whole);
+      auto others = hn::LoadU(whole, has_numbers_ + i);
+      for (std::int64_t age = last; age >= first; --age) {
+        const auto x = hn::LoadU(d, rows_[age] + i);
+        const auto is_zero = hn::BitCast(whole, hn::VecFromMask(d, x == hn::Zero(d)));
+        const auto is_one = hn::BitCast(whole, hn::VecFromMask(d, x == hn::Set(d, 1)));
+        bits = hn::Or(bits + bits, hn::AndNot(is_zero, hn::Set(whole, 1)));
+        others = hn::Or(others, hn::Not(hn::Or(is_zero, is_one)));
       }
-      visit(d, j, near, far);
+      hn::StoreU(bits, whole, histories_ + word * synapses_.inputs + i);
+      hn::StoreU(others, whole, has_numbers_ + i);
     });
   }
-  T* const near = x.spare;
-  T* const far = x.spare + synapses.outputs;
-  const auto [first, count] = synapses.columns;
-  for (std::int64_t j = first; j < first + count; ++j) {
-    const std::int32_t lag = whole_lag(lags[j], synapses.longest);
-    near[j] = is_copied ? history[lag] : x.rows[lag][i];
-    far[j] = is_copied ? history[lag + 1] : x.rows[lag + 1][i];
+
+  template <class Visit>
+  HWY_INLINE void look_up_spikes(const T* lags, const Visit& visit) const {
+    const Bits* const history = own_history_;
+    const auto longest = static_cast<Bits>(synapses_.longest);
+    for_each_vector<T>(synapses_.columns, [&](auto d, std::int64_t j) HWY_ATTR {
+      const hn::RebindToSigned<decltype(d)> whole;
+      const auto given = hn::ConvertTo(whole, hn::LoadU(d, lags + j));
+      const auto lag = hn::Min(hn::Max(given, hn::Zero(whole)), hn::Set(whole, longest));
+      const auto word = hn::ShiftRight<std::countr_zero<unsigned>(kStepsPerWord)>(lag);
+      const auto place = hn::And(lag, hn::Set(whole, kStepsPerWord - 1));
+      const auto bits = hn::GatherIndex(whole, history, word) >> place;
+      const auto spike_at = [&](Bits tap) HWY_ATTR {
+        const auto is_set = hn::TestBit(bits, hn::Set(whole, 1 << tap));
+        return hn::IfThenElseZero(hn::RebindMask(d, is_set), hn::Set(d, 1));
+      };
+      visit(d, j, spike_at(0), spike_at(1));
+    });
   }
-  for_each_vector<T>(synapses.columns, [&](auto d, std::int64_t j) HWY_ATTR {
-    visit(d, j, hn::LoadU(d, near + j), hn::LoadU(d, far + j));
-  });
-}
+
+  template <class Visit>
+  HWY_INLINE void look_up_numbers(std::int64_t i, const T* lags, const Visit& visit) const {
+    T* const near = values_;
+    T* const far = values_ + synapses_.outputs;
+    const auto [first, count] = synapses_.columns;
+    for (std::int64_t j = first; j < first + count; ++j) {
+      const std::int32_t lag = whole_lag(lags[j], synapses_.longest);
+      near[j] = rows_[lag][i];
+      far[j] = rows_[lag + 1][i];
+    }
+    for_each_vector<T>(synapses_.columns, [&](auto d, std::int64_t j) HWY_ATTR {
+      visit(d, j, hn::LoadU(d, near + j), hn::LoadU(d, far + j));
+    });
+  }
+
+  const Synapses<T>& synapses_;
+  const T* const* rows_;
+  std::int64_t words_;
+  /// Of one input: the numbers that arrive at each tap, and its words of history.
+  T* values_;
+  Bits* own_history_;
+  /// By input: not 0 if it has had anything but 0 and 1.
+  Bits* has_numbers_;
+  /// [word][input], with the latest step in the lowest bit.
+  Bits* histories_;
+};
 
 template <class T>
 void receive(const Synapses<T>& synapses, const Recent<T>& x, T* out) {
-  const std::int64_t size = synapses.inputs * synapses.outputs;
+  const Arrivals<T> arrivals(synapses, x);
   std::fill_n(out, synapses.outputs, 0);
   for (std::int64_t i = 0; i < synapses.inputs; ++i) {
-    const T* const taps = synapses.taps + i * synapses.outputs;
-    for_each_arrival(synapses, x, i, [&](auto d, std::int64_t j, auto near, auto far) HWY_ATTR {
-      const auto sum = hn::MulAdd(near, hn::LoadU(d, taps + j), hn::LoadU(d, out + j));
-      hn::StoreU(hn::MulAdd(far, hn::LoadU(d, taps + size + j), sum), d, out + j);
+    const T* const near_taps = synapses.near + i * synapses.outputs;
+    const T* const far_taps = synapses.far + i * synapses.outputs;
+    arrivals.for_each(i, [=](auto d, std::int64_t j, auto near, auto far) HWY_ATTR {
+      const auto sum = hn::MulAdd(near, hn::LoadU(d, near_taps + j), hn::LoadU(d, out + j));
+      hn::StoreU(hn::MulAdd(far, hn::LoadU(d, far_taps + j), sum), d, out + j);
     });
   }
 }
@@ -250,10 +302,13 @@ void receive(const Synapses<T>& synapses, const Recent<T>& x, T* out) {
 template <class T>
 void correlate(const Synapses<T>& synapses, const Recent<T>& x, std::span<const T* const> g,
                T* sums) {
+  const Arrivals<T> arrivals(synapses, x);
   const std::int64_t size = synapses.inputs * synapses.outputs;
-  for (std::int64_t i = 0; i < synapses.inputs; ++i) {
-    for_each_arrival(synapses, x, i, [&](auto d, std::int64_t j, auto near, auto far) HWY_ATTR {
-      T* to = sums + i * synapses.outputs + j;
+  const auto [first, count] = synapses.rows;
+  for (std::int64_t i = first; i < first + count; ++i) {
+    T* const own = sums + i * synapses.outputs;
+    arrivals.for_each(i, [=](auto d, std::int64_t j, auto near, auto far) HWY_ATTR {
+      T* to = own + j;
       for (const T* const row : g) {
         const auto factor = hn::LoadU(d, row + j);
         hn::StoreU(hn::MulAdd(near, factor, hn::LoadU(d, to)), d, to);
@@ -276,7 +331,6 @@ void send_back(const Synapses<T>& synapses, Rows<const T> g, Windows windows, Ro
   const std::int64_t steps = windows.length * windows.count;
   const std::int64_t padded = round_up(steps, kVectors * kLanes);
   const std::int64_t length = 2 * padded + kVectors * kLanes;
-  const std::int64_t size = synapses.inputs * synapses.outputs;
   const auto place_of = [&](std::int64_t t) {
     return t % windows.length * windows.count + t / windows.length;
   };
@@ -306,8 +360,8 @@ void send_back(const Synapses<T>& synapses, Rows<const T> g, Windows windows, Ro
 #pragma GCC unroll 4
         for (std::int64_t v = 0; v < kVectors; ++v) sums[v] = hn::LoadU(d, to + v * kLanes);
         for (std::int64_t q = 0; q < count; ++q) {
-          const auto near_tap = hn::Set(d, synapses.taps[at + q]);
-          const auto far_tap = hn::Set(d, synapses.taps[size + at + q]);
+          const auto near_tap = hn::Set(d, synapses.near[at + q]);
+          const auto far_tap = hn::Set(d, synapses.far[at + q]);
 #pragma GCC unroll 4
           for (std::int64_t v = 0; v < kVectors; ++v) {
             sums[v] = hn::MulAdd(near_tap, hn::LoadU(d, near[q] + t + v * kLanes), sums[v]);

@@ -11,23 +11,26 @@
 // An event costs one addition for each synapse, which takes both taps as a pair. Neurons go by in
 // *tiles*, whose timelines stay in the first cache while all the events pass.
 //
-// At a single step, each synapse asks what *arrives* now. Where its input has had few events of
-// late, that is a comparison of whole vectors of lags with the age of each.
+// At a single step, each synapse looks up what *arrives* now, which takes as long at any lag. If
+// its input has only had spikes, their history is a few words of bits, and a whole vector of
+// synapses finds both of its taps with one look.
 namespace spiketrace::cpu::delays {
 
 inline constexpr std::int64_t kTile = 16;
 
-/// lags[i][j] and taps[a][i][j], for the outputs j in `columns`.
+/// The matrices [i][j] of lags and of the two taps. Only sums are limited to `rows` and `columns`.
 template <class T>
 struct Synapses {
   const T* lags = nullptr;
   /// Null where they are not needed.
-  const T* taps = nullptr;
+  const T* near = nullptr;
+  const T* far = nullptr;
   std::int64_t inputs = 0;
   std::int64_t outputs = 0;
-  Slice::Range columns{};
   /// Any lag counts as at most this.
   std::int64_t longest = 0;
+  Slice::Range rows{0, inputs};
+  Slice::Range columns{0, outputs};
 };
 
 template <class T>
@@ -50,8 +53,8 @@ template <class T>
 struct Recent {
   /// Row r is that of r steps ago, up to one more than the longest lag.
   const T* const* rows = nullptr;
-  /// Room for one input: two rows for what arrives at its taps, and then its value at each age.
-  T* spare = nullptr;
+  /// As much as `room_for_arrivals` says.
+  T* room = nullptr;
 };
 
 /// Consecutive windows of one length.
@@ -66,6 +69,17 @@ constexpr std::int64_t room_for_timelines(std::int64_t span) { return 2 * kTile 
 /// The same for `send_back`.
 constexpr std::int64_t room_for_windows(std::int64_t inputs, std::int64_t steps) {
   return (inputs + 3 * kTile) * (steps + 4 * kTile);
+}
+
+/// A word of history begins every so many steps, and has one more, for the last lag's second tap.
+inline constexpr int kStepsPerWord = 16;
+constexpr std::int64_t words_of_history(std::int64_t longest) {
+  return longest / kStepsPerWord + 1;
+}
+/// The same for the loops over one step.
+constexpr std::int64_t room_for_arrivals(std::int64_t inputs, std::int64_t outputs,
+                                         std::int64_t longest) {
+  return (inputs + 1) * (words_of_history(longest) + 1) + 2 * outputs;
 }
 
 template <class T>

@@ -13,6 +13,17 @@ using delays::whole_lag;
 bool is_whole_block(const RowSpan& rows) { return rows.direction != 0; }
 
 template <class T>
+delays::Synapses<T> synapses_of(const auto& kernel, const Worker& worker, std::int64_t inputs,
+                                std::int64_t outputs, std::int64_t longest) {
+  return {.lags = worker.row<T>(kernel.lags),
+          .near = worker.row<T>(kernel.taps.near),
+          .far = worker.row<T>(kernel.taps.far),
+          .inputs = inputs,
+          .outputs = outputs,
+          .longest = longest};
+}
+
+template <class T>
 class DelayRoutine final : public Routine {
  public:
   DelayRoutine(const kernel::Delay& kernel, const Setting& setting)
@@ -21,12 +32,12 @@ class DelayRoutine final : public Routine {
   void run(Worker& worker, const RowSpan& rows, const Slice&) override {
     const T* const lags = worker.row<T>(kernel_.lags);
     const Rows<T> out = worker.rows<T>(kernel_.out, rows);
-    if (!kernel_.taps) {
+    if (!kernel_.taps.near) {
       for (std::int64_t r = 0; r < rows.count; ++r) pick(worker, rows.single(r), lags, out[r]);
       return;
     }
-    const delays::Synapses<T> synapses{
-        lags, worker.row<T>(kernel_.taps), line_.inputs, outputs_, {0, outputs_}, line_.length - 1};
+    const delays::Synapses<T> synapses =
+        synapses_of<T>(kernel_, worker, line_.inputs, outputs_, line_.length - 1);
     if (is_whole_block(rows) && line_.suits_timelines(rows.count)) {
       const delays::LineEvents<T> x = line_.list_events(worker, rows.sample);
       worker.counters.events += x.begin[line_.inputs];
@@ -60,7 +71,7 @@ class DelayBackRoutine final : public Routine {
         outputs_(setting.format(kernel.g).width) {}
 
   void run(Worker& worker, const RowSpan& rows, const Slice&) override {
-    if (is_whole_block(rows) && kernel_.taps) return send_block_back(worker, rows.sample);
+    if (is_whole_block(rows) && kernel_.taps.near) return send_block_back(worker, rows.sample);
     const Rows<T> out = worker.rows<T>(kernel_.out, rows);
     for (std::int64_t r = 0; r < rows.count; ++r) send_step_back(worker, rows.single(r), out[r]);
   }
@@ -78,12 +89,8 @@ class DelayBackRoutine final : public Routine {
   }
 
   void send_block_back(Worker& worker, std::int64_t sample) const {
-    const delays::Synapses<T> synapses{worker.row<T>(kernel_.lags),
-                                       worker.row<T>(kernel_.taps),
-                                       inputs_,
-                                       outputs_,
-                                       {0, outputs_},
-                                       kAnyLag};
+    const delays::Synapses<T> synapses =
+        synapses_of<T>(kernel_, worker, inputs_, outputs_, kAnyLag);
     T* const room = worker.panels.reserve<T>(delays::room_for_windows(inputs_, worker.steps));
     worker.counters.dense_rows += worker.steps;
     for (std::int64_t first = 0; first < worker.steps;) {
@@ -108,12 +115,12 @@ class DelayBackRoutine final : public Routine {
       return goes_round ? g[step % length][j] : 0;
     };
     const T* const lags = worker.row<T>(kernel_.lags);
-    if (!kernel_.taps) {
+    if (!kernel_.taps.near) {
       for (std::int64_t i = 0; i < inputs_; ++i) out[i] = later(whole_lag(lags[i], kAnyLag), i);
       return;
     }
-    const T* const near = worker.row<T>(kernel_.taps);
-    const T* const far = near + inputs_ * outputs_;
+    const T* const near = worker.row<T>(kernel_.taps.near);
+    const T* const far = worker.row<T>(kernel_.taps.far);
     for (std::int64_t i = 0, s = 0; i < inputs_; ++i) {
       T sum = 0;
       for (std::int64_t j = 0; j < outputs_; ++j, ++s) {
@@ -129,7 +136,8 @@ class DelayBackRoutine final : public Routine {
   std::int64_t inputs_, outputs_;
 };
 
-/// Each slice owns some outputs, and takes the samples in order.
+/// Each slice owns some synapses, and takes the samples in order. Timelines are of outputs, so
+/// those are what slices share out. Without them it is the inputs, whose rows lie together.
 template <class T>
 class DelaySumRoutine final : public Routine {
  public:
@@ -145,42 +153,60 @@ class DelaySumRoutine final : public Routine {
   }
 
   std::int64_t slices(const Worker& launch, int threads) const override {
-    return std::min(Routine::slices(launch, threads), divide_up(outputs_, delays::kTile));
+    const bool has_timelines = line_.suits_timelines(launch.steps);
+    const std::int64_t most = has_timelines ? divide_up(outputs_, delays::kTile) : line_.inputs;
+    return std::min(Routine::slices(launch, threads), most);
   }
 
   void run(Worker& worker, const RowSpan&, const Slice& slice) override {
-    const delays::Synapses<T> synapses{.lags = worker.row<T>(kernel_.lags),
-                                       .inputs = line_.inputs,
-                                       .outputs = outputs_,
-                                       .columns = slice.of(outputs_, delays::kTile),
-                                       .longest = line_.length - 1};
+    delays::Synapses<T> synapses{.lags = worker.row<T>(kernel_.lags),
+                                 .inputs = line_.inputs,
+                                 .outputs = outputs_,
+                                 .longest = line_.length - 1};
+    if (line_.suits_timelines(worker.steps)) {
+      synapses.columns = slice.of(outputs_, delays::kTile);
+    } else {
+      synapses.rows = slice.of(line_.inputs, 1);
+    }
     for (std::int64_t sample = 0; sample < worker.samples; ++sample) {
       T* const sums = worker.row<T>(kernel_.traces ? kernel_.traces : kernel_.sum, sample);
       if (!kernel_.signals.empty()) {
-        read_and_decay(worker, sample, synapses.columns);
+        for (const std::int64_t tap : {0, 1}) read_and_decay(worker, sample, synapses, tap);
       } else if (kernel_.traces) {
-        for (std::int64_t row = 0; row < states_ * taps_; row += outputs_)
-          std::fill_n(sums + row + synapses.columns.first, synapses.columns.count, 0);
+        clear(synapses, sums);
       }
       if (!kernel_.injections.empty()) inject(worker, sample, synapses, sums);
     }
   }
 
  private:
-  void read_and_decay(Worker& worker, std::int64_t sample, Slice::Range columns) const {
+  void clear(const delays::Synapses<T>& synapses, T* traces) const {
+    const auto [first, count] = synapses.rows;
+    for (std::int64_t matrix = 0; matrix < 2 * states_; ++matrix) {
+      for (std::int64_t i = first; i < first + count; ++i) {
+        T* const row = traces + (matrix * line_.inputs + i) * outputs_;
+        std::fill_n(row + synapses.columns.first, synapses.columns.count, 0);
+      }
+    }
+  }
+
+  void read_and_decay(Worker& worker, std::int64_t sample, const delays::Synapses<T>& synapses,
+                      std::int64_t tap) const {
+    const Slice::Range columns = synapses.columns;
+    const std::int64_t first_row = (tap * line_.inputs + synapses.rows.first) * outputs_;
     const T** const signals = worker.bounds.reserve<const T*>(states_ + states_ * states_);
     const T** const decays = signals + states_;
     const auto find = [&](Ref ref) { return worker.row<T>(ref, sample) + columns.first; };
     std::ranges::transform(kernel_.signals, signals, find);
     std::ranges::transform(kernel_.decays, decays, find);
     machine_kernels<T>().read_and_decay(
-        {.traces = find(kernel_.traces),
-         .sum = find(kernel_.sum),
+        {.traces = find(kernel_.traces) + first_row,
+         .sum = find(kernel_.sum) + first_row,
          .signals = signals,
          .decays = kernel_.decays.empty() ? nullptr : decays,
          .states = states_,
          .state_stride = taps_,
-         .rows = 2 * line_.inputs,
+         .rows = synapses.rows.count,
          .row_stride = outputs_,
          .columns = columns.count,
          .spare = worker.values.reserve<T>(states_ * kLine / sizeof(T))});

@@ -1,0 +1,81 @@
+#pragma once
+
+#include <deque>
+#include <list>
+
+#include "learn/pass.h"
+#include "learn/returned_gradients.h"
+
+// Learner::forward and its backward. compiler/rules/tape.h says how a block is cut in two.
+//
+// On a stream, forward advances the states and backward the traces. In between the tape is *open*.
+// If the stream must go on before its backward comes, the tape is *closed*: it keeps a copy of the
+// traces that it began with, and the stream's own are advanced from the tape.
+namespace spiketrace {
+
+/// One block of a forward call, with all that its backward half needs.
+struct TapedBlock {
+  TapedBlock(Device& device, DType dtype) : ports(device, dtype) {}
+
+  /// They stand in for the engine's block ports, so they have the input too.
+  PortSet ports;
+  StepRange range;
+  BlockTask task;
+  /// On entry.
+  NoiseFeed noise;
+  StateRecord states;
+};
+
+/// What a caller's Tape stands for. The learner owns it, since its arrays need the device.
+struct TapedCall {
+  /// Uses the arrays of an earlier call if there are any.
+  TapedBlock& add_block(Engine& engine);
+
+  std::weak_ptr<const Tape> handle;
+  TapeOptions options;
+  std::uint64_t parameter_version = 0;
+  std::int64_t samples = 0;
+  std::int64_t steps = 0;
+  /// Only the first `used` belong to this call.
+  std::deque<TapedBlock> blocks;
+  std::size_t used = 0;
+  /// On entry, once it is closed. Empty if they were zero.
+  NamedTensors traces;
+  /// Set once its backward has advanced the stream's traces, of which it has no copy.
+  bool is_spent = false;
+};
+
+class Tapes {
+ public:
+  Tapes(Engine& engine, Stream& stream, Stream& fresh, ReturnedGradients& gradients)
+      : engine_(engine), stream_(stream), fresh_(fresh), gradients_(gradients) {}
+
+  /// `run` makes the pass. With `carry`, no tape may be open.
+  Result forward(const TapeOptions& options, bool carry,
+                 const std::function<Result(TapedCall&)>& run);
+  Result backward(const Tape& tape, const TensorView& output_grads,
+                  const std::function<void()>& poll);
+  /// Before anything else uses the stream's traces, or changes the parameters.
+  void close() {
+    if (open_ != nullptr) close_open_tape();
+  }
+
+ private:
+  bool has_traces() const { return engine_.analysis()->memory.traces_per_sample > 0; }
+  TapedCall& unused_call();
+  TapedCall& find(const Tape& tape);
+  void close_open_tape();
+  /// Runs the backward halves with the traces of `stream`, whose states stay as they are. With no
+  /// gradient, it only advances those traces.
+  void replay(TapedCall& call, Stream& stream, const TensorView* output_grads, Tensor& input_grads,
+              const std::function<void()>& poll);
+
+  Engine& engine_;
+  Stream& stream_;
+  Stream& fresh_;
+  ReturnedGradients& gradients_;
+  std::list<TapedCall> calls_;
+  TapedCall* open_ = nullptr;
+};
+
+}  // namespace spiketrace
