@@ -23,9 +23,6 @@ constexpr const char* kTheory =
     "t, body }.";
 
 constexpr std::size_t kMostRemarks = 20;
-/// clingo recurses on terms, and rules can build them far deeper than any text may be. Only the
-/// pages that are used take memory.
-constexpr std::size_t kGrounderStack = std::size_t{512} << 20;
 
 /// Collects what clingo's grounder emits, in place of its solver.
 class Grounder {
@@ -343,8 +340,9 @@ class Grounder {
 Grounding ground(const std::shared_ptr<Translation>& translation, const ProgramOptions& options,
                  const Watch& watch) {
   const auto grounder = std::make_shared<Grounder>(translation, options);
+  // clingo recurses on terms, and rules can build them far deeper than any text may be.
   watch.supervise([grounder] { grounder->run(); }, [&] { grounder->is_stopped = true; }, true,
-                  kGrounderStack);
+                  kDeepStack);
   return std::move(grounder->result);
 }
 

@@ -1,5 +1,6 @@
 #include "logic/ground/ground_program.h"
 
+#include <algorithm>
 #include <cstdlib>
 #include <numeric>
 #include <unordered_map>
@@ -74,6 +75,30 @@ std::vector<std::int32_t> rank_atoms(Atom atoms, const std::vector<GroundRule>& 
     ++rank;
   }
   return ranks;
+}
+
+std::vector<std::int32_t> depths_of_atoms(Atom atoms, const std::vector<GroundRule>& rules) {
+  const std::vector<std::int32_t> ranks = rank_atoms(atoms, rules, true);
+  std::vector<std::pair<std::int32_t, const GroundRule*>> ranked;
+  for (const GroundRule& rule : rules) {
+    for (const Atom atom : rule.head) ranked.emplace_back(ranks[atom], &rule);
+  }
+  std::ranges::sort(ranked);
+  std::vector<std::int32_t> by_rank(ranks.size());
+  for (const auto& [rank, rule] : ranked) {
+    for (const Literal literal : rule->body) {
+      const std::int32_t below = ranks[std::abs(literal)];
+      if (below != rank) by_rank[rank] = std::max(by_rank[rank], by_rank[below] + 1);
+    }
+  }
+  std::vector<std::int32_t> depths(atoms + 1);
+  for (Atom atom = 0; atom <= atoms; ++atom) depths[atom] = by_rank[ranks[atom]];
+  return depths;
+}
+
+std::vector<Literal> renumbered(std::vector<Literal> literals, const std::vector<Atom>& numbers) {
+  for (Literal& literal : literals) literal = renumbered(literal, numbers);
+  return literals;
 }
 
 void conjoin(GroundRule& rule, Literal literal) {

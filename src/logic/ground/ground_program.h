@@ -80,6 +80,15 @@ std::vector<bool> least_model(const GroundProgram& program, const Occurrences& o
 std::vector<std::int32_t> rank_atoms(Atom atoms, const std::vector<GroundRule>& rules,
                                      bool follows_negation, const std::vector<Modal>& links = {});
 
+/// By atom, the longest chain of rules that it depends on, in which a cycle counts as one link.
+std::vector<std::int32_t> depths_of_atoms(Atom atoms, const std::vector<GroundRule>& rules);
+
+/// With each atom a replaced by `numbers[a]`.
+inline Literal renumbered(Literal literal, const std::vector<Atom>& numbers) {
+  return literal < 0 ? -numbers[-literal] : numbers[literal];
+}
+std::vector<Literal> renumbered(std::vector<Literal> literals, const std::vector<Atom>& numbers);
+
 /// Adds `literal` as a further condition.
 void conjoin(GroundRule& rule, Literal literal);
 

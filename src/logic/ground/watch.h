@@ -11,6 +11,9 @@ namespace spiketrace::logic {
 /// All programs share clingo's tables of symbols, and their locks.
 inline constinit ForkGuard clingo_guard{"another thread was grounding or solving a logic program"};
 
+/// For work that recurses as deep as a program is long. Only the pages that are used take memory.
+inline constexpr std::size_t kDeepStack = std::size_t{512} << 20;
+
 /// Holds one call to its limits of time and memory.
 class Watch {
  public:

@@ -65,7 +65,7 @@ bool add_counterexample(const GroundProgram& program, const std::vector<bool>& b
   for (const Modal& modal : program.modals) copy[modal.atom] = modal.atom;
   for (GroundRule& rule : rules) {
     rule.head[0] = copy[rule.head[0]];
-    for (Literal& literal : rule.body) literal = literal < 0 ? -copy[-literal] : copy[literal];
+    rule.body = renumbered(std::move(rule.body), copy);
     generating.rules.push_back(std::move(rule));
   }
   const Atom is_void = copy[0];

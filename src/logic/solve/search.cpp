@@ -10,6 +10,7 @@
 #include "logic/solve/circuit.h"
 #include "logic/solve/counterexample.h"
 #include "logic/solve/foundedness.h"
+#include "logic/solve/goal_guide.h"
 #include "logic/solve/propagator.h"
 #include "logic/solve/stable_models.h"
 
@@ -79,19 +80,28 @@ class Search {
   void run(std::int64_t wanted) {
     constexpr std::size_t kLarge = 1000;
     if (modals_.empty()) return try_on_its_reduct({});
+    const auto is_done = [&] { return !solution.views.empty() || is_stopped_; };
+    // With no choices there is likely just one belief set, so that any candidate is as good.
+    const bool has_choices = std::ranges::any_of(
+        base_.rules, [](const GroundRule& rule) { return rule.is_choice || rule.head.size() > 1; });
+    if (wanted == 1 && has_choices) try_a_proof();
+    if (is_done()) return;
     GroundProgram program = with_free_modals(base_);
     contradiction_ = add_contradiction(program);
     program.rules.push_back({.body = {contradiction_}});
     // Loading a large program into the solver costs more than searching it, so try the least first.
     if (wanted == 1 && program.rules.size() > kLarge) {
-      generate(program, [&](const Candidate& first) { return try_on_its_reduct(first), false; });
-      if (!solution.views.empty()) return;
+      load(generator_, program, 1, 0, modals_);
+      try_first_candidate();
     }
+    if (wanted == 1 && !has_choices && !is_done()) try_a_proof();
+    if (is_done()) return;
     GroundProgram generating = with_bounds(local_, program);
     program.rules.pop_back();
     load(tester_, program, 1, objective_);
     for (bool is_refined = true; std::exchange(is_refined, false) && !is_stopped_;) {
-      generate(generating, [&](const Candidate& candidate) {
+      load(generator_, generating, 1, 0, modals_);
+      for_each_candidate([&](const Candidate& candidate) {
         if (accepted_.contains(candidate)) return true;
         const std::optional<std::vector<bool>> against = find_counterexample(candidate);
         judge(candidate, against ? std::nullopt : view_of(candidate, candidate));
@@ -120,12 +130,29 @@ class Search {
     models.emplace(program, first, last, projection);
   }
 
-  void generate(const GroundProgram& program, const std::function<bool(const Candidate&)>& visit) {
-    load(generator_, program, 1, 0, modals_);
+  void for_each_candidate(const std::function<bool(const Candidate&)>& visit) {
     generator_->for_each({}, [&](const StableModels::IsTrue& is_true) {
       Candidate candidate;
       for (const Atom atom : modals_) candidate.push_back(is_true(atom) ? atom : -atom);
       return visit(candidate);
+    });
+  }
+
+  /// The guide meets about one conflict for each modal atom that it tries in vain. With many more
+  /// than that, there is probably no such proof.
+  void try_a_proof() {
+    constexpr std::int64_t kSpareConflicts = 200;
+    const ProofProgram proofs(base_);
+    GoalGuide guide(proofs);
+    load(generator_, proofs.program, 1, 0);
+    generator_->follow(guide, std::ssize(modals_) + kSpareConflicts);
+    try_first_candidate();
+  }
+
+  void try_first_candidate() {
+    for_each_candidate([&](const Candidate& first) {
+      try_on_its_reduct(first);
+      return false;
     });
   }
 
@@ -202,7 +229,7 @@ class Search {
 Solution search_views(const GroundProgram& local, const Factors& factors, bool is_founded,
                       std::int64_t wanted, const Watch& watch) {
   Search search(local, factors, is_founded);
-  watch.supervise([&] { search.run(wanted); }, [&] { search.stop(); }, false);
+  watch.supervise([&] { search.run(wanted); }, [&] { search.stop(); }, false, kDeepStack);
   for (LocalView& view : search.solution.views) {
     if (has_weights(factors))
       view.refusal =

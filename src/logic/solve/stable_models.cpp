@@ -12,6 +12,12 @@ namespace spiketrace::logic {
 using clingo::api;
 using clingo::require;
 
+bool Assignment::is_true(Literal literal) const {
+  bool holds = false;
+  api().assignment_is_true(assignment_, renumbered(literal, solver_literals_), &holds);
+  return holds;
+}
+
 StableModels::StableModels(const GroundProgram& program, Atom first_reported, Atom last_reported,
                            const std::vector<Atom>& projection)
     : control_(clingo::make_control(
@@ -28,7 +34,8 @@ StableModels::StableModels(const GroundProgram& program, Atom first_reported, At
             api().backend_add_atom(backend, is_reported ? &symbol : nullptr, &atoms_[atom]));
   }
   for (const GroundRule& rule : program.rules) {
-    const std::vector<Literal> head = translated(rule.head), body = translated(rule.body);
+    const std::vector<Literal> head = renumbered(rule.head, atoms_),
+                               body = renumbered(rule.body, atoms_);
     std::vector<clingo::WeightedLiteral> weighted;
     for (std::size_t k = 0; k < rule.weights.size(); ++k)
       weighted.push_back({body[k], static_cast<std::int32_t>(rule.weights[k])});
@@ -39,30 +46,52 @@ StableModels::StableModels(const GroundProgram& program, Atom first_reported, At
                                             static_cast<std::int32_t>(rule.bound), weighted.data(),
                                             weighted.size()));
   }
-  require((projection.empty() ||
-           api().backend_project(backend, translated(projection).data(), projection.size())) &&
-          api().backend_end(backend));
+  require(
+      (projection.empty() ||
+       api().backend_project(backend, renumbered(projection, atoms_).data(), projection.size())) &&
+      api().backend_end(backend));
 }
 
-std::vector<Literal> StableModels::translated(std::vector<Literal> literals) const {
-  for (Literal& literal : literals) literal = literal < 0 ? -atoms_[-literal] : atoms_[literal];
-  return literals;
+void StableModels::configure(const char* option, const std::string& value) {
+  clingo::Object* configuration = nullptr;
+  std::uint32_t key = 0;
+  require(api().control_configuration(control_.get(), &configuration) &&
+          api().configuration_root(configuration, &key) &&
+          api().configuration_map_at(configuration, key, option, &key) &&
+          api().configuration_value_set(configuration, key, value.c_str()));
+}
+
+void StableModels::follow(Guide& guide, std::int64_t most_conflicts) {
+  const auto init = [](clingo::Object* solver, void* data) {
+    auto& self = *static_cast<StableModels*>(data);
+    for (std::size_t atom = 1; atom < self.atoms_.size(); ++atom) {
+      if (!api().propagate_init_solver_literal(solver, self.atoms_[atom],
+                                               &self.solver_literals_[atom]))
+        return false;
+    }
+    return true;
+  };
+  const auto decide = [](std::uint32_t, const clingo::Object* assignment, Literal fallback,
+                         void* data, Literal* decision) {
+    auto& self = *static_cast<StableModels*>(data);
+    const Literal wanted = self.guide_->decide({assignment, self.solver_literals_});
+    *decision = wanted == 0 ? fallback : renumbered(wanted, self.solver_literals_);
+    return true;
+  };
+  guide_ = &guide;
+  solver_literals_.resize(atoms_.size());
+  const clingo::Propagator callbacks{.init = init, .decide = decide};
+  require(api().control_register_propagator(control_.get(), &callbacks, this, false));
+  configure("solve.solve_limit", std::to_string(most_conflicts));
 }
 
 void StableModels::solve(const char* mode, const std::vector<Literal>& assumed,
                          const std::function<bool(const clingo::Object*)>& visit) {
   constexpr unsigned kYield = 2;
-  if (std::string_view(std::exchange(mode_, mode)) != mode) {
-    clingo::Object* configuration = nullptr;
-    std::uint32_t key = 0;
-    require(api().control_configuration(control_.get(), &configuration) &&
-            api().configuration_root(configuration, &key) &&
-            api().configuration_map_at(configuration, key, "solve.enum_mode", &key) &&
-            api().configuration_value_set(configuration, key, mode));
-  }
+  if (std::string_view(std::exchange(mode_, mode)) != mode) configure("solve.enum_mode", mode);
   clingo::Object* handle = nullptr;
-  require(api().control_solve(control_.get(), kYield, translated(assumed).data(), assumed.size(),
-                              nullptr, nullptr, &handle));
+  require(api().control_solve(control_.get(), kYield, renumbered(assumed, atoms_).data(),
+                              assumed.size(), nullptr, nullptr, &handle));
   const std::unique_ptr<clingo::Object, bool (*)(clingo::Object*)> closer(handle,
                                                                           api().solve_handle_close);
   const clingo::Object* model = nullptr;

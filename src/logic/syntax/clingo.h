@@ -36,6 +36,13 @@ using Yield = bool (*)(const Symbol* symbols, std::size_t size, void* data);
 using Evaluator = bool (*)(const void* location, const char* name, const Symbol* arguments,
                            std::size_t size, void* data, Yield yield, void* yield_data);
 
+struct Propagator {
+  bool (*init)(Object* init, void* data);
+  void *propagate, *undo, *check;
+  bool (*decide)(std::uint32_t thread, const Object* assignment, std::int32_t fallback, void* data,
+                 std::int32_t* decision);
+};
+
 SharedLibrary open_library();
 
 /// Those that return a bool return whether they succeeded.
@@ -83,6 +90,10 @@ struct Api {
   SPIKETRACE_CALL(configuration_map_at,
                   bool(const Object*, std::uint32_t, const char*, std::uint32_t*));
   SPIKETRACE_CALL(configuration_value_set, bool(Object*, std::uint32_t, const char*));
+  SPIKETRACE_CALL(control_register_propagator, bool(Object*, const Propagator*, void*, bool));
+  SPIKETRACE_CALL(propagate_init_solver_literal, bool(const Object*, std::int32_t, std::int32_t*));
+  SPIKETRACE_CALL(assignment_is_true, bool(const Object*, std::int32_t, bool*));
+  SPIKETRACE_CALL(assignment_decision_level, std::uint32_t(const Object*));
   SPIKETRACE_CALL(control_solve, bool(Object*, unsigned, const std::int32_t*, std::size_t, void*,
                                       void*, Object**));
   SPIKETRACE_CALL(solve_handle_model, bool(Object*, const Object**));
