@@ -15,8 +15,9 @@ set(barriers
     "^src/backends/cpu/" "^backends/(gpu|c)/"
     "^src/backends/gpu/" "^backends/c/"
     "^src/backends/c/" "^backends/(cpu|gpu)/"
-    "^src/logic/syntax/" "^logic/(ground|solve)/"
-    "^src/logic/ground/" "^logic/solve/")
+    "^src/logic/syntax/" "^logic/(ground|circuit|solve)/"
+    "^src/logic/ground/" "^logic/(circuit|solve)/"
+    "^src/logic/circuit/" "^logic/solve/")
 if(NOT MODULE STREQUAL compiler)
   list(APPEND barriers "." "^compiler/(analysis|rules|lowering)/")
 endif()

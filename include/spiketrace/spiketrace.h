@@ -18,6 +18,7 @@
 #include "spiketrace/learn/fit.h"
 #include "spiketrace/learn/gradient_check.h"
 #include "spiketrace/learn/learner.h"
+#include "spiketrace/logic/loss.h"
 #include "spiketrace/logic/program.h"
 #include "spiketrace/nn/biophysical.h"
 #include "spiketrace/nn/cells.h"

@@ -182,6 +182,10 @@ void bind_contents(nb::class_<SharedLearner>& type) {
            })
       .def("set_loss", [](SharedLearner& self,
                           const Loss& loss) { self.use([&](Learner& l) { l.set_loss(loss); }); })
+      .def("set_program_loss",
+           [](SharedLearner& self, const ProgramLoss& loss) {
+             self.use([&](Learner& l) { l.set_program_loss(loss); });
+           })
       .def("completion",
            [](SharedLearner& self) { return self.use(std::mem_fn(&Learner::completion)); })
       .def("set_completion",

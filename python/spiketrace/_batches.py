@@ -48,8 +48,9 @@ class Batches:
         inputs, targets, mask = (*batch, None)[:3]
         if not self._batch_first:
             return native_input(inputs), targets, mask, self._per_step
-        inputs, targets = as_array(inputs, "the input"), as_array(targets, "the targets")
-        has_steps = targets.shape[:2] == inputs.shape[:2]
+        inputs = as_array(inputs, "the input")
+        targets = None if targets is None else as_array(targets, "the targets")
+        has_steps = None if targets is None else targets.shape[:2] == inputs.shape[:2]
         per_step = has_steps if self._per_step is None else self._per_step
         return (
             _time_first(inputs),

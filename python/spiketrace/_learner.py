@@ -24,6 +24,7 @@ from ._rule import Rule, as_rule, from_native
 from ._settings import Optimizer, Schedule, optimizer_from
 from ._shapes import ShapeLike, sizes_of
 from ._value import Operand, Value, unwrap
+from .logic import ProgramLoss
 
 Loss: TypeAlias = Callable[[Value, Value], Operand]
 Reduction: TypeAlias = Literal["mean", "sum"]
@@ -49,7 +50,7 @@ class Learner:
     def grad(
         self,
         x: ArrayLike,
-        targets: ArrayLike,
+        targets: ArrayLike | None,
         mask: ArrayLike | None = None,
         reduction: Reduction = "mean",
         carry: bool = False,
@@ -79,7 +80,7 @@ class Learner:
     def evaluate(
         self,
         x: ArrayLike,
-        targets: ArrayLike,
+        targets: ArrayLike | None,
         mask: ArrayLike | None = None,
         reduction: Reduction = "mean",
         carry: bool = False,
@@ -96,7 +97,7 @@ class Learner:
     def train(
         self,
         x: ArrayLike,
-        targets: ArrayLike,
+        targets: ArrayLike | None,
         mask: ArrayLike | None = None,
         reduction: Reduction = "mean",
         carry: bool = False,
@@ -363,8 +364,11 @@ class Learner:
         """One update of the optimiser, with a gradient for every parameter that is not frozen."""
         self._native.apply(_named("grads", grads))
 
-    def set_loss(self, loss: Loss) -> None:
+    def set_loss(self, loss: Loss | ProgramLoss) -> None:
         """Replaces the loss, or under three_factor the modulator. See `compile`."""
+        if isinstance(loss, ProgramLoss):
+            self._native.set_program_loss(loss._native)
+            return
         _checks.function("loss", loss)
 
         def traced(output: core.Value, target: core.Value) -> core.Value:
@@ -451,7 +455,7 @@ def compile(
     rule: str | Rule = "d_rtrl",
     *,
     inputs: ShapeLike,
-    loss: Loss | None = None,
+    loss: Loss | ProgramLoss | None = None,
     modulator: Loss | None = None,
     window: int | None = None,
     block: int | None = None,
@@ -467,7 +471,8 @@ def compile(
     Args:
         rule: A `Rule`, or the name of one.
         inputs: One step's shape, such as ``("batch", 700)``.
-        loss: A traced function (output, target) that gives one value a sample.
+        loss: A traced function (output, target) that gives one value a sample, or a
+            `logic.ProgramLoss`.
         modulator: In place of the loss under three_factor: a traced function (output, target)
             that stands in for the loss's derivative at every hidden state.
         window: Backpropagates exactly inside each run of this many steps, and uses traces across

@@ -259,9 +259,25 @@ void declare_reason(Flags flags, LogicArguments& arguments) {
   flags->add_option("--module-path", options.module_path, "Where `use` also looks")
       ->type_name("DIR")
       ->allow_extra_args(false);
-  flags->add_flag("--show-all", arguments.shows_all, "Ignore #show");
+  CLI::Option* const queries_only =
+      flags->add_flag("--queries-only", options.queries_only,
+                      "Under --json too, answer queries and list no world view");
+  flags
+      ->add_flag("--show-all", arguments.shows_all,
+                 "Print the world view despite queries, and ignore #show")
+      ->excludes(queries_only);
+  flags->add_option("--explain", arguments.explained, "Show why an atom is known, or is not")
+      ->type_name("ATOM")
+      ->allow_extra_args(false)
+      ->excludes(queries_only);
   flags->add_flag("--force-search", options.force_search, "Send every component to clingo");
   flags->add_option("--max-ground-size", options.limits.ground_size, "In literals")
+      ->type_name("N")
+      ->check(whole_from(1))
+      ->capture_default_str();
+  flags
+      ->add_option("--max-circuit-size", options.limits.circuit_size,
+                   "The work allowed to one component's probabilities")
       ->type_name("N")
       ->check(whole_from(1))
       ->capture_default_str();

@@ -14,7 +14,8 @@ struct LogicArguments {
   /// Each is NAME=VALUE.
   std::vector<std::string> constants, facts;
   logic::ProgramOptions options;
-  std::int64_t models = 1;
+  std::optional<std::int64_t> models;
+  std::vector<std::string> explained;
   bool shows_all = false;
 };
 

@@ -19,6 +19,7 @@ Dims prepend(Dims leading, const Dims& rest) {
 void gather(const Tensor& from, std::int64_t stored_steps, std::span<const std::int64_t> members,
             std::int64_t steps, Tensor& to) {
   const std::size_t row_bytes = from.bytes().size() / from.dims()[0] / stored_steps;
+  if (row_bytes == 0) return;
   std::byte* row = to.bytes().data();
   for (std::int64_t step = 0; step < steps; ++step) {
     for (const std::int64_t sample : members) {
@@ -45,6 +46,7 @@ Batches::Batches(const Dataset& data, Samples samples, Dims input_dims, Dims out
       output_dims_(std::move(output_dims)),
       options_(options),
       augmenter_(options.augmentation, element_count(input_dims_)) {
+  options_.size = std::max<std::int64_t>(options.size / data.targets.group.value_or(1), 1);
   if (options.augmentation == Augmentation{}) return;
   if (data.inputs.dense)
     fail("{} is a dense array, and [augmentation] moves events; leave that table out",
@@ -59,7 +61,7 @@ Batches::Batches(const Dataset& data, Samples samples, Dims input_dims, Dims out
     fail("jitter moves events along one axis of channels, but model.inputs is {}; set it to 0",
          to_string(input_dims_));
   if (options.augmentation.blend == 0) return;
-  if (data.targets.kind != TargetKind::labels)
+  if (data.targets.kind != TargetKind::labels || data.targets.program_outputs)
     fail("blend joins samples of one class, and {} has values; set it to 0", data.targets.file);
   for (const std::int64_t sample : samples_)
     augmenter_.add_partner(sample, data.targets.array.values<std::int32_t>()[sample]);
@@ -74,7 +76,7 @@ void Batches::start(std::int64_t epoch) {
   const auto sort_runs = [&](std::int64_t run) {
     for (std::int64_t first = 0; first < count; first += run) {
       std::ranges::stable_sort(std::span(order_).subspan(first, std::min(run, count - first)), {},
-                               [&](std::int64_t sample) { return data_.inputs.lengths[sample]; });
+                               [&](std::int64_t unit) { return longest_in({&unit, 1}); });
     }
   };
   if (!options_.shuffle) {
@@ -98,20 +100,39 @@ std::optional<Batch> Batches::next() {
   pending_.pop_back();
   const Members members =
       Members(order_).subspan(first, std::min(options_.size, std::ssize(order_) - first));
-  std::int64_t steps = 0;
-  for (const std::int64_t sample : members) steps = std::max(steps, data_.inputs.lengths[sample]);
+  const std::int64_t steps = longest_in(members);
   const auto edge = [&](std::int64_t share) {
     return std::ssize(members) * share / options_.shares;
   };
   const std::int64_t count = edge(options_.share + 1) - edge(options_.share);
   // With too few samples to go round, a process takes one and scores none of its steps.
   const Members own = members.subspan(edge(options_.share), std::max<std::int64_t>(count, 1));
-  Batch batch{.inputs = gather_inputs(own, steps),
+  const Samples samples = samples_in(own);
+  lengths_.clear();
+  for (const std::int64_t sample : samples) lengths_.push_back(data_.inputs.lengths[sample]);
+  Batch batch{.inputs = gather_inputs(samples, steps),
               .targets = gather_targets(own, steps),
-              .mask = make_mask(own, steps),
+              .mask = make_mask(samples, steps),
               .per_step = data_.targets.per_step};
-  if (count == 0) batch.mask = mask_ = Tensor(DType::boolean, {steps, 1});
+  if (count == 0) batch.mask = mask_ = Tensor(DType::boolean, {steps, std::ssize(samples)});
   return batch;
+}
+
+Samples Batches::samples_in(Members units) const {
+  const std::int64_t group = data_.targets.group.value_or(1);
+  Samples samples;
+  for (const std::int64_t unit : units) {
+    for (std::int64_t member = 0; member < group; ++member)
+      samples.push_back(unit * group + member);
+  }
+  return samples;
+}
+
+std::int64_t Batches::longest_in(Members units) const {
+  std::int64_t steps = 0;
+  for (const std::int64_t sample : samples_in(units))
+    steps = std::max(steps, data_.inputs.lengths[sample]);
+  return steps;
 }
 
 Input Batches::gather_inputs(Members members, std::int64_t steps) {
@@ -135,7 +156,8 @@ Input Batches::gather_inputs(Members members, std::int64_t steps) {
 
 TensorView Batches::gather_targets(Members members, std::int64_t steps) {
   const Targets& all = data_.targets;
-  const Dims one = all.kind == TargetKind::values ? output_dims_ : Dims{};
+  Dims one = all.kind == TargetKind::values ? output_dims_ : Dims{};
+  if (all.group) one = {all.array.dims()[1]};
   const Dims per_sample = prepend({std::ssize(members)}, one);
   if (all.per_step) {
     targets_ = Tensor(all.array.dtype(), prepend({steps}, per_sample));
@@ -151,7 +173,7 @@ std::optional<TensorView> Batches::make_mask(Members members, std::int64_t steps
   const std::int64_t count = std::ssize(members);
   mask_ = Tensor(DType::boolean, {steps, count});
   const std::span<bool> mask = mask_.values<bool>();
-  const bool has_labels = data_.targets.kind == TargetKind::labels;
+  const bool has_labels = data_.targets.kind == TargetKind::labels && !data_.targets.group;
   const auto labels = has_labels ? targets_.values<std::int32_t>() : std::span<std::int32_t>();
   const std::int64_t label_stride = data_.targets.per_step ? count : 0;
   for (std::int64_t i = 0; i < count; ++i) {

@@ -12,7 +12,7 @@
 
 namespace spiketrace::data {
 
-/// Indices into a data set.
+/// Indices of a data set's units, which are its samples unless they come in groups.
 using Samples = std::vector<std::int64_t>;
 
 struct Split {
@@ -48,10 +48,14 @@ class Batches : public BatchSource {
   void start(std::int64_t epoch) override;
   std::optional<Batch> next() override;
   std::optional<std::int64_t> size() const override;
+  /// The steps of each sample in the latest batch.
+  const std::vector<std::int64_t>& lengths() const { return lengths_; }
 
  private:
   using Members = std::span<const std::int64_t>;
 
+  Samples samples_in(Members units) const;
+  std::int64_t longest_in(Members units) const;
   Input gather_inputs(Members members, std::int64_t steps);
   TensorView gather_targets(Members members, std::int64_t steps);
   std::optional<TensorView> make_mask(Members members, std::int64_t steps);
@@ -60,12 +64,14 @@ class Batches : public BatchSource {
   Samples samples_;
   Dims input_dims_;
   Dims output_dims_;
+  /// Its size counts units.
   BatchOptions options_;
   Augmenter augmenter_;
   /// This epoch's samples, and the runs of them that are still to come, last first.
   Samples order_;
   std::vector<std::int64_t> pending_;
   /// What the current batch views.
+  std::vector<std::int64_t> lengths_;
   Tensor inputs_, targets_, mask_;
   std::vector<std::vector<Event>> augmented_;
   Random moves_;

@@ -49,6 +49,9 @@ struct Dataset {
   /// Refuses a model that cannot take these inputs or answer these targets.
   void require_model(const Dims& input_dims, const Dims& output_dims) const;
 
+  /// What batches are made of: samples, or a program loss's groups of them.
+  std::int64_t units() const { return inputs.size() / targets.group.value_or(1); }
+
   Sequences inputs;
   Targets targets;
 };

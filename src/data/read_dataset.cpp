@@ -127,6 +127,10 @@ Dataset read_dataset(const fs::path& path, DatasetOptions& options,
   return {std::move(inputs), std::move(targets)};
 }
 
+Sequences read_inputs(const fs::path& path, DatasetOptions& options) {
+  return read_labelled(path, options).inputs;
+}
+
 }  // namespace data
 
 Dataset load_dataset(const std::filesystem::path& path, const DatasetOptions& options) {

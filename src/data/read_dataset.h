@@ -12,5 +12,7 @@ namespace spiketrace::data {
 /// `options` what it takes from the data.
 Dataset read_dataset(const std::filesystem::path& path, DatasetOptions& options,
                      std::optional<TargetKind> kind = std::nullopt);
+/// The same, less any labels.
+Sequences read_inputs(const std::filesystem::path& path, DatasetOptions& options);
 
 }  // namespace spiketrace::data

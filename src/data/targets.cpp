@@ -85,6 +85,7 @@ Targets Targets::from(std::string file, const Tensor& stored, std::int64_t sampl
 }
 
 std::int64_t Targets::outputs_needed() const {
+  if (program_outputs) return *program_outputs;
   if (kind == TargetKind::values) return width;
   const auto labels = array.values<std::int32_t>();
   const auto highest = std::ranges::max_element(labels);
@@ -100,6 +101,7 @@ std::int64_t Targets::outputs_needed() const {
 }
 
 void Targets::require_outputs(const Dims& output_dims) const {
+  if (program_outputs) return;  // The learner has checked.
   if (kind == TargetKind::values) {
     if (element_count(output_dims) == width) return;
     fail(

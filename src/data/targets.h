@@ -33,6 +33,10 @@ struct Targets {
   Tensor array;
   /// Numbers in one target.
   std::int64_t width = 1;
+  /// Only for a program loss: the outputs that it takes. And if it reads across samples, how many
+  /// of those share each row of the array, which is then int64.
+  std::optional<std::int64_t> program_outputs;
+  std::optional<std::int64_t> group;
 };
 
 }  // namespace spiketrace::data

@@ -67,13 +67,24 @@ std::string text_of(const toml::node& node) {
   return "[" + join(entries, ",") + "]";
 }
 
-bool holds_path(std::string_view key) { return key.ends_with(".match"); }
+/// Whether its value is the user's own text, whose letter case matters.
+bool is_verbatim(std::string_view key) {
+  return key.ends_with(".match") || key.ends_with(".file") || key.ends_with(".observed");
+}
+
+/// A list of words is one text, with semicolons between them.
+std::string joined_text_of(const toml::node& node) {
+  if (!node.is_homogeneous(toml::node_type::string) || !node.is_array()) return text_of(node);
+  std::vector<std::string> entries;
+  for (const toml::node& entry : *node.as_array()) entries.push_back(text_of(entry));
+  return join(entries, "; ");
+}
 
 /// The inverse of text_of.
 std::string value_of(const std::string& key, const std::string& text) {
   const bool is_bare =
       text == "true" || text == "false" || text.starts_with('[') || parse_number(text);
-  if (is_bare && !holds_path(key)) return text;
+  if (is_bare && !is_verbatim(key)) return text;
   std::ostringstream quoted;
   quoted << toml::toml_formatter(toml::value(text), toml::format_flags::allow_unicode_strings);
   return quoted.str();
@@ -102,7 +113,8 @@ class Flattener {
         add(fmt::format("{}.{}", path, index++), entry);
       return;
     }
-    const std::string text = holds_path(path) ? text_of(node) : lower_case(text_of(node));
+    std::string text = path.ends_with(".observed") ? joined_text_of(node) : text_of(node);
+    if (!is_verbatim(path)) text = lower_case(text);
     const auto [entry, is_new] = settings_.try_emplace(path, text, where);
     if (!is_new && !node.is_table()) {
       fail("{}: {} is also set on line {}; keep one", where.str(), path, entry->second.where.line);

@@ -1,5 +1,5 @@
 spiketrace_module(
   learn
-  USES compiler backends
+  USES compiler backends sum_product
   LINKS $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
 spiketrace_use_simd(spiketrace_learn factored/kernels.cpp)

@@ -183,6 +183,8 @@ void LearnedValues::give_to(Learner& learner) const {
 std::vector<Score> fit(Learner& learner, BatchSource& batches, const FitOptions& options,
                        const FitCallbacks& callbacks) {
   if (options.epochs < 0) fail("fit was asked for {} epochs; give 0 or more", options.epochs);
+  if (learner.program_loss() && !options.class_weights.empty())
+    fail("class_weights are for class labels, and a program loss has none; leave them out");
   check_selection(options, static_cast<bool>(callbacks.sum_across));
   return Fitter(learner, batches, options, callbacks).run();
 }

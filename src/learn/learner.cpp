@@ -7,6 +7,7 @@
 #include "graph/trace.h"
 #include "learn/objective.h"
 #include "learn/pass.h"
+#include "learn/program_objective.h"
 #include "learn/saved_settings.h"
 #include "learn/snapshots.h"
 #include "learn/stepper.h"
@@ -65,6 +66,7 @@ class Learner::Impl {
   /// Runs a pass with the loss.
   Result call(Pass pass, const Batch& batch, const CallOptions& options) {
     const InputFeed inputs(batch.inputs, engine.model().input.dims);
+    if (program) return call_program(pass, inputs, batch, options);
     auto [step, per_step] = objective.read(batch, inputs.steps(), inputs.samples());
     TargetFeed targets(*step->loss, std::move(per_step), batch.mask, options.poll);
     pass.step = step;
@@ -74,6 +76,14 @@ class Learner::Impl {
   }
 
   void close_tape() { tapes_.close(); }
+
+  void require_traced_loss(const char* method) const {
+    if (program)
+      fail(
+          "{} takes one step's target, and a program loss judges whole groups; give those to train "
+          "or grad, with carry",
+          method);
+  }
 
   void erase_traces() {
     stream.erase_traces();
@@ -87,13 +97,57 @@ class Learner::Impl {
 
   Engine engine;
   Objective objective;
+  /// If there is one, it is the loss.
+  std::optional<ProgramObjective> program;
   Stream stream;
   std::unique_ptr<Updater> updater;
   ReturnedGradients gradients;
   Snapshot extras;
 
  private:
-  Result run(const Pass& pass, const CallOptions& options) {
+  /// `wanted` says what a traced loss would be run for.
+  Result call_program(const Pass& wanted, const InputFeed& inputs, const Batch& batch,
+                      const CallOptions& options) {
+    Updater* const trainer = wanted.updater;
+    if (trainer != nullptr && trainer->settings().update_every)
+      fail(
+          "update_every is {}, and under a program loss the weights change once a call; leave it "
+          "out, and give shorter calls with carry",
+          *trainer->settings().update_every);
+    PortSet* sums = trainer != nullptr ? &trainer->gradients() : &gradients.ports();
+    if (wanted.goal != Goal::loss_gradient) sums = nullptr;
+    Stream& own = options.carry ? stream : fresh_;
+    const auto run_model = [&](Pass pass, const CallOptions& watching) {
+      pass.step = &engine.model();
+      pass.inputs = &inputs;
+      begin({.step = pass.step, .inputs = &inputs, .updater = trainer}, options);
+      if (trainer != nullptr) engine.release();
+      if (sums == &gradients.ports()) gradients.clear();
+      return run_pass(pass, watching, engine, own, gradients.ports());
+    };
+    Result result;
+    try {
+      result =
+          program->run({batch, options, inputs.steps(), inputs.samples(), own, sums}, run_model);
+    } catch (...) {
+      if (trainer != nullptr) trainer->discard();
+      throw;
+    }
+    const auto summed = static_cast<double>(inputs.steps() * inputs.samples());
+    if (trainer != nullptr) {
+      trainer->gather(inputs.steps(), result.weight > 0 ? summed : 0);
+      engine.parameters_changed();
+      if (options.sum_across) trainer->join(options.sum_across);
+      trainer->update(options.reduction, wanted.rate_scale);
+    } else if (sums != nullptr) {
+      const bool averages = options.reduction == Reduction::mean;
+      result.grads = averages ? gradients.download(1 / summed) : gradients.download(1, summed);
+    }
+    engine.collect_counters();
+    return result;
+  }
+
+  void begin(const Pass& pass, const CallOptions& options) {
     const std::int64_t samples = pass.inputs->samples();
     engine.collect_counters();
     engine.bind_batch(*pass.step, samples);
@@ -102,6 +156,11 @@ class Learner::Impl {
     if (options.carry) stepper().settle();
     if (pass.updater != nullptr) stepper().catch_up();
     engine.bind_batch(*pass.step, samples);  // The stepper has bound its own.
+  }
+
+  Result run(const Pass& pass, const CallOptions& options) {
+    const std::int64_t samples = pass.inputs->samples();
+    begin(pass, options);
     const bool returns_gradient = pass.goal >= Goal::loss_gradient && pass.updater == nullptr;
     if (returns_gradient) gradients.clear();
     Result result =
@@ -162,6 +221,9 @@ Learner::Learner(const Snapshot& snapshot, const DeviceOptions& device,
     if (!rule) impl_->engine.restore_held(snapshot.tensors, impl_->stream, *impl_->updater);
   }
   if (!rule) impl_->stepper().restore(snapshot.tensors);
+  if (const auto circuit = sum_product::load(snapshot))
+    impl_->program.emplace(ProgramLoss(circuit), impl_->engine)
+        .restore(snapshot, impl_->stream.samples());
 }
 
 Learner::Learner(Learner&&) noexcept = default;
@@ -185,6 +247,7 @@ Snapshot Learner::snapshot() const {
   impl_->stream.save(snapshot.tensors);
   impl_->engine.save_held(snapshot.tensors);
   impl_->stepper().save(snapshot.tensors);
+  if (impl_->program) impl_->program->save(snapshot);
   if (impl_->updater) {
     snapshot.text["optimizer"] = save_optimizer(impl_->updater->settings());
     impl_->updater->save(snapshot.tensors);
@@ -251,6 +314,7 @@ Result Learner::step(const TensorView& input, const std::optional<TensorView>& t
 
 void Learner::step(const TensorView& input, const std::optional<TensorView>& target,
                    const StepOptions& options, Result& result) {
+  if (target) impl_->require_traced_loss("step");
   impl_->stepper().step(input, target, options, result);
 }
 
@@ -262,6 +326,7 @@ Result Learner::predict(const TensorView& input, const PredictOptions& options) 
 
 Result Learner::learn(const TensorView& target, std::int64_t delay,
                       const std::optional<TensorView>& mask) {
+  impl_->require_traced_loss("learn");
   Result result;
   impl_->stepper().learn(target, delay, mask, result);
   return result;
@@ -315,21 +380,34 @@ void Learner::set_loss(Loss loss) {
   impl_->stepper().catch_up();
   impl_->engine.forget_programs();
   impl_->objective = Objective(impl_->engine.model(), impl_->engine.rule(), std::move(loss));
+  impl_->program.reset();
+}
+
+void Learner::set_program_loss(const ProgramLoss& loss) {
+  ProgramObjective checked(loss, impl_->engine);
+  set_loss({});
+  impl_->program.emplace(std::move(checked));
+}
+
+std::optional<ProgramLoss> Learner::program_loss() const {
+  return impl_->program ? std::optional(impl_->program->loss()) : std::nullopt;
 }
 
 void Learner::trace_loss(const Batch& batch) {
+  if (impl_->program) return;
   const InputFeed inputs(batch.inputs, input_dims());
   impl_->objective.read(batch, inputs.steps(), inputs.samples());
 }
 
 bool Learner::predicts_by_largest_output(const Batch& batch) {
+  if (impl_->program) return false;
   const InputFeed inputs(batch.inputs, input_dims());
   Objective& objective = impl_->objective;
   return objective.predicts_by_largest_output(
       *objective.read(batch, inputs.steps(), inputs.samples()).step);
 }
 
-bool Learner::has_loss() const { return impl_->objective.exists(); }
+bool Learner::has_loss() const { return impl_->program || impl_->objective.exists(); }
 NamedTensors Learner::parameters() const { return impl_->engine.parameters(); }
 
 void Learner::set_parameters(const NamedTensors& values) {
@@ -345,8 +423,15 @@ void Learner::set_state(const NamedTensors& values) {
   impl_->stepper().interrupt();
 }
 
-void Learner::reset() { impl_->stepper().end(); }
-void Learner::reset(const std::vector<std::int64_t>& samples) { impl_->stepper().restart(samples); }
+void Learner::reset() {
+  impl_->stepper().end();
+  if (impl_->program) impl_->program->reset();
+}
+
+void Learner::reset(const std::vector<std::int64_t>& samples) {
+  impl_->stepper().restart(samples);
+  if (impl_->program) impl_->program->reset(samples);
+}
 
 double Learner::completion() const { return impl_->engine.completion(); }
 

@@ -61,6 +61,7 @@ class PassRunner {
       const StepRange range = range_from(*pass_.inputs, first, gathered());
       if (is_taped()) {
         run_forward_half(range);
+        if (pass_.after_forward_half) pass_.after_forward_half();
       } else {
         run_block(range);
       }

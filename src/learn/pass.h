@@ -24,6 +24,8 @@ struct Pass {
   double rate_scale = 1;
   /// If set, only the forward half of each block runs, and the traces stay as they are.
   TapedCall* tape = nullptr;
+  /// Called once a block is on that tape.
+  std::function<void()> after_forward_half;
 };
 
 /// Copies a block of a port into its steps of a [time, batch, ...] array.

@@ -4,11 +4,13 @@
 #include "graph/trace.h"
 #include "learn/noise_feed.h"
 #include "learn/saved_settings.h"
+#include "sum_product/circuit.h"
 
 namespace spiketrace {
 
 bool is_learners_text(const std::string& name) {
-  return name == "model" || name == "rule" || name == "optimizer";
+  return name == "model" || name == "rule" || name == "optimizer" ||
+         name == sum_product::kSavedLoss;
 }
 
 bool is_learners_tensor(const std::string& name) {

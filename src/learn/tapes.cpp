@@ -9,8 +9,60 @@ namespace spiketrace {
 class Tape {};
 
 TapedBlock& TapedCall::add_block(Engine& engine) {
-  if (used == blocks.size()) blocks.emplace_back(engine.device(), engine.options().dtype);
-  return blocks[used++];
+  if (spare.empty()) spare.emplace_back(engine.device(), engine.options().dtype);
+  blocks.splice(blocks.end(), spare, spare.begin());
+  return blocks.back();
+}
+
+void TapedCall::recycle_first_block() { spare.splice(spare.begin(), blocks, blocks.begin()); }
+
+void TapedCall::clear() {
+  spare.splice(spare.begin(), blocks);
+  *this = {.spare = std::move(spare)};
+}
+
+void go_back_in_time(Engine& engine, Stream& stream, const std::function<void()>& work) {
+  StateRecord present;
+  stream.record_states(present);
+  const NoiseFeed noise = engine.noise();
+  const auto come_back = [&] {
+    stream.return_to(present);
+    engine.noise() = noise;
+  };
+  try {
+    work();
+  } catch (...) {
+    stream.drop_traces();
+    come_back();
+    throw;
+  }
+  come_back();
+}
+
+void run_backward_half(Engine& engine, TapedBlock& block, Stream& stream,
+                       const BackwardHalf& wanted, const std::function<void()>& poll) {
+  using Goal = BlockTask::Goal;
+  const bool has_traces = engine.analysis()->memory.traces_per_sample > 0;
+  const BlockTask task{.goal = wanted.output_grads ? Goal::given_gradient : Goal::outputs,
+                       .binary_input = block.task.binary_input,
+                       .binary_states = block.task.binary_states,
+                       .reads_traces = has_traces && stream.has_traces(),
+                       .writes_traces = has_traces && wanted.keeps_traces,
+                       .ends_sequence = block.task.ends_sequence,
+                       .gives_outputs = false,
+                       .half = BlockTask::Half::backward,
+                       .gives_input_gradient = wanted.input_grads != nullptr};
+  PortSet& rows = engine.block_ports();
+  const SwappedPorts swapped(rows, block.ports);
+  stream.return_to(block.states);
+  engine.noise() = block.noise;
+  if (wanted.output_grads)
+    stage_output_gradient(*wanted.output_grads, {0, block.range.count}, rows);
+  const CompiledBlock& compiled =
+      engine.run(engine.model(), task, block.range.count, stream, wanted.gradients, poll);
+  stream.advance_traces(compiled.carried, task.writes_traces);
+  if (task.gives_input_gradient)
+    copy_steps_out(rows.at(ports::kInputGradient), block.range, *wanted.input_grads);
 }
 
 /// Of the calls that nobody holds any longer, one lends its memory and the others are freed.
@@ -21,7 +73,7 @@ TapedCall& Tapes::unused_call() {
   const auto found = std::ranges::find_if(calls_, is_unused);
   TapedCall& kept = found == calls_.end() ? calls_.emplace_back() : *found;
   calls_.remove_if([&](const TapedCall& call) { return &call != &kept && is_unused(call); });
-  kept = {.blocks = std::move(kept.blocks)};
+  kept.clear();
   return kept;
 }
 
@@ -93,47 +145,17 @@ void Tapes::close_open_tape() {
 
 void Tapes::replay(TapedCall& call, Stream& stream, const TensorView* output_grads,
                    Tensor& input_grads, const std::function<void()>& poll) {
-  using Goal = BlockTask::Goal;
   engine_.bind_batch(engine_.model(), call.samples);
   engine_.set_training(call.options.training);
-  StateRecord present;
-  stream.record_states(present);
-  const NoiseFeed noise = engine_.noise();
-  const auto come_back = [&] {
-    stream.return_to(present);
-    engine_.noise() = noise;
-  };
-  const auto run_block = [&](TapedBlock& block) {
-    const bool is_last = &stream == &fresh_ && block.range.first + block.range.count == call.steps;
-    const BlockTask task{
-        .goal = output_grads != nullptr ? Goal::given_gradient : Goal::outputs,
-        .binary_input = block.task.binary_input,
-        .binary_states = block.task.binary_states,
-        .reads_traces = has_traces() && stream.has_traces(),
-        .writes_traces = has_traces() && !is_last,
-        .ends_sequence = block.task.ends_sequence,
-        .gives_outputs = false,
-        .half = BlockTask::Half::backward,
-        .gives_input_gradient = output_grads != nullptr && call.options.input_grads};
-    PortSet& rows = engine_.block_ports();
-    const SwappedPorts swapped(rows, block.ports);
-    stream.return_to(block.states);
-    engine_.noise() = block.noise;
-    if (output_grads != nullptr) stage_output_gradient(*output_grads, block.range, rows);
-    const CompiledBlock& compiled =
-        engine_.run(engine_.model(), task, block.range.count, stream, &gradients_.ports(), poll);
-    stream.advance_traces(compiled.carried, task.writes_traces);
-    if (task.gives_input_gradient)
-      copy_steps_out(rows.at(ports::kInputGradient), block.range, input_grads);
-  };
-  try {
-    for (std::size_t k = 0; k < call.used; ++k) run_block(call.blocks[k]);
-  } catch (...) {
-    stream.drop_traces();
-    come_back();
-    throw;
-  }
-  come_back();
+  go_back_in_time(engine_, stream, [&] {
+    for (TapedBlock& block : call.blocks) {
+      BackwardHalf wanted{.gradients = &gradients_.ports(),
+                          .keeps_traces = &stream != &fresh_ || &block != &call.blocks.back()};
+      if (output_grads != nullptr) wanted.output_grads = steps_of(*output_grads, block.range);
+      if (output_grads != nullptr && call.options.input_grads) wanted.input_grads = &input_grads;
+      run_backward_half(engine_, block, stream, wanted, poll);
+    }
+  });
 }
 
 }  // namespace spiketrace

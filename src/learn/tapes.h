@@ -1,6 +1,5 @@
 #pragma once
 
-#include <deque>
 #include <list>
 
 #include "learn/pass.h"
@@ -30,20 +29,39 @@ struct TapedBlock {
 struct TapedCall {
   /// Uses the arrays of an earlier call if there are any.
   TapedBlock& add_block(Engine& engine);
+  /// Keeps its arrays for a later block.
+  void recycle_first_block();
+  /// For another call. It keeps all arrays.
+  void clear();
 
   std::weak_ptr<const Tape> handle;
   TapeOptions options;
   std::uint64_t parameter_version = 0;
   std::int64_t samples = 0;
   std::int64_t steps = 0;
-  /// Only the first `used` belong to this call.
-  std::deque<TapedBlock> blocks;
-  std::size_t used = 0;
+  /// The spare ones only lend their arrays.
+  std::list<TapedBlock> blocks, spare;
   /// On entry, once it is closed. Empty if they were zero.
   NamedTensors traces;
   /// Set once its backward has advanced the stream's traces, of which it has no copy.
   bool is_spent = false;
 };
+
+/// What the backward half of one block is to do.
+struct BackwardHalf {
+  /// Those of the block's own steps. With none, it only advances the traces.
+  std::optional<TensorView> output_grads;
+  PortSet* gradients = nullptr;
+  /// Of the whole call, if they are wanted.
+  Tensor* input_grads = nullptr;
+  bool keeps_traces = true;
+};
+
+/// Calls `work`, which runs backward halves, and then returns the stream to its present states and
+/// random numbers.
+void go_back_in_time(Engine& engine, Stream& stream, const std::function<void()>& work);
+void run_backward_half(Engine& engine, TapedBlock& block, Stream& stream,
+                       const BackwardHalf& wanted, const std::function<void()>& poll);
 
 class Tapes {
  public:

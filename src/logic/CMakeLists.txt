@@ -1,1 +1,1 @@
-spiketrace_module(logic USES formats backends)
+spiketrace_module(logic USES formats backends sum_product)

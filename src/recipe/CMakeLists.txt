@@ -1,4 +1,4 @@
 spiketrace_module(
   recipe
-  USES data exchange
+  USES data exchange logic
   LINKS $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)

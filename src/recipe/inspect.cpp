@@ -74,6 +74,8 @@ Evaluation evaluate_model(const Request& request, Observer& observer) {
 
 std::vector<RuleCheck> check_rules(const Request& request, Observer& observer) {
   auto [learner, recipe, data] = open_subject(request, observer);
+  if (recipe.program)
+    observer.unused("rules are compared on class labels, so [loss.program] is not used");
   if (!data) {
     observer.note(
         "no data given, so the input is random spikes; the agreement on real data may differ");

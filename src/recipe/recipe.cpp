@@ -183,6 +183,26 @@ void read_loss(SettingsReader& reader, Recipe& recipe) {
   }
 }
 
+void read(SettingsReader& reader, std::optional<ProgramSettings>& program) {
+  reader.enter("loss.program");
+  if (!reader.present() && !program) return;
+  if (!program) reader.require("file", "\"sums.xlog\"");
+  std::optional<std::string> file = program ? std::optional(program->file) : std::nullopt;
+  reader.read("file", file, std::vector<std::string>());
+  if (!file) return program.reset();
+  ProgramLossOptions options = program ? program->options : ProgramLossOptions();
+  reader.read("group", options.group, kCount);
+  std::optional<std::string> observed;
+  if (!options.observed.empty()) observed = join(options.observed, "; ");
+  reader.read("observed", observed, std::vector<std::string>());
+  options.observed = observed ? split(*observed, ';') : std::vector<std::string>();
+  for (std::string& atom : options.observed) atom.erase(0, atom.find_first_not_of(' '));
+  reader.read("across", options.across, {"samples", "utterances", "steps"});
+  reader.read("smoothing", options.smoothing, kCount);
+  reader.read("balance", options.balance);
+  program = {*file, options};
+}
+
 void read_training(SettingsReader& reader, Recipe& recipe) {
   reader.enter("training");
   reader.read("epochs", recipe.epochs, kCount);
@@ -206,6 +226,7 @@ void read(SettingsReader& reader, Recipe& recipe) {
   read(reader, recipe.augmentation);
   read_model(reader, recipe);
   read_loss(reader, recipe);
+  read(reader, recipe.program);
   read(reader, recipe.compile.rule);
   read(reader, recipe.optimizer);
   read(reader, recipe.schedule);

@@ -17,6 +17,12 @@ namespace spiketrace::recipe {
 /// docs/benchmarks.md has the measurements that chose it.
 inline constexpr std::int64_t kDefaultWindow = 8;
 
+/// A logic program that is the loss in training.
+struct ProgramSettings {
+  std::string file;
+  ProgramLossOptions options;
+};
+
 /// All that decides a training run, besides its data. The initial values are the defaults.
 struct Recipe {
   /// Checks every setting. Those that have a line, as a config's do, must all be known.
@@ -40,6 +46,9 @@ struct Recipe {
   CompileOptions compile{.rule = {.name = "d_rtrl", .window = kDefaultWindow}};
   /// The built-in loss, by what it compares outputs with. A saved model may bring its own.
   std::optional<data::TargetKind> loss;
+  /// With one, that loss is for data whose samples have labels: a test set, or what `eval` is
+  /// given.
+  std::optional<ProgramSettings> program;
   /// Scores only the last so many steps of each sample.
   std::optional<std::int64_t> last;
   std::vector<double> class_weights;

@@ -30,6 +30,8 @@ std::vector<Layer> default_layers(const data::Sequences& inputs) {
   return read_layers(reader);
 }
 
+}  // namespace
+
 void describe_data(const data::Sequences& inputs, const Recipe& recipe, Observer& observer) {
   const auto [shortest, longest] = std::ranges::minmax(inputs.lengths);
   const std::string steps =
@@ -46,8 +48,6 @@ void describe_data(const data::Sequences& inputs, const Recipe& recipe, Observer
                     ": [binning] applies only to spike times, so this array is used as it is");
   }
 }
-
-}  // namespace
 
 Random random_for(Draw draw, const Recipe& recipe) {
   return Random(recipe.seed).fork(static_cast<std::uint64_t>(draw));
@@ -99,7 +99,8 @@ Learner build_learner(const Recipe& recipe, const data::Dataset& data, std::int6
 }
 
 void choose_loss(Learner& learner, const Recipe& recipe, data::TargetKind kind) {
-  if (recipe.loss || !learner.has_loss()) learner.set_loss(loss_for(kind));
+  if (recipe.loss || !learner.has_loss() || learner.program_loss())
+    learner.set_loss(loss_for(kind));
 }
 
 data::Batches scoring_batches(const Learner& learner, const Recipe& recipe,
@@ -114,7 +115,7 @@ data::Batches scoring_batches(const Learner& learner, const Recipe& recipe,
 Score score_samples(Learner& learner, const Recipe& recipe, const data::Dataset& data,
                     const std::optional<data::Samples>& samples,
                     const std::function<void()>& poll) {
-  data::Samples all(data.inputs.size());
+  data::Samples all(data.units());
   std::iota(all.begin(), all.end(), 0);
   data::Batches batches = scoring_batches(learner, recipe, data, samples.value_or(all));
   return score(learner, batches, poll);

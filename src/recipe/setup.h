@@ -30,6 +30,8 @@ DatasetOptions data_options(const Request& request, const Recipe& recipe);
 /// Keeps what a reader of data added to `options`: the sensor, the ranges and the names.
 void keep_findings(Recipe& recipe, const DatasetOptions& options);
 
+void describe_data(const data::Sequences& inputs, const Recipe& recipe, Observer& observer);
+
 /// Reads a data set, and says what it holds. `recipe` gains what is taken from the data. `inputs`
 /// is the shape that a saved model takes.
 data::Dataset read_data(const DataFiles& files, const Request& request, Recipe& recipe,
@@ -42,7 +44,8 @@ void fit_to_data(Recipe& recipe, const data::Dataset& data);
 Learner build_learner(const Recipe& recipe, const data::Dataset& data, std::int64_t least_inputs,
                       const DeviceOptions& device);
 
-/// Sets the built-in loss for such targets, unless `learner` has a loss and the recipe names none.
+/// Sets the built-in loss for such targets, unless `learner` has a traced loss and the recipe names
+/// none.
 void choose_loss(Learner& learner, const Recipe& recipe, data::TargetKind kind);
 
 data::Batches scoring_batches(const Learner& learner, const Recipe& recipe,

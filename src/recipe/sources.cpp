@@ -31,6 +31,12 @@ formats::Settings passed_to_rule(const std::string& name, const formats::Setting
 void Sources::read_config(const std::filesystem::path& path) {
   config = formats::read_config(path);
   config_file = path.string();
+  // A program is named from the config's folder, and the run may be resumed from any other.
+  const auto program = config.find("loss.program.file");
+  if (program != config.end() && program->second.text != formats::kNone)
+    program->second.text = (std::filesystem::absolute(path).parent_path() / program->second.text)
+                               .lexically_normal()
+                               .string();
 }
 
 bool Sources::sets(const std::string& key) const {

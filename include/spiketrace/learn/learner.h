@@ -18,6 +18,7 @@
 #include "spiketrace/learn/optimizer.h"
 #include "spiketrace/runtime/devices.h"
 #include "spiketrace/runtime/execution_trace.h"
+#include "spiketrace/sum_product/program_loss.h"
 
 namespace spiketrace {
 
@@ -169,6 +170,10 @@ class Learner {
   /// has gathered meanwhile is applied first.
   void apply(const NamedTensors& grads);
   void set_loss(Loss loss);
+  /// In place of that. It serves evaluate, grad and train, whose results then count groups where
+  /// they counted steps. With `carry`, the rules remember the call before.
+  void set_program_loss(const ProgramLoss& loss);
+  std::optional<ProgramLoss> program_loss() const;
   bool has_loss() const;
   /// Traces the loss for targets like these, as any call with them would. A snapshot holds the
   /// loss as it was last traced.

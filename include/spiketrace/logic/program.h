@@ -32,6 +32,19 @@ struct Limits {
   double seconds = 600;
   /// By which the process may grow. Half of the machine's when not given.
   std::optional<std::int64_t> bytes;
+  /// Edges visited while one component's decision diagram is built. Past it, that component has no
+  /// probabilities.
+  std::int64_t circuit_size = 50'000'000;
+};
+
+/// A predicate's facts, as columns of one length.
+struct Relation {
+  using Column = std::variant<std::vector<std::int64_t>, std::vector<std::uint64_t>,
+                              std::vector<double>, std::vector<std::string>>;
+
+  std::vector<Column> columns;
+  /// If given, they are matched with the names in the predicate's declaration.
+  std::vector<std::string> names;
 };
 
 struct ProgramOptions {
@@ -53,6 +66,12 @@ struct ProgramOptions {
   std::function<void()> poll;
   /// Called on the calling thread with each warning, those about the text before grounding starts.
   std::function<void(const std::string&)> on_warning;
+  /// More facts, by predicate.
+  std::multimap<std::string, Relation> relations;
+  /// If the program has queries, derives only what they need, and lists no world view.
+  bool queries_only = false;
+  /// Keeps what WorldView::explain needs, which takes more time and memory.
+  bool explain = false;
 };
 
 struct SolveOptions {
@@ -73,12 +92,20 @@ struct WorldView {
   Status status(const std::string& atom) const;
   /// Given the constraints. It is refused, with the reason, where the program leaves it open.
   double probability(const std::string& atom) const;
+  /// Its natural logarithm, which is given however small the probability is.
+  double log_probability(const std::string& atom) const;
+  /// Why the atom has its status: ground rules, one a line, each with the place where it is
+  /// written.
+  std::string explain(const std::string& atom) const;
 
   std::vector<std::string> known;
   /// It includes what is known.
   std::vector<std::string> possible;
   /// For each possible atom: its probability, or why it has none.
   std::vector<std::variant<double, const char*>> chances;
+  /// What only the methods above need.
+  struct Details;
+  std::shared_ptr<const Details> details;
 };
 
 /// A number, or the text of any other term.
@@ -88,6 +115,8 @@ struct QueryAnswer {
   std::string predicate;
   /// Those known in every world view, with a cell for each of the query's variables.
   std::vector<std::vector<Cell>> rows;
+  /// The names of those variables.
+  std::vector<std::string> columns;
 };
 
 struct Answer {
@@ -96,6 +125,8 @@ struct Answer {
   std::string reason;
   std::vector<QueryAnswer> queries;
   EpistemicGpuBatchExecutionTrace trace;
+  /// Of the atoms that `query(...)` asks for. One below 1e-308 is 0, and has its logarithm.
+  std::map<std::string, double> probabilities, log_probabilities;
 };
 
 /// A program, ground once and solved as often as needed. Use it from one thread at a time.

@@ -1,11 +1,15 @@
 """What solving a program gives."""
 
-from dataclasses import dataclass
-from typing import Literal
+import importlib
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from numpy.typing import NDArray
 
 from .. import _checks
 from .._cached import CachedProperty
 from .._native import core
+from ._relations import as_array
 from ._trace import EpistemicGpuBatchExecutionTrace
 
 Status = Literal["impossible", "possible", "known"]
@@ -36,23 +40,51 @@ class WorldView:
         """Exact, given the constraints. A ValueError says why, if the program leaves it open."""
         return self._native.probability(_checks.text("atom", atom))
 
+    def log_probability(self, atom: str) -> float:
+        """Its natural logarithm, which is given however small the probability is."""
+        return self._native.log_probability(_checks.text("atom", atom))
+
+    def explain(self, atom: str) -> str:
+        """Why it has its status: ground rules, one a line, each with its file and line."""
+        return self._native.explain(_checks.text("atom", atom))
+
     def __repr__(self) -> str:
         return f"WorldView(known={self.known}, possible={self.possible})"
 
 
 @dataclass(frozen=True)
 class Query:
-    """The rows that are known in every world view, with a cell for each of its variables."""
+    """The rows that are known in every world view, with a cell for each of its `columns`."""
 
     predicate: str
     rows: list[tuple[int | float | str, ...]]
+    columns: list[str] = field(default_factory=list, compare=False)
+
+    def to_numpy(self) -> NDArray[Any]:
+        """[rows, columns]. It holds objects unless one type of number can hold every cell."""
+        cells = [cell for row in self.rows for cell in row]
+        return as_array(cells).reshape(len(self.rows), len(self.columns))
+
+    def to_frame(self) -> Any:
+        """A pandas DataFrame, with a column for each of the query's variables."""
+        columns = {n: as_array([row[k] for row in self.rows]) for k, n in enumerate(self.columns)}
+        return importlib.import_module("pandas").DataFrame(columns, index=range(len(self.rows)))
 
 
 @dataclass(frozen=True)
 class Answer:
-    """With no world view, `reason` names the component or constraint that caused it."""
+    """What solving gives.
+
+    Attributes:
+        reason: If there is no world view, the component or constraint that caused it.
+        queries: One for each `?-`.
+        probabilities: Of the atoms that `query(...)` asks for. One below 1e-308 is 0, and is found
+            in `log_probabilities`, which has them all.
+    """
 
     world_views: list[WorldView]
     reason: str | None
     queries: list[Query]
     trace: EpistemicGpuBatchExecutionTrace
+    probabilities: dict[str, float] = field(default_factory=dict)
+    log_probabilities: dict[str, float] = field(default_factory=dict)

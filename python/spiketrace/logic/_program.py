@@ -1,7 +1,5 @@
 """Grounds a program once, and solves it as often as needed."""
 
-import os
-import warnings
 from collections.abc import Iterable, Mapping
 from typing import Any
 
@@ -9,20 +7,9 @@ from .. import _checks
 from .._binary import CompactBinary
 from .._checks import FilePath
 from .._native import core
+from . import _sources
 from ._answer import Answer, Query, WorldView
 from ._trace import from_counters
-
-_SUFFIXES = {"lp": ".lp", "xlog": ".xlog"}
-
-
-def _paths(given: FilePath | Iterable[FilePath]) -> list[str]:
-    return [_checks.path(p) for p in ([given] if isinstance(given, str | os.PathLike) else given)]
-
-
-def _items(name: str, mapping: Mapping[str, Any] | None) -> list[tuple[str, Any]]:
-    if mapping is not None and not isinstance(mapping, Mapping):
-        _checks.refuse(name, mapping, "a dictionary")
-    return [(_checks.text(f"a key of {name}", k), v) for k, v in (mapping or {}).items()]
 
 
 class Program:
@@ -33,11 +20,15 @@ class Program:
         files: Programs. A name that ends in ".xlog" means xlog's language.
         semantics: "g91", "faeel" or "xlog". By default g91 for lp, and the pragma for xlog.
         constants: Values for `#const`.
-        facts: A CSV file for each predicate.
+        facts: For each predicate a CSV file, an array [rows, columns], a data frame, or rows.
         inputs: The ground atoms that supplied worlds settle, in the order of their rows.
         module_path: Where `use` looks, after the importer's folder.
         require_device: Makes an error of any work on the host, and any copy in the hot path.
         force_search: Sends every component to clingo.
+        queries_only: If the program has queries, derives only what they need, and lists no world
+            view.
+        explain: Keeps what `WorldView.explain` needs, which takes more time and memory.
+        max_circuit_size: The work allowed to one component's probabilities, in edges.
         max_ground_size: In literals. `max_seconds` and `max_bytes` hold for each call.
     """
 
@@ -49,48 +40,39 @@ class Program:
         language: str = "lp",
         semantics: str | None = None,
         constants: Mapping[str, int | str] | None = None,
-        facts: Mapping[str, FilePath] | None = None,
+        facts: Mapping[str, Any] | None = None,
         inputs: Iterable[str] = (),
         module_path: FilePath | Iterable[FilePath] = (),
         device: str = "cpu",
         threads: int | None = None,
         require_device: bool = False,
         force_search: bool = False,
+        queries_only: bool = False,
+        explain: bool = False,
         max_ground_size: int = 100_000_000,
+        max_circuit_size: int = 50_000_000,
         max_seconds: float = 600,
         max_bytes: int | None = None,
     ) -> None:
         if isinstance(inputs, str):
             _checks.refuse("inputs", inputs, "a list of atoms")
-        options = core.ProgramOptions(
-            _checks.optional(_checks.text, "semantics", semantics),
-            {name: str(value) for name, value in _items("constants", constants)},
-            [(name, _checks.path(path)) for name, path in _items("facts", facts)],
-            [_checks.text("an input", atom) for atom in inputs],
-            _paths(module_path),
-            core.DeviceOptions(
-                _checks.text("device", device),
-                None if threads is None else _checks.integer("threads", threads, 32),
-                _checks.flag("require_device", require_device),
-            ),
-            _checks.flag("force_search", force_search),
-            core.Limits(
-                _checks.integer("max_ground_size", max_ground_size),
-                _checks.real("max_seconds", max_seconds),
-                _checks.optional(_checks.integer, "max_bytes", max_bytes),
-            ),
+        limits = _sources.limits(max_ground_size, max_seconds, max_bytes, max_circuit_size)
+        options = _sources.options(constants, facts, module_path, limits)
+        options.semantics = _checks.optional(_checks.text, "semantics", semantics)
+        options.inputs = [_checks.text("an input", atom) for atom in inputs]
+        options.device = core.DeviceOptions(
+            _checks.text("device", device),
+            None if threads is None else _checks.integer("threads", threads, 32),
+            _checks.flag("require_device", require_device),
         )
-        name = "program" + _checks.choice("language", language, _SUFFIXES)
+        options.force_search = _checks.flag("force_search", force_search)
+        options.queries_only = _checks.flag("queries_only", queries_only)
+        options.explain = _checks.flag("explain", explain)
         self._native = core.Program()
-        texts = [] if text is None else [(name, _checks.text("text", text))]
         try:
-            self._native.open(texts, _paths(files), options)
+            self._native.open(_sources.texts(text, language), _sources.paths(files), options)
         finally:  # A warning may say why a limit was passed.
-            self._pass_warnings_on()
-
-    def _pass_warnings_on(self) -> None:
-        for message in self._native.warnings():
-            warnings.warn(message, stacklevel=3)
+            _sources.pass_warnings_on(self._native)
 
     def solve(
         self,
@@ -111,14 +93,19 @@ class Program:
             _checks.integer("models", models),
             worlds._native if isinstance(worlds, CompactBinary) else worlds,
             weights,
-            {atom: _checks.real(atom, p) for atom, p in _items("probabilities", probabilities)},
+            {
+                atom: _checks.real(atom, p)
+                for atom, p in _sources.items("probabilities", probabilities)
+            },
         )
-        self._pass_warnings_on()
+        _sources.pass_warnings_on(self._native)
         return Answer(
             [WorldView(view) for view in answer.world_views],
             answer.reason or None,
-            [Query(q.predicate, [tuple(row) for row in q.rows]) for q in answer.queries],
+            [Query(q.predicate, q.rows(), q.columns) for q in answer.queries],
             from_counters(answer.trace()),
+            answer.probabilities,
+            answer.log_probabilities,
         )
 
     def shows(self, atom: str) -> bool:

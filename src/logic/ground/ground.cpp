@@ -2,14 +2,14 @@
 
 #include <algorithm>
 #include <atomic>
-#include <regex>
 #include <unordered_map>
+#include <utility>
 
 #include "base/fail.h"
-#include "base/text.h"
+#include "logic/ground/atom_reader.h"
 #include "logic/ground/division_trap.h"
+#include "logic/ground/messages.h"
 #include "logic/ground/xlog_calls.h"
-#include "logic/syntax/built_ins.h"
 #include "logic/syntax/terms.h"
 
 namespace spiketrace::logic {
@@ -22,8 +22,6 @@ constexpr const char* kTheory =
     "#theory epistemic { t {}; &k/1: t, body; &m/1: t, body; &n/1: t, body; &o/1: t, body; &l/1: "
     "t, body }.";
 
-constexpr std::size_t kMostRemarks = 20;
-
 /// Collects what clingo's grounder emits, in place of its solver.
 class Grounder {
  public:
@@ -33,34 +31,38 @@ class Grounder {
         limit_(options.limits.ground_size) {
     for (const auto& [name, value] : options.constants)
       arguments_.insert(arguments_.end(), {"-c", name + "=" + value});
+    if (translation_->explains) arguments_.emplace_back("--keep-facts");
   }
 
   void run() {
     clingo::Control control(nullptr, nullptr);
     const std::vector<void*> observer = make_observer();
-    const std::string preamble = fmt::format("{} #external __st_constraint(0..{}).", kTheory,
-                                             std::ssize(translation_->constraints) - 1);
+    const std::string preamble =
+        fmt::format("{} #external __st_constraint(0..{}). __st_rule(0..{}).", kTheory,
+                    std::ssize(translation_->constraints) - 1, std::ssize(translation_->rules) - 1);
     const clingo::Part base{"base", nullptr, 0};
-    bool succeeded = false;
     const bool has_ended = run_trapping_division([&] {
       control = clingo::make_control(arguments_, &Grounder::log, this);
-      succeeded =
-          api().control_register_observer(control.get(), static_cast<const void*>(observer.data()),
-                                          true, this) &&
-          api().control_add(control.get(), "base", nullptr, 0, preamble.c_str()) &&
-          api().control_add(control.get(), "base", nullptr, 0, translation_->text.c_str()) &&
-          api().control_ground(control.get(), &base, 1, &Grounder::evaluate, this);
+      require(api().control_register_observer(
+          control.get(), static_cast<const void*>(observer.data()), true, this));
+      for (const std::string& text : {preamble, std::exchange(translation_->text, {})})
+        check(api().control_add(control.get(), "base", nullptr, 0, text.c_str()));
+      check(api().control_ground(control.get(), &base, 1, &Grounder::evaluate, this));
     });
     if (!has_ended)
       fail(
           "a division overflows clingo's 32-bit integers, as -2147483648 / -1 does; scale the "
           "numbers down, or use xlog, whose integers have 64 bits");
-    if (failure_) std::rethrow_exception(failure_);
-    translation_->throw_errors();
-    require(succeeded);
-    name_atoms(control.get());
-    unmark_constraints();
+    // A subjective literal finds its atom by name.
+    const bool names_facts =
+        translation_->lists_views() || !subjectives_.empty() || translation_->group;
+    const std::vector<bool> unnamed = names_facts ? std::vector<bool>() : unblamed_facts();
+    AtomReader reader(*translation_, calls_.rows, unnamed, result);
+    read_atoms(control.get(), reader);
+    control.reset();
     resolve_subjectives();
+    reader.finish();
+    merge_facts(facts_, result);
   }
 
   Grounding result;
@@ -116,69 +118,36 @@ class Grounder {
 
   static bool evaluate(const void*, const char* name, const clingo::Symbol* arguments,
                        std::size_t size, void* data, clingo::Yield yield, void* yield_data) {
-    clingo::Symbol value = 0;
+    xlog::Calls::Symbols values;
     return guarded<&Grounder::on_call, const char*, std::span<const clingo::Symbol>,
-                   clingo::Symbol*>(name, {arguments, size}, &value, data) &&
-           yield(&value, 1, yield_data);
+                   xlog::Calls::Symbols*>(name, {arguments, size}, &values, data) &&
+           yield(values.data(), values.size(), yield_data);
   }
-  void on_call(const char* name, std::span<const clingo::Symbol> arguments, clingo::Symbol* value) {
-    *value = calls_(name, arguments);
+  void on_call(const char* name, std::span<const clingo::Symbol> arguments,
+               xlog::Calls::Symbols* values) {
+    const bool wants_facts = name == std::string_view("facts");
+    *values = wants_facts ? take_facts(clingo::number_of(arguments[0])) : calls_(name, arguments);
+  }
+
+  xlog::Calls::Symbols take_facts(int index) {
+    const FactTable table = std::exchange(translation_->facts.at(index), {});
+    xlog::Calls::Symbols facts;
+    facts.reserve(table.rows());
+    for (std::size_t row = 0; row < table.rows(); ++row) facts.push_back(table.atom_at(row));
+    return facts;
   }
 
   static void log(int code, const char* message, void* data) {
     guarded<&Grounder::on_message, int, const char*>(code, message, data);
   }
 
-  /// One line of a message of clingo's, in the user's files.
-  struct Remark {
-    std::optional<Position> where;
-    std::string severity, text;
-  };
+  void on_message(int code, const char* message) { note_message(code, message, *translation_); }
 
-  std::vector<Remark> remarks_in(const std::vector<std::string>& lines) const {
-    static const std::regex kLocated(R"(<block>:(\d+):(\d+)[-:\d]*: (\w+): (.*))");
-    std::vector<Remark> remarks;
-    for (const std::string& line : lines) {
-      std::smatch found;
-      const std::string start = line.substr(0, 500);
-      if (!std::regex_match(start, found, kLocated)) continue;
-      std::string text = found[4];
-      if (text.ends_with(" in:")) text.erase(text.size() - 4);
-      if (text.ends_with(':')) text.pop_back();
-      remarks.push_back(
-          {translation_->origin_of(std::stoi(found[1]), std::stoi(found[2])), found[3], text});
-      if (remarks.size() == kMostRemarks) break;
-    }
-    return remarks;
-  }
-
-  void on_message(int code, const char* message) {
-    constexpr int kRuntimeError = 1, kUndefinedAtom = 2;
-    const std::vector<std::string> lines = split(message, '\n');
-    const std::vector<Remark> remarks = remarks_in(lines);
-    const bool is_placed = !remarks.empty() && remarks[0].where;
-    if (code == kUndefinedAtom && is_placed && lines.size() > 1)
-      return on_undefined(*remarks[0].where, signature_of(without_spaces(lines[1])));
-    if (code != kRuntimeError && is_placed)
-      return translation_->warn(*remarks[0].where, remarks[0].text);
-    std::vector<std::string> parts;
-    for (const auto& [where, severity, text] : remarks) {
-      if (where) parts.push_back(where->describe(severity.c_str(), text));
-    }
-    const std::string whole = parts.empty() ? message : join(parts, "\n");
-    code == kRuntimeError ? translation_->error(whole) : translation_->warnings.push_back(whole);
-  }
-
-  /// A program with probabilities may have been written for ProbLog. Any other is clingo's, where
-  /// such names are free.
-  void on_undefined(const Position& where, const std::string& signature) {
-    if (translation_->has_checked_predicates || signature.starts_with(kHidden)) return;
-    if (translation_->choices.empty() || !is_prolog_built_in(signature))
-      return translation_->warn_of_empty(where, signature);
-    translation_->error(
-        where, fmt::format("{} is a built-in of ProbLog, and is not supported; define it by facts "
-                           "or rules",
-                           signature));
+  /// Our own errors come first, since clingo knows only that a callback failed.
+  void check(bool succeeded) {
+    if (failure_) std::rethrow_exception(failure_);
+    translation_->throw_errors();
+    require(succeeded);
   }
 
   void count(std::size_t literals) {
@@ -201,7 +170,12 @@ class Grounder {
 
   void on_rule(bool is_choice, const Atom* head, std::size_t heads, const Literal* body,
                std::size_t size) {
-    add({{head, head + heads}, {body, body + size}, is_choice});
+    if (is_choice || heads != 1 || size > 0)
+      return add({{head, head + heads}, {body, body + size}, is_choice});
+    count(1);
+    note(*head);
+    if (*head >= std::ssize(facts_)) facts_.resize(std::size_t{2} * *head);
+    facts_[*head] = true;
   }
 
   void on_weight_rule(bool is_choice, const Atom* head, std::size_t heads, std::int32_t bound,
@@ -250,51 +224,31 @@ class Grounder {
     subjectives_.emplace_back(atom, id);
   }
 
-  void name_atoms(clingo::Object* control) {
+  /// A violated constraint is shown with its atoms.
+  std::vector<bool> unblamed_facts() const {
+    std::vector<bool> facts = facts_;
+    facts.resize(result.program.atoms + 1);
+    for (const GroundRule& rule : result.program.rules) {
+      if (!rule.is_constraint()) continue;
+      for (const Literal literal : rule.body) facts[std::abs(literal)] = false;
+    }
+    return facts;
+  }
+
+  void read_atoms(clingo::Object* control, AtomReader& reader) {
     const clingo::Object* atoms = nullptr;
     clingo::Iterator at = 0;
     bool is_valid = false;
     require(api().control_symbolic_atoms(control, &atoms) &&
             api().symbolic_atoms_begin(atoms, nullptr, &at));
-    result.program.inputs.resize(translation_->inputs);
     for (; require(api().symbolic_atoms_is_valid(atoms, at, &is_valid)), is_valid;
          require(api().symbolic_atoms_next(atoms, at, &at))) {
       clingo::Symbol symbol = 0;
       Atom atom = 0;
       require(api().symbolic_atoms_symbol(atoms, at, &symbol) &&
               api().symbolic_atoms_literal(atoms, at, &atom));
-      if (atom > 0) name_atom(symbol, atom);
-    }
-  }
-
-  void name_atom(clingo::Symbol symbol, Atom atom) {
-    note(atom);
-    const std::string_view predicate = clingo::name_of(symbol);
-    if (predicate == "__st_input")
-      result.program.inputs[clingo::number_of(clingo::arguments_of(symbol)[0])] = atom;
-    if (predicate == "__st_constraint")
-      marks_[atom] = clingo::number_of(clingo::arguments_of(symbol)[0]);
-    if (predicate == "__st_query") result.query_rows.push_back({symbol, atom});
-    if (predicate == "__st_violated") result.violations.push_back({symbol, atom});
-    if (const auto row = calls_.rows.find(symbol); row != calls_.rows.end())
-      result.aggregated.emplace_back(atom, row->second);
-    if (predicate.starts_with(kHidden)) return;
-    std::string& name = result.named.emplace_back("", atom).name;
-    spell(symbol, false, name);
-    if (name.find(kHidden) != std::string::npos)
-      to_respell_.emplace_back(result.named.size() - 1, symbol);
-  }
-
-  void unmark_constraints() {
-    std::vector<GroundRule>& rules = result.program.rules;
-    for (std::int32_t r = 0; r < std::ssize(rules); ++r) {
-      if (!rules[r].is_constraint()) continue;
-      std::vector<Literal>& body = rules[r].body;
-      const auto mark =
-          std::ranges::find_if(body, [&](Literal literal) { return marks_.contains(literal); });
-      if (mark == body.end()) continue;
-      result.constraint_of[r] = marks_[*mark];
-      body.erase(mark);
+      note(atom);
+      if (atom > 0) reader.read(symbol, atom);
     }
   }
 
@@ -318,9 +272,6 @@ class Grounder {
       for (Literal& literal : rule.body)
         literal = is_flipped[std::abs(literal)] ? -literal : literal;
     }
-    for (const auto& [index, symbol] : to_respell_)
-      spell(symbol, true, result.named[index].name = "");
-    std::ranges::sort(result.named, {}, &Grounding::Named::name);
   }
 
   std::shared_ptr<Translation> translation_;
@@ -329,10 +280,9 @@ class Grounder {
   std::int64_t limit_, size_ = 0;
   std::exception_ptr failure_;
   std::vector<TheoryTerm> terms_;
-  /// By the atom that marks it, the number of each constraint.
-  std::unordered_map<Atom, int> marks_;
+  /// By atom. It may end before the last.
+  std::vector<bool> facts_;
   std::vector<std::pair<Atom, std::uint32_t>> subjectives_;
-  std::vector<std::pair<std::size_t, clingo::Symbol>> to_respell_;
 };
 
 }  // namespace

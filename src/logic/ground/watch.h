@@ -19,6 +19,8 @@ class Watch {
  public:
   Watch(const Limits& limits, std::function<void()> poll);
 
+  const Limits& limits() const { return limits_; }
+
   /// Throws if a limit has been passed, or if the caller's poll does.
   void check() const;
 

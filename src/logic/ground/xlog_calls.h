@@ -2,6 +2,7 @@
 
 #include <map>
 #include <span>
+#include <unordered_map>
 #include <vector>
 
 #include "logic/syntax/terms.h"
@@ -9,30 +10,39 @@
 
 namespace spiketrace::logic::xlog {
 
-/// The functions that translated xlog calls while it is ground, since clingo's own arithmetic has
-/// 32 bits. The first argument of each is its index among the translation's calls.
+/// The functions that translated xlog calls while it is ground, since clingo has no lists, and its
+/// own arithmetic has 32 bits. The first argument of each is its index among the translation's
+/// calls.
 class Calls {
  public:
-  explicit Calls(const Translation& translation) : translation_(translation) {}
+  using Symbols = std::vector<clingo::Symbol>;
 
-  clingo::Symbol operator()(std::string_view name, std::span<const clingo::Symbol> arguments);
+  explicit Calls(Translation& translation) : translation_(translation) {}
 
-  /// The rows that sums, minima and maxima were taken over. Those are right only if each is a fact.
+  /// A rule gets an instance for each of the values.
+  Symbols operator()(std::string_view name, std::span<const clingo::Symbol> arguments);
+
+  /// The rows that a total was taken over all at once. It is right only if each is a fact.
   std::map<clingo::Symbol, Position> rows;
 
  private:
-  Number number(clingo::Symbol symbol) const;
-  Number apply(std::string_view sign, const Number& a, const Number& b) const;
-  Number converted(const Number& value, std::string_view type) const;
-  clingo::Symbol total(std::string_view kind,
-                       const std::map<clingo::Symbol, clingo::Symbol>& values) const;
-  [[noreturn]] void refuse(const std::string& message) const;
+  /// One group of one aggregate, as syntax/xlog_aggregates.h notes it.
+  struct Group {
+    /// By row, its place among the values.
+    std::unordered_map<clingo::Symbol, int> places;
+    Symbols values;
+    std::optional<clingo::Symbol> total;
+  };
 
-  const Translation& translation_;
-  Position position_;
-  /// By aggregate and group, and then by row.
-  std::map<std::pair<clingo::Symbol, clingo::Symbol>, std::map<clingo::Symbol, clingo::Symbol>>
-      noted_;
+  Symbols answer(std::string_view name, int call, std::span<const clingo::Symbol> given);
+  clingo::Symbol about_group(std::string_view name, int call,
+                             std::span<const clingo::Symbol> given);
+
+  Translation& translation_;
+  /// By aggregate, and then by group.
+  std::map<clingo::Symbol, std::map<clingo::Symbol, Group>> noted_;
+  /// The calls that have drawn a warning.
+  std::set<int> warned_;
 };
 
 }  // namespace spiketrace::logic::xlog

@@ -2,123 +2,129 @@
 
 #include <algorithm>
 #include <cmath>
-#include <cstdlib>
 
 #include "base/fail.h"
-#include "base/text.h"
-#include "logic/syntax/terms.h"
+#include "logic/solve/explanation.h"
+#include "logic/solve/query_rows.h"
 
 namespace spiketrace::logic {
 namespace {
 
-/// Spells a failure's atoms and constraints.
-class Explainer {
- public:
-  Explainer(const Grounding& grounding, const Translation& translation)
-      : grounding_(grounding),
-        translation_(translation),
-        program_(grounding.program),
-        names_(program_.atoms + 1) {
-    for (const auto& [name, atom] : grounding.named) names_[atom] = name;
-    for (const Modal& modal : program_.modals) {
-      if (!names_[modal.target].empty())
-        names_[modal.atom] =
-            fmt::format("&{}{{{}}}", modal.is_know ? 'k' : 'm', names_[modal.target]);
+using Chance = std::variant<double, const char*>;
+
+/// One view of each part, by atom.
+struct CombinedView {
+  CombinedView(const ViewProduct& product, const std::vector<std::size_t>& chosen)
+      : statuses(product.settled), chances(statuses.size()) {
+    for (std::size_t p = 0; p < chosen.size(); ++p) {
+      const auto& [atoms, views] = product.parts[p];
+      const LocalView& view = (*views)[chosen[p]];
+      for (std::size_t own = 1; own <= atoms.size(); ++own) {
+        const bool is_refused = view.probabilities.empty() || std::isnan(view.probabilities[own]);
+        statuses[atoms[own - 1]] = view.statuses[own];
+        chances[atoms[own - 1]] = is_refused ? Chance(view.refusal) : view.probabilities[own];
+      }
+      for (const auto& [own, log] : view.tiny_logs) tiny_logs[atoms[own - 1]] = log;
+    }
+    for (std::size_t atom = 0; atom < statuses.size(); ++atom) {
+      if (statuses[atom] != Status::possible)
+        chances[atom] = statuses[atom] == Status::known ? 1.0 : 0.0;
     }
   }
 
-  std::string explain(const ViewProduct::Failure& failure) const {
-    if (failure.violated_at)
-      return "a constraint with a modal literal is violated: the one at " +
-             failure.violated_at->place();
-    std::vector<std::string> atoms, constraints;
-    for (const Atom atom : failure.atoms) {
-      if (!names_[atom].empty()) atoms.push_back(names_[atom]);
-    }
-    for (const std::int32_t rule : failure.constraints) constraints.push_back(constraint(rule));
-    std::ranges::sort(atoms);
-    if (atoms.empty() && !constraints.empty())
-      return "this constraint is violated: " + some_of(constraints, " ");
-    return fmt::format("the component of {} has none{}", some_of(atoms, ", "),
-                       constraints.empty() ? "" : ", given " + some_of(constraints, " "));
-  }
-
- private:
-  static std::string some_of(std::vector<std::string> all, const char* separator) {
-    constexpr std::size_t kMostListed = 6;
-    const std::size_t count = all.size();
-    all.resize(std::min(count, kMostListed));
-    return join(all, separator) +
-           (count > kMostListed ? fmt::format(" and {} more", count - kMostListed) : "");
-  }
-
-  std::string constraint(std::int32_t rule) const {
-    std::vector<std::string> literals;
-    for (const Literal literal : program_.rules[rule].body) {
-      const std::string& name = names_[std::abs(literal)];
-      literals.push_back((literal < 0 ? "not " : "") + (name.empty() ? "..." : name));
-    }
-    const auto written = grounding_.constraint_of.find(rule);
-    const bool is_written = written != grounding_.constraint_of.end();
-    const std::string place = is_written ? translation_.constraints[written->second].place() : "";
-    if (!literals.empty())
-      return fmt::format(":- {}.{}", some_of(literals, ", "), is_written ? " (" + place + ")" : "");
-    return fmt::format("{}, by the facts alone.",
-                       is_written ? "the one at " + place
-                                  : "one that a rule's head implies, or the ban on both a and -a");
-  }
-
-  const Grounding& grounding_;
-  const Translation& translation_;
-  const GroundProgram& program_;
-  std::vector<std::string> names_;
+  std::vector<Status> statuses;
+  std::vector<Chance> chances;
+  std::map<Atom, double> tiny_logs;
 };
 
-/// One view of each part.
-WorldView combine(const ViewProduct& product, const Grounding& grounding,
-                  const std::vector<std::size_t>& chosen) {
-  std::vector<Status> statuses = product.settled;
-  std::vector<std::variant<double, const char*>> chances(statuses.size());
-  for (std::size_t p = 0; p < chosen.size(); ++p) {
-    const LocalView& view = (*product.parts[p].views)[chosen[p]];
-    for (std::size_t own = 1; const Atom atom : product.parts[p].atoms) {
-      statuses[atom] = view.statuses[own];
-      const bool is_refused = view.probabilities.empty() || std::isnan(view.probabilities[own]);
-      is_refused ? chances[atom] = view.refusal : chances[atom] = view.probabilities[own];
-      ++own;
-    }
-  }
+WorldView listed(const CombinedView& combined,
+                 const std::shared_ptr<const GroundSources>& program) {
+  const std::vector<Grounding::Named>& named = program->grounding.named;
+  const auto count = [&](Status least) {
+    return std::ranges::count_if(
+        named, [&](const auto& one) { return combined.statuses[one.atom] >= least; });
+  };
   WorldView view;
-  for (const auto& [name, atom] : grounding.named) {
-    if (statuses[atom] == Status::impossible) continue;
+  view.known.reserve(count(Status::known));
+  view.possible.reserve(count(Status::possible));
+  view.chances.reserve(view.possible.capacity());
+  WorldView::Details details{.partial = program->translation->partial};
+  for (const auto& [name, atom] : named) {
+    if (combined.statuses[atom] == Status::impossible) continue;
     view.possible.push_back(name);
-    view.chances.push_back(statuses[atom] == Status::known ? 1.0 : chances[atom]);
-    if (statuses[atom] == Status::known) view.known.push_back(name);
+    view.chances.push_back(combined.chances[atom]);
+    if (combined.statuses[atom] == Status::known) view.known.push_back(name);
+    if (combined.tiny_logs.contains(atom)) details.tiny_logs[name] = combined.tiny_logs.at(atom);
   }
+  if (program->translation->explains) {
+    details.program = program;
+    details.statuses = combined.statuses;
+  }
+  view.details = std::make_shared<const WorldView::Details>(std::move(details));
   return view;
 }
 
-std::vector<bool> known_in_every_view(const ViewProduct& product) {
-  std::vector<bool> known;
-  for (const Status status : product.settled) known.push_back(status == Status::known);
+/// By atom: in how many of the world views it is known.
+enum class Agreement : std::uint8_t { none, some, all };
+
+std::vector<Agreement> agreement_in(const ViewProduct& product) {
+  std::vector<Agreement> agreement;
+  for (const Status status : product.settled)
+    agreement.push_back(status == Status::known ? Agreement::all : Agreement::none);
   for (const auto& [atoms, views] : product.parts) {
-    for (std::size_t k = 0; k < atoms.size(); ++k)
-      known[atoms[k]] = std::ranges::all_of(
+    for (std::size_t k = 0; k < atoms.size(); ++k) {
+      const auto knowing = std::ranges::count_if(
           *views, [&](const LocalView& view) { return view.statuses[k + 1] == Status::known; });
+      agreement[atoms[k]] = knowing == 0                   ? Agreement::none
+                            : knowing < std::ssize(*views) ? Agreement::some
+                                                           : Agreement::all;
+    }
   }
-  return known;
+  return agreement;
 }
 
-void add_rows(const std::vector<bool>& known, const Grounding& grounding,
-              std::vector<QueryAnswer>& queries) {
-  for (const auto& [symbol, atom] : grounding.query_rows) {
-    if (!known[atom]) continue;
-    const std::span<const clingo::Symbol> arguments = clingo::arguments_of(symbol);
-    std::ranges::transform(
-        arguments.subspan(1),
-        std::back_inserter(queries[clingo::number_of(arguments[0])].rows.emplace_back()), to_cell);
+void add_rows(const ViewProduct& product, const GroundSources& program, Answer& answer) {
+  const std::vector<Agreement> agreement = agreement_in(product);
+  for (std::size_t q = 0; q < answer.queries.size(); ++q) {
+    QueryAnswer& query = answer.queries[q];
+    std::vector<clingo::Symbol> known;
+    bool is_disputed = false;
+    for (const auto& [symbol, atom] : program.grounding.query_rows[q]) {
+      if (agreement[atom] == Agreement::all) known.push_back(symbol);
+      is_disputed = is_disputed || agreement[atom] == Agreement::some;
+    }
+    query.rows = sorted_rows(known, query.columns.size());
+    if (is_disputed)
+      program.translation->warn_once(fmt::format(
+          "there are several world views, and the query of {} leaves out rows that only some of "
+          "them "
+          "know; ask for all models to see those, or choose the semantics xlog for the one model "
+          "that xlog prints",
+          query.predicate));
   }
-  for (QueryAnswer& query : queries) std::ranges::sort(query.rows);
+}
+
+void add_probabilities(const ViewProduct& product, const GroundSources& program, Answer& answer) {
+  CombinedView view(product, std::vector<std::size_t>(product.parts.size()));
+  for (const auto& [atoms, views] : product.parts) {
+    for (const Atom atom : views->size() > 1 ? atoms : std::vector<Atom>())
+      view.chances[atom] = "its component has several world views; look at each of them";
+  }
+  for (const auto& [symbol, atom] : program.grounding.asked) {
+    const std::string name = spelt(clingo::arguments_of(symbol)[0]);
+    const auto* refusal = std::get_if<const char*>(&view.chances[atom]);
+    if (refusal == nullptr) {
+      answer.probabilities[name] = std::get<double>(view.chances[atom]);
+      answer.log_probabilities[name] = std::log(answer.probabilities[name]);
+    } else if (*refusal == std::string_view(kUnderflow) && view.tiny_logs.contains(atom)) {
+      answer.probabilities[name] = 0;
+      answer.log_probabilities[name] = view.tiny_logs.at(atom);
+    } else {
+      const std::string message = fmt::format("{} has no probability: {}", name, *refusal);
+      if (!program.translation->lists_views()) fail("{}", message);
+      program.translation->warn_once(message);
+    }
+  }
 }
 
 /// The grounder took each total over every row that may hold, which is right only if all of them
@@ -128,72 +134,38 @@ void require_settled_aggregates(const ViewProduct& product, const Grounding& gro
   // A constraint may have made a row known by acting on a wrong total.
   const bool may_trust_views =
       !product.failure && std::ranges::none_of(grounding.program.rules, &GroundRule::is_constraint);
-  const std::vector<bool> known = known_in_every_view(product);
+  const std::vector<Agreement> agreement = agreement_in(product);
   for (const auto& [atom, position] : grounding.aggregated) {
-    if (product.settled[atom] == Status::known || (may_trust_views && known[atom])) continue;
-    fail("{}",
-         position.describe(
-             "error",
-             "these rows are uncertain, and sum, min, max and logsumexp are supported only over "
-             "rows that follow from the facts alone; use count, or list the cases in rules"));
+    if (product.settled[atom] == Status::known) continue;
+    if (may_trust_views && agreement[atom] == Agreement::all) continue;
+    fail("{}", position.describe("error", kUncertainRows));
   }
 }
 
 }  // namespace
 
-Answer make_answer(const ViewProduct& product, const Grounding& grounding,
-                   const Translation& translation, std::int64_t models, const Watch& watch) {
+Answer make_answer(const ViewProduct& product, const std::shared_ptr<const GroundSources>& program,
+                   std::int64_t models, const Watch& watch) {
   Answer answer{.trace = product.trace};
-  for (const std::string& predicate : translation.queries) answer.queries.push_back({predicate});
-  require_settled_aggregates(product, grounding);
+  for (const RowQuery& query : program->translation->queries)
+    answer.queries.push_back({query.predicate, {}, query.columns});
+  require_settled_aggregates(product, program->grounding);
   if (product.failure) {
-    answer.reason = Explainer(grounding, translation).explain(*product.failure);
+    answer.reason = explain_failure(*product.failure, program->grounding);
     return answer;
   }
-  if (!answer.queries.empty()) add_rows(known_in_every_view(product), grounding, answer.queries);
+  if (!answer.queries.empty()) add_rows(product, *program, answer);
+  if (!program->grounding.asked.empty()) add_probabilities(product, *program, answer);
   std::vector<std::size_t> chosen(product.parts.size());
-  for (bool has_more = true;
+  for (bool has_more = program->translation->lists_views();
        has_more && (models == 0 || std::ssize(answer.world_views) < models);) {
     watch.check();
-    answer.world_views.push_back(combine(product, grounding, chosen));
+    answer.world_views.push_back(listed({product, chosen}, program));
     has_more = false;
     for (std::size_t p = 0; !has_more && p < chosen.size(); ++p)
       has_more = (chosen[p] = (chosen[p] + 1) % product.parts[p].views->size()) != 0;
   }
   return answer;
-}
-
-std::optional<std::string> disputed_query(const ViewProduct& product, const Grounding& grounding,
-                                          const Translation& translation) {
-  if (product.failure || grounding.query_rows.empty()) return std::nullopt;
-  std::vector<bool> is_disputed(product.settled.size());
-  for (const auto& [atoms, views] : product.parts) {
-    for (std::size_t k = 0; k < atoms.size(); ++k) {
-      const auto knowing = std::ranges::count_if(
-          *views, [&](const LocalView& view) { return view.statuses[k + 1] == Status::known; });
-      is_disputed[atoms[k]] = knowing > 0 && knowing < std::ssize(*views);
-    }
-  }
-  for (const auto& [symbol, atom] : grounding.query_rows) {
-    if (is_disputed[atom])
-      return translation.queries[clingo::number_of(clingo::arguments_of(symbol)[0])];
-  }
-  return std::nullopt;
-}
-
-Status WorldView::status(const std::string& atom) const {
-  const std::string name = without_spaces(atom);
-  if (std::ranges::binary_search(known, name)) return Status::known;
-  return std::ranges::binary_search(possible, name) ? Status::possible : Status::impossible;
-}
-
-double WorldView::probability(const std::string& atom) const {
-  if (status(atom) == Status::impossible) return 0;
-  const auto& chance =
-      chances[std::ranges::lower_bound(possible, without_spaces(atom)) - possible.begin()];
-  if (const auto* refusal = std::get_if<const char*>(&chance))
-    fail("{} has no probability: {}", atom, *refusal);
-  return std::get<double>(chance);
 }
 
 }  // namespace spiketrace::logic

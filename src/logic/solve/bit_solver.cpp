@@ -47,13 +47,11 @@ LocalView read_view(const BitLogic::Component& component, const std::uint64_t* r
   }
   if (component.weights != 0)
     view.refusal =
-        "the worlds that have it are so unlikely that their weights underflow f64; multiply fewer "
-        "tiny probabilities, or state what was observed as facts";
+        "the supplied worlds that have it are so unlikely that their weights underflow f64; give "
+        "weights that are nearer to one another";
   if (component.weights != 0 && (record[0] & BitLogic::kSeveral) != 0) {
     view.probabilities.clear();
-    view.refusal =
-        "a weighted world has several stable models, and nothing says how to share its weight; add "
-        "rules that choose one";
+    view.refusal = kSeveralModels;
   }
   return view;
 }

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "logic/solve/circuit.h"
+#include "logic/circuit/circuit.h"
 #include "logic/solve/local_view.h"
 #include "logic/solve/worlds.h"
 #include "runtime/device.h"

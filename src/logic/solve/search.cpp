@@ -7,7 +7,7 @@
 #include <set>
 #include <utility>
 
-#include "logic/solve/circuit.h"
+#include "logic/circuit/circuit.h"
 #include "logic/solve/counterexample.h"
 #include "logic/solve/foundedness.h"
 #include "logic/solve/goal_guide.h"
@@ -230,12 +230,6 @@ Solution search_views(const GroundProgram& local, const Factors& factors, bool i
                       std::int64_t wanted, const Watch& watch) {
   Search search(local, factors, is_founded);
   watch.supervise([&] { search.run(wanted); }, [&] { search.stop(); }, false, kDeepStack);
-  for (LocalView& view : search.solution.views) {
-    if (has_weights(factors))
-      view.refusal =
-          "its component went to a search, which gives no exact sum; that happens past about 24 "
-          "uncertain facts, or 2^24 worlds, so tie fewer of them together";
-  }
   return std::move(search.solution);
 }
 

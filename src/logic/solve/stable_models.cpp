@@ -1,6 +1,7 @@
 #include "logic/solve/stable_models.h"
 
 #include <algorithm>
+#include <array>
 #include <cstdlib>
 #include <limits>
 #include <utility>
@@ -27,11 +28,10 @@ StableModels::StableModels(const GroundProgram& program, Atom first_reported, At
   clingo::Object* backend = nullptr;
   require(api().control_backend(control_.get(), &backend) && api().backend_begin(backend));
   for (Atom atom = 1; atom <= program.atoms; ++atom) {
-    clingo::Symbol number = 0, symbol = 0;
     const bool is_reported = atom >= first_reported && atom <= last_reported;
-    api().symbol_create_number(atom, &number);
-    require((!is_reported || api().symbol_create_function("a", &number, 1, true, &symbol)) &&
-            api().backend_add_atom(backend, is_reported ? &symbol : nullptr, &atoms_[atom]));
+    clingo::Symbol symbol =
+        is_reported ? clingo::function("a", std::array{clingo::number(atom)}) : 0;
+    require(api().backend_add_atom(backend, is_reported ? &symbol : nullptr, &atoms_[atom]));
   }
   for (const GroundRule& rule : program.rules) {
     const std::vector<Literal> head = renumbered(rule.head, atoms_),

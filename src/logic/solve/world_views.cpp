@@ -10,6 +10,7 @@
 #include <utility>
 
 #include "logic/solve/bit_solver.h"
+#include "logic/solve/diagram_solver.h"
 #include "logic/solve/search.h"
 #include "logic/solve/split.h"
 
@@ -158,14 +159,22 @@ class ViewFinder {
   };
 
   void start(const Job& job, Solution& solution) {
-    if (!options_.force_search && bit_solver_.add(job.local, job.factors)) {
+    const bool is_weighted = has_weights(job.factors);
+    const bool skips_kernels =
+        options_.force_search || (is_weighted && is_better_compiled(job.factors, is_on_gpu()));
+    if (!skips_kernels && bit_solver_.add(job.local, job.factors)) {
       batch_.emplace_back(&job, &solution);
       if (bit_solver_.is_full()) run_batch();
       return;
     }
     watch_.check();
-    solution = search_views(job.local, job.factors, options_.is_founded, job.wanted, watch_);
+    const auto search = [&] {
+      return search_views(job.local, job.factors, options_.is_founded, job.wanted, watch_);
+    };
+    solution = is_weighted ? weigh_views(job.local, job.factors, search, watch_) : search();
   }
+
+  bool is_on_gpu() const { return device_.exchange() != nullptr; }
 
   void run_batch() {
     std::vector<Solution> solutions = bit_solver_.run(device_, [&] { watch_.check(); });
@@ -177,8 +186,7 @@ class ViewFinder {
       has_constraints |= std::ranges::any_of(job->local.rules, &GroundRule::is_constraint);
     }
     // The verdicts are also how the host learns what the constraints did.
-    if (has_constraints && device_.exchange() != nullptr)
-      ++product_.trace.constraint_row_count_device_reads;
+    if (has_constraints && is_on_gpu()) ++product_.trace.constraint_row_count_device_reads;
     batch_.clear();
   }
 

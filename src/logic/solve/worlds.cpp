@@ -44,12 +44,10 @@ Factor supplied_factor(std::int64_t inputs, const SolveOptions& options) {
 /// A case for each option that can happen, and one for none of them if that can.
 Factor choice_factor(const std::vector<double>& probabilities, std::int64_t first_input,
                      const std::string& name) {
-  // Probabilities that come from float32 add up only this well.
-  constexpr double kSlack = 1e-6;
-  Factor factor{first_input, std::ssize(probabilities)};
+  Factor factor{.first_input = first_input, .inputs = std::ssize(probabilities), .is_choice = true};
   double rest = 1;
   for (const double p : probabilities) rest -= p >= 0 ? p : 2;
-  if (!(rest >= -kSlack))
+  if (!(rest >= -kProbabilitySlack))
     fail(
         "the probabilities of the choice of {} are negative or add up to more than 1; correct them",
         name);
@@ -57,7 +55,7 @@ Factor choice_factor(const std::vector<double>& probabilities, std::int64_t firs
   for (std::int64_t k = 0; k < factor.inputs; ++k) {
     if (probabilities[k] > 0) options.push_back(k), factor.weights.push_back(probabilities[k]);
   }
-  if (rest > (factor.inputs > 1 ? kSlack : 0)) factor.weights.push_back(rest);
+  if (rest > (factor.inputs > 1 ? kProbabilitySlack : 0)) factor.weights.push_back(rest);
   factor.cases = std::ssize(factor.weights);
   factor.kept = Tensor(DType::boolean, {factor.inputs, factor.cases});
   for (std::int64_t which = 0; which < std::ssize(options); ++which)
@@ -91,9 +89,9 @@ void Factor::pack(std::int64_t input, std::uint64_t* words) const {
               matrix.dims[1] * sizeof(std::uint32_t));
 }
 
-std::vector<Factor> read_factors(const Translation& translation, const SolveOptions& options) {
-  std::int64_t next = translation.inputs;
-  for (const auto& choice : translation.choices) next -= std::ssize(choice);
+std::vector<Factor> read_factors(const Grounding& grounding, const SolveOptions& options) {
+  std::int64_t next = std::ssize(grounding.program.inputs);
+  for (const Choice& choice : grounding.choices) next -= std::ssize(choice.options);
   const bool has_worlds = options.worlds.index() != 0;
   if (has_worlds != (next > 0) || (options.weights && !has_worlds))
     fail(
@@ -107,19 +105,20 @@ std::vector<Factor> read_factors(const Translation& translation, const SolveOpti
   for (const auto& [atom, probability] : options.probabilities)
     changed[without_spaces(atom)] = probability;
   std::set<std::string> known;
-  for (const auto& choice : translation.choices) {
+  for (const auto& [choice, reading] : grounding.choices) {
     std::vector<double> probabilities;
     for (const auto& [atom, written] : choice) {
-      if (!known.insert(atom).second && changed.contains(atom))
+      const bool is_changed = !atom.empty() && changed.contains(atom);
+      if (!known.insert(atom).second && is_changed)
         fail("{} has several probabilities in the program, so it is unclear which to replace",
              atom);
-      probabilities.push_back(changed.contains(atom) ? changed[atom] : written);
+      probabilities.push_back(is_changed ? changed[atom] : written);
     }
     factors.push_back(choice_factor(probabilities, next, choice[0].atom));
     next += std::ssize(choice);
   }
   for (const auto& [atom, probability] : changed) {
-    if (!known.contains(atom))
+    if (atom.empty() || !known.contains(atom))
       fail("the program gives {} no probability to replace; write one, as in 0.5::{}", atom, atom);
   }
   return factors;
@@ -183,25 +182,32 @@ bool write_weights(const Factors& factors, std::uint64_t* weights) {
   return has_raised;
 }
 
+std::map<std::vector<Atom>, WideReal> distinct_cases(const Factor& factor, Atom first) {
+  std::map<std::vector<Atom>, WideReal> cases;
+  for (std::int64_t which = 0; which < factor.cases; ++which) {
+    const double weight = factor.weights.empty() ? 1 : factor.weights[which];
+    if (weight == 0) continue;
+    std::vector<Atom> holding;
+    for (Atom input = 0; input < factor.inputs; ++input) {
+      if (factor.holds(input, which)) holding.push_back(first + input);
+    }
+    cases[std::move(holding)] += WideReal(weight);
+    if (std::ssize(cases) > kMostDistinctCases)
+      fail(
+          "the rules that read the supplied worlds need a search or a circuit, which take at most "
+          "{} "
+          "distinct worlds; supply fewer, or simplify those rules",
+          kMostDistinctCases);
+  }
+  return cases;
+}
+
 GroundProgram with_inputs_chosen(GroundProgram local, const Factors& factors) {
-  constexpr std::size_t kMostCases = 1 << 16;
   Atom first = 1;
   for (const Factor* factor : factors) {
-    std::set<std::vector<Atom>> cases;
-    for (std::int64_t which = 0; which < factor->cases; ++which) {
-      std::vector<Atom> holding;
-      for (Atom input = 0; input < factor->inputs; ++input) {
-        if (factor->holds(input, which)) holding.push_back(first + input);
-      }
-      if (factor->weights.empty() || factor->weights[which] > 0) cases.insert(std::move(holding));
-      if (cases.size() > kMostCases)
-        fail(
-            "the rules that read the supplied worlds need a search, which takes at most {} "
-            "distinct worlds; supply fewer, or simplify those rules",
-            kMostCases);
-    }
+    const std::map<std::vector<Atom>, WideReal> cases = distinct_cases(*factor, first);
     GroundRule choice{.is_choice = true}, at_least_one, at_most_one{.bound = 2};
-    for (const std::vector<Atom>& holding : cases) {
+    for (const auto& [holding, weight] : cases) {
       choice.head.push_back(local.add_atom());
       at_least_one.body.push_back(-local.atoms);
       for (const Atom input : holding) local.rules.push_back({{input}, {local.atoms}});

@@ -4,8 +4,8 @@
 #include <optional>
 #include <vector>
 
-#include "logic/ground/ground_program.h"
-#include "logic/syntax/translation.h"
+#include "logic/ground/grounding.h"
+#include "sum_product/wide_real.h"
 
 namespace spiketrace::logic {
 
@@ -20,13 +20,14 @@ struct Factor {
   /// [inputs, cases]: booleans, or with `is_packed` uint32 words of them.
   TensorView matrix;
   bool is_packed = false;
+  bool is_choice = false;
   Tensor kept;
   /// For each case, or empty.
   std::vector<double> weights;
 };
 
 /// Checks the options against the program's inputs.
-std::vector<Factor> read_factors(const Translation& translation, const SolveOptions& options);
+std::vector<Factor> read_factors(const Grounding& grounding, const SolveOptions& options);
 
 /// A component's factors, in the order of its inputs.
 using Factors = std::vector<const Factor*>;
@@ -42,6 +43,11 @@ inline constexpr double kLightestWorld = std::numeric_limits<double>::min();
 /// Writes the bits of each world's weight, on a scale that puts the heaviest near the top of f64's
 /// range. Returns whether any had to be raised to kLightestWorld.
 bool write_weights(const Factors& factors, std::uint64_t* weights);
+
+inline constexpr std::int64_t kMostDistinctCases = 1 << 16;
+/// The different sets of inputs that the factor can make true, with their weights if it has any.
+/// Its inputs are the atoms from `first` on.
+std::map<std::vector<Atom>, WideReal> distinct_cases(const Factor& factor, Atom first);
 
 /// `local`, with rules that choose a case of each factor in place of its inputs.
 GroundProgram with_inputs_chosen(GroundProgram local, const Factors& factors);

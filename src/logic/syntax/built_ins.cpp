@@ -1,5 +1,6 @@
 #include "logic/syntax/built_ins.h"
 
+#include <map>
 #include <set>
 
 namespace spiketrace::logic {
@@ -11,6 +12,18 @@ bool is_listed(const std::set<std::string_view>& entries, std::string_view signa
 }
 
 }  // namespace
+
+const BuiltIn* find_built_in(std::string_view signature) {
+  static const std::map<std::string_view, BuiltIn> kBuiltIns{
+      {"=../2", {"--", {"+-", "-+"}}}, {"append/3", {"lll", {"++-", "--+"}}},
+      {"functor/3", {"---", {"+--"}}}, {"is_list/1", {"-", {"+"}}},
+      {"length/2", {"--", {"+-"}}},    {"list_to_set/2", {"ll", {"+-"}}},
+      {"member/2", {"el", {"-+"}}},    {"memberchk/2", {"el", {"-+"}}},
+      {"msort/2", {"ll", {"+-"}}},     {"nth/3", {"-le", {"-+-"}}},
+      {"sort/2", {"ll", {"+-"}}}};
+  const auto found = kBuiltIns.find(signature);
+  return found == kBuiltIns.end() ? nullptr : &found->second;
+}
 
 bool is_xlog_built_in(std::string_view signature) {
   static const std::set<std::string_view> kEntries{

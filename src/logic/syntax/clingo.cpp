@@ -51,6 +51,24 @@ Control make_control(const std::vector<std::string>& arguments, Logger logger, v
   return {control, api().control_free};
 }
 
+Symbol number(int value) {
+  Symbol symbol = 0;
+  api().symbol_create_number(value, &symbol);
+  return symbol;
+}
+
+Symbol string(const char* text) {
+  Symbol symbol = 0;
+  require(api().symbol_create_string(text, &symbol));
+  return symbol;
+}
+
+Symbol function(const char* name, std::span<const Symbol> arguments) {
+  Symbol symbol = 0;
+  require(api().symbol_create_function(name, arguments.data(), arguments.size(), true, &symbol));
+  return symbol;
+}
+
 int number_of(Symbol symbol) {
   int number = 0;
   require(api().symbol_number(symbol, &number));

@@ -114,6 +114,10 @@ void require(bool succeeded);
 using Control = std::unique_ptr<Object, void (*)(Object*)>;
 Control make_control(const std::vector<std::string>& arguments, Logger logger, void* data);
 
+Symbol number(int value);
+Symbol string(const char* text);
+Symbol function(const char* name, std::span<const Symbol> arguments);
+
 int number_of(Symbol symbol);
 std::string_view name_of(Symbol function);
 std::string_view string_of(Symbol string);

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <numeric>
 #include <span>
 
 #include "base/text.h"
@@ -131,6 +132,20 @@ void remove_header(std::vector<FactRow>& rows, Translation& out) {
 }
 
 }  // namespace
+
+std::vector<std::size_t> order_of_columns(const FactRow& header, const FactColumns& columns,
+                                          Translation& out) {
+  const NameMatch match(header, columns.names);
+  if (match.is_whole()) return order_by_name(header, match, out);
+  if (!match.is_in_order)
+    out.error(
+        header[0].position,
+        fmt::format("these columns have the name {}, but not {}; give them the declared names",
+                    join(match.found), join(match.missing)));
+  std::vector<std::size_t> order(header.size());
+  std::iota(order.begin(), order.end(), 0);
+  return order;
+}
 
 bool take_header(std::vector<FactRow>& rows, const FactRow& comment, const FactColumns& columns,
                  Translation& out) {

@@ -12,4 +12,9 @@ namespace spiketrace::logic {
 bool take_header(std::vector<FactRow>& rows, const FactRow& comment, const FactColumns& columns,
                  Translation& out);
 
+/// For a row that is known to be a header: which of its cells each column takes. They keep their
+/// order if it has none of the declared names.
+std::vector<std::size_t> order_of_columns(const FactRow& header, const FactColumns& columns,
+                                          Translation& out);
+
 }  // namespace spiketrace::logic

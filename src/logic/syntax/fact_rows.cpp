@@ -19,10 +19,12 @@ bool is_blank(const FactCell& cell) { return cell.text.empty() && !cell.is_quote
 std::vector<FactRow> read_cells(const Source& source, const formats::CsvTable& table,
                                 Translation& out) {
   std::vector<FactRow> rows;
+  rows.reserve(table.rows.size());
   Position position{&source};
   std::string_view unread = source.text;
   for (const formats::CsvRow& cells : table.rows) {
     FactRow& row = rows.emplace_back();
+    row.reserve(cells.size());
     for (const formats::CsvCell& cell : cells) {
       const std::size_t distance = cell.written.data() - unread.data();
       position.advance(unread.substr(0, distance));
@@ -70,14 +72,14 @@ std::vector<std::string> sorted_texts(const FactRow& row) {
   return texts;
 }
 
-FactColumns columns_for(const FactRow& row, const std::vector<FactColumns>& declared) {
+}  // namespace
+
+FactColumns columns_for(std::size_t cells, const std::vector<FactColumns>& declared) {
   for (const FactColumns& columns : declared) {
-    if (columns.types.size() == row.size() || declared.size() == 1) return columns;
+    if (columns.types.size() == cells || declared.size() == 1) return columns;
   }
   return {};
 }
-
-}  // namespace
 
 std::vector<FactRow> read_fact_rows(const Source& source, const std::vector<FactColumns>& declared,
                                     Translation& out) {
@@ -86,7 +88,7 @@ std::vector<FactRow> read_fact_rows(const Source& source, const std::vector<Fact
   out.throw_errors();
   if (rows.empty()) return rows;
   const std::optional<Position> title = remove_title(rows);
-  const FactColumns columns = columns_for(rows[0], declared);
+  const FactColumns columns = columns_for(rows[0].size(), declared);
   const std::vector<std::string> first_words = sorted_texts(rows[0]);
   const std::size_t rows_before = rows.size();
   const bool has_header = take_header(rows, comment_above(rows[0], table.separator), columns, out);

@@ -22,6 +22,9 @@ struct FactColumns {
   std::vector<std::string> names, types;
 };
 
+/// The one of a predicate's declarations that rows of so many cells are read by, if any.
+FactColumns columns_for(std::size_t cells, const std::vector<FactColumns>& declared);
+
 /// A CSV file's rows, which all have as many cells. Blank rows, a title and a header are left out.
 /// `declared` has the predicate's columns for each arity that it is declared with.
 std::vector<FactRow> read_fact_rows(const Source& source, const std::vector<FactColumns>& declared,

@@ -75,22 +75,56 @@ std::pair<Token::Kind, std::size_t> measure(std::string_view text, Language lang
 
 }  // namespace
 
-std::vector<Token> tokenize(const Source& source, Language language) {
-  std::vector<Token> tokens;
-  Position position{&source};
-  std::string_view rest = source.text;
-  while (!rest.empty()) {
-    std::size_t length =
-        std::isspace(static_cast<unsigned char>(rest[0])) != 0 ? 1 : comment_length(rest, language);
-    if (length == 0) {
-      const auto [kind, size] = measure(rest, language);
-      tokens.push_back({kind, rest.substr(0, length = size), position});
+bool Token::is_variable() const {
+  const std::size_t letter = text.find_first_not_of('_');
+  return kind == Kind::word && letter != std::string_view::npos && std::isupper(text[letter]) != 0;
+}
+
+Token Lexer::next() {
+  const auto take = [&](std::size_t length) {
+    const std::string_view taken = rest_.substr(0, length);
+    position_.advance(taken);
+    rest_.remove_prefix(length);
+    return taken;
+  };
+  while (!rest_.empty()) {
+    const bool is_space = std::isspace(static_cast<unsigned char>(rest_[0])) != 0;
+    const std::size_t skipped = is_space ? 1 : comment_length(rest_, language_);
+    if (skipped == 0) {
+      const Position start = position_;
+      const auto [kind, length] = measure(rest_, language_);
+      return {kind, take(length), start};
     }
-    position.advance(rest.substr(0, length));
-    rest.remove_prefix(length);
+    take(skipped);
   }
-  tokens.push_back({Token::Kind::end, rest, position});
+  return {Token::Kind::end, rest_, position_};
+}
+
+std::vector<Token> tokenize(const Source& source, Language language) {
+  Lexer lexer(source, language);
+  std::vector<Token> tokens{lexer.next()};
+  while (tokens.back().kind != Token::Kind::end) tokens.push_back(lexer.next());
   return tokens;
+}
+
+std::string text_of(Tokens tokens) {
+  std::string text;
+  for (const Token& token : tokens) text += token.text;
+  return text;
+}
+
+std::vector<Tokens> split_at(Tokens tokens, std::initializer_list<std::string_view> separators) {
+  std::vector<Tokens> parts;
+  auto first = tokens.begin();
+  int depth = 0;
+  for (auto token = first; token != tokens.end(); ++token) {
+    depth += token->opens() ? 1 : token->closes() ? -1 : 0;
+    if (depth != 0 || std::ranges::count(separators, token->text) == 0) continue;
+    parts.emplace_back(first, token);
+    first = token + 1;
+  }
+  parts.emplace_back(first, tokens.end());
+  return parts;
 }
 
 }  // namespace spiketrace::logic

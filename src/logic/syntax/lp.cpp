@@ -3,9 +3,10 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cctype>
 
 #include "logic/syntax/lp_checks.h"
+#include "logic/syntax/lp_probabilities.h"
+#include "logic/syntax/neural.h"
 #include "logic/syntax/problog_directives.h"
 #include "logic/syntax/terms.h"
 
@@ -23,33 +24,39 @@ class LpRewriter {
         text_(source_.text) {}
 
   void run() {
-    const std::vector<Token> tokens = tokenize(source_, Language::lp);
-    for (auto first = tokens.begin(); first->kind != Token::Kind::end;) {
+    Lexer lexer(source_, Language::lp);
+    std::vector<Token> statement;
+    for (Token first = lexer.next(); first.kind != Token::Kind::end; first = lexer.next()) {
       // What follows the full stop of `#external a. [true]` counts as a statement of its own.
-      const std::string_view last = first->is("[") ? "]" : ".";
-      const auto stop = std::ranges::find(first, tokens.end() - 1, last, &Token::text);
-      if (stop->kind == Token::Kind::end)
-        out_.error(first->position, "this statement never ends; add a full stop");
-      rewrite({first, stop + 1});
-      first = stop->kind == Token::Kind::end ? stop : stop + 1;
+      const std::string_view last = first.is("[") ? "]" : ".";
+      statement = {first};
+      while (!statement.back().is(last) && statement.back().kind != Token::Kind::end)
+        statement.push_back(lexer.next());
+      if (statement.back().kind == Token::Kind::end)
+        out_.error(first.position, "this statement never ends; add a full stop");
+      rewrite(statement);
     }
     write();
   }
 
  private:
-  /// Each constraint's mark goes on a line of its own, before its first literal.
+  /// Text of ours, which goes on a line of its own so that the user's keeps its columns.
+  struct Insertion {
+    Token before;
+    std::string text;
+    Position origin;
+  };
+
   void write() {
     const std::string_view text = text_;
     std::size_t written = 0;
     Position start{&source_};
-    for (const Tokens constraint : constraints_) {
-      const std::size_t end = offset_of(constraint[1]);
+    for (const auto& [before, inserted, origin] : insertions_) {
+      const std::size_t end = offset_of(before);
       out_.add_verbatim(text.substr(written, end - written), start);
-      out_.add_line(
-          out_.mark_constraint(constraint[0].position) + (constraint[1].is(".") ? "" : ","),
-          constraint[0].position);
+      out_.add_line(inserted, origin);
       written = end;
-      start = constraint[1].position;
+      start = before.position;
     }
     out_.add_verbatim(text.substr(written), start);
     if (has_parts_) out_.add_line("#program base.", start);
@@ -57,27 +64,42 @@ class LpRewriter {
 
   /// `statement` ends with its full stop.
   void rewrite(Tokens statement) {
+    if (statement.size() < 2) return;
     if (statement[0].is("#show")) return show(statement);
     if (statement[0].is("#include")) return include(statement);
-    directives_.note(statement);
-    if (std::ranges::count(statement, "::", &Token::text) > 0) return choice(statement);
-    check_for_clingo(statement, out_);
+    const bool may_be_directive = directives_.note(statement, is_in_base_part_);
+    const auto neck = std::ranges::find(statement, ":-", &Token::text);
+    const bool is_annotated = std::ranges::count(statement, "::", &Token::text) > 0;
+    if (is_annotated && neck == statement.end()) return choice(statement);
+    check_for_clingo({is_annotated ? neck : statement.begin(), statement.end()}, out_);
+    if (may_be_directive) return blank(statement);
+    if (is_annotated) probabilistic_rule({statement.begin(), neck}, {neck, statement.end()});
     if (statement[0].is("#program")) part(statement);
-    if (statement[0].is(":-")) constraints_.push_back(statement);
-    bool is_in_body = false;
-    for (std::size_t k = 0; k < statement.size(); ++k) {
-      const Token& token = statement[k];
-      is_in_body = is_in_body || token.is(":-");
-      if (!token.is("&") || k + 2 >= statement.size() || !statement[k + 2].is("{")) continue;
-      if (!is_in_body)
-        return out_.error(token.position, "a subjective literal can stand only in a rule's body");
-      subjective(statement.subspan(k), statement[k - 1].is("not") && !statement[k - 2].is("not"));
+    mark(statement, neck != statement.end());
+    for (auto token = statement.begin(); token + 2 < statement.end(); ++token) {
+      if (!token->is("&") || !token[2].is("{")) continue;
+      if (token < neck)
+        return out_.error(token->position, "a subjective literal can stand only in a rule's body");
+      subjective({token, statement.end()}, token[-1].is("not") && !token[-2].is("not"));
     }
+  }
+
+  /// Adds the literal by which the grounder tells where an instance comes from.
+  void mark(Tokens statement, bool has_body) {
+    const Position& start = statement[0].position;
+    const bool is_constraint = statement[0].is(":-");
+    const bool is_rule = has_body || (!statement[0].text.starts_with('#') && !statement[0].is("["));
+    if (!is_constraint && !(is_rule && out_.explains)) return;
+    const char* joint = !has_body ? ":- " : statement.end()[-2].is(":-") ? "" : "; ";
+    insertions_.push_back(
+        {statement.back(),
+         joint + (is_constraint ? out_.mark_constraint(start) : out_.mark_rule(start)), start});
   }
 
   void part(Tokens statement) {
     has_parts_ = true;
-    if (!statement[1].is("base"))
+    is_in_base_part_ = statement[1].is("base");
+    if (!is_in_base_part_)
       out_.warn(statement[0].position,
                 fmt::format("the rules of '#program {}' are left out, since only base is ground",
                             statement[1].text));
@@ -138,43 +160,65 @@ class LpRewriter {
     blank(statement);
   }
 
-  /// 0.2::a; 0.8::b.
+  /// `0.2::a; 0.8::b.`, or a network's choices.
   void choice(Tokens statement) {
-    if (std::ranges::count(statement, ":-", &Token::text) > 0)
-      return out_.error(
-          statement[0].position,
-          "probabilistic rules are not supported; give the probability to a new fact, one for each "
-          "instance of the rule, as in '0.5::luck. a :- b, luck.'");
-    std::vector<ChoiceOption> options;
-    std::vector<std::string> terms;
-    for (auto first = statement.begin(); first != statement.end();) {
-      const auto end = std::find_if(first, statement.end() - 1,
-                                    [](const Token& token) { return token.is(";"); });
-      const std::optional<Number> probability = parse_number(first->text);
-      const auto is_not_ground = [](const Token& token) {
-        return token.is("_") || token.is("..") || std::isupper(token.text[0]) != 0;
-      };
-      if (end - first < 3 || !probability || !first[1].is("::") || !is_one_atom({first + 2, end}) ||
-          std::any_of(first, end, is_not_ground))
-        return out_.error(first->position,
-                          "a probability is a decimal number that fits f64, and belongs to one "
-                          "ground fact, as in "
-                          "0.3::rain or 0.2::a; 0.8::b");
-      check_for_clingo({first + 2, end}, out_);
-      terms.push_back(without_spaces(text_of({first + 2, end})));
-      options.push_back(
-          {terms.back(), std::visit([](auto p) { return static_cast<double>(p); }, *probability)});
-      first = end + 1;
-    }
-    out_.add_choice(options, terms, statement[0].position);
+    const Position& start = statement[0].position;
+    const Tokens head = statement.first(statement.size() - 1);
     blank(statement);
+    if (!is_in_base_part_) return;
+    if (head[0].is("nn")) {
+      check_for_clingo(head, out_);
+      for (Choice& made : declare_network(head, out_)) out_.add_choice(std::move(made), start);
+      return;
+    }
+    if (std::ranges::any_of(head, &Token::is_variable))
+      return out_.error(start,
+                        "a probabilistic fact is ground; bind these variables in a body, as in "
+                        "0.5::heads(C) :- coin(C)");
+    Choice made;
+    for (const auto& [probability, atom] : read_annotated_atoms(head, out_))
+      made.options.push_back({without_spaces(text_of(atom)), std::get<double>(probability)});
+    out_.add_choice(std::move(made), start);
   }
 
-  static std::string text_of(Tokens tokens) {
-    std::string text;
-    for (const Token& token : tokens) text += token.text;
-    return text;
+  /// `0.2::a(X) :- body.` becomes a rule that names the instance, and one that derives a(X) where
+  /// that instance's option holds. `rest` begins with ":-".
+  void probabilistic_rule(Tokens head, Tokens rest) {
+    const Position& start = (head.empty() ? rest : head)[0].position;
+    if (head.empty() || head[0].is("nn") || std::ranges::count(rest, "::", &Token::text) > 0)
+      return out_.error(start, "only a rule's head can have probabilities, and 'nn' has no body");
+    const std::vector<AnnotatedAtom> options = read_annotated_atoms(head, out_);
+    blank(head);
+    const std::size_t head_insertion = insertions_.size();
+    insertions_.push_back({rest[0], "", start});
+    std::set<std::string> names;
+    for (const Token* token : variables_of_instances(rest.subspan(1, rest.size() - 2))) {
+      const std::string name =
+          token->is("_") ? fmt::format("_W{}", offset_of(*token)) : std::string(token->text);
+      names.insert(name);
+      if (!token->is("_")) continue;
+      blank({token, 1});
+      insertions_.push_back({*token, name, token->position});
+    }
+    std::vector<std::string> probabilities;
+    for (const AnnotatedAtom& option : options) {
+      const auto* number = std::get_if<double>(&option.probability);
+      probabilities.push_back(number != nullptr ? number_term(*number)
+                                                : std::get<std::string>(option.probability));
+    }
+    const std::string instance =
+        fmt::format("{},{},{}", out_.probabilistic_rules.size(),
+                    applied("v", {names.begin(), names.end()}), applied("p", probabilities));
+    out_.probabilistic_rules.push_back(start);
+    const std::string applies = applied("__st_applies", {instance});
+    insertions_[head_insertion].text = applies;
+    for (std::size_t k = 0; k < options.size(); ++k) {
+      const std::string option = applied("__st_option", {instance, std::to_string(k)});
+      out_.add_line(fmt::format("#external {} : {}.", option, applies), start);
+      out_.add_rule(text_of(options[k].atom), {applies, option}, start);
+    }
   }
+
   std::size_t offset_of(const Token& token) const {
     return token.text.data() - source_.text.data();
   }
@@ -188,8 +232,10 @@ class LpRewriter {
   std::set<std::filesystem::path>& included_;
   ProbLogDirectives& directives_;
   std::string text_;
-  std::vector<Tokens> constraints_;
+  /// In the order of the text.
+  std::vector<Insertion> insertions_;
   bool has_parts_ = false;
+  bool is_in_base_part_ = true;
 };
 
 /// The tokens of a term that is given apart from any program, checked and without the end.
@@ -209,7 +255,7 @@ void translate_lp(const std::vector<Source>& sources, Translation& out) {
     std::set<std::filesystem::path> included{std::filesystem::canonical(source.name, ignored)};
     LpRewriter(source, out, included, directives).run();
   }
-  directives.report(out);
+  directives.write(out);
 }
 
 void add_lp_input(const std::string& atom, Translation& out) {
@@ -223,6 +269,20 @@ void add_lp_input(const std::string& atom, Translation& out) {
       atom.find_first_of("\n%") != std::string::npos)
     out.error({&source}, "an input is one ground atom");
   out.add_input(atom, {&source});
+}
+
+void add_observation(const std::string& pattern, std::size_t index, Translation& out) {
+  const Source& source = out.keep({"observed", pattern});
+  const std::vector<Token> tokens = lone_term(source, out);
+  const auto is_open = [](const Token& token) { return token.is_variable() || token.is("_"); };
+  const std::ptrdiff_t open = std::ranges::count_if(tokens, is_open);
+  if (!is_one_atom(tokens) || open > 1 || std::ranges::count(tokens, ".", &Token::text) > 0)
+    return out.error({&source},
+                     "what is observed is one atom, with at most one variable, as in sum(0, 1, _)");
+  std::string atom;
+  for (const Token& token : tokens) atom += is_open(token) ? "Value" : token.text;
+  out.add_line(fmt::format("__st_observed({}{}) :- {}.", index, open == 1 ? ",Value" : "", atom),
+               {&source});
 }
 
 void check_lp_constant(const std::string& name, const std::string& value, Translation& out) {

@@ -11,11 +11,9 @@
 namespace spiketrace::logic {
 namespace {
 
-bool opens(const Token& token) { return token.is("(") || token.is("[") || token.is("{"); }
-bool closes(const Token& token) { return token.is(")") || token.is("]") || token.is("}"); }
 bool is_operand(const Token& token) { return token.kind != Token::Kind::mark && !token.is("not"); }
 bool follows_operand(Tokens tokens, std::size_t k) {
-  return k > 0 && (is_operand(tokens[k - 1]) || closes(tokens[k - 1]));
+  return k > 0 && (is_operand(tokens[k - 1]) || tokens[k - 1].closes());
 }
 
 /// Whether it stands between terms or literals, which clingo keeps in flat lists.
@@ -40,9 +38,9 @@ void check_depth(Tokens tokens, Translation& out) {
   std::vector<Bracket> open(1);
   for (std::size_t k = 0; k < tokens.size(); ++k) {
     const Token& token = tokens[k];
-    if (opens(token)) {
+    if (token.opens()) {
       open.emplace_back();
-    } else if (closes(token) && open.size() > 1) {
+    } else if (token.closes() && open.size() > 1) {
       const int height = open.back().height() + 1;
       open.pop_back();
       open.back().highest_inner = std::max(open.back().highest_inner, height);

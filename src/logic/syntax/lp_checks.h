@@ -1,13 +1,9 @@
 #pragma once
 
-#include <span>
-
 #include "logic/syntax/lexer.h"
 
 // What must hold of any text of the user's before clingo may read it.
 namespace spiketrace::logic {
-
-using Tokens = std::span<const Token>;
 
 /// Refuses what we give no meaning, numbers that clingo would wrap, and terms so deep that it would
 /// overflow its stack on them.

@@ -3,11 +3,39 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cctype>
 
 namespace spiketrace::logic {
+namespace {
 
-void ProbLogDirectives::note(Tokens statement) {
+std::vector<Tokens> arguments_in(Tokens atom) {
+  return split_at(atom.subspan(2, atom.size() - 3), {","});
+}
+
+bool is_open(const Token& token) { return token.is_variable() || token.is("_"); }
+
+void write_query(Tokens atom, Translation& out) {
+  std::string text;
+  for (const Token& token : atom)
+    text += token.is("_") ? fmt::format("_W{}", text.size()) : std::string(token.text);
+  out.add_probability_query(text, std::ranges::none_of(atom, is_open), atom[0].position);
+}
+
+void write_evidence(Tokens statement, Translation& out) {
+  const Position& where = statement[0].position;
+  const std::vector<Tokens> arguments = arguments_in(statement);
+  const bool is_negated = arguments[0][0].is("not");
+  const Tokens atom = arguments[0].subspan(is_negated ? 1 : 0);
+  const std::string value = arguments.size() == 1 ? "true" : text_of(arguments[1]);
+  if (arguments.size() > 2 || (value != "true" && value != "false") || !is_one_atom(atom) ||
+      std::ranges::any_of(atom, is_open))
+    return out.error(where, "evidence is one ground atom, as in evidence(a) or evidence(a, false)");
+  const bool must_hold = (value == "true") != is_negated;
+  out.add_rule("", {(must_hold ? "not " : "") + text_of(atom), out.mark_constraint(where)}, where);
+}
+
+}  // namespace
+
+bool ProbLogDirectives::note(Tokens statement, bool is_in_base_part) {
   int depth = 0;
   bool is_in_body = false;
   for (const Token& token : statement) {
@@ -17,34 +45,55 @@ void ProbLogDirectives::note(Tokens statement) {
     predicates_.insert(token.text);
     if (is_in_body) read_.insert(token.text);
   }
-  if ((!statement[0].is("evidence") && !statement[0].is("query")) || !statement[1].is("(")) return;
-  const auto subject = std::ranges::find_if(statement.subspan(1), [](const Token& token) {
-    return token.kind == Token::Kind::word && !token.is("not");
-  });
-  const bool has_variables = std::ranges::any_of(statement, [](const Token& token) {
-    return token.kind == Token::Kind::word && (token.is("_") || std::isupper(token.text[0]) != 0);
-  });
-  stated_.push_back({statement[0], subject == statement.end() ? "" : subject->text,
-                     has_variables && !is_in_body});
+  if ((!statement[0].is("evidence") && !statement[0].is("query")) || !statement[1].is("("))
+    return false;
+  const Tokens atom = statement.first(statement.size() - 1);
+  if (!is_in_base_part || !is_one_atom(atom)) {
+    derived_.push_back(statement[0]);
+    return false;
+  }
+  held_.emplace_back(atom.begin(), atom.end());
+  return true;
 }
 
-void ProbLogDirectives::report(Translation& out) const {
-  if (out.inputs == 0) return;
+bool ProbLogDirectives::is_directive(Tokens statement) const {
+  const std::vector<Tokens> arguments = arguments_in(statement);
+  const auto subject = std::ranges::find_if(arguments[0], [](const Token& token) {
+    return token.kind == Token::Kind::word && !token.is("not");
+  });
+  if (subject == arguments[0].end() || read_.contains(statement[0].text)) return false;
+  if (statement[0].is("query") && (arguments.size() > 1 || !is_one_atom(arguments[0])))
+    return false;
+  return predicates_.contains(subject->text);
+}
+
+void ProbLogDirectives::write(Translation& out) const {
+  const bool has_probabilities = out.inputs > 0 || !out.probabilistic_rules.empty();
   std::set<std::string_view> warned;
-  for (const auto& [name, subject, is_fact_with_variables] : stated_) {
-    if (name.is("evidence") && predicates_.contains(subject) && !read_.contains(name.text)) {
-      out.error(name.position,
-                "ProbLog's 'evidence' is not supported; write a constraint, ':- not a.' for true "
-                "and ':- a.' for false");
-    } else if (name.is("query") && is_fact_with_variables) {
-      out.error(name.position,
-                "ProbLog's 'query' is not supported; every atom's probability is given, and "
-                "'#show p/1.' selects among them");
-    } else if (warned.insert(name.text).second) {
-      out.warn(name.position,
-               fmt::format("'{}' is an ordinary predicate here, and not ProbLog's directive",
-                           name.text));
+  const auto warn = [&](const Token& name) {
+    if (!has_probabilities || !warned.insert(name.text).second) return;
+    out.warn(
+        name.position,
+        fmt::format("'{}' is an ordinary predicate here, and not ProbLog's directive", name.text));
+  };
+  for (const Tokens statement : held_) {
+    if (!has_probabilities || !is_directive(statement)) {
+      warn(statement[0]);
+      std::string fact;
+      for (const Token& token : statement) (fact += token.text) += ' ';
+      out.add_rule(fact, {}, statement[0].position);
+    } else if (statement[0].is("query")) {
+      write_query(arguments_in(statement)[0], out);
+    } else {
+      write_evidence(statement, out);
     }
+  }
+  for (const Token& name : derived_) {
+    if (has_probabilities && name.is("evidence") && !read_.contains(name.text))
+      out.error(name.position,
+                "'evidence' in the head of a rule is not supported; write a constraint, such as "
+                "':- seen(X), not a(X).'");
+    warn(name);
   }
 }
 

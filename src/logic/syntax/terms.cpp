@@ -5,8 +5,10 @@
 #include <charconv>
 #include <cmath>
 #include <limits>
+#include <ranges>
 
 #include "base/fail.h"
+#include "base/text.h"
 
 namespace spiketrace::logic {
 namespace {
@@ -24,6 +26,7 @@ std::optional<T> parse_whole(std::string_view text) {
 
 std::string text_of(const Number& number) {
   if (const auto* whole = std::get_if<__int128>(&number)) return fmt::format("{}", *whole);
+  if (std::isnan(std::get<double>(number))) return "nan";  // Of either sign, as in xlog.
   const std::string text = fmt::format("{}", std::get<double>(number));
   return text.find_first_of(".en") == std::string::npos ? text + ".0" : text;
 }
@@ -108,27 +111,29 @@ std::optional<Number> parse_number(std::string_view text) {
   return *real;
 }
 
+std::optional<double> parse_real(std::string_view text) { return parse_whole<double>(text); }
+
+double to_real(const Number& number) {
+  return std::visit([](auto value) { return static_cast<double>(value); }, number);
+}
+
 std::string number_term(const Number& number) {
   return is_narrow(number) ? text_of(number)
                            : fmt::format("{}(\"{}\")", kWideNumber, text_of(number));
 }
 
 clingo::Symbol number_symbol(const Number& number) {
-  clingo::Symbol text = 0, symbol = 0;
-  if (is_narrow(number)) {
-    clingo::api().symbol_create_number(static_cast<int>(std::get<__int128>(number)), &symbol);
-  } else {
-    clingo::require(clingo::api().symbol_create_string(text_of(number).c_str(), &text) &&
-                    clingo::api().symbol_create_function(kWideNumber, &text, 1, true, &symbol));
-  }
-  return symbol;
+  if (is_narrow(number)) return clingo::number(static_cast<int>(std::get<__int128>(number)));
+  return clingo::function(kWideNumber, std::array{clingo::string(text_of(number).c_str())});
 }
 
 std::optional<Number> number_in(clingo::Symbol symbol) {
   if (clingo::api().symbol_type(symbol) == clingo::kNumber)
     return __int128{clingo::number_of(symbol)};
   if (!is_function(symbol, kWideNumber)) return std::nullopt;
-  return parse_number(clingo::string_of(clingo::arguments_of(symbol)[0]));
+  const std::string_view text = clingo::string_of(clingo::arguments_of(symbol)[0]);
+  const std::optional<Number> finite = parse_number(text);
+  return finite ? *finite : Number(*parse_real(text));
 }
 
 bool is_name(std::string_view text) {
@@ -144,8 +149,42 @@ std::string text_term(std::string_view text) {
   return quoted;
 }
 
+clingo::Symbol text_symbol(const std::string& text) {
+  return is_name(text) ? clingo::function(text.c_str(), {}) : clingo::string(text.c_str());
+}
+
+std::string applied(const std::string& name, const std::vector<std::string>& arguments) {
+  return arguments.empty() ? name : fmt::format("{}({})", name, join(arguments, ","));
+}
+
+std::string general_atom(const std::string& name, std::size_t arity) {
+  std::vector<std::string> variables;
+  while (variables.size() < arity) variables.push_back(fmt::format("X{}", variables.size()));
+  return applied(name, variables);
+}
+
+std::optional<std::vector<clingo::Symbol>> entries_of(clingo::Symbol symbol) {
+  std::vector<clingo::Symbol> entries;
+  for (; is_function(symbol, "__st_cons"); symbol = clingo::arguments_of(symbol)[1])
+    entries.push_back(clingo::arguments_of(symbol)[0]);
+  return is_function(symbol, "__st_nil") ? std::optional(std::move(entries)) : std::nullopt;
+}
+
+clingo::Symbol list_symbol(std::span<const clingo::Symbol> entries) {
+  clingo::Symbol list = clingo::function("__st_nil", {});
+  for (const clingo::Symbol entry : std::views::reverse(entries))
+    list = clingo::function("__st_cons", std::array{entry, list});
+  return list;
+}
+
 void spell(clingo::Symbol symbol, bool for_users, std::string& out) {
   spell_at(symbol, for_users, out, 0);
+}
+
+std::string spelt(clingo::Symbol symbol) {
+  std::string text;
+  spell(symbol, true, text);
+  return text;
 }
 
 Cell to_cell(clingo::Symbol symbol) {
@@ -158,9 +197,7 @@ Cell to_cell(clingo::Symbol symbol) {
   }
   if (clingo::api().symbol_type(symbol) == clingo::kString)
     return std::string(clingo::string_of(symbol));
-  std::string text;
-  spell(symbol, true, text);
-  return text;
+  return spelt(symbol);
 }
 
 std::string without_spaces(std::string_view atom) {

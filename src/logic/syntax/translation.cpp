@@ -51,6 +51,12 @@ void Position::advance(std::string_view text) {
   }
 }
 
+bool Choice::is_valid() const {
+  double total = 0;
+  for (const Option& option : options) total += option.probability >= 0 ? option.probability : 2;
+  return total <= 1 + kProbabilitySlack;
+}
+
 const Source& Translation::keep(Source source) {
   source.text = with_line_feeds(formats::decode_text(source.name, std::move(source.text)));
   return sources_.emplace_back(std::move(source));
@@ -68,19 +74,48 @@ void Translation::add_line(const std::string& line, const Position& origin) {
 }
 
 void Translation::add_input(const std::string& atom, const Position& origin) {
-  add_line(fmt::format("#external __st_input({0}). {1} :- __st_input({0}).", inputs++, atom),
-           origin);
+  const std::string input = fmt::format("__st_input({})", inputs++);
+  add_line(fmt::format("#external {}.", input), origin);
+  add_rule(atom, {input}, origin);
 }
 
-void Translation::add_choice(const std::vector<ChoiceOption>& options,
-                             const std::vector<std::string>& terms, const Position& origin) {
-  double total = 0;
-  for (const ChoiceOption& option : options)
-    total += option.probability >= 0 ? option.probability : 2;
-  if (total > 1 + 1e-6)
-    error(origin, "these probabilities are negative or add up to more than 1; correct them");
-  for (const std::string& term : terms) add_input(term, origin);
-  choices.push_back(options);
+void Translation::add_choice(Choice choice, const Position& origin) {
+  if (!choice.is_valid()) error(origin, kInvalidChoice);
+  for (const Choice::Option& option : choice.options) add_input(option.atom, origin);
+  choices.push_back(std::move(choice));
+}
+
+void Translation::add_rule(const std::string& head, std::vector<std::string> body,
+                           const Position& origin) {
+  if (explains && !head.empty()) body.push_back(mark_rule(origin));
+  add_line(body.empty() ? head + "." : fmt::format("{} :- {}.", head, join(body)), origin);
+}
+
+void Translation::add_facts(FactTable table) {
+  if (!explains) {
+    const std::string atom = general_atom(table.name, table.arity);
+    add_line(fmt::format("{0} :- {0} = @facts({1}).", atom, facts.size()), table.origin);
+    table.positions = std::vector<Position>();
+    return facts.push_back(std::move(table));
+  }
+  for (std::size_t row = 0; row < table.rows(); ++row) {
+    std::string atom;
+    spell(table.atom_at(row), false, atom);
+    add_rule(atom, {}, table.positions.empty() ? table.origin : table.positions[row * table.arity]);
+  }
+}
+
+void Translation::add_probability_query(const std::string& atom, bool is_ground,
+                                        const Position& origin) {
+  has_queries = true;
+  // The external gives an answer, 0, even if nothing derives the atom.
+  if (is_ground) add_line(fmt::format("#external __st_asked({}).", atom), origin);
+  add_line(fmt::format("__st_asked({0}) :- {0}.", atom), origin);
+}
+
+std::string Translation::mark_rule(const Position& origin) {
+  rules.push_back(origin);
+  return fmt::format("__st_rule({})", rules.size() - 1);
 }
 
 std::string Translation::mark_constraint(const Position& origin) {
@@ -109,16 +144,36 @@ void Translation::error(const std::string& described) {
   if (errors.size() >= kMostErrors) throw_errors();
 }
 
-void Translation::warn(const Position& where, const std::string& message) {
+void Translation::error(const FactTable& table, std::size_t cell, const std::string& message) {
+  if (!table.positions.empty()) return error(table.positions[cell], message);
+  error(fmt::format("{}, row {}, column {}: error: {}", table.origin.source->name,
+                    cell / table.arity, cell % table.arity, message));
+}
+
+bool Translation::has_room_for_warning() {
   if (warnings.size() == kMostWarnings)
     warnings.emplace_back("warning: there are more warnings; mend these to see them");
-  if (warnings.size() < kMostWarnings) warnings.push_back(where.describe("warning", message));
+  return warnings.size() < kMostWarnings;
+}
+
+void Translation::warn(const Position& where, const std::string& message) {
+  if (has_room_for_warning()) warnings.push_back(where.describe("warning", message));
+}
+
+void Translation::warn_once(const std::string& message) {
+  const std::string line = "warning: " + message;
+  if (std::ranges::count(warnings, line) == 0 && has_room_for_warning()) warnings.push_back(line);
 }
 
 void Translation::warn_of_empty(const Position& where, const std::string& signature) {
   warn(where, fmt::format("atom does not occur in any rule head, so {} is false here; correct its "
                           "name, or give it facts or rules",
                           signature));
+}
+
+void Translation::announce_warnings(const std::function<void(const std::string&)>& on_warning) {
+  while (on_warning && announced_ < warnings.size())
+    on_warning(formats::escape_stray_bytes(warnings[announced_++]));
 }
 
 void Translation::throw_errors() const {

@@ -3,41 +3,37 @@
 #include <algorithm>
 
 #include "base/fail.h"
-#include "logic/syntax/fact_rows.h"
+#include "logic/syntax/given_facts.h"
+#include "logic/syntax/magic_sets.h"
+#include "logic/syntax/xlog_functions.h"
+#include "logic/syntax/xlog_meta.h"
 #include "logic/syntax/xlog_predicates.h"
 #include "logic/syntax/xlog_rules.h"
 
 namespace spiketrace::logic::xlog {
 namespace {
 
-void add_csv_facts(const std::string& name, const std::filesystem::path& path, Module& module,
-                   Translation& out) {
-  std::vector<FactColumns> declared;
-  for (const auto& [predicate, declaration] : module.declarations) {
-    if (predicate.starts_with(name + "/"))
-      declared.push_back({declaration.names, declaration.types});
-  }
-  for (const FactRow& row : read_fact_rows(out.keep(Source::read(path)), declared, out)) {
-    const auto columns = std::ranges::find_if(
-        declared, [&](const FactColumns& some) { return some.types.size() == row.size(); });
-    const bool is_declared = columns != declared.end();
-    Term fact{Term::Kind::compound, name, row[0].position};
-    for (const auto& [text, position, is_quoted] : row) {
-      const std::size_t k = fact.arguments.size();
-      const std::optional<Number> number =
-          is_declared && columns->holds_text(k) ? std::nullopt : parse_number(text);
-      fact.arguments.push_back({number ? Term::Kind::number : Term::Kind::symbol,
-                                text,
-                                position,
-                                {},
-                                number.value_or(0.0)});
+void add_given_facts(const ProgramOptions& options, Module& module, Translation& out) {
+  const auto declarations = [&](const std::string& name) {
+    std::vector<FactColumns> declared;
+    for (const auto& [predicate, declaration] : module.declarations) {
+      if (predicate.starts_with(name + "/"))
+        declared.push_back({declaration.names, declaration.types});
     }
-    if (!is_declared && !declared.empty())
-      out.error(
-          fact.position,
-          fmt::format("this row has {} cells, and the program declares {}/{}; make them agree",
-                      row.size(), name, declared[0].types.size()));
-    module.clauses.push_back({fact, {}, fact.position});
+    return declared;
+  };
+  for (FactTable& table : given_facts(options, Language::xlog, declarations, out))
+    module.facts.push_back(std::move(table));
+}
+
+/// They go first among the choices, so that their types are checked too.
+void add_inputs(const ProgramOptions& options, Module& module, Translation& out) {
+  ChoiceOfAtoms& inputs = *module.choices.emplace(module.choices.begin());
+  for (const std::string& input : options.inputs) {
+    const std::vector<Term> atoms =
+        parse_atoms(out.keep({"inputs", input.ends_with(')') ? input : input + "()"}), out);
+    if (atoms.size() == 1) inputs.options.emplace_back(0, atoms[0]);
+    if (atoms.size() > 1) out.error(atoms[1].position, "an input is one atom");
   }
 }
 
@@ -54,9 +50,30 @@ void add_default_queries(Module& module) {
   }
 }
 
-void require_ground(const Term& atom, Translation& out) {
+std::string ground_atom(const Term& atom, Translation& out) {
   for (const Term* variable : atom.variables())
-    out.error(variable->position, "this atom must be ground; give a value");
+    out.error(variable->position, "this atom must be ground; give a value, or bind it in a body");
+  return atom.for_clingo();
+}
+
+void write_choices(const Module& module, Translation& out) {
+  for (const auto& [unused, atom] : module.choices[0].options)
+    out.add_input(ground_atom(atom, out), atom.position);
+  for (const auto& [options, reading] : std::span(module.choices).subspan(1)) {
+    Choice choice{.reading = reading};
+    for (const auto& [probability, atom] : options)
+      choice.options.push_back({ground_atom(atom, out), probability});
+    out.add_choice(std::move(choice), options[0].second.position);
+  }
+}
+
+/// They leave a world view partial, so they need the pragma unless no world view is listed.
+void consider_magic_sets(const std::optional<Pragma>& pragma, Module& module,
+                         std::vector<VariableTypes>& types, Translation& out) {
+  if (pragma ? pragma->value == "off" : out.lists_views()) return;
+  const char* obstacle = apply_magic_sets(module, types, out);
+  if (obstacle != nullptr && pragma && pragma->value == "on")
+    out.warn(pragma->position, fmt::format("the pragma magic_sets has no effect: {}", obstacle));
 }
 
 }  // namespace
@@ -65,43 +82,24 @@ Pragmas translate(const std::vector<Source>& sources, const ProgramOptions& opti
                   Translation& out) {
   Module module = load(sources, options.module_path, out);
   const bool is_single_model = options.semantics == "xlog";
-  const Pragmas pragmas = read_pragmas(module, is_single_model, out);
-  if (!module.probability_queries.empty())
-    out.warn(
-        module.probability_queries[0].position,
-        "'query' selects nothing here: the world view gives the probability of every atom, and "
-        "one that it does not list has 0");
-  for (const auto& [name, path] : options.facts) add_csv_facts(name, path, module, out);
-  // Inputs go first among the choices, so that their types are checked too.
-  auto& inputs = *module.choices.emplace(module.choices.begin());
-  for (const std::string& input : options.inputs) {
-    const std::vector<Term> atoms =
-        parse_atoms(out.keep({"inputs", input.ends_with(')') ? input : input + "()"}), out);
-    if (atoms.size() == 1) inputs.emplace_back(0, atoms[0]);
-    if (atoms.size() > 1) out.error(atoms[1].position, "an input is one atom");
-  }
+  Pragmas pragmas = read_pragmas(module, is_single_model, out);
+  add_given_facts(options, module, out);
+  add_inputs(options, module, out);
   out.throw_errors();
-  refuse_built_ins(module, options, out);
+  expand_functions(module, out);
+  recognize_built_ins(module, options, out);
+  refuse_unknown_built_ins(module, options, out);
+  apply_unread_evidence(module, out);
   out.throw_errors();
+  out.has_queries = !module.queries.empty() || !module.probability_queries.empty();
   if (module.queries.empty()) add_default_queries(module);
-  const std::vector<VariableTypes> types = check_types(module, out);
+  std::vector<VariableTypes> types = check_types(module, out);
   warn_of_empty_predicates(module, out);
   out.has_checked_predicates = true;
+  consider_magic_sets(pragmas.magic_sets, module, types, out);
 
-  for (const auto& [unused, atom] : module.choices[0]) {
-    require_ground(atom, out);
-    out.add_input(clingo_term(atom), atom.position);
-  }
-  for (const auto& choice : std::span(module.choices).subspan(1)) {
-    std::vector<ChoiceOption> listed;
-    std::vector<std::string> terms;
-    for (const auto& [probability, atom] : choice) {
-      require_ground(atom, out);
-      terms.push_back(clingo_term(atom));
-      listed.push_back({terms.back(), probability});
-    }
-    out.add_choice(listed, terms, choice[0].second.position);
-  }
+  write_choices(module, out);
+  for (FactTable& table : module.facts) out.add_facts(std::move(table));
   translate_rules(module, types,
                   !is_single_model                  ? Reading::epistemic
                   : pragmas.epistemic_mode == "g91" ? Reading::single_g91

@@ -9,15 +9,21 @@ namespace {
 
 namespace fs = std::filesystem;
 
+constexpr const char* kNoProbabilities =
+    "an imported file cannot give probabilities; move them to the entry file";
+
 class Loader {
  public:
   Loader(const std::vector<fs::path>& search_path, Translation& out)
       : search_path_(search_path), out_(out) {}
 
   void add_entry(const Source& source) {
+    entry_folder_ = fs::path(source.name).parent_path();
     Module entry = parse(out_.keep(source), out_);
     for (const auto& [predicate, declaration] : entry.declarations) declare(predicate, declaration);
     std::ranges::move(entry.clauses, std::back_inserter(whole.clauses));
+    std::ranges::move(entry.facts, std::back_inserter(whole.facts));
+    std::ranges::move(entry.functions, std::back_inserter(whole.functions));
     std::ranges::move(entry.queries, std::back_inserter(whole.queries));
     std::ranges::move(entry.choices, std::back_inserter(whole.choices));
     std::ranges::move(entry.probability_queries, std::back_inserter(whole.probability_queries));
@@ -39,6 +45,7 @@ class Loader {
   std::optional<fs::path> find(const Import& import) const {
     std::vector<fs::path> folders{fs::path(import.position.source->name).parent_path()};
     folders.insert(folders.end(), search_path_.begin(), search_path_.end());
+    folders.push_back(entry_folder_);
     for (const fs::path& folder : folders) {
       std::error_code missing;
       fs::path path = fs::canonical(folder / (import.path + ".xlog"), missing);
@@ -53,13 +60,15 @@ class Loader {
     if (!path)
       return out_.error(
           import.position,
-          fmt::format("there is no {}.xlog beside this file or on the module path", import.path));
+          fmt::format(
+              "there is no {}.xlog beside this file or the entry file, or on the module path",
+              import.path));
     if (depth > kDeepest)
       return out_.error(
           import.position,
           fmt::format("imports are nested more than {} deep; flatten them", kDeepest));
     if (!imported_.emplace(*path, import.names).second) return;
-    const Module module = parse(out_.keep(Source::read(*path)), out_);
+    Module module = parse(out_.keep(Source::read(*path)), out_);
     for (const Pragma& pragma : module.pragmas)
       out_.warn(pragma.position,
                 fmt::format("the pragma {} counts only in the entry file", pragma.key));
@@ -69,6 +78,13 @@ class Loader {
     for (const auto& [predicate, declaration] : module.declarations) own.insert(predicate);
     for (const Clause& clause : module.clauses) {
       if (clause.head) own.insert(clause.head->predicate());
+    }
+    for (const FactTable& table : module.facts) own.insert(table.predicate());
+    for (Function& function : module.functions) {
+      if (function.is_private) continue;
+      offered.insert(function.head.text);
+      if (selected.empty() || selected.contains(function.head.text))
+        whole.functions.push_back(std::move(function));
     }
     for (const std::string& predicate : own) {
       const std::string name = predicate.substr(0, predicate.find('/'));
@@ -80,24 +96,27 @@ class Loader {
     for (const std::string& name : import.names) {
       if (!offered.contains(name))
         out_.error(import.position,
-                   fmt::format("{} has no public predicate '{}'", import.path, name));
+                   fmt::format("{} has no public predicate or function '{}'", import.path, name));
     }
     for (const auto& [predicate, declaration] : module.declarations) {
       if (!withheld.contains(predicate)) declare(predicate, declaration);
     }
     for (const Clause& clause : module.clauses) add_exported(clause, withheld);
-    for (const auto& choice : module.choices) {
-      if (!choice.empty())
-        out_.error(choice[0].second.position,
-                   "an imported file cannot give probabilities; move them to the entry file");
+    for (FactTable& table : module.facts) {
+      if (!withheld.contains(table.predicate())) whole.facts.push_back(std::move(table));
+    }
+    for (const ChoiceOfAtoms& choice : module.choices) {
+      if (!choice.options.empty()) out_.error(choice.options[0].second.position, kNoProbabilities);
     }
     for (const Import& inner : module.imports) add_import(inner, depth + 1);
   }
 
   void add_exported(const Clause& clause, const std::set<std::string>& withheld) {
     if (!clause.head)
-      return out_.error(clause.position,
-                        "an imported file cannot have constraints; move this to the entry file");
+      return out_.error(
+          clause.position,
+          "an imported file cannot have constraints or evidence; move this to the entry file");
+    if (clause.option) return out_.error(clause.position, kNoProbabilities);
     if (withheld.contains(clause.head->predicate())) return;
     for (const Literal& literal : clause.body) {
       if (literal.has_atom() && withheld.contains(literal.term.predicate()))
@@ -111,6 +130,7 @@ class Loader {
   }
 
   const std::vector<fs::path>& search_path_;
+  fs::path entry_folder_;
   Translation& out_;
   std::set<std::pair<fs::path, std::vector<std::string>>> imported_;
 };

@@ -14,9 +14,6 @@ namespace {
 const std::map<std::string, std::string_view>& idle_pragmas() {
   constexpr std::string_view kNoSampling = "probabilities are summed exactly, and never sampled";
   static const std::map<std::string, std::string_view> kInstead{
-      {"magic_sets",
-       "the whole program is ground, whatever the queries ask; if that is too much, write their "
-       "constants into the rules"},
       {"prob_cache", "probabilities are summed afresh each time"},
       {"prob_confidence", kNoSampling},
       {"prob_engine", kNoSampling},
@@ -38,7 +35,7 @@ std::int64_t read_depth(const Pragma& pragma, Translation& out) {
 }
 
 void refuse_unknown(const Pragma& pragma, Translation& out) {
-  std::vector<std::string> known{"epistemic_mode", "max_recursion_depth"};
+  std::vector<std::string> known{"epistemic_mode", "magic_sets", "max_recursion_depth"};
   for (const auto& [key, instead] : idle_pragmas()) known.push_back(key);
   out.error(pragma.position,
             fmt::format("unknown pragma '{}'; {}", pragma.key, suggest(pragma.key, known)));
@@ -70,8 +67,14 @@ Pragmas read_pragmas(const Module& module, bool is_single_model, Translation& ou
       pragmas.max_recursion_depth = read_depth(pragma, out);
       if (!is_single_model)
         has_no_effect(pragma, "recursion runs to its end, except under the semantics xlog");
+    } else if (pragma.key == "magic_sets") {
+      pragmas.magic_sets = pragma;
+      if (pragma.value != "on" && pragma.value != "auto" && pragma.value != "off")
+        out.error(pragma.position,
+                  fmt::format("magic_sets is '{}'; choose on, auto or off", pragma.value));
     } else if (idle_pragmas().contains(pragma.key)) {
-      has_no_effect(pragma, idle_pragmas().at(pragma.key));
+      const bool is_what_happens = pragma.key == "prob_engine" && pragma.value == "exact_ddnnf";
+      if (!is_what_happens) has_no_effect(pragma, idle_pragmas().at(pragma.key));
     } else {
       refuse_unknown(pragma, out);
     }

@@ -9,17 +9,6 @@
 namespace spiketrace::logic::xlog {
 namespace {
 
-std::set<std::string> defined_predicates(const Module& module) {
-  std::set<std::string> defined;
-  for (const Clause& clause : module.clauses) {
-    if (clause.head) defined.insert(clause.head->predicate());
-  }
-  for (const auto& choice : module.choices) {
-    for (const auto& [probability, atom] : choice) defined.insert(atom.predicate());
-  }
-  return defined;
-}
-
 struct PredicateUse {
   const Term* atom;
   bool is_modal = false;
@@ -43,35 +32,56 @@ bool has_list_argument(const Term& atom) {
   });
 }
 
-/// ProbLog's other spellings, `evidence(hot())` and `evidence(hot, true)`, parse as facts.
-void refuse_unread_evidence(const Module& module, const std::set<std::string>& defined,
-                            Translation& out) {
-  const auto has_options = [](const auto& choice) { return !choice.empty(); };
+}  // namespace
+
+std::set<std::string> defined_predicates(const Module& module) {
+  std::set<std::string> defined;
+  for (const Clause& clause : module.clauses) {
+    if (clause.head) defined.insert(clause.head->predicate());
+  }
+  for (const FactTable& table : module.facts) defined.insert(table.predicate());
+  for (const ChoiceOfAtoms& choice : module.choices) {
+    for (const auto& [probability, atom] : choice.options) defined.insert(atom.predicate());
+  }
+  return defined;
+}
+
+void apply_unread_evidence(Module& module, Translation& out) {
+  const auto has_options = [](const ChoiceOfAtoms& choice) { return !choice.options.empty(); };
   const auto reads_evidence = [](const PredicateUse& use) { return use.atom->text == "evidence"; };
-  if (std::ranges::none_of(module.choices, has_options) ||
+  if ((std::ranges::none_of(module.choices, has_options) && out.probabilistic_rules.empty()) ||
       std::ranges::any_of(uses_in(module), reads_evidence))
     return;
-  for (const Clause& clause : module.clauses) {
+  const std::set<std::string> defined = defined_predicates(module);
+  for (Clause& clause : module.clauses) {
     if (!clause.head || clause.head->text != "evidence" || clause.head->arguments.empty()) continue;
-    if (defined.contains(clause.head->arguments[0].predicate()))
-      out.error(clause.position, kNoEvidence);
+    const std::vector<Term>& arguments = clause.head->arguments;
+    if (!defined.contains(arguments[0].predicate())) continue;
+    const std::string value = arguments.size() == 1 ? "true" : arguments[1].text;
+    if (!clause.body.empty() || arguments.size() > 2 || (value != "true" && value != "false") ||
+        !arguments[0].variables().empty()) {
+      out.error(clause.position,
+                "evidence is a fact about one ground atom, as in evidence(a(), true)");
+      continue;
+    }
+    clause = evidence_clause(arguments[0], value == "true", clause.position);
   }
 }
 
-}  // namespace
-
-void refuse_built_ins(const Module& module, const ProgramOptions& options, Translation& out) {
+void refuse_unknown_built_ins(const Module& module, const ProgramOptions& options,
+                              Translation& out) {
   const std::set<std::string> defined = defined_predicates(module);
   std::set<std::string> reported;
   for (const auto& [atom, is_modal] : uses_in(module)) {
     const std::string predicate = atom->predicate();
-    const bool is_defined = defined.contains(predicate) || options.facts.contains(atom->text);
+    const bool is_defined = defined.contains(predicate) || options.facts.contains(atom->text) ||
+                            options.relations.contains(atom->text);
     const bool is_own = is_defined || module.declarations.contains(predicate);
     const auto refuse = [&, position = atom->position](const char* what) {
       out.error(position, fmt::format("{} {}; define it by facts or rules", predicate, what));
     };
     if (is_xlog_built_in(predicate) && !is_defined) {
-      refuse("is a built-in of xlog, and is not supported");
+      refuse("is a built-in of xlog, and is not supported here");
     } else if (is_xlog_built_in(predicate) && reported.insert(predicate).second) {
       out.warn(atom->position,
                fmt::format("{} is read as the program's own predicate, not as xlog's built-in; "
@@ -80,14 +90,14 @@ void refuse_built_ins(const Module& module, const ProgramOptions& options, Trans
     } else if (!is_own && is_prolog_built_in(predicate)) {
       refuse("is a built-in of Prolog, and is not supported");
     } else if (!is_own && !is_modal && has_list_argument(*atom)) {
-      refuse("is defined nowhere, and no built-in on lists is supported");
+      refuse("is defined nowhere, and is none of the built-ins on lists");
     }
   }
-  refuse_unread_evidence(module, defined, out);
 }
 
 void warn_of_empty_predicates(const Module& module, Translation& out) {
   std::set<std::string> seen = defined_predicates(module);
+  if (out.group) seen.insert("previous/1");
   for (const PredicateUse& use : uses_in(module)) {
     if (seen.insert(use.atom->predicate()).second)
       out.warn_of_empty(use.atom->position, use.atom->predicate());

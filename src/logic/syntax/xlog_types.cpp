@@ -3,9 +3,11 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cmath>
 #include <unordered_map>
 #include <utility>
+
+#include "logic/syntax/built_ins.h"
+#include "logic/syntax/number_types.h"
 
 namespace spiketrace::logic::xlog {
 namespace {
@@ -18,6 +20,8 @@ class TypeChecker {
     for (const Clause& clause : module.clauses) {
       if (clause.head) columns_of(*clause.head);
     }
+    for (const FactTable& table : module.facts)
+      columns_.try_emplace(table.predicate(), table.arity);
   }
 
   std::vector<VariableTypes> run() {
@@ -31,12 +35,14 @@ class TypeChecker {
     for (bool is_last = false; !is_last;) {
       is_last = is_reporting_ = !std::exchange(has_changed_, false);
       for (std::size_t c = 0; c < types.size(); ++c) visit(module_.clauses[c], types[c]);
-      for (auto& choice : module_.choices) {
-        for (auto& option : choice) visit_alone(option.second);
+      for (ChoiceOfAtoms& choice : module_.choices) {
+        for (auto& option : choice.options) visit_alone(option.second);
       }
       for (Term& query : module_.queries) visit_alone(query);
+      for (Term& query : module_.probability_queries) visit_alone(query);
       is_first_round_ = false;
     }
+    for (FactTable& table : module_.facts) convert(table);
     return types;
   }
 
@@ -72,6 +78,32 @@ class TypeChecker {
                              flat.size(), atom.predicate()));
   }
 
+  void convert(FactTable& table) {
+    const std::vector<std::string>& types = columns_.at(table.predicate());
+    for (std::size_t k = 0; k < table.cells.size(); ++k) {
+      const std::string& type = types[k % table.arity];
+      if (accepts_anything(type)) continue;
+      const std::optional<Number> number = number_in(table.cells[k]);
+      const std::optional<Number> converted = number ? as_type(*number, type) : std::nullopt;
+      if (converted) {
+        table.cells[k] = number_symbol(*converted);
+      } else if (number || (type != "symbol" && !is_symbol_of(type, spelt(table.cells[k])))) {
+        out_.error(table, k, mismatch(spelt(table.cells[k]), type));
+      }
+    }
+  }
+
+  static bool accepts_anything(const std::string& type) {
+    return type.empty() || type == "term" || type == "predref";
+  }
+  static bool is_symbol_of(const std::string& type, const std::string& text) {
+    return type == "symbol" || (type == "bool" && (text == "true" || text == "false"));
+  }
+  static std::string mismatch(const std::string& text, const std::string& type) {
+    return fmt::format("'{}' is no value of the type {}; correct it, or the declaration", text,
+                       type);
+  }
+
   void visit_alone(Term& atom) { visit_atom(atom, lone_variables_[&atom], false); }
 
   void visit(Clause& clause, VariableTypes& variables) {
@@ -82,6 +114,27 @@ class TypeChecker {
     for (Literal& literal : clause.body) {
       if (literal.kind == Literal::Kind::comparison) compare(literal.term, variables);
       if (literal.kind == Literal::Kind::assignment) assign(literal.term, variables);
+      if (literal.kind == Literal::Kind::built_in) visit_built_in(literal.term, variables);
+    }
+  }
+
+  /// A built-in's lists all have one type of entry, which any of its variables may tell.
+  void visit_built_in(Term& call, VariableTypes& variables) {
+    const std::string_view roles = find_built_in(call.predicate())->roles;
+    std::string entry;
+    for (std::size_t k = 0; k < roles.size() && entry.empty(); ++k) {
+      if (call.arguments[k].kind != Kind::variable) continue;
+      const std::string& type = variables[call.arguments[k].text];
+      if (roles[k] == 'e') entry = type;
+      if (roles[k] == 'l' && type.starts_with("list<")) entry = type.substr(5, type.size() - 6);
+    }
+    if (accepts_anything(entry)) return;
+    std::string list = "list<" + entry + ">";
+    for (std::size_t k = 0; k < roles.size(); ++k) {
+      Term& argument = call.arguments[k];
+      // A variable is given no type here, so that nothing feeds on its own lists' type.
+      if (roles[k] == '-' || argument.kind == Kind::variable) continue;
+      unify(argument, roles[k] == 'e' ? entry : list, variables);
     }
   }
 
@@ -127,15 +180,14 @@ class TypeChecker {
 
   void unify(Term& term, std::string& type, VariableTypes& variables) {
     if (term.kind == Kind::variable) return agree(term, variables[term.text], type);
-    if (term.kind == Kind::wildcard || type == "term" || type == "predref") return;
-    if (type.empty()) return;
+    if (term.kind == Kind::wildcard || accepts_anything(type)) return;
     bool fits = false;
     if (term.kind == Kind::number) {
       const std::optional<Number> converted = as_type(term.number, type);
       fits = converted.has_value();
       if (is_reporting_) term.number = converted.value_or(term.number);
     } else if (term.kind == Kind::symbol) {
-      fits = type == "symbol" || (type == "bool" && (term.text == "true" || term.text == "false"));
+      fits = is_symbol_of(type, term.text);
     } else if (term.kind == Kind::compound) {
       fits = type == "compound";
     } else if (fits = type.starts_with("list<"); fits) {
@@ -144,10 +196,7 @@ class TypeChecker {
         unify(entry, term.kind == Kind::cons && &entry == &term.arguments.back() ? type : element,
               variables);
     }
-    if (!fits)
-      report(term.position,
-             fmt::format("'{}' is no value of the type {}; correct it, or the declaration",
-                         term.text, type));
+    if (!fits) report(term.position, mismatch(term.text, type));
   }
 
   /// "integer" for a whole literal, which suits any integer type.
@@ -194,20 +243,32 @@ class TypeChecker {
         report(term.position, fmt::format("'{}' is no number", term.text));
       return type;
     }
-    if (!kFunctions.contains(term.predicate())) {
-      report(term.position,
-             fmt::format("there is no function {}; there are abs, min, max, pow and cast",
-                         term.predicate()));
+    const bool is_conditional = term.text == "if";
+    if (!kFunctions.contains(term.predicate()) && !is_conditional && term.text != kAnnotated) {
+      report(term.position, fmt::format("there is no function {}; define it with 'func', or use "
+                                        "abs, min, max, pow or cast",
+                                        term.predicate()));
       return "";
     }
-    const std::string first = evaluate(term.arguments[0], variables);
+    for (std::size_t side = 0; is_conditional && side < 2; ++side)
+      evaluate(term.arguments[0].arguments[side], variables);
+    const std::span operands = std::span(term.arguments).subspan(is_conditional ? 1 : 0);
+    std::string first = evaluate(operands[0], variables);
+    if (term.text == kAnnotated) {
+      const std::string& wanted = operands[1].text;
+      if (is_reporting_ && !first.empty() && is_real_type(first) != is_real_type(wanted))
+        out_.warn(term.position,
+                  fmt::format("this is {}, and its function says {}; an annotation converts "
+                              "nothing, so cast it",
+                              first, wanted));
+      return first;
+    }
     if (term.text == "cast") {
       if (!is_numeric(term.arguments[1].text))
         report(term.arguments[1].position, "only numbers can be cast");
       return term.arguments[1].text;
     }
-    const std::string second =
-        term.arguments.size() == 2 ? evaluate(term.arguments[1], variables) : first;
+    const std::string second = operands.size() == 2 ? evaluate(operands[1], variables) : first;
     if (term.text == "pow") return "f64";
     if (!first.empty() && !second.empty() && is_real_type(first) != is_real_type(second))
       report(term.position, fmt::format("this mixes {} with {}; cast one", first, second));
@@ -225,26 +286,6 @@ class TypeChecker {
 };
 
 }  // namespace
-
-bool is_integer_type(std::string_view type) {
-  return type == "u32" || type == "u64" || type == "i32" || type == "i64";
-}
-bool is_real_type(std::string_view type) { return type == "f32" || type == "f64"; }
-
-std::optional<Number> as_type(const Number& number, std::string_view type) {
-  const auto* whole = std::get_if<__int128>(&number);
-  if (is_real_type(type)) {
-    double real = whole != nullptr ? static_cast<double>(*whole) : std::get<double>(number);
-    // By way of its shortest text, so that 0.1 is still spelt 0.1.
-    if (type == "f32")
-      real = std::strtod(fmt::format("{}", static_cast<float>(real)).c_str(), nullptr);
-    return std::isfinite(real) ? std::optional<Number>(real) : std::nullopt;
-  }
-  if (!is_integer_type(type) || whole == nullptr) return std::nullopt;
-  const __int128 count = __int128{1} << (type.ends_with("32") ? 32 : 64),
-                 lowest = type[0] == 'u' ? 0 : -count / 2;
-  return *whole >= lowest && *whole < lowest + count ? std::optional(number) : std::nullopt;
-}
 
 std::vector<VariableTypes> check_types(Module& module, Translation& out) {
   return TypeChecker(module, out).run();

@@ -155,6 +155,11 @@ LivePlan plan_stream(Request request, const LiveOptions& options, Observer& obse
   const bool resumes = latest.has_value();
   const std::optional<SavedModel> saved = find_saved(request, latest, observer);
   Recipe recipe = saved ? saved->recipe : request.sources.resolve();
+  if (recipe.program)
+    fail(
+        "a live stream learns at every step, and [loss.program] judges whole groups; train on "
+        "files, "
+        "or set its file to \"none\"");
   adapt_to_stream(recipe, request.sources, resumes);
 
   std::optional<Learner> learner;

@@ -11,6 +11,7 @@
 #include "data/fingerprint.h"
 #include "learn/class_weights.h"
 #include "learn/snapshots.h"
+#include "recipe/program_data.h"
 #include "recipe/run/resume.h"
 #include "recipe/run/run_folder.h"
 #include "recipe/saved_model.h"
@@ -25,6 +26,7 @@ constexpr std::int64_t kTaskTestSamples = 256;
 struct TrainingData {
   data::Dataset training;
   std::optional<data::Dataset> test;
+  std::optional<ProgramLoss> program;
 };
 
 class Planner {
@@ -47,6 +49,7 @@ class Planner {
       if (plan.state.last) plan.state.last->give_to(plan.learner);
     } else {
       plan.learner.reseed(random_for(Draw::noise, plan.recipe).bits());
+      if (plan.program) plan.learner.set_program_loss(*plan.program);
     }
     return plan;
   }
@@ -81,13 +84,13 @@ class Planner {
     // The built-in task's schedule ignores the number of epochs, so that resuming can add some.
     if (!request_.data.inputs) defaults.schedule = {.name = "exponential", .period = 2};
     Recipe recipe = request_.sources.resolve(resumed_settings(), defaults);
-    auto [training, test] = read_training_data(recipe, std::nullopt);
+    auto [training, test, program] = read_training_data(recipe, std::nullopt);
     fit_to_data(recipe, training);
     // A recording's highest channels may happen to fire only in the test set.
     const std::int64_t least_inputs = test && training.inputs.binned ? test->inputs.channels : 0;
     Learner learner = run_ ? run_->restore(request_.device)
                            : build_learner(recipe, training, least_inputs, request_.device);
-    return {std::move(recipe), std::move(training), std::move(test), std::move(learner)};
+    return {std::move(recipe), std::move(training), std::move(test), std::move(learner), program};
   }
 
   Plan plan_saved_model() const {
@@ -97,13 +100,13 @@ class Planner {
     Learner learner = run_ ? run_->restore(request_.device)
                            : initial.restore(request_.device, recipe.compile.rule);
     const bool has_loss = run_ ? initial.step().loss.has_value() : learner.has_loss();
-    auto [training, test] = read_training_data(recipe, learner.input_dims());
-    if (!has_loss) recipe.loss = training.targets.kind;
+    auto [training, test, program] = read_training_data(recipe, learner.input_dims());
+    if (!has_loss || program) recipe.loss = training.targets.kind;
     if (!run_) {
       learner.reset();
       choose_loss(learner, recipe, training.targets.kind);
     }
-    Plan plan{std::move(recipe), std::move(training), std::move(test), std::move(learner)};
+    Plan plan{std::move(recipe), std::move(training), std::move(test), std::move(learner), program};
     plan.state.identity.initial_model = request_.model
                                             ? data::fingerprint(saved_parameters(initial.snapshot))
                                             : run_->run->identity.initial_model;
@@ -129,13 +132,18 @@ class Planner {
       recipe.input_names = stored.input_names;
       if (!stored.binning.dt) inputs = run_->step().input.dims;
     }
-    TrainingData data{read_data(request_.data, request_, recipe, inputs, observer_)};
+    TrainingData data;
+    if (recipe.program) data.program = compile_program(recipe, observer_);
+    data.training = data.program
+                        ? read_program_data(*data.program, request_, recipe, inputs, observer_)
+                        : read_data(request_.data, request_, recipe, inputs, observer_);
     if (!had_dt && !data.training.inputs.binned) recipe.binning.dt.reset();
     if (!request_.test.inputs) return data;
 
     Recipe alike = recipe;
     alike.loss = data.training.targets.kind;
     data.test = read_data(request_.test, request_, alike, inputs, observer_);
+    if (data.program) recipe.classes = alike.classes;
     if (alike.classes != recipe.classes) {
       fail("{} has classes with names, and {} has numbers; name them alike", *request_.test.inputs,
            *request_.data.inputs);
@@ -144,6 +152,7 @@ class Planner {
   }
 
   TrainingData make_task(const Recipe& recipe) const {
+    if (recipe.program) fail("the built-in task has class labels; give data for [loss.program]");
     observer_.note(
         "no data given, so the task is delayed cue recall: name which of 4 cues came 50 steps ago");
     if (recipe.loss == data::TargetKind::values)
@@ -183,7 +192,7 @@ void check_class_weights(const Plan& plan) {
 }  // namespace
 
 data::Split split_of(const Plan& plan) {
-  return data::split_samples(plan.data.inputs.size(), plan.recipe.validation,
+  return data::split_samples(plan.data.units(), plan.recipe.validation,
                              random_for(Draw::split, plan.recipe));
 }
 
@@ -203,6 +212,11 @@ Plan plan_training(const Request& request, Observer& observer) {
     fail(
         "patience and keep_best go by validation data, and none is held out; raise "
         "training.validation");
+  if (plan.program && plan.recipe.selection.is_used() &&
+      plan.recipe.selection.monitor == "accuracy")
+    fail(
+        "training.monitor is accuracy, and under [loss.program] there are no labels to score; "
+        "monitor the loss");
   plan.data.require_model(plan.learner.input_dims(), plan.learner.output_dims());
   check_class_weights(plan);
   if (plan.test) plan.test->require_model(plan.learner.input_dims(), plan.learner.output_dims());

@@ -17,6 +17,8 @@ struct Plan {
   data::Dataset data;
   std::optional<data::Dataset> test;
   Learner learner;
+  /// The recipe's, compiled.
+  std::optional<ProgramLoss> program;
   exchange::RunState state;
   bool resumed = false;
   /// Started before anything was read.

@@ -3,6 +3,7 @@
 #include "base/fail.h"
 #include "base/text.h"
 #include "recipe/saved_model.h"
+#include "sum_product/circuit.h"
 
 namespace spiketrace::recipe {
 namespace {
@@ -26,7 +27,9 @@ std::vector<std::string> changed_settings(const Recipe& before, const Recipe& no
   std::vector<std::string> found;
   for (const auto& [key, setting] : formats::overlay(was, is)) {
     if (text_in(was, key) == text_in(is, key)) continue;
-    if (key == "training.tensorboard") continue;
+    if (key == "training.tensorboard" ||
+        (key == "loss.program.file" && before.program && now.program))
+      continue;
     if (key == "training.epochs" && only_lasts_longer(before, now)) continue;
     found.push_back(
         fmt::format("{} was {} and is now {}", key, text_in(was, key), text_in(is, key)));
@@ -37,6 +40,11 @@ std::vector<std::string> changed_settings(const Recipe& before, const Recipe& no
     found.push_back(fmt::format("and {} more", more));
   }
   return found;
+}
+
+bool has_loss(const Learner& learner, const ProgramLoss& loss) {
+  const std::optional<ProgramLoss> own = learner.program_loss();
+  return own && own->circuit() == loss.circuit();
 }
 
 std::string difference(const exchange::Checkpoint& stored, const Plan& plan) {
@@ -55,6 +63,8 @@ std::string difference(const exchange::Checkpoint& stored, const Plan& plan) {
   if (read_alike && was.targets != is.targets) {
     return "it was trained on other labels than those of " + plan.data.targets.file;
   }
+  if (changed.empty() && plan.program && !has_loss(plan.learner, *plan.program))
+    return "its loss was another program than " + plan.recipe.program->file;
   if (changed.empty() && before.epochs != plan.recipe.epochs && stored.step().reads_completion()) {
     return fmt::format("its constants are scheduled over {} epochs, and training.epochs is now {}",
                        before.epochs, plan.recipe.epochs);

@@ -58,7 +58,7 @@ FitOptions fit_options(const Plan& plan, BatchSource* validation = nullptr) {
 
 /// The model is shown on the test set, or else on the validation set, or else on some training
 /// data.
-void observe(Plan& plan, Page& page) {
+void observe(const Plan& plan, Learner& learner, Page& page) {
   constexpr std::size_t kMostTrainingSamples = 1024, kWatchedSamples = 16;
   const data::Split split = split_of(plan);
   const data::Dataset& data = plan.test ? *plan.test : plan.data;
@@ -75,16 +75,14 @@ void observe(Plan& plan, Page& page) {
                          {.size = size, .last = plan.recipe.last});
   };
   data::Batches all = batches_of(samples, plan.recipe.batch_size);
-  page.confusion = count_confusion(plan.learner, all);
+  page.confusion = count_confusion(learner, all);
 
   samples.resize(std::min(
       {samples.size(), kWatchedSamples, static_cast<std::size_t>(plan.recipe.batch_size)}));
-  std::vector<std::int64_t> lengths;
-  for (const std::int64_t sample : samples) lengths.push_back(data.inputs.lengths[sample]);
-  std::ranges::sort(lengths);
-  data::Batches watched = batches_of(samples, std::ssize(samples));
+  data::Batches watched = batches_of(samples, std::ssize(samples) * data.targets.group.value_or(1));
   watched.start(0);
-  page.activity = watch_spikes(plan.learner, watched.next()->inputs, lengths);
+  const Batch batch = *watched.next();
+  page.activity = watch_spikes(learner, batch.inputs, watched.lengths());
 }
 
 /// A layer that has fallen silent passes nothing up, and the loss merely stays flat.
@@ -134,8 +132,8 @@ class Trainer {
            .sum_across = sum_across_});
       conclude();
       if (plan_.test) {
-        result_.test = score_samples(plan_.learner, recipe_, *plan_.test, std::nullopt,
-                                     [&] { observer_.poll(); });
+        result_.test =
+            score_samples(judge(), recipe_, *plan_.test, std::nullopt, [&] { observer_.poll(); });
       }
     } catch (const DivergenceError& error) {
       fail<DivergenceError>("{}\n{}", error.what(),
@@ -157,6 +155,16 @@ class Trainer {
   }
 
  private:
+  /// The learner for the test set. That has a label for each sample, whatever taught the model.
+  Learner& judge() {
+    if (!plan_.program || !plan_.test) return plan_.learner;
+    if (!judge_) {
+      judge_.emplace(plan_.learner.snapshot(), plan_.learner.options().device);
+      choose_loss(*judge_, recipe_, data::TargetKind::labels);
+    }
+    return *judge_;
+  }
+
   /// A run stops only between batches, since only there can it be saved to resume exactly.
   void after_batch(const Progress& progress) {
     try {
@@ -193,7 +201,7 @@ class Trainer {
     page_.classes = recipe_.classes;
     page_.recipe = settings_;
     page_.report = plan_.learner.report().to_str(2);
-    observe(plan_, page_);
+    observe(plan_, judge(), page_);
     formats::write_atomically(folder_.page(), page_.html());
     warn_of_silence(page_, observer_);
     observer_.note("curves and spikes are in " + folder_.page().string());
@@ -237,6 +245,7 @@ class Trainer {
   Progress progress_;
   /// Under keep_best, the learner's values then.
   std::optional<LearnedValues> last_;
+  std::optional<Learner> judge_;
   bool saved_;
   Stopwatch since_saved_;
   TrainingResult result_;

@@ -26,6 +26,10 @@ struct Circuit {
 /// disjunction lies on a positive cycle, since minimality then needs a search.
 std::optional<Circuit> model_circuit(const GroundProgram& local);
 
+inline constexpr const char* kHardDisjunction =
+    "a disjunction in the program has over 24 atoms, or two on one positive cycle; write it as a "
+    "choice";
+
 /// Given the modal atoms, it bounds the stable models from below and above, and sets row 0 where
 /// those bounds already refute the candidate.
 Circuit bounds_circuit(const GroundProgram& local);

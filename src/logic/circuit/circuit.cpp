@@ -1,4 +1,4 @@
-#include "logic/solve/circuit.h"
+#include "logic/circuit/circuit.h"
 
 #include <algorithm>
 #include <cstdlib>

@@ -1,0 +1,146 @@
+#include "learn/program_objective.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "learn/snapshots.h"
+
+namespace spiketrace {
+namespace {
+
+const std::string kSavedBeliefs = sum_product::kSavedLoss + ".log_beliefs";
+const std::string kSavedMeans = sum_product::kSavedLoss + ".label_means";
+
+/// No mean falls below this, so that its logarithm stays modest.
+constexpr double kLeastMean = 1e-6;
+
+}  // namespace
+
+ProgramObjective::ProgramObjective(ProgramLoss loss, Engine& engine)
+    : loss_(std::move(loss)), engine_(engine) {
+  if (engine.rule().follows_modulator())
+    fail("{} learns from a modulator, and not from a loss; choose another rule",
+         to_string(engine.options().rule));
+  if (engine.model().output.dims != Dims{loss_.outputs()})
+    fail(
+        "the model's output has the shape {}, and the program's networks have {} labels in all; "
+        "make them equal",
+        to_string(engine.model().output.dims), loss_.outputs());
+  if (!loss_.options().balance) return;
+  for (const auto& [name, labels] : loss_.circuit().networks)
+    label_means_.insert(label_means_.end(), labels, 1.0 / labels);
+}
+
+Result ProgramObjective::run(const Request& request, const RunPass& run_pass) {
+  const auto& [batch, options, steps, samples, stream, gradients] = request;
+  const bool learns = gradients != nullptr;
+  if (batch.per_step && *batch.per_step == (loss_.options().across == "samples"))
+    fail("per_step is {}, and the loss's readings are {}; leave per_step out", *batch.per_step,
+         loss_.options().across);
+  sum_product::Call call{steps, samples, batch.targets, batch.mask};
+  if (options.carry && std::ssize(log_beliefs_) == samples * loss_.circuit().states)
+    call.log_beliefs = log_beliefs_;
+  if (learns) call.label_means = label_means_;
+  const auto scorer = sum_product::Scorer::make(loss_.circuit(), std::move(call));
+
+  CallOptions watching = options;
+  watching.on_outputs = [&](std::int64_t first_step, const TensorView& outputs) {
+    scorer->see(outputs);
+    if (request.gradients == nullptr) scorer->forget_settled();
+    if (request.options.on_outputs) request.options.on_outputs(first_step, outputs);
+  };
+  Pass pass;
+  if (learns) {
+    tape_.clear();
+    pass.tape = &tape_;
+    pass.after_forward_half = [&] { run_settled_blocks(request, *scorer); };
+  }
+  Result result;
+  try {
+    result = run_pass(pass, watching);
+  } catch (...) {
+    if (learns && !tape_.blocks.empty()) stream.drop_traces();  // They would miss the steps taken.
+    throw;
+  }
+  if (options.carry) log_beliefs_ = scorer->log_beliefs();
+  if (learns) update_label_means(*scorer, options.sum_across);
+  result.weight = static_cast<double>(scorer->groups());
+  result.loss =
+      scorer->loss() / (options.reduction == Reduction::mean ? std::max(result.weight, 1.0) : 1);
+  return result;
+}
+
+void ProgramObjective::run_settled_blocks(const Request& request, sum_product::Scorer& scorer) {
+  const auto is_ready = [&] {
+    if (tape_.blocks.empty()) return false;
+    const StepRange& range = tape_.blocks.front().range;
+    return range.first + range.count <= scorer.settled();
+  };
+  if (!is_ready()) return;
+  const double scale = request.options.reduction == Reduction::sum
+                           ? 1
+                           : static_cast<double>(request.steps * request.samples) /
+                                 static_cast<double>(std::max<std::int64_t>(scorer.groups(), 1));
+  go_back_in_time(engine_, request.stream, [&] {
+    while (is_ready()) {
+      TapedBlock& block = tape_.blocks.front();
+      Tensor grads(DType::float64, {block.range.count, request.samples, loss_.outputs()});
+      scorer.take(scale, grads.values<double>(), {});
+      const bool is_last =
+          !request.options.carry && block.range.first + block.range.count == request.steps;
+      run_backward_half(
+          engine_, block, request.stream,
+          {.output_grads = grads, .gradients = request.gradients, .keeps_traces = !is_last},
+          request.options.poll);
+      tape_.recycle_first_block();
+    }
+  });
+}
+
+void ProgramObjective::update_label_means(const sum_product::Scorer& scorer,
+                                          const SumAcross& sum_across) {
+  // A mean forgets over about so many readings for each label.
+  constexpr double kReadingsPerLabel = 10;
+  if (label_means_.empty()) return;
+  std::vector<double> sums = scorer.label_sums();
+  sums.push_back(static_cast<double>(scorer.groups() * loss_.options().group));
+  if (sum_across) sum_across(sums);
+  const double readings = sums.back();
+  if (readings == 0) return;
+  std::size_t k = 0;
+  for (const auto& [name, labels] : loss_.circuit().networks) {
+    const double kept = std::exp(-readings / (kReadingsPerLabel * labels));
+    for (const std::size_t end = k + labels; k < end; ++k)
+      label_means_[k] =
+          std::max(kept * label_means_[k] + (1 - kept) * sums[k] / readings, kLeastMean);
+  }
+}
+
+void ProgramObjective::reset(const std::vector<std::int64_t>& samples) {
+  if (log_beliefs_.empty()) return;
+  const std::int64_t states = loss_.circuit().states;
+  for (const std::int64_t sample : samples) {
+    std::fill_n(&log_beliefs_[sample * states], states, -HUGE_VAL);
+    log_beliefs_[sample * states] = 0;
+  }
+}
+
+void ProgramObjective::save(Snapshot& snapshot) const {
+  sum_product::save(loss_.circuit(), snapshot);
+  snapshot.tensors[kSavedBeliefs] = Tensor::from({std::ssize(log_beliefs_)}, log_beliefs_);
+  snapshot.tensors[kSavedMeans] = Tensor::from({std::ssize(label_means_)}, label_means_);
+}
+
+void ProgramObjective::restore(const Snapshot& snapshot, std::int64_t stream_samples) {
+  std::vector<double> beliefs = saved_entry(snapshot.tensors, kSavedBeliefs).to_doubles();
+  std::vector<double> means = saved_entry(snapshot.tensors, kSavedMeans).to_doubles();
+  if ((!beliefs.empty() && std::ssize(beliefs) != stream_samples * loss_.circuit().states) ||
+      !std::ranges::all_of(beliefs, [](double log) { return log < 1; }) ||
+      means.size() != label_means_.size() ||
+      !std::ranges::all_of(means, [](double mean) { return mean > 0 && mean < 2; }))
+    fail("the saved program loss's beliefs or means are damaged; use another copy");
+  log_beliefs_ = std::move(beliefs);
+  label_means_ = std::move(means);
+}
+
+}  // namespace spiketrace
