@@ -34,7 +34,22 @@ TEST_F(Reason, AnswersQueriesOverCsvFacts) {
   write("a.xlog", "pred edge(u32, u32). far(X, Z) :- edge(X, Y), know edge(Y, Z). ?- far(1, Z).");
   write("e.csv", "from,to\n1,2\n2,3\n");
   EXPECT_EQ(nlohmann::json::parse(run("reason --input edge=e.csv a.xlog --json").out)["queries"],
-            R"([{"predicate": "far", "rows": [[3]]}])"_json);
+            R"([{"predicate": "far", "columns": ["Z"], "rows": [[3]]}])"_json);
+}
+
+TEST_F(Reason, PrintsOnlyWhatIsAskedFor) {
+  write("a.xlog", "e(1, 2). e(3, 4). r(X, Y) :- e(X, Y). ?- r(1, Y).");
+  EXPECT_EQ(run("reason a.xlog").out, "r: 1 row\n  2\n");
+  EXPECT_THAT(run("reason a.xlog --show-all").out, testing::HasSubstr("r(3,4)"));
+  EXPECT_EQ(nlohmann::json::parse(run("reason a.xlog --json --queries-only").out)["world_views"],
+            nlohmann::json::array());
+  write("b.lp", "1e-200::a. 1e-200::b. c :- a, b. 0.5::d. query(c). query(d).");
+  EXPECT_EQ(run("reason b.lp").out, "1e-400::c\n0.5::d\n");
+}
+
+TEST_F(Reason, ExplainsAnAtom) {
+  write("a.lp", "a.\nb :- a.\nc.");
+  EXPECT_EQ(run("reason a.lp --explain b").out, "% b is known.\nb :- a.  % a.lp:2\na.  % a.lp:1\n");
 }
 
 TEST_F(Reason, ReadsXlogWhateverTheCaseOfItsSuffix) {
@@ -46,9 +61,10 @@ TEST_F(Reason, SaysWhyAProbabilityIsMissing) {
   std::string many = "alarm :- fault(X). #show alarm/0.";
   for (int k = 0; k < 30; ++k) many += "0.001::fault(" + std::to_string(k) + ").";
   write("many.lp", many);
-  const Outcome searched = run("reason many.lp --json");
-  EXPECT_THAT(searched, Exits(0, "no probability for alarm: its component went to a search"));
-  EXPECT_EQ(nlohmann::json::parse(searched.out)["world_views"][0]["no_probability"].front(),
+  EXPECT_THAT(run("reason many.lp").out, testing::EndsWith("0.029569::alarm\n"));
+  const Outcome limited = run("reason many.lp --json --max-circuit-size 10");
+  EXPECT_THAT(limited, Exits(0, "no probability for alarm: "));
+  EXPECT_EQ(nlohmann::json::parse(limited.out)["world_views"][0]["no_probability"].front(),
             R"(["alarm"])"_json);
   write("apart.lp", "0.5::a. b;c.");
   EXPECT_THAT(run("reason apart.lp"), Exits(0, "no probability for b, c: no weights"));
@@ -57,8 +73,8 @@ TEST_F(Reason, SaysWhyAProbabilityIsMissing) {
 }
 
 TEST_F(Reason, WarnsOfAPragmaBeforeGroundingFails) {
-  write("a.xlog", "#pragma magic_sets = on\nn(0). n(Y) :- n(X), Y is X + 1. ?- n(3).");
-  EXPECT_THAT(run("reason a.xlog --max-ground-size 100"), Exits(1, "magic_sets has no effect"));
+  write("a.xlog", "#pragma prob_seed = 1\nn(0). n(Y) :- n(X), Y is X + 1. ?- n(3).");
+  EXPECT_THAT(run("reason a.xlog --max-ground-size 100"), Exits(1, "prob_seed has no effect"));
 }
 
 TEST_F(Reason, RefusesWhatItCannotDo) {

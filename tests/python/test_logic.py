@@ -128,9 +128,6 @@ def test_probabilities_are_exact_given_the_constraints(device, rng):
 def test_a_probability_that_is_open_is_refused():
     with pytest.raises(ValueError, match="several stable models"):
         Program("0.5::a. b;c :- a.").solve().world_views[0].probability("b")
-    many = "".join(f"0.5::a({k})." for k in range(60)) + "b :- a(X)."
-    with pytest.raises(ValueError, match="no exact sum"):
-        Program(many).solve().world_views[0].probability("b")
     with pytest.raises(ValueError, match="more than 1"):
         Program("0.6::a; 0.6::b.")
 

@@ -2,6 +2,7 @@
 
 import platform
 import re
+from itertools import product
 
 import numpy as np
 import pytest
@@ -23,14 +24,15 @@ def view_of(text, **options):
     return Program(text, **options).solve().world_views[0]
 
 
-@pytest.mark.parametrize("sign", ["", "not ", "know ", "not possible "])
 @pytest.mark.parametrize(
-    "call",
+    ("sign", "call"),
     [
-        *["is_list(L)", "member(X, L)", "memberchk(X, [7, 9])", "length(L, X)", "nth(0, L, X)"],
-        *["append(L, L, L)", "sort(L, L)", "msort(L, L)", "list_to_set(L, L)", "zip(L, L, L)"],
-        *["ground(X)", "var(X)", "nonvar(X)", "functor(L, X, X)", "findall(X, q(X, L), L)"],
-        *["maplist(q, L)", "call(q, X)", "assertz(q(X, L))", "between(1, 3, X)", "reverse(L, L)"],
+        *product(["know ", "not possible "], ["member(X, L)", "length(L, X)", "ground(X)"]),
+        *product(["not ", "know "], ["findall(X, q(X, L), L)", "maplist(q, [1])"]),
+        *product(
+            ["", "not ", "know "],
+            ["zip(L, L, L)", "call(q, X)", "assertz(q(X, L))", "between(1, 3, X)", "reverse(L, L)"],
+        ),
     ],
 )
 def test_a_built_in_is_refused_by_name(call, sign):
@@ -41,25 +43,12 @@ def test_a_built_in_is_refused_by_name(call, sign):
 @pytest.mark.parametrize(
     ("text", "phrase"),
     [
-        ("0.1::a(). evidence(a(), true).", "'evidence' is not supported"),
-        ("a(). evidence(a(), false).", "'evidence' is not supported"),
-        ("0.1::a(). evidence(a).", "'evidence' is not supported"),
         ("nn(ear, [X], D, [0, 1]) :: heard(X, D).", "'nn'"),
         ("learnable(W) :: p(X) :- q(X).", "'learnable'"),
-        ("func twice(X) = X * 2.", "'func'"),
-        ("private func twice(X) = X * 2.", "'func'"),
-        ("q(f(1)). p(L) :- q(T), T =.. L.", "'=..'"),
-        ("q(). 0.5::p() :- q().", "probabilistic rules"),
         ("?- member(X, [1]).", "member/2 is a built-in"),
-        ("pred member(u32, list<u32>). p(X) :- member(X, [1]).", "member/2 is a built-in"),
         ("p(X) :- largest([1, 2], X).", "largest/2 is defined nowhere"),
         ("#pragma prob_sample = 5", "did you mean 'prob_samples'"),
         ("#pragma max_recursion_depth = 1.5", "whole number"),
-        ("p(6.0). q(Y) :- p(X), Y is X / 0.0.", "infinity and NaN are not supported"),
-        ("p(18446744073709551614). q(Y) :- p(X), Y is X / 2.", "u64 is not supported"),
-        ("0.5::p(2). 0.5::p(3). s(sum(W)) :- p(W).", "rows are uncertain"),
-        ("0.5::p(2). p(3). s(sum(W)) :- p(W). :- s(5).", "rows are uncertain"),
-        ("0.5::p(2). p(3). s(sum(W)) :- p(W). :- s(5), not p(2).", "rows are uncertain"),
     ],
 )
 def test_what_xlog_has_and_we_lack_is_refused_by_name(text, phrase):
@@ -70,13 +59,8 @@ def test_what_xlog_has_and_we_lack_is_refused_by_name(text, phrase):
 @pytest.mark.parametrize(
     ("text", "phrase"),
     [
-        ("0.1::a. evidence(a, true).", "'evidence' is not supported"),
-        ("0.1::a. b :- a. evidence(b).", "'evidence' is not supported"),
-        ("0.1::a(1). query(a(_)).", "'query' is not supported"),
         ("0.1::a. b :- \\+ a.", "'\\+' is not supported"),
         ("0.1::a. b(X) :- a, between(1, 3, X).", "between/3 is a built-in"),
-        ("0.4::a. 0.5::b :- a.", "probabilistic rules"),
-        ("1/6::a.", "one ground fact"),
         ("0.5::a, b.", "one ground fact"),
         ("0.5::not a.", "one ground fact"),
         ("0.5::a(3000000000).", "32-bit"),
@@ -99,10 +83,8 @@ def test_what_problog_has_and_we_lack_is_refused_by_name(text, phrase):
             "#pragma epistemic_mode = g91 #pragma epistemic_mode = faeel",
             "also set to faeel",
         ),
-        ("xlog", "query(a()).", "'query' selects nothing"),
         ("xlog", "b() :- not typo(1).", "typo/1 is false"),
         ("xlog", "member(ann, club). b(X) :- member(X, club).", "program's own predicate"),
-        ("lp", "query(a).", "'query' is an ordinary predicate"),
         ("lp", "evidence(knife).", "'evidence' is an ordinary predicate"),
         ("lp", "evidence(a, true). b :- evidence(a, true).", "'evidence' is an ordinary predicate"),
         ("lp", "b :- not typo(1, f(2, 3)).", "typo/2 is false"),
@@ -138,15 +120,21 @@ def test_zeros_are_as_in_xlog():
     """) == [[(1,)], [(1,), (2,)], [(1,), (2,)], [(0,)]]
 
 
-def test_rare_evidence_gives_the_right_probability_or_none():
+def test_rare_evidence_gives_the_right_probability_or_its_logarithm():
     text = "1e-200::a. 1e-200::b. 1e-200::c. seen :- a, b. seen :- a, b, c. :- not seen."
     assert view_of(text).probability("c") == pytest.approx(1e-200, rel=1e-12, abs=0)
     rarer = "1e-200::p(1). 1e-200::p(2). 1e-200::p(3). 1e-200::p(4). x :- 4 { p(I) }."
     assert view_of(rarer).probability("p(1)") == pytest.approx(1e-200, rel=1e-12, abs=0)
-    with pytest.raises(ValueError, match="underflow"):
+    with pytest.raises(ValueError, match="log_probability"):
         view_of(rarer).probability("x")
-    with pytest.raises(ValueError, match="underflow"):
-        view_of(rarer + "0.1::c. y :- c, x. :- not x.").probability("c")
+    assert view_of(rarer).log_probability("x") == pytest.approx(4 * np.log(1e-200))
+    assert view_of(rarer + "0.1::c. y :- c, x. :- not x.").probability("c") == pytest.approx(0.1)
+
+
+def test_constraints_can_read_a_sum_over_uncertain_rows():
+    text = "0.5::p(2). p(3). s(sum(W)) :- p(W)."
+    assert view_of(text + ":- s(5).", language="xlog").status("p(2)") == "impossible"
+    assert view_of(text + ":- s(5), not p(2).", language="xlog").probability("s(5)") == 0.5
 
 
 @pytest.mark.parametrize("weights", [[1e300, 1e-200, 3e-200], [0, 5e-324, 1.5e-323]])

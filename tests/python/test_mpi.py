@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from rule_losses import EAR
 
 import spiketrace as st
 
@@ -39,6 +40,21 @@ def test_two_processes_give_the_weights_of_one(mpirun, command, tmp_path):
     together = command(*TRAIN, "--epochs", 3, "--out", "two", launcher=mpirun)
     assert together.stderr.count("2 processes") == together.stdout.count("saved") == 1
     assert alone.stderr.split("epoch 3/3")[1][:30] == together.stderr.split("epoch 3/3")[1][:30]
+    for name, values in weights(tmp_path / "one").items():
+        np.testing.assert_allclose(weights(tmp_path / "two")[name], values, atol=1e-9)
+
+
+def test_processes_share_out_whole_groups_of_a_program_loss(mpirun, command, tmp_path, rng):
+    np.save(tmp_path / "y.npy", rng.integers(7, size=11))
+    (tmp_path / "rules.lp").write_text(
+        EAR + "sum(A + B + C) :- digit(0,A), digit(1,B), digit(2,C)."
+    )
+    (tmp_path / "a.toml").write_text(
+        "model.dtype = 'float64'\ntraining = {batch_size = 15, validation = 0, epochs = 3}\n"
+        "loss.program = {file = 'rules.lp', group = 3, observed = ['sum(_)'], balance = true}"
+    )
+    command(*TRAIN, "--out", "one")
+    command(*TRAIN, "--out", "two", launcher=mpirun)
     for name, values in weights(tmp_path / "one").items():
         np.testing.assert_allclose(weights(tmp_path / "two")[name], values, atol=1e-9)
 
