@@ -52,7 +52,8 @@ TEST(Diagrams, FollowARingBothWays) {
   const double near = std::pow(0.9, 15);
   const double far = std::pow(0.9, 25);
   EXPECT_NEAR(probability_of("at(15)", ring), near + far - near * far, 1e-12);
-  EXPECT_NEAR(probability_of("at(15)", ring + "evidence(at(39), false)."), near, 1e-12);
+  EXPECT_NEAR(probability_of("at(15)", ring + "evidence(at(39), false)."),
+              near * (1 - std::pow(0.9, 24)) / (1 - std::pow(0.9, 39)), 1e-12);
 }
 
 TEST(ProgramLoss, HasTheGradientOfItsLossForAnyNumberOfGroups) {

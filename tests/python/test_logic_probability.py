@@ -212,7 +212,7 @@ def test_new_numbers_need_no_new_program(rng):
 def test_a_circuit_past_its_budget_is_refused_and_the_rest_is_answered():
     view = view_of("0.5::p(K) :- K = 1..60. a :- 30 { p(K) }. 0.2::b.", max_circuit_size=100)
     assert (view.status("a"), view.probability("b")) == ("possible", 0.2)
-    with pytest.raises(ValueError, match="limit .*circuit's size"):
+    with pytest.raises(ValueError, match=r"limit .*circuit's size"):
         view.probability("a")
 
 

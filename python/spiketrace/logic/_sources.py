@@ -45,7 +45,9 @@ def options(
 ) -> core.ProgramOptions:
     given = dict(items("facts", facts))
     files = {
-        n: _checks.path(f) for n, f in given.items() if isinstance(f, str | bytes | os.PathLike)
+        name: _checks.path(os.fsdecode(source))
+        for name, source in given.items()
+        if isinstance(source, str | bytes | os.PathLike)
     }
     made = core.ProgramOptions(
         {name: str(value) for name, value in items("constants", constants)},
