@@ -1,7 +1,5 @@
-"""Times the logic engine beside eclingo's method, and beside NumPy on supplied worlds."""
+"""Times the logic engine beside NumPy on supplied worlds, and on a ladder of uncertain edges."""
 
-import argparse
-import multiprocessing
 import statistics
 import time
 from collections.abc import Callable
@@ -9,7 +7,6 @@ from typing import Any
 
 import logic_workloads as workloads
 import numpy as np
-from peers.eclingo_method import first_world_view
 
 import spiketrace as st
 
@@ -23,29 +20,6 @@ def timed(work: Callable[[], Any], calls: int) -> tuple[float, Any]:
         result = work()
         times.append(time.perf_counter() - start)
     return statistics.median(times), result
-
-
-def run_peer(text: str, presolve: bool) -> tuple[float, set[str], int]:
-    seconds, (known, candidates) = timed(lambda: first_world_view(text, presolve), 3)
-    return seconds, set(map(str, known)), candidates
-
-
-def compare(name: str, text: str, patience: float, presolve: bool = False) -> None:
-    """Each time runs from the text to the first world view."""
-    ours, answer = timed(lambda: st.logic.Program(text).solve(), 3)
-    known = set(answer.world_views[0].known)
-    line = f"{name:<20}{ours:9.3f} s, {answer.trace.cpu_candidate_enumerations} candidates; "
-    with multiprocessing.get_context("spawn").Pool(1) as pool:
-        try:
-            peer, peer_known, candidates = pool.apply_async(run_peer, [text, presolve]).get(
-                patience
-            )
-        except multiprocessing.TimeoutError:
-            print(f"{line}the peer had not run three times after {patience} s")
-            return
-    # A planning problem has many world views, and either side may find another.
-    assert "goal" in known & peer_known or peer_known == {a for a in known if "eligible" in a}
-    print(f"{line}the peer {peer:.3f} s, {candidates} candidates: {peer / ours:.1f} times")
 
 
 def compare_worlds() -> None:
@@ -79,16 +53,12 @@ def compare_worlds() -> None:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--patience", type=float, default=60, help="seconds allowed to the peer")
-    patience = parser.parse_args().patience
     compare_worlds()
-    for students in (1000, 10_000, 100_000):
-        text = workloads.scholarship(students)
-        seconds, _ = timed(lambda text=text: st.logic.Program(text).solve(), 3)
-        print(f"{students:>7} students: {1e6 * seconds / students:.1f} µs each")
-    compare("scholarship, 1000", workloads.scholarship(1000), patience, presolve=True)
-    compare("Yale, 10", workloads.yale(10), patience)
+    for both_ways in (False, True):
+        text = workloads.ladder(334, both_ways)
+        seconds, answer = timed(lambda text=text: st.logic.Program(text).solve(), 5)
+        kind = "undirected" if both_ways else "directed"
+        print(f"a ladder of 1000 {kind} edges: {seconds:.3f} s, {answer.probabilities}")
 
 
 if __name__ == "__main__":

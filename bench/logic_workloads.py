@@ -3,52 +3,29 @@
 import numpy as np
 
 
-def scholarship(students: int) -> str:
-    """Two in five students have a disjunctive record, and each of those doubles the belief sets."""
+def student_records(students: int) -> str:
+    """For eclingo's scholarships. Two in five are disjunctive, and each doubles the belief sets."""
     records = [
-        "high({0}).",
-        "fair({0}). minority({0}).",
-        "-fair({0}). -high({0}).",
-        "fair({0}); high({0}).",
-        "minority({0}). fair({0}); high({0}).",
+        "highGPA({0}).",
+        "fairGPA({0}). minority({0}).",
+        "-fairGPA({0}). -highGPA({0}).",
+        "fairGPA({0}); highGPA({0}).",
+        "minority({0}). fairGPA({0}); highGPA({0}).",
     ]
     drawn = np.random.default_rng(0).integers(len(records), size=students)
-    return (
-        "\n".join(records[kind].format(s) for s, kind in enumerate(drawn))
-        + f"""
-        student(0..{students - 1}).
-        eligible(S) :- high(S).
-        eligible(S) :- minority(S), fair(S).
-        -eligible(S) :- -fair(S), -high(S).
-        interview(S) :- not &k{{eligible(S)}}, not &k{{-eligible(S)}}, student(S).
-    """
-    )
+    lines = [records[kind].format(student) for student, kind in enumerate(drawn)]
+    return "\n".join([*lines, f"student(0..{students - 1})."])
 
 
-def yale(steps: int) -> str:
-    """Each turkey needs a shot. The gun may be loaded at first, and loading it twice jams it."""
-    turkeys = (steps - 1) // 3
+def ladder(rungs: int, both_ways: bool) -> str:
+    """Whether a path of uncertain edges leads from one corner to the opposite one."""
     return f"""
-        holds(F,T+1) :- holds(F,T), not -holds(F,T+1), step(T).
-        -holds(F,T+1) :- -holds(F,T), not holds(F,T+1), step(T).
-        occurs(A,T) :- not &k{{not occurs(A,T)}}, action(A), step(T).
-        :- occurs(A,T), occurs(B,T), A < B.
-        acted(T) :- occurs(A,T).
-        :- step(T), not acted(T).
-        :- not &k{{goal}}.
-        turkey(1..{turkeys}). step(0..{steps - 1}).
-        action(load). action(fire). action(aim(K)) :- turkey(K).
-        holds(loaded,0); -holds(loaded,0).
-        holds(alive(K),0) :- turkey(K).
-        holds(loaded,T+1) :- occurs(load,T).
-        jammed :- occurs(load,T), holds(loaded,T).
-        -holds(loaded,T+1) :- occurs(fire,T).
-        holds(aimed(K),T+1) :- occurs(aim(K),T).
-        -holds(aimed(J),T+1) :- occurs(aim(K),T), turkey(J), J != K.
-        -holds(alive(K),T+1) :- occurs(fire,T), holds(loaded,T), holds(aimed(K),T).
-        unsafe :- holds(alive(K),{steps}).
-        unsafe :- jammed.
-        goal :- not unsafe.
+        0.95::edge((I, S), (I + 1, S)) :- I = 1..{rungs - 1}, S = 0..1.
+        0.95::edge((I, 0), (I, 1)) :- I = 1..{rungs}.
+        reached((1, 0)).
+        reached(Y) :- reached(X), edge(X, Y).
+        {"reached(X) :- reached(Y), edge(X, Y)." if both_ways else ""}
+        query(reached(({rungs}, 1))).
     """
 
 

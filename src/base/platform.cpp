@@ -18,6 +18,10 @@
 #include <utility>
 #include <vector>
 
+#ifdef __GLIBC__
+#include <malloc.h>
+#endif
+
 namespace spiketrace {
 namespace {
 
@@ -81,6 +85,8 @@ std::int64_t resident_bytes() {
   return resident * sysconf(_SC_PAGESIZE);
 }
 
+void release_freed_memory() { malloc_trim(0); }
+
 void prefer_huge_pages(void* data, std::size_t bytes) {
   if (std::align(kHugePage, kHugePage, data, bytes) != nullptr)
     madvise(data, bytes / kHugePage * kHugePage, MADV_HUGEPAGE);
@@ -112,6 +118,8 @@ std::int64_t resident_bytes() {
   getrusage(RUSAGE_SELF, &usage);
   return usage.ru_maxrss * std::int64_t{kIsApple ? 1 : 1024};
 }
+
+void release_freed_memory() {}
 
 void prefer_huge_pages(void* /*data*/, std::size_t /*bytes*/) {}
 

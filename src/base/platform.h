@@ -17,6 +17,8 @@ int available_cores();
 std::int64_t machine_bytes();
 /// The memory that this process holds. The portable form gives the most that it has held.
 std::int64_t resident_bytes();
+/// Gives what has been freed back to the system. glibc would keep it for the thread that freed it.
+void release_freed_memory();
 
 inline constexpr std::int64_t kHugePage = 2 << 20;
 /// Call before the memory is first written. Spikes pick rows at random, which on small pages would

@@ -29,6 +29,7 @@ std::string spelt_probability(double log) {
 struct ShownView {
   ShownView(const logic::WorldView& view, const logic::Program& program, bool shows_all) {
     bool has_probabilities = false;
+    known.reserve(view.known.size());
     auto next_known = view.known.begin();
     for (std::size_t k = 0; k < view.possible.size(); ++k) {
       const std::string& atom = view.possible[k];

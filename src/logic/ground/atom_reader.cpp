@@ -41,9 +41,10 @@ void AtomReader::read(clingo::Symbol symbol, Atom atom) {
   auto [query, end] = whole_queries_.equal_range({predicate, clingo::arguments_of(symbol).size()});
   for (; query != end; ++query) out_.query_rows[query->second].push_back({symbol, atom});
   if (atom < std::ssize(unnamed_) && unnamed_[atom]) return;
-  std::string& name = out_.named.emplace_back("", atom).name;
-  spell(symbol, false, name);
-  if (name.find(kHidden) != std::string::npos)
+  spelling_.clear();
+  spell(symbol, false, spelling_);
+  out_.named.push_back({out_.keep(spelling_), atom});
+  if (spelling_.find(kHidden) != std::string::npos)
     to_respell_.emplace_back(out_.named.size() - 1, symbol);
 }
 
@@ -64,7 +65,7 @@ void AtomReader::read_hidden(std::string_view name, clingo::Symbol symbol, Atom 
 void AtomReader::finish() {
   remove_marks();
   add_instances();
-  for (const auto& [index, symbol] : to_respell_) out_.named[index].name = spelt(symbol);
+  for (const auto& [index, symbol] : to_respell_) out_.named[index].name = out_.keep(spelt(symbol));
   std::ranges::sort(out_.named, {}, &Grounding::Named::name);
 }
 

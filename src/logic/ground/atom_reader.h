@@ -36,6 +36,7 @@ class AtomReader {
   std::vector<Grounding::Hidden> options_;
   /// Places among the named atoms.
   std::vector<std::pair<std::size_t, clingo::Symbol>> to_respell_;
+  std::string spelling_;
 };
 
 }  // namespace spiketrace::logic

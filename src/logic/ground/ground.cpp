@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "base/fail.h"
+#include "base/platform.h"
 #include "logic/ground/atom_reader.h"
 #include "logic/ground/division_trap.h"
 #include "logic/ground/messages.h"
@@ -17,6 +18,9 @@ namespace {
 
 using clingo::api;
 using clingo::require;
+
+/// In literals. Past it, clingo's tables are worth handing back before the answer is built.
+constexpr std::int64_t kLargeProgram = 100'000;
 
 constexpr const char* kTheory =
     "#theory epistemic { t {}; &k/1: t, body; &m/1: t, body; &n/1: t, body; &o/1: t, body; &l/1: "
@@ -60,6 +64,7 @@ class Grounder {
     AtomReader reader(*translation_, calls_.rows, unnamed, result);
     read_atoms(control.get(), reader);
     control.reset();
+    if (size_ > kLargeProgram) release_freed_memory();
     resolve_subjectives();
     reader.finish();
     merge_facts(facts_, result);

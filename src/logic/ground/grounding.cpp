@@ -32,6 +32,12 @@ void for_each_literal(GroundProgram& program, auto&& visit) {
 
 }  // namespace
 
+std::string_view Grounding::keep(std::string_view name) {
+  auto* const copy = static_cast<char*>(name_storage->allocate(name.size(), 1));
+  std::ranges::copy(name, copy);
+  return {copy, name.size()};
+}
+
 Atom Grounding::find(std::string_view name) const {
   const auto found = std::ranges::lower_bound(named, name, {}, &Named::name);
   return found != named.end() && found->name == name ? found->atom : 0;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory_resource>
 #include <unordered_map>
 
 #include "logic/ground/ground_program.h"
@@ -12,7 +13,7 @@ namespace spiketrace::logic {
 /// of a database, all share one atom.
 struct Grounding {
   struct Named {
-    std::string name;
+    std::string_view name;
     Atom atom;
   };
   struct Hidden {
@@ -22,6 +23,8 @@ struct Grounding {
 
   /// 0 if no atom has that name.
   Atom find(std::string_view name) const;
+  /// A copy that lasts as long as the grounding does.
+  std::string_view keep(std::string_view name);
 
   GroundProgram program;
   /// The user's atoms, in order of name. If no world view is to be listed, facts may be missing.
@@ -37,6 +40,9 @@ struct Grounding {
   std::vector<std::pair<Atom, Position>> aggregated;
   /// By rule, where it is written. Constraints are always here, and others if they are explained.
   std::unordered_map<std::int32_t, Position> origins;
+  /// Holds the names end to end, since there may be many millions.
+  std::unique_ptr<std::pmr::monotonic_buffer_resource> name_storage =
+      std::make_unique<std::pmr::monotonic_buffer_resource>();
 };
 
 inline constexpr const char* kUncertainRows =

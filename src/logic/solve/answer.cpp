@@ -51,10 +51,11 @@ WorldView listed(const CombinedView& combined,
   WorldView::Details details{.partial = program->translation->partial};
   for (const auto& [name, atom] : named) {
     if (combined.statuses[atom] == Status::impossible) continue;
-    view.possible.push_back(name);
+    view.possible.emplace_back(name);
     view.chances.push_back(combined.chances[atom]);
-    if (combined.statuses[atom] == Status::known) view.known.push_back(name);
-    if (combined.tiny_logs.contains(atom)) details.tiny_logs[name] = combined.tiny_logs.at(atom);
+    if (combined.statuses[atom] == Status::known) view.known.emplace_back(name);
+    if (combined.tiny_logs.contains(atom))
+      details.tiny_logs.emplace(name, combined.tiny_logs.at(atom));
   }
   if (program->translation->explains) {
     details.program = program;
