@@ -4,6 +4,7 @@ import importlib.util
 import os
 import subprocess
 import sys
+import sysconfig
 import tempfile
 from pathlib import Path
 
@@ -13,7 +14,7 @@ import spiketrace as st
 
 
 def command(*arguments):
-    words = [sys.executable, "-m", "spiketrace", *arguments]
+    words = [Path(sysconfig.get_path("scripts"), "spiketrace"), *arguments]
     return subprocess.run(words, check=True, stdout=subprocess.PIPE, text=True).stdout
 
 

@@ -1,3 +1,4 @@
+import json
 import re
 import subprocess
 import sys
@@ -58,6 +59,30 @@ def test_a_check_digit_lowers_the_error_rate(data):
     )
     assert share > 0.7
     assert error < argmax_error / 3
+
+
+def last_line(script, data, *arguments):
+    command = [sys.executable, ROOT / "examples" / script, data / "fsdd", "--validate", *arguments]
+    output = subprocess.run(command, capture_output=True, text=True, check=True).stdout
+    return json.loads(output.splitlines()[-1])
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("digits", ["1", "4"])
+def test_spoken_digits_are_learned_from_their_sums(digits, data):
+    assert last_line("digit_sums.py", data, "--digits", digits)["accuracy"] > 0.94
+
+
+@pytest.mark.slow
+def test_comparisons_on_a_stream_improve_on_a_few_labels(data):
+    result = last_line("higher_lower.py", data, "--epochs=6")
+    assert result["accuracy"] > max(0.85, result["from_labels"] + 0.15)
+
+
+@pytest.mark.slow
+def test_a_check_digit_teaches_a_new_voice(data):
+    result = last_line("new_speaker.py", data, "--speakers", "0", "3")
+    assert result["accuracy"] > max(result["before"] + 0.1, result["self_training"])
 
 
 def test_conductances_are_recovered_from_a_voltage_trace():
