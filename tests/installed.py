@@ -4,7 +4,6 @@ import importlib.util
 import os
 import subprocess
 import sys
-import sysconfig
 import tempfile
 from pathlib import Path
 
@@ -14,7 +13,8 @@ import spiketrace as st
 
 
 def command(*arguments):
-    words = [Path(sysconfig.get_path("scripts"), "spiketrace"), *arguments]
+    script = "import sys, _spiketrace_command; sys.exit(_spiketrace_command.main())"
+    words = [sys.executable, "-c", script, *arguments]
     return subprocess.run(words, check=True, stdout=subprocess.PIPE, text=True).stdout
 
 

@@ -194,7 +194,11 @@ def _setting_text(key: str, value: object) -> str:
     """As the same value in a TOML file is read."""
     if value is None:
         return "none"
-    if isinstance(value, str) and key.lower().endswith(".match"):
+    if key.lower() == "loss.program.file":
+        return _path(key, value)  # type: ignore[arg-type]
+    if key.lower() == "loss.program.observed" and isinstance(value, list | tuple):
+        return "; ".join(_checks.text("an observed atom", atom) for atom in value) or "none"
+    if isinstance(value, str) and key.lower().endswith((".match", ".observed")):
         return value
     if isinstance(value, str | bool | np.bool_):
         return str(value).lower() or '""'

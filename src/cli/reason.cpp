@@ -204,6 +204,7 @@ void reason(const Arguments& arguments) {
   std::ranges::for_each(answer.queries, print_query);
   for (const auto& [atom, log] : answer.log_probabilities)
     fmt::print("{}::{}\n", spelt_probability(log), atom);
+  if (answer.world_views.size() > 1 && !explanations.empty()) fmt::print("% In world view 1:\n");
   for (const auto& [atom, text] : explanations) fmt::print("{}", text);
   if (arguments.stats)
     logic::for_each_counter(

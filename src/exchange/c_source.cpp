@@ -82,6 +82,8 @@ class CFile {
         optimizer_(learner.optimizer().value_or(Optimizer{})),
         step_(frozen_step(learner, options.learn, "C")) {
     Rule rule = options.learn ? learner.options().rule : Rule{};
+    if (options.learn && learner.program_loss())
+      fail("a program loss cannot be exported to C; export without learning, or set another loss");
     if (options.learn && !step_.loss)
       fail(
           "the model has no loss that has been used; train it, or take one gradient, before it is "

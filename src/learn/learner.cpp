@@ -384,6 +384,7 @@ void Learner::set_loss(Loss loss) {
 }
 
 void Learner::set_program_loss(const ProgramLoss& loss) {
+  if (impl_->program && impl_->program->loss().circuit() == loss.circuit()) return;
   ProgramObjective checked(loss, impl_->engine);
   set_loss({});
   impl_->program.emplace(std::move(checked));

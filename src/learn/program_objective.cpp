@@ -27,7 +27,7 @@ ProgramObjective::ProgramObjective(ProgramLoss loss, Engine& engine)
         "make them equal",
         to_string(engine.model().output.dims), loss_.outputs());
   if (!loss_.options().balance) return;
-  for (const auto& [name, labels] : loss_.circuit().networks)
+  for (const auto& [name, labels, label_names] : loss_.circuit().networks)
     label_means_.insert(label_means_.end(), labels, 1.0 / labels);
 }
 
@@ -45,7 +45,14 @@ Result ProgramObjective::run(const Request& request, const RunPass& run_pass) {
 
   CallOptions watching = options;
   watching.on_outputs = [&](std::int64_t first_step, const TensorView& outputs) {
-    scorer->see(outputs);
+    try {
+      scorer->see(outputs);
+    } catch (const DivergenceError&) {
+      throw;
+    } catch (const ValueError& error) {
+      fail("{}{}", error.what(),
+           request.options.carry ? ". The stream has gone part of the way, so reset it first" : "");
+    }
     if (request.gradients == nullptr) scorer->forget_settled();
     if (request.options.on_outputs) request.options.on_outputs(first_step, outputs);
   };
@@ -108,7 +115,7 @@ void ProgramObjective::update_label_means(const sum_product::Scorer& scorer,
   const double readings = sums.back();
   if (readings == 0) return;
   std::size_t k = 0;
-  for (const auto& [name, labels] : loss_.circuit().networks) {
+  for (const auto& [name, labels, label_names] : loss_.circuit().networks) {
     const double kept = std::exp(-readings / (kReadingsPerLabel * labels));
     for (const std::size_t end = k + labels; k < end; ++k)
       label_means_[k] =

@@ -7,6 +7,7 @@
 
 #include "data/cue_task.h"
 #include "data/noise_task.h"
+#include "recipe/program_data.h"
 #include "recipe/saved_model.h"
 #include "recipe/setup.h"
 #include "recipe/stopwatch.h"
@@ -66,6 +67,7 @@ Subject open_subject(const Request& request, Observer& observer) {
 Evaluation evaluate_model(const Request& request, Observer& observer) {
   const Stopwatch clock;
   auto [learner, recipe, data] = saved_subject(request, observer);
+  if (const auto program = learner.program_loss()) require_one_network(*program);
   data->require_model(learner.input_dims(), learner.output_dims());
   choose_loss(learner, recipe, data->targets.kind);
   const Score score = score_samples(learner, recipe, *data);
@@ -74,8 +76,8 @@ Evaluation evaluate_model(const Request& request, Observer& observer) {
 
 std::vector<RuleCheck> check_rules(const Request& request, Observer& observer) {
   auto [learner, recipe, data] = open_subject(request, observer);
-  if (recipe.program)
-    observer.unused("rules are compared on class labels, so [loss.program] is not used");
+  if (recipe.program || learner.program_loss())
+    observer.unused("rules are compared on class labels, so the program loss is not used");
   if (!data) {
     observer.note(
         "no data given, so the input is random spikes; the agreement on real data may differ");

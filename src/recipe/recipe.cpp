@@ -189,18 +189,18 @@ void read(SettingsReader& reader, std::optional<ProgramSettings>& program) {
   if (!program) reader.require("file", "\"sums.xlog\"");
   std::optional<std::string> file = program ? std::optional(program->file) : std::nullopt;
   reader.read("file", file, std::vector<std::string>());
-  if (!file) return program.reset();
   ProgramLossOptions options = program ? program->options : ProgramLossOptions();
   reader.read("group", options.group, kCount);
   std::optional<std::string> observed;
   if (!options.observed.empty()) observed = join(options.observed, "; ");
   reader.read("observed", observed, std::vector<std::string>());
-  options.observed = observed ? split(*observed, ';') : std::vector<std::string>();
+  options.observed =
+      observed && observed != "[]" ? split(*observed, ';') : std::vector<std::string>();
   for (std::string& atom : options.observed) atom.erase(0, atom.find_first_not_of(' '));
   reader.read("across", options.across, {"samples", "utterances", "steps"});
   reader.read("smoothing", options.smoothing, kCount);
   reader.read("balance", options.balance);
-  program = {*file, options};
+  program = file ? std::optional<ProgramSettings>({*file, options}) : std::nullopt;
 }
 
 void read_training(SettingsReader& reader, Recipe& recipe) {

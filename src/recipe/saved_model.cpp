@@ -7,8 +7,10 @@
 #include "formats/safetensors.h"
 #include "graph/trace.h"
 #include "learn/snapshots.h"
+#include "recipe/program_data.h"
 #include "recipe/run/run_folder.h"
 #include "spiketrace/io/nir.h"
+#include "sum_product/circuit.h"
 
 namespace spiketrace::recipe {
 namespace {
@@ -48,6 +50,8 @@ SavedModel open_model(const Request& request, Observer& observer, const OpenOpti
                                           ? inherited_from(saved)
                                           : formats::without(saved.recipe, "model.");
   Recipe recipe = request.sources.resolve(formats::overlay(inherited, options.resumed));
+  if (const auto circuit = sum_product::load(saved.snapshot))
+    recipe.classes = classes_of(ProgramLoss(circuit));
   return {std::move(saved), std::move(recipe)};
 }
 

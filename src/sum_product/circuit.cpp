@@ -77,8 +77,10 @@ Circuit parse(const Snapshot& snapshot) {
   options = {saved.at("group"), saved.at("observed"), saved.at("across"), {}, saved.at("balance")};
   if (saved.contains("smoothing")) options.smoothing = saved.at("smoothing");
   check_options(options);
-  for (const json& one : saved.at("networks"))
-    circuit.networks.push_back({one.at("name"), one.at("labels")});
+  for (const json& one : saved.at("networks")) {
+    const std::vector<std::string> labels = one.at("labels");
+    circuit.networks.push_back({one.at("name"), std::ssize(labels), labels});
+  }
   for (const json& one : saved.at("observations"))
     circuit.observations.push_back({one.at("targets"), one.at("outcomes")});
   saved.at("constants").get_to(circuit.constants);
@@ -126,8 +128,8 @@ void save(const Circuit& circuit, Snapshot& snapshot) {
              {"log_of_least_constants", circuit.log_of_least_constants},
              {"states", circuit.states}};
   if (options.smoothing) saved["smoothing"] = *options.smoothing;
-  for (const auto& [name, labels] : circuit.networks)
-    saved["networks"].push_back({{"name", name}, {"labels", labels}});
+  for (const Circuit::Network& network : circuit.networks)
+    saved["networks"].push_back({{"name", network.name}, {"labels", network.label_names}});
   for (const auto& [targets, outcomes] : circuit.observations)
     saved["observations"].push_back({{"targets", targets}, {"outcomes", outcomes}});
   snapshot.text[kSavedLoss] = saved.dump(-1, ' ', false, json::error_handler_t::replace);

@@ -20,6 +20,7 @@ struct Circuit {
   struct Network {
     std::string name;
     std::int64_t labels = 0;
+    std::vector<std::string> label_names;
 
     bool operator==(const Network&) const = default;
   };

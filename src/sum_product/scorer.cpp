@@ -78,12 +78,16 @@ void Scorer::require_targets(const Dims& leading, const char* meaning) {
        to_string(observed == 1 ? leading : wanted), meaning);
 }
 
+double Scorer::target_at(std::initializer_list<std::int64_t> place, std::size_t observation) const {
+  const Dims& strides = call_.targets->strides;
+  std::int64_t offset = static_cast<std::int64_t>(observation) * strides.back();
+  for (std::size_t axis = 0; const std::int64_t index : place) offset += index * strides[axis++];
+  return element_at(*call_.targets, offset);
+}
+
 void Scorer::read_cases(std::initializer_list<std::int64_t> place, std::int32_t* cases) const {
   for (std::size_t k = 0; k < circuit_.observations.size(); ++k) {
-    const Dims& strides = call_.targets->strides;
-    std::int64_t offset = static_cast<std::int64_t>(k) * strides.back();
-    for (std::size_t axis = 0; const std::int64_t index : place) offset += index * strides[axis++];
-    const double target = element_at(*call_.targets, offset);
+    const double target = target_at(place, k);
     const std::vector<std::int64_t>& known = circuit_.observations[k].targets;
     const auto as_real = [](std::int64_t one) { return static_cast<double>(one); };
     const auto found =

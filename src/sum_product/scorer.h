@@ -53,6 +53,7 @@ class Scorer {
   /// The targets must have these leading axes.
   void require_targets(const Dims& leading, const char* meaning);
   /// `place` indexes those axes.
+  double target_at(std::initializer_list<std::int64_t> place, std::size_t observation) const;
   void read_cases(std::initializer_list<std::int64_t> place, std::int32_t* cases) const;
   /// Calls `infer`, adds to the loss, and leaves the plain softmax in `groups.probabilities`.
   /// `name_group` says where one is, for an error.

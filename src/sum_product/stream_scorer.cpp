@@ -80,9 +80,21 @@ class StreamScorer : public Scorer {
     const std::int64_t size = circuit_.options.group;
     std::vector<std::int32_t> cases(circuit_.observations.size());
     std::int64_t& readings = streams_[sample].readings_left;
+    // By observation: whether any step of this group has a target.
+    std::vector<bool> is_told(cases.size());
     for (std::int64_t step = 0; step < call_.steps; ++step) {
-      if (weight_at(step, sample) == 0 || !ends_reading(step, sample)) continue;
-      if (++readings % size == 0) read_cases({step, sample}, cases.data());
+      if (weight_at(step, sample) == 0) continue;
+      const bool ends_group = ends_reading(step, sample) && ++readings % size == 0;
+      if (ends_group) read_cases({step, sample}, cases.data());
+      for (std::size_t k = 0; k < cases.size(); ++k) {
+        const bool has_target = target_at({step, sample}, k) != -1;
+        if (ends_group && is_told[k] && !has_target)
+          fail(
+              "the group that ends at step {} of sample {} has -1 there, and a target at an "
+              "earlier step; give it at the last",
+              step, sample);
+        is_told[k] = !ends_group && (is_told[k] || has_target);
+      }
     }
     if (readings % size != 0)
       fail(

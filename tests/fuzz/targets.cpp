@@ -59,7 +59,7 @@ void read_logic(const std::string&, std::string_view content) {
   const logic::Source source{"a", std::string(content)};
   logic::read_fact_rows(source, {}, facts);
   if (content.find("nn(") != std::string_view::npos) lp.group = xlog.group = 2;
-  if (content.size() % 2 == 0) logic::translate_lp({source}, lp);
+  if (content.size() % 2 == 0) logic::translate_lp({source}, {}, lp);
   if (content.size() % 2 == 1) logic::xlog::translate({source}, {}, xlog);
 }
 

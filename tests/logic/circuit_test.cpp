@@ -4,9 +4,9 @@
 #include <gmock/gmock.h>
 
 #include <cmath>
-#include <random>
 
 #include "spiketrace/base/error.h"
+#include "spiketrace/base/random.h"
 #include "spiketrace/logic/loss.h"
 #include "sum_product/circuit.h"
 
@@ -18,14 +18,6 @@ const std::string kEar = "nn(ear, [X], D, [0, 1, 2]) :: digit(X, D).";
 
 double probability_of(const std::string& atom, const std::string& text) {
   return Program({{"a.lp", text}}).solve().world_views.at(0).probability(atom);
-}
-
-Tensor random_logits(const Dims& dims, double scale) {
-  std::mt19937 random(0);
-  std::normal_distribution<double> normal(0, scale);
-  Tensor logits(DType::float64, dims);
-  for (double& logit : logits.values<double>()) logit = normal(random);
-  return logits;
 }
 
 void expect_finite_differences(const ProgramLoss& loss, Tensor logits, const Tensor& targets) {
@@ -64,7 +56,7 @@ TEST(ProgramLoss, HasTheGradientOfItsLossForAnyNumberOfGroups) {
     Tensor sums(DType::int64, {groups});
     for (int k = 0; std::int64_t& sum : sums.values<std::int64_t>()) sum = k++ % 6 - 1;
     for (const double scale : {1.0, 500.0})
-      expect_finite_differences(loss, random_logits({2 * groups, kLabels}, scale), sums);
+      expect_finite_differences(loss, Random(0).normal({2 * groups, kLabels}, scale), sums);
   }
 }
 
@@ -73,7 +65,7 @@ TEST(ProgramLoss, RemembersTheStepBeforeAndIsSavedWhole) {
       compile_loss({{"a.lp", kEar + "up :- digit(0, D), previous(digit(0, E)), D > E."}},
                    {.observed = {"up"}, .across = "steps"});
   const Tensor told = Tensor::from({5, 1}, std::vector<std::int64_t>{-1, 1, 0, 1, 1});
-  expect_finite_differences(loss, random_logits({5, 1, kLabels}, 1), told);
+  expect_finite_differences(loss, Random(0).normal({5, 1, kLabels}, 1), told);
 
   Snapshot snapshot;
   sum_product::save(loss.circuit(), snapshot);

@@ -61,6 +61,8 @@ def test_clingos_language_takes_relations_too():
         ([(1, 2), (1,)], r"\[1, 2\] cells"),
         ([(1, None)], "none missing"),
         (pd.DataFrame({"to": [1], "from": [2]}), "source"),
+        (np.ma.array([[1, 2]], mask=[[0, 1]]), "missing cells"),
+        (pd.DataFrame({"source": [1], "to": pd.array([pd.NA], "Float64")}), "missing cells"),
         (7, "a path, an array, a data frame or rows"),
     ],
 )
@@ -137,6 +139,25 @@ def test_an_explanation_is_a_proof_even_among_cycles(rng):
             proof = Program(view.explain(atom)).solve().world_views[0].known
             assert atom in proof
             assert set(proof) <= set(view.known)
+
+
+def test_chance_is_never_shown_as_a_fact():
+    assert explain("0.3::a. evidence(a).", "a").splitlines()[1:] == [
+        "% a holds in every belief set, by cases or by the constraints:",
+        "a :- (given, or by chance).  % program.lp:1",
+    ]
+
+
+@pytest.mark.parametrize("atom", ['t("north",2.0)', "t(north,2)", "t(north, 2.00)"])
+def test_another_spelling_of_an_atom_is_not_called_impossible(atom):
+    text = 'pred t(symbol, f64). t("north", 2).'
+    assert explain(text, atom, language="xlog").endswith("did you mean t(north,2.0)?\n")
+
+
+@pytest.mark.parametrize("text", ["p(1).", "p(X)", "p(_)", "p(1", "not p(1)", ""])
+def test_only_an_atom_is_explained(text):
+    with pytest.raises(ValueError, match="one atom with no variables"):
+        explain("p(1).", text)
 
 
 def test_explaining_must_be_asked_for():

@@ -185,6 +185,7 @@ def test_labels_that_the_rules_cannot_tell_apart_are_warned_of():
         (EAR + ":- digit(0, _).", {}, "can never hold"),
         (EAR + "a :- &m{digit(0, 1)}.", {"observed": "a"}, "modal"),
         (EAR + ADDITION, {"group": 2, "observed": "sum(_)", "max_circuit_size": 9}, "limit of 9"),
+        (EAR + ":- previous(previous(digit(0, 1))).", {"across": "steps"}, "does not nest"),
         (EAR + EAR, {}, "declared twice"),
         ("nn(ear, [X], E) :: heard(X, E).", {}, "an embedding"),
         ("nn(ear, [X, Y], D, [0, 1]) :: heard(X, Y, D).", {}, "one input"),
@@ -212,6 +213,11 @@ def test_a_program_that_is_no_loss_is_refused(text, options, phrase):
 def test_a_batch_that_does_not_fit_is_refused(shape, targets, mask, phrase):
     with pytest.raises(ValueError, match=re.escape(phrase)):
         sums_loss().evaluate(np.zeros(shape), targets, mask)
+
+
+def test_a_target_that_comes_too_early_is_not_ignored():
+    with pytest.raises(ValueError, match="ends at step 1 of sample 0 has -1 there"):
+        sums_loss("steps").evaluate(np.zeros((2, 1, 4)), [[3], [-1]])
 
 
 def test_targets_that_contradict_the_rules_are_named():

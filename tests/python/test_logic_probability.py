@@ -235,5 +235,11 @@ def test_what_has_no_probability_is_refused(text, phrase):
         Program(text).solve()
 
 
+def test_evidence_may_be_about_an_input_that_no_rule_reads():
+    program = Program("evidence(y).", inputs=["x", "y"])
+    [view] = program.solve([[1, 0, 1], [1, 1, 0]], weights=[1, 3, 4]).world_views
+    assert view.probability("x") == 0.25
+
+
 def test_impossible_evidence_is_named_by_its_line():
     assert "program.lp:2" in Program("0.5::a. b :- a, not a.\nevidence(b).").solve().reason

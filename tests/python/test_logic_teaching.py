@@ -119,6 +119,7 @@ def test_a_stream_saved_midway_goes_on_as_if_unbroken(rng, tmp_path):
     learner.train(*first, carry=True)
     learner.save(tmp_path / "m.safetensors")
     others = [st.load(tmp_path / "m.safetensors"), copy.deepcopy(learner)]
+    learner.set_loss(comparison_loss("utterances", balance=True))  # The same, so nothing is lost.
     loss = learner.train(*second, carry=True).loss
     for other in others:
         assert other.train(*second, carry=True).loss == loss
@@ -138,13 +139,14 @@ def test_balance_favours_the_labels_that_are_seldom_given():
         assert after_training(True) < 0.5 < 3 < after_training(False)
 
 
-def test_what_a_program_loss_cannot_do_is_refused(rng):
+def test_what_a_program_loss_cannot_do_is_refused(rng, tmp_path):
     loss, batch = case_of("samples", rng)
     learner = learner_for(loss, optimizer=st.Optimizer(update_every=3))
     before = learner.parameters()
     for call, phrase in [
         (lambda: learner.train(*batch), "update_every is 3"),
         (lambda: learner.step(batch[0][0], [1] * 6), "judges whole groups"),
+        (lambda: st.to_c(learner, tmp_path / "m.c", learn=True), "cannot be exported"),
         (lambda: learner.grad(*batch, per_step=True), "leave per_step out"),
         (lambda: learner.fit([batch], class_weights=[1, 1, 1, 2]), "class_weights"),
         (lambda: st.compile(Net(classes=5), inputs=("batch", 9), loss=loss), "4 labels in all"),
@@ -210,7 +212,71 @@ def test_a_run_resumes_only_under_the_same_rules(command):
     command(*train)
     command(*train, "--resume")
     Path("task/rules.lp").write_text(EAR + ADDITION + ":- digit(0, 0), digit(1, 3).")
-    assert "program" in command(*train, "--resume", status=1).stderr
+    assert "another program" in command(*train, "--resume", status=1).stderr
+    Path("task/rules.lp").unlink()
+    command("train", "x.npy", "--labels", "sums.csv", "--resume")
+    assert b"task" not in Path("run/model.safetensors").read_bytes()
+
+
+@pytest.mark.usefixtures("sums")
+def test_a_saved_model_keeps_its_program_unless_another_loss_is_named(command):
+    model = st.nn.LeakyReadout(8, 4, seed=0)
+    st.compile(model, inputs=("batch", 8), loss=sums_loss()).save("m.safetensors")
+    faster = {"optimizer.learning_rate": 0.1}
+    st.Recipe(None, faster).train("x.npy", "sums.csv", init="m.safetensors")
+    assert accuracy_of(command, "x.npy", "--labels", "digits.npy") > 0.95
+    st.Recipe(None, faster).train("x.npy", "sums.csv", resume=True)
+    for overrides in ({"loss.name": "cross_entropy"}, {"loss.program.file": None}):
+        run = st.Recipe(None, overrides).train(
+            "x.npy", "digits.npy", init="run", out=str(*overrides)
+        )
+        assert run.validation.accuracy > 0.9
+    stream = command("train", "-", "--init", "run", "--out", "live", stdin="", status=1)
+    assert "a live stream learns at every step" in stream.stderr
+
+
+def test_labels_with_names_are_scored_in_their_declared_order(sums, command):
+    names = ["zero", "one", "two", "three"]
+    Path("task/Named.lp").write_text(
+        f"nn(ear, [X], D, [{', '.join(names)}]) :: heard(X, D). theSum(S) :- sum(S). {ADDITION}"
+        + "".join(f"digit(X, {k}) :- heard(X, {name})." for k, name in enumerate(names))
+    )
+    np.savetxt("names.csv", np.take(names, sums), "%s")
+    overrides = {"loss.program.file": Path("task/Named.lp"), "loss.program.observed": ["theSum(S)"]}
+    recipe = st.Recipe("task/a.toml", overrides)
+    run = recipe.train("x.npy", "sums.csv", test="x.npy", test_labels="names.csv")
+    assert run.classes == names
+    assert run.test.accuracy == accuracy_of(command, "x.npy", "--labels", "names.csv") > 0.95
+
+
+def test_columns_of_targets_are_matched_with_the_atoms(sums, command):
+    Path("task/a.toml").write_text(CONFIG + 'group = 2\nobserved = ["digit(0, D)", "digit(1, _)"]')
+    swapped = sums.reshape(-1, 2)[:, ::-1]
+    np.savetxt("y.csv", swapped, "%d;%d", header="Digit 1;digit(0,_)", comments="")
+    command(*TRAIN, "--labels", "y.csv")
+    assert accuracy_of(command, "x.npy", "--labels", "digits.npy") > 0.95
+    np.savetxt("y.csv", swapped, "%d,%d", header="digit1,other", comments="")
+    assert "name every column" in command(*TRAIN, "--labels", "y.csv", "--out=b", status=1).stderr
+    np.savetxt("y.csv", swapped, "%d,%d", header="this,that", comments="")
+    assert "taken in that order" in command(*TRAIN, "--labels", "y.csv", "--out=c").stderr
+
+
+@pytest.mark.usefixtures("sums")
+@pytest.mark.parametrize(
+    ("overrides", "phrase"),
+    [
+        ({"optimizer.update_every": 4}, "update_every does not suit"),
+        ({"loss.class_weights": "balanced"}, "class_weights does not suit"),
+        ({"loss.last": 1, "loss.program.across": "steps"}, "loss.last does not suit"),
+        ({"loss.program.observed": []}, "observes no atom"),
+        ({"loss.program.file": "none.lp"}, "loss.program.file is none.lp"),
+    ],
+)
+@pytest.mark.filterwarnings("ignore:.*cannot teach")
+def test_settings_that_do_not_suit_are_refused_before_training(overrides, phrase):
+    with pytest.raises((ValueError, OSError), match=phrase):
+        st.Recipe("task/a.toml", overrides).train("x.npy", "sums.csv")
+    assert not Path("run").exists()
 
 
 def test_a_config_learns_from_a_stream(sums, command, rng):
@@ -226,6 +292,11 @@ def test_a_config_learns_from_a_stream(sums, command, rng):
         "train", "stream.npy", "--labels", "told.npy", "--config", "task/a.toml", "--epochs", 40
     )
     assert accuracy_of(command, "x.npy", "--labels", "digits.npy") > 0.95
+    told[17, 2] = 0
+    np.save("told.npy", np.where(np.arange(40) % 10 < 3, -1, told.repeat(10, 1)))
+    train = ("train", "stream.npy", "--labels", "told.npy", "--config", "task/a.toml", "--out=b")
+    assert "ends at step 29 of sample 17" in command(*train, status=1).stderr
+    assert not Path("b").exists()
 
 
 @pytest.mark.usefixtures("sums")

@@ -137,6 +137,12 @@ def test_a_bound_query_derives_only_what_it_needs():
         ("func f(X) = X. func f(Y) = Y.", "also defined"),
         ("func f(X) = X + X. p(Y) :- Y is " + "f(" * 40 + "1" + ")" * 40 + ".", "5000 terms"),
         (LISTS + "p(1) :- l(L), maplist(e, L, L).", "one list that is written out"),
+        ("func f(X) = X + 1. p(1). q(X) :- p(X), f(X) > 2.", "called only after 'is'"),
+        ("func f(X) = X + 1. p(1). q(f(X)) :- p(X).", "called only after 'is'"),
+        ("func f(X) = X + 1. p(1). q(X) :- p(X), p(f(X)).", "called only after 'is'"),
+        ("p(-5). :- p(X), abs(X) = 5.", "called only after 'is'"),
+        ("p(9). q(X) :- p(X), sqrt(X) > 2.", "compares compound with integer"),
+        ("p(1.5). s(sum(X)) :- p(X).", "sum takes whole numbers from 0 up"),
         ("p(X) :- member(X, L).", "'L' is unsafe"),
     ],
 )

@@ -15,6 +15,8 @@ _WIDEST = {"i": np.int64, "u": np.uint64, "f": np.float64}
 def columns_of(name: str, relation: Any) -> tuple[list[Column], list[str]]:
     """The columns of a data frame, an array or a list of rows, and their names if they have any."""
     names: list[Any] = []
+    if _has_missing_cells(relation):
+        raise ValueError(f"the facts of {name} have missing cells; drop those rows, or fill them")
     if hasattr(relation, "columns"):
         names = list(relation.columns)
         columns = [np.asarray(relation[column]) for column in names]
@@ -33,6 +35,19 @@ def columns_of(name: str, relation: Any) -> tuple[list[Column], list[str]]:
             f"the facts of {name} are not a table; give [rows, columns], each column named once"
         )
     return [_plain(name, k, column) for k, column in enumerate(columns)], list(map(str, names))
+
+
+def _has_missing_cells(relation: Any) -> bool:
+    """Masked ones, or pandas' NA, which NumPy would read as numbers. NaN itself is a value."""
+    if isinstance(relation, np.ma.MaskedArray):
+        return bool(np.ma.flatten_mask(np.ma.getmaskarray(relation)).any())
+    if hasattr(relation, "columns"):
+        return any(_has_na(relation[column]) for column in relation.columns)
+    return _has_na(relation)
+
+
+def _has_na(column: Any) -> bool:
+    return getattr(column, "hasnans", False) and not isinstance(column.dtype, np.dtype)
 
 
 def _as_row(row: Any) -> Sequence[Any]:

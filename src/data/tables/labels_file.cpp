@@ -3,8 +3,10 @@
 #include <algorithm>
 #include <iterator>
 #include <memory>
+#include <regex>
 
 #include "base/fail.h"
+#include "base/text.h"
 #include "data/tables/class_names.h"
 #include "data/tables/column_names.h"
 #include "data/tables/labels.h"
@@ -14,6 +16,8 @@
 
 namespace spiketrace::data {
 namespace {
+
+constexpr std::size_t kLongestHeading = 200;
 
 /// The columns that the header calls labels. Several must all be targets.
 std::vector<std::size_t> named_label_columns(Rows& rows) {
@@ -54,6 +58,31 @@ void drop_header(std::vector<std::string>& labels, Rows& rows, std::int64_t samp
   labels.erase(labels.begin());
 }
 
+/// The atom "sum(0, S)" is matched by a heading such as "sum(0,_)" or "Sum 0". If there is none for
+/// some atom, the columns are `in_order`.
+std::vector<std::size_t> columns_of_atoms(Rows& rows, const std::vector<std::string>& atoms,
+                                          const std::vector<std::size_t>& in_order) {
+  static const std::regex kNoPartOfName(R"([(,]\s*[A-Z_]\w*|[^A-Za-z0-9])");
+  const auto key_of = [](const std::string& name) {
+    return lower_case(std::regex_replace(name.substr(0, kLongestHeading), kNoPartOfName, ""));
+  };
+  std::vector<std::size_t> named;
+  bool is_in_order = true;
+  for (std::size_t k = 0; k < atoms.size(); ++k) {
+    const auto found = std::ranges::find(rows.headings, key_of(atoms[k]), key_of);
+    const std::size_t column = found - rows.headings.begin();
+    if (found == rows.headings.end() || std::ranges::count(named, column) > 0) continue;
+    named.push_back(column);
+    is_in_order = is_in_order && k < in_order.size() && in_order[k] == column;
+  }
+  if (named.size() == atoms.size()) return named;
+  const std::string mismatch = fmt::format("{} has the header {}, and the atoms are {}", rows.file,
+                                           list_briefly(rows.headings), list_briefly(atoms));
+  if (!is_in_order) fail("{}; name every column after its atom", mismatch);
+  rows.warnings.push_back(mismatch + ", so the columns are taken in that order");
+  return in_order;
+}
+
 Tensor read_target_columns(Rows& rows, const std::vector<std::size_t>& columns) {
   std::vector<double> values;
   while (rows.next()) {
@@ -66,7 +95,8 @@ Tensor read_target_columns(Rows& rows, const std::vector<std::size_t>& columns) 
 }  // namespace
 
 Tensor read_labels_file(const std::filesystem::path& path, Sequences& inputs,
-                        std::vector<std::string>& classes, std::optional<TargetKind> kind) {
+                        std::vector<std::string>& classes, std::optional<TargetKind> kind,
+                        const std::optional<LabelledGroups>& groups) {
   if (const formats::InputFile file(path);
       formats::is_npy(file) || !is_table(file) || file.size() == 0)
     return formats::NpyFile(path).read();
@@ -83,15 +113,18 @@ Tensor read_labels_file(const std::filesystem::path& path, Sequences& inputs,
   if (columns.size() == 1) {
     std::vector<std::string> labels;
     while (rows->next()) labels.push_back(label_text(*rows, columns[0], kind));
-    drop_header(labels, *rows, inputs.size());
+    drop_header(labels, *rows, groups ? groups->count : inputs.size());
     array = Tensor::from({std::ssize(labels)}, number_labels(labels, classes, rows->file));
   } else {
     if (columns.empty()) columns = SeriesColumns(*rows, {}).values;
+    if (groups && groups->atoms.size() > 1 && !rows->headings.empty())
+      columns = columns_of_atoms(*rows, groups->atoms, columns);
     array = read_target_columns(*rows, columns);
   }
   std::vector<Role> roles(rows->width, Role::left_out);
   for (const std::size_t column : columns) roles[column] = Role::label;
-  if (rows->width > 1) inputs.notes.push_back(TableRoles(*rows, roles, "sample").note);
+  if (rows->width > 1)
+    inputs.notes.push_back(TableRoles(*rows, roles, groups ? "group" : "sample").note);
   std::ranges::copy(rows->warnings, std::back_inserter(inputs.warnings));
   return array;
 }

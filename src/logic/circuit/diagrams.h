@@ -73,11 +73,11 @@ class Diagrams {
   static std::optional<Node> simplify(Operands& operands);
   Node descend(Operands operands);
   void ask_for_more();
-  bool is_node(Node node, std::int32_t level, std::span<const Node> children) const;
+  bool is_node(Node node, std::int32_t at_level, std::span<const Node> wanted) const;
   Node add_node(std::int32_t level, std::span<const Node> children);
   Remembered& remembered(const Operands& operands);
   /// Where such a node is in the table, or belongs.
-  Node& slot_for(std::int32_t level, std::span<const Node> children);
+  Node& slot_for(std::int32_t at_level, std::span<const Node> wanted);
   void grow_unique();
   void grow_cache();
 

@@ -250,7 +250,7 @@ Product compile_sum_product(Grounding grounding, const std::vector<Network>& net
                             const ProgramLossOptions& options, const Watch& watch) {
   Product outline{.options = options};
   for (const auto& [name, labels] : networks)
-    outline.networks.push_back({name, std::ssize(labels)});
+    outline.networks.push_back({name, std::ssize(labels), labels});
   Variables variables;
   add_observations(grounding, outline, variables);
   add_choices(grounding, outline, variables);

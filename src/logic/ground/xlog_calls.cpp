@@ -7,6 +7,7 @@
 #include "logic/ground/xlog_arithmetic.h"
 #include "logic/ground/xlog_built_ins.h"
 #include "logic/ground/xlog_values.h"
+#include "logic/syntax/number_types.h"
 
 namespace spiketrace::logic::xlog {
 namespace {
@@ -25,8 +26,13 @@ Symbol total_of(std::string_view kind, Calls::Symbols values) {
     return number_symbol(largest + std::log(sum));
   }
   __int128 sum = 0;
-  for (const Symbol value : values)
-    sum += std::get<__int128>(fitted(required_number(value), "u64"));
+  for (const Symbol value : values) {
+    const std::optional<Number> whole = as_type(required_number(value), "u64");
+    if (!whole)
+      fail("sum takes whole numbers from 0 up, as in xlog, and is given {}; scale or shift them",
+           spelt(value));
+    sum += std::get<__int128>(*whole);
+  }
   return number_symbol(fitted(sum, "u64"));
 }
 

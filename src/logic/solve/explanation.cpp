@@ -5,9 +5,12 @@
 #include <algorithm>
 #include <cstdlib>
 #include <deque>
+#include <limits>
 #include <ranges>
 
 #include "base/text.h"
+#include "logic/syntax/lexer.h"
+#include "logic/syntax/terms.h"
 
 namespace spiketrace::logic {
 namespace {
@@ -59,6 +62,7 @@ class Derivations {
         names_(names_of_atoms(grounding)),
         statuses_(std::move(statuses)),
         occurrences_(grounding.program),
+        inputs_(grounding.program.inputs.begin(), grounding.program.inputs.end()),
         known_targets_(statuses_.size()),
         rules_of_(statuses_.size()),
         reasons_(statuses_.size(), kUnexplained) {
@@ -83,8 +87,9 @@ class Derivations {
     const std::vector<std::int32_t> ranks = rank_atoms(grounding.program.atoms, rules_, true);
     std::vector<Atom> rest;
     std::ranges::copy_if(
-        std::views::iota(1, grounding.program.atoms + 1), std::back_inserter(rest),
-        [&](Atom atom) { return is_known(atom) && reasons_[atom] == kUnexplained; });
+        std::views::iota(1, grounding.program.atoms + 1), std::back_inserter(rest), [&](Atom atom) {
+          return is_known(atom) && reasons_[atom] == kUnexplained && !inputs_.contains(atom);
+        });
     std::ranges::stable_sort(rest, {}, [&](Atom atom) { return ranks[atom]; });
     for (const Atom atom : rest) {
       explain(atom, kByCases);
@@ -163,11 +168,13 @@ class Derivations {
         literals.push_back((literal < 0 ? "not " : "") + names_[atom]);
         if (literal > 0 && known_targets_[atom] != 0) premises_.push_back(known_targets_[atom]);
         if (literal > 0 && is_known(atom) && names_[atom][0] != '&') premises_.push_back(atom);
+      } else if (inputs_.contains(atom)) {
+        literals.emplace_back("(given, or by chance)");
       } else if (literal > 0 && reasons_[atom] >= 0) {
         std::ranges::copy_if(std::views::reverse(rules_[reasons_[atom]].body),
                              std::back_inserter(open),
                              [&](Literal below) { return is_known(below); });
-      } else if (!is_known(literal) && std::ranges::count(literals, "...") == 0) {
+      } else if ((literal > 0 || !is_known(literal)) && std::ranges::count(literals, "...") == 0) {
         literals.emplace_back("...");
       }
     }
@@ -191,6 +198,8 @@ class Derivations {
   std::vector<std::string> names_;
   std::vector<Status> statuses_;
   Occurrences occurrences_;
+  /// One is known only through the constraints, and so explains nothing.
+  std::set<Atom> inputs_;
   /// By modal atom that holds: its target, if that is known.
   std::vector<Atom> known_targets_;
   std::vector<std::vector<std::int32_t>> rules_of_;
@@ -200,6 +209,31 @@ class Derivations {
   std::vector<std::int64_t> missing_;
   std::deque<Atom> pending_, premises_;
 };
+
+/// The same for "a" and a, and for 2 and 2.00, which xlog takes for one value.
+std::string loosely_spelt(std::string_view atom) {
+  const Source source{"", std::string(atom)};
+  std::string text;
+  for (const Token& token : tokenize(source, Language::xlog)) {
+    const std::optional<double> real = parse_real(token.text);
+    const bool is_string = token.kind == Token::Kind::string;
+    text += real && token.text.size() < std::numeric_limits<double>::digits10
+                ? fmt::format("{}", *real)
+                : std::string(is_string ? token.text.substr(1, token.text.size() - 2) : token.text);
+  }
+  return text;
+}
+
+std::string explain_absence(const std::string& atom, const Grounding& grounding) {
+  const std::string wanted = loosely_spelt(atom);
+  const std::string opening = atom.substr(0, atom.find('(')) + "(";
+  auto named = std::ranges::lower_bound(grounding.named, opening, {}, &Grounding::Named::name);
+  for (; named != grounding.named.end() && named->name.starts_with(opening); ++named) {
+    if (loosely_spelt(named->name) == wanted)
+      return fmt::format("% No atom is spelt {}; did you mean {}?\n", atom, named->name);
+  }
+  return fmt::format("% {} is impossible: no rule can derive it.\n", atom);
+}
 
 }  // namespace
 
@@ -224,7 +258,7 @@ std::string explain_failure(const ViewProduct::Failure& failure, const Grounding
 std::string explain_atom(const std::string& atom, const std::vector<Status>& statuses,
                          const Grounding& grounding) {
   const Atom goal = grounding.find(atom);
-  if (goal == 0) return fmt::format("% {} is impossible: no rule can derive it.\n", atom);
+  if (goal == 0) return explain_absence(atom, grounding);
   if (statuses[goal] == Status::impossible)
     return fmt::format("% {} is impossible: no belief set has it.\n", atom);
   return fmt::format("% {} is {}.\n{}", atom,

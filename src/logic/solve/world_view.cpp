@@ -5,8 +5,21 @@
 
 #include "base/fail.h"
 #include "logic/solve/explanation.h"
+#include "logic/syntax/lp_checks.h"
 
 namespace spiketrace::logic {
+namespace {
+
+void require_ground_atom(const std::string& atom) {
+  const Source source{"", atom};
+  std::vector<Token> tokens = tokenize(source, Language::xlog);
+  tokens.pop_back();
+  const auto is_open = [](const Token& token) { return token.is_variable() || token.is("_"); };
+  if (!is_one_atom(tokens) || std::ranges::any_of(tokens, is_open))
+    fail("'{}' cannot be explained; give one atom with no variables, such as open(2)", atom);
+}
+
+}  // namespace
 
 Status WorldView::status(const std::string& atom) const {
   const std::string name = without_spaces(atom);
@@ -41,6 +54,7 @@ std::string WorldView::explain(const std::string& atom) const {
         "{} cannot be explained, since the program kept no derivations; make it with the option "
         "explain",
         atom);
+  require_ground_atom(atom);
   status(atom);  // It refuses an atom that magic sets have left out.
   return explain_atom(without_spaces(atom), details->statuses, details->program->grounding);
 }

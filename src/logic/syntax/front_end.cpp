@@ -21,7 +21,7 @@ void read_lp(const std::vector<Source>& sources, const ProgramOptions& options, 
   const auto undeclared = [](const std::string&) { return std::vector<FactColumns>(); };
   for (FactTable& table : given_facts(options, Language::lp, undeclared, out))
     out.add_facts(std::move(table));
-  translate_lp(sources, out);
+  translate_lp(sources, options.inputs, out);
 }
 
 void read_xlog(const std::vector<Source>& sources, const ProgramOptions& options,

@@ -248,8 +248,10 @@ std::vector<Token> lone_term(const Source& source, Translation& out) {
 
 }  // namespace
 
-void translate_lp(const std::vector<Source>& sources, Translation& out) {
+void translate_lp(const std::vector<Source>& sources, const std::vector<std::string>& inputs,
+                  Translation& out) {
   ProbLogDirectives directives;
+  for (const std::string& atom : inputs) directives.note_input(atom);
   for (const Source& source : sources) {
     std::error_code ignored;
     std::set<std::filesystem::path> included{std::filesystem::canonical(source.name, ignored)};

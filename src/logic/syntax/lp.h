@@ -6,7 +6,8 @@ namespace spiketrace::logic {
 
 /// Adds programs in eclingo's language, with those that they include. Their text keeps its shape,
 /// so that clingo's messages can be given the user's lines and columns.
-void translate_lp(const std::vector<Source>& sources, Translation& out);
+void translate_lp(const std::vector<Source>& sources, const std::vector<std::string>& inputs,
+                  Translation& out);
 
 /// Makes the ground `atom` an input.
 void add_lp_input(const std::string& atom, Translation& out);

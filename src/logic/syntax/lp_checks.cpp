@@ -127,7 +127,7 @@ bool is_one_atom(Tokens tokens) {
     const bool is_last_bracket = &token == &tokens.back() && token.is(")");
     if (depth < 0 || (depth == 0) != is_last_bracket) return false;
   }
-  return true;
+  return depth == 0;
 }
 
 }  // namespace spiketrace::logic

@@ -116,6 +116,12 @@ void declare_previous_atoms(Translation& out) {
       out.error(where, "in a loss, 'previous' takes one atom, as in previous(heard(0, D))");
       continue;
     }
+    if (atom[0].is("previous")) {
+      out.error(where,
+                "'previous' does not nest; to read two groups back, name the first step, as in "
+                "last(D) :- previous(heard(0, D)), and read previous(last(D))");
+      continue;
+    }
     const std::string signature = signature_of(without_spaces(text_of(atom)));
     const std::size_t slash = signature.rfind('/');
     const std::string general =

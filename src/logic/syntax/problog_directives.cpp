@@ -56,6 +56,11 @@ bool ProbLogDirectives::note(Tokens statement, bool is_in_base_part) {
   return true;
 }
 
+void ProbLogDirectives::note_input(std::string_view atom) {
+  atom.remove_prefix(std::min(atom.find_first_not_of("- "), atom.size()));
+  predicates_.insert(atom.substr(0, atom.find_first_of("( ")));
+}
+
 bool ProbLogDirectives::is_directive(Tokens statement) const {
   const std::vector<Tokens> arguments = arguments_in(statement);
   const auto subject = std::ranges::find_if(arguments[0], [](const Token& token) {

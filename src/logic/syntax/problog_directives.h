@@ -12,6 +12,8 @@ class ProbLogDirectives {
   /// `statement` ends with its full stop. Returns whether it may be a directive, in which case the
   /// caller leaves it out of the text.
   bool note(Tokens statement, bool is_in_base_part);
+  /// An atom that comes from outside, whose predicate is the program's too.
+  void note_input(std::string_view atom);
   /// Once the whole program has been seen, adds each of those as a directive or as a fact.
   void write(Translation& out) const;
 

@@ -22,14 +22,43 @@ int size_of(const Term& term) {
   return size;
 }
 
+bool is_built_in_function(const std::string& name) {
+  static const std::set<std::string> kNames{"abs", "cast", "max", "min", "pow"};
+  return kNames.contains(name);
+}
+
+/// Only 'is' evaluates. Anywhere else, what looks like a call would be a compound term.
+void refuse_calls_among(const std::vector<Term>& terms, bool are_compared,
+                        const Functions& functions, Translation& out) {
+  for (const Term& term : terms) {
+    const auto found = functions.find(term.text);
+    const bool is_call = found != functions.end()
+                             ? found->second->head.predicate() == term.predicate()
+                             : are_compared && is_built_in_function(term.text);
+    if (term.kind == Kind::compound && is_call)
+      out.error(term.position, fmt::format("a function is called only after 'is'; write Y is "
+                                           "{}(...) first, and use Y here",
+                                           term.text));
+    refuse_calls_among(term.arguments, false, functions, out);
+  }
+}
+
+void refuse_calls_outside_is(const Clause& clause, const Functions& functions, Translation& out) {
+  if (clause.head) refuse_calls_among(clause.head->arguments, false, functions, out);
+  for (const Literal& literal : clause.body) {
+    if (literal.kind == Literal::Kind::assignment || literal.term.text == "findall") continue;
+    refuse_calls_among(literal.term.arguments, literal.kind == Literal::Kind::comparison, functions,
+                       out);
+  }
+}
+
 Functions index_functions(const Module& module, Translation& out) {
-  static const std::set<std::string> kBuiltIn{"abs", "cast", "max", "min", "pow"};
   Functions functions;
   for (const Function& function : module.functions) {
     const Term& head = function.head;
     if (head.variable_names().size() < head.arguments.size())
       out.error(head.position, "two of these parameters have one name; rename one");
-    if (kBuiltIn.contains(head.text)) {
+    if (is_built_in_function(head.text)) {
       out.warn(head.position,
                fmt::format("{} is built in, so this is never called; rename it", head.text));
       continue;
@@ -180,9 +209,13 @@ class Expander {
 }  // namespace
 
 void expand_functions(Module& module, Translation& out) {
-  if (module.functions.empty()) return;
   const Functions functions = index_functions(module, out);
-  for (Clause& clause : module.clauses) clause.body = Expander(functions, out).expand(clause.body);
+  for (const Term& query : module.queries)
+    refuse_calls_among(query.arguments, false, functions, out);
+  for (Clause& clause : module.clauses) {
+    if (!functions.empty()) clause.body = Expander(functions, out).expand(clause.body);
+    refuse_calls_outside_is(clause, functions, out);
+  }
 }
 
 }  // namespace spiketrace::logic::xlog

@@ -212,8 +212,12 @@ class TypeChecker {
   }
 
   void compare(Term& comparison, VariableTypes& variables) {
-    const std::string left = type_of(comparison.arguments[0], variables),
-                      right = type_of(comparison.arguments[1], variables);
+    const bool is_ordering = comparison.text[0] == '<' || comparison.text[0] == '>';
+    const auto type_of_side = [&](const Term& side) {
+      return is_ordering && side.kind == Kind::compound ? "compound" : type_of(side, variables);
+    };
+    const std::string left = type_of_side(comparison.arguments[0]);
+    const std::string right = type_of_side(comparison.arguments[1]);
     if (!left.empty() && !right.empty() && left != "term" && right != "term" &&
         is_numeric(left) != is_numeric(right))
       report(comparison.position,

@@ -13,6 +13,7 @@
 #include "compiler/learning_rule.h"
 #include "data/tables/class_names.h"
 #include "learn/loss_probe.h"
+#include "recipe/program_data.h"
 #include "recipe/run/resume.h"
 #include "recipe/run/run_folder.h"
 #include "recipe/saved_model.h"
@@ -155,11 +156,11 @@ LivePlan plan_stream(Request request, const LiveOptions& options, Observer& obse
   const bool resumes = latest.has_value();
   const std::optional<SavedModel> saved = find_saved(request, latest, observer);
   Recipe recipe = saved ? saved->recipe : request.sources.resolve();
-  if (recipe.program)
+  const Snapshot* const model = saved ? &saved->checkpoint.snapshot : nullptr;
+  if (choose_program(request.sources, model, recipe, observer))
     fail(
-        "a live stream learns at every step, and [loss.program] judges whole groups; train on "
-        "files, "
-        "or set its file to \"none\"");
+        "a live stream learns at every step, and a program loss judges whole groups; train on "
+        "files, or set loss.program.file to \"none\"");
   adapt_to_stream(recipe, request.sources, resumes);
 
   std::optional<Learner> learner;

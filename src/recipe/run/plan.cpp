@@ -84,7 +84,7 @@ class Planner {
     // The built-in task's schedule ignores the number of epochs, so that resuming can add some.
     if (!request_.data.inputs) defaults.schedule = {.name = "exponential", .period = 2};
     Recipe recipe = request_.sources.resolve(resumed_settings(), defaults);
-    auto [training, test, program] = read_training_data(recipe, std::nullopt);
+    auto [training, test, program] = read_training_data(recipe, std::nullopt, nullptr);
     fit_to_data(recipe, training);
     // A recording's highest channels may happen to fire only in the test set.
     const std::int64_t least_inputs = test && training.inputs.binned ? test->inputs.channels : 0;
@@ -100,7 +100,8 @@ class Planner {
     Learner learner = run_ ? run_->restore(request_.device)
                            : initial.restore(request_.device, recipe.compile.rule);
     const bool has_loss = run_ ? initial.step().loss.has_value() : learner.has_loss();
-    auto [training, test, program] = read_training_data(recipe, learner.input_dims());
+    auto [training, test, program] =
+        read_training_data(recipe, learner.input_dims(), &initial.snapshot);
     if (!has_loss || program) recipe.loss = training.targets.kind;
     if (!run_) {
       learner.reset();
@@ -122,7 +123,13 @@ class Planner {
   }
 
   /// `inputs` is what a saved model takes. A new one gets a dt if the data turns out to need one.
-  TrainingData read_training_data(Recipe& recipe, std::optional<Dims> inputs) const {
+  TrainingData read_training_data(Recipe& recipe, std::optional<Dims> inputs,
+                                  const Snapshot* initial) const {
+    TrainingData data;
+    data.program =
+        choose_program(request_.sources, run_ ? &run_->snapshot : initial, recipe, observer_);
+    if (!request_.data.inputs && data.program)
+      fail("the built-in task has class labels, and the loss is a program; give data for it");
     if (!request_.data.inputs) return make_task(recipe);
     const bool had_dt = recipe.binning.dt.has_value();
     if (!had_dt && !inputs) recipe.binning.dt = kDefaultDt;
@@ -132,18 +139,16 @@ class Planner {
       recipe.input_names = stored.input_names;
       if (!stored.binning.dt) inputs = run_->step().input.dims;
     }
-    TrainingData data;
-    if (recipe.program) data.program = compile_program(recipe, observer_);
     data.training = data.program
                         ? read_program_data(*data.program, request_, recipe, inputs, observer_)
                         : read_data(request_.data, request_, recipe, inputs, observer_);
     if (!had_dt && !data.training.inputs.binned) recipe.binning.dt.reset();
     if (!request_.test.inputs) return data;
 
+    if (data.program) require_one_network(*data.program);
     Recipe alike = recipe;
     alike.loss = data.training.targets.kind;
     data.test = read_data(request_.test, request_, alike, inputs, observer_);
-    if (data.program) recipe.classes = alike.classes;
     if (alike.classes != recipe.classes) {
       fail("{} has classes with names, and {} has numbers; name them alike", *request_.test.inputs,
            *request_.data.inputs);
@@ -152,7 +157,6 @@ class Planner {
   }
 
   TrainingData make_task(const Recipe& recipe) const {
-    if (recipe.program) fail("the built-in task has class labels; give data for [loss.program]");
     observer_.note(
         "no data given, so the task is delayed cue recall: name which of 4 cues came 50 steps ago");
     if (recipe.loss == data::TargetKind::values)
