@@ -1,6 +1,7 @@
 #include "data/tables/labels_file.h"
 
 #include <algorithm>
+#include <functional>
 #include <iterator>
 #include <memory>
 #include <regex>
@@ -60,27 +61,30 @@ void drop_header(std::vector<std::string>& labels, Rows& rows, std::int64_t samp
 
 /// The atom "sum(0, S)" is matched by a heading such as "sum(0,_)" or "Sum 0". If there is none for
 /// some atom, the columns are `in_order`.
-std::vector<std::size_t> columns_of_atoms(Rows& rows, const std::vector<std::string>& atoms,
-                                          const std::vector<std::size_t>& in_order) {
+std::vector<std::size_t> columns_of_atoms(
+    Rows& rows, const std::vector<std::string>& atoms,
+    const std::function<std::vector<std::size_t>()>& in_order) {
   static const std::regex kNoPartOfName(R"([(,]\s*[A-Z_]\w*|[^A-Za-z0-9])");
   const auto key_of = [](const std::string& name) {
     return lower_case(std::regex_replace(name.substr(0, kLongestHeading), kNoPartOfName, ""));
   };
   std::vector<std::size_t> named;
-  bool is_in_order = true;
-  for (std::size_t k = 0; k < atoms.size(); ++k) {
-    const auto found = std::ranges::find(rows.headings, key_of(atoms[k]), key_of);
-    const std::size_t column = found - rows.headings.begin();
-    if (found == rows.headings.end() || std::ranges::count(named, column) > 0) continue;
-    named.push_back(column);
-    is_in_order = is_in_order && k < in_order.size() && in_order[k] == column;
-  }
-  if (named.size() == atoms.size()) return named;
+  for (const std::string& atom : atoms)
+    named.push_back(std::ranges::find(rows.headings, key_of(atom), key_of) - rows.headings.begin());
+  const auto is_matched = [&](std::size_t column) {
+    return column < rows.headings.size() && std::ranges::count(named, column) == 1;
+  };
+  if (std::ranges::all_of(named, is_matched)) return named;
+
+  const std::vector<std::size_t> columns = in_order();
   const std::string mismatch = fmt::format("{} has the header {}, and the atoms are {}", rows.file,
                                            list_briefly(rows.headings), list_briefly(atoms));
-  if (!is_in_order) fail("{}; name every column after its atom", mismatch);
+  for (std::size_t k = 0; k < named.size(); ++k) {
+    if (is_matched(named[k]) && (k >= columns.size() || columns[k] != named[k]))
+      fail("{}; name every column after its atom", mismatch);
+  }
   rows.warnings.push_back(mismatch + ", so the columns are taken in that order");
-  return in_order;
+  return columns;
 }
 
 Tensor read_target_columns(Rows& rows, const std::vector<std::size_t>& columns) {
@@ -116,9 +120,11 @@ Tensor read_labels_file(const std::filesystem::path& path, Sequences& inputs,
     drop_header(labels, *rows, groups ? groups->count : inputs.size());
     array = Tensor::from({std::ssize(labels)}, number_labels(labels, classes, rows->file));
   } else {
-    if (columns.empty()) columns = SeriesColumns(*rows, {}).values;
-    if (groups && groups->atoms.size() > 1 && !rows->headings.empty())
-      columns = columns_of_atoms(*rows, groups->atoms, columns);
+    const auto in_order = [&] {
+      return columns.empty() ? SeriesColumns(*rows, {}).values : columns;
+    };
+    const bool has_names = groups && groups->atoms.size() > 1 && !rows->headings.empty();
+    columns = has_names ? columns_of_atoms(*rows, groups->atoms, in_order) : in_order();
     array = read_target_columns(*rows, columns);
   }
   std::vector<Role> roles(rows->width, Role::left_out);
