@@ -76,7 +76,7 @@ void Batches::start(std::int64_t epoch) {
   const auto sort_runs = [&](std::int64_t run) {
     for (std::int64_t first = 0; first < count; first += run) {
       std::ranges::stable_sort(std::span(order_).subspan(first, std::min(run, count - first)), {},
-                               [&](std::int64_t unit) { return longest_in({&unit, 1}); });
+                               [&](std::int64_t unit) { return length_of(unit); });
     }
   };
   if (!options_.shuffle) {
@@ -100,7 +100,8 @@ std::optional<Batch> Batches::next() {
   pending_.pop_back();
   const Members members =
       Members(order_).subspan(first, std::min(options_.size, std::ssize(order_) - first));
-  const std::int64_t steps = longest_in(members);
+  std::int64_t steps = 0;
+  for (const std::int64_t unit : members) steps = std::max(steps, length_of(unit));
   const auto edge = [&](std::int64_t share) {
     return std::ssize(members) * share / options_.shares;
   };
@@ -128,11 +129,9 @@ Samples Batches::samples_in(Members units) const {
   return samples;
 }
 
-std::int64_t Batches::longest_in(Members units) const {
-  std::int64_t steps = 0;
-  for (const std::int64_t sample : samples_in(units))
-    steps = std::max(steps, data_.inputs.lengths[sample]);
-  return steps;
+std::int64_t Batches::length_of(std::int64_t unit) const {
+  const std::int64_t group = data_.targets.group.value_or(1);
+  return std::ranges::max(std::span(data_.inputs.lengths).subspan(unit * group, group));
 }
 
 Input Batches::gather_inputs(Members members, std::int64_t steps) {

@@ -55,7 +55,8 @@ class Batches : public BatchSource {
   using Members = std::span<const std::int64_t>;
 
   Samples samples_in(Members units) const;
-  std::int64_t longest_in(Members units) const;
+  /// The steps of its longest sample.
+  std::int64_t length_of(std::int64_t unit) const;
   Input gather_inputs(Members members, std::int64_t steps);
   TensorView gather_targets(Members members, std::int64_t steps);
   std::optional<TensorView> make_mask(Members members, std::int64_t steps);

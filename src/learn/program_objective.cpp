@@ -27,8 +27,8 @@ ProgramObjective::ProgramObjective(ProgramLoss loss, Engine& engine)
         "make them equal",
         to_string(engine.model().output.dims), loss_.outputs());
   if (!loss_.options().balance) return;
-  for (const auto& [name, labels, label_names] : loss_.circuit().networks)
-    label_means_.insert(label_means_.end(), labels, 1.0 / labels);
+  for (const auto& network : loss_.circuit().networks)
+    label_means_.insert(label_means_.end(), network.outputs(), 1.0 / network.outputs());
 }
 
 Result ProgramObjective::run(const Request& request, const RunPass& run_pass) {
@@ -115,7 +115,8 @@ void ProgramObjective::update_label_means(const sum_product::Scorer& scorer,
   const double readings = sums.back();
   if (readings == 0) return;
   std::size_t k = 0;
-  for (const auto& [name, labels, label_names] : loss_.circuit().networks) {
+  for (const auto& network : loss_.circuit().networks) {
+    const std::int64_t labels = network.outputs();
     const double kept = std::exp(-readings / (kReadingsPerLabel * labels));
     for (const std::size_t end = k + labels; k < end; ++k)
       label_means_[k] =

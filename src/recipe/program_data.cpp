@@ -62,8 +62,7 @@ data::Targets targets_of_groups(const ProgramLoss& program, const std::optional<
   if (table.dims() != wanted && !(observed == 1 && table.dims() == Dims{wanted[0]}))
     fail(
         "{} has the shape {}; give {}, with a row for each group of {} samples and a column for "
-        "each "
-        "observed atom",
+        "each observed atom",
         *file, to_string(table.dims()), to_string(wanted), size);
   check_targets(program, {1, inputs.size(), table.view()}, *file);
   targets.array = Tensor(table.reshaped(wanted), DType::int64);
@@ -142,9 +141,9 @@ std::optional<ProgramLoss> choose_program(const Sources& sources, const Snapshot
 std::vector<std::string> classes_of(const ProgramLoss& program) {
   const auto& networks = program.circuit().networks;
   bool are_indices = true;
-  for (int index = 0; const std::string& name : networks[0].label_names)
+  for (int index = 0; const std::string& name : networks[0].labels)
     are_indices = are_indices && name == std::to_string(index++);
-  return are_indices || networks.size() > 1 ? std::vector<std::string>() : networks[0].label_names;
+  return are_indices || networks.size() > 1 ? std::vector<std::string>() : networks[0].labels;
 }
 
 void require_one_network(const ProgramLoss& program) {

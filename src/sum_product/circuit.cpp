@@ -40,7 +40,7 @@ bool is_sound(const Circuit& circuit) {
   const auto& [options, networks, observations, constants, least, ends, edges, states,
                transitions] = circuit;
   const auto is_sound_network = [&](const Circuit::Network& network) {
-    return is_below(network.labels - 1, kMostWeights);
+    return is_below(network.outputs() - 1, kMostWeights);
   };
   const auto is_sound_observation = [](const Circuit::Observation& observation) {
     return !observation.targets.empty() &&
@@ -77,10 +77,8 @@ Circuit parse(const Snapshot& snapshot) {
   options = {saved.at("group"), saved.at("observed"), saved.at("across"), {}, saved.at("balance")};
   if (saved.contains("smoothing")) options.smoothing = saved.at("smoothing");
   check_options(options);
-  for (const json& one : saved.at("networks")) {
-    const std::vector<std::string> labels = one.at("labels");
-    circuit.networks.push_back({one.at("name"), std::ssize(labels), labels});
-  }
+  for (const json& one : saved.at("networks"))
+    circuit.networks.push_back({one.at("name"), one.at("labels")});
   for (const json& one : saved.at("observations"))
     circuit.observations.push_back({one.at("targets"), one.at("outcomes")});
   saved.at("constants").get_to(circuit.constants);
@@ -97,7 +95,7 @@ Circuit parse(const Snapshot& snapshot) {
 
 std::int64_t Circuit::outputs() const {
   std::int64_t count = 0;
-  for (const Network& network : networks) count += network.labels;
+  for (const Network& network : networks) count += network.outputs();
   return count;
 }
 
@@ -129,7 +127,7 @@ void save(const Circuit& circuit, Snapshot& snapshot) {
              {"states", circuit.states}};
   if (options.smoothing) saved["smoothing"] = *options.smoothing;
   for (const Circuit::Network& network : circuit.networks)
-    saved["networks"].push_back({{"name", network.name}, {"labels", network.label_names}});
+    saved["networks"].push_back({{"name", network.name}, {"labels", network.labels}});
   for (const auto& [targets, outcomes] : circuit.observations)
     saved["observations"].push_back({{"targets", targets}, {"outcomes", outcomes}});
   snapshot.text[kSavedLoss] = saved.dump(-1, ' ', false, json::error_handler_t::replace);

@@ -18,9 +18,10 @@ namespace spiketrace::sum_product {
 /// group.
 struct Circuit {
   struct Network {
+    std::int64_t outputs() const { return std::ssize(labels); }
+
     std::string name;
-    std::int64_t labels = 0;
-    std::vector<std::string> label_names;
+    std::vector<std::string> labels;
 
     bool operator==(const Network&) const = default;
   };
@@ -56,8 +57,8 @@ struct Circuit {
   void for_each_softmax(auto&& visit) const {
     for (std::int64_t first = 0, member = 0; member < options.group; ++member) {
       for (const Network& network : networks) {
-        visit(first, network.labels);
-        first += network.labels;
+        visit(first, network.outputs());
+        first += network.outputs();
       }
     }
   }

@@ -147,12 +147,12 @@ void infer_in_turn(const Circuit& circuit, Groups& groups, std::span<double> log
 void apply_log_softmax(const Circuit& circuit, std::span<double> logits) {
   while (!logits.empty()) {
     for (const Circuit::Network& network : circuit.networks) {
-      const std::span<double> own = logits.first(network.labels);
+      const std::span<double> own = logits.first(network.outputs());
       const double largest = std::ranges::max(own);
       double sum = 0;
       for (double& logit : own) sum += std::exp(logit -= largest);
       for (double& logit : own) logit -= std::log(sum);
-      logits = logits.subspan(network.labels);
+      logits = logits.subspan(network.outputs());
     }
   }
 }

@@ -85,8 +85,8 @@ class Tile {
     Vector lightest = hn::Set(kTag, std::exp(circuit_.log_of_least_constants));
     for (std::span<Row> rest(weights_.data(), logits_); !rest.empty();) {
       for (const Circuit::Network& network : circuit_.networks) {
-        const std::span<Row> own = rest.first(network.labels);
-        rest = rest.subspan(network.labels);
+        const std::span<Row> own = rest.first(network.outputs());
+        rest = rest.subspan(own.size());
         Vector largest = own[0].get();
         for (const Row& row : own) largest = hn::Max(largest, row.get());
         Vector sum = hn::Zero(kTag);
@@ -148,7 +148,7 @@ class Tile {
   void take_posteriors() {
     for (std::int64_t first = 0; first < logits_;) {
       for (const Circuit::Network& network : circuit_.networks) {
-        const std::int64_t end = first + network.labels;
+        const std::int64_t end = first + network.outputs();
         Vector skipped = hn::Set(kTag, 1);
         for (std::int64_t k = first; k < end; ++k)
           skipped = hn::NegMulAdd(weights_[k].get(), by_weight_[k].get(), skipped);

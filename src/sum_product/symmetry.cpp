@@ -93,8 +93,8 @@ class SymmetryFinder {
 std::optional<Symmetry> find_symmetry(const Circuit& circuit) {
   SymmetryFinder finder(circuit);
   std::int64_t first = 0;
-  for (std::size_t n = 0; n < circuit.networks.size(); first += circuit.networks[n++].labels) {
-    if (auto map = finder.find(first, circuit.networks[n].labels))
+  for (std::size_t n = 0; n < circuit.networks.size(); first += circuit.networks[n++].outputs()) {
+    if (auto map = finder.find(first, circuit.networks[n].outputs()))
       return Symmetry{n, std::move(*map)};
   }
   return std::nullopt;

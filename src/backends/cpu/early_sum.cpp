@@ -59,30 +59,21 @@ void run_on_tile(Routine& routine, Worker& worker, std::int64_t samples) {
   worker.samples = batch;
 }
 
-/// A sample's own gradient is a trace that starts from zero, so a SynapseTrace makes it.
+/// A matrix's gradient: either `late` makes it in the finish, or that adds up each sample's own.
 template <class T>
-class EarlyOuter final : public EarlySum {
+class EarlyGradient : public EarlySum {
  public:
-  EarlyOuter(const kernel::Outer& outer, const Setting& setting)
-      : as_trace_{.traces = outer.sum,
-                  .x = outer.x,
-                  .injections = {outer.g},
-                  .inputs = setting.format(outer.x.bits).width,
-                  .outputs = setting.format(outer.g).width},
-        late_(prepare(outer, setting)),
-        early_(prepare(as_trace_, setting)),
-        sums_(as_trace_.inputs * as_trace_.outputs, setting.memory) {}
-
   bool choose_early(const Launch& launch) override {
-    is_early_ = is_worth_doing_early(as_trace_, launch);
+    is_early_ = is_worth_it(launch);
     if (is_early_) sums_.reserve(launch.samples);
     return is_early_;
   }
 
   void sum_tile(Worker& worker, std::int64_t first, std::int64_t samples) override {
     if (!is_early_) return;
-    const Redirection to_own_sums(worker, as_trace_.traces, sums_.from(first));
-    run_on_tile(*early_, worker, samples);
+    const BufferView own_sums = sums_.from(first);
+    const Redirection to_own_sums(worker, sum_, own_sums);
+    write_sums(worker, own_sums, samples);
   }
 
   double work(const Worker& launch) const override {
@@ -94,57 +85,75 @@ class EarlyOuter final : public EarlySum {
   }
 
   void run(Worker& worker, const RowSpan& rows, const Slice& slice) override {
-    is_early_ ? sums_.add_to(as_trace_.traces, worker, slice) : late_->run(worker, rows, slice);
+    is_early_ ? sums_.add_to(sum_, worker, slice) : late_->run(worker, rows, slice);
   }
 
+ protected:
+  EarlyGradient(Ref sum, std::int64_t entries, RoutinePtr late, MemoryUse& use)
+      : sum_(sum), late_(std::move(late)), sums_(entries, use) {}
+
+  virtual bool is_worth_it(const Launch& launch) const = 0;
+  /// The worker finds `sums` in place of the gradient.
+  virtual void write_sums(Worker& worker, const BufferView& sums, std::int64_t samples) = 0;
+
+  Routine& late() { return *late_; }
+
  private:
-  kernel::SynapseTrace as_trace_;
-  RoutinePtr late_, early_;
+  Ref sum_;
+  RoutinePtr late_;
   SampleSums<T> sums_;
   bool is_early_ = false;
 };
 
-/// A convolution has a row for each patch of each step, so it is nearly always worth it.
+/// A sample's own gradient is a trace that starts from zero, so a SynapseTrace makes it.
 template <class T>
-class EarlyPatchOuter final : public EarlySum {
+class EarlyOuter final : public EarlyGradient<T> {
  public:
-  EarlyPatchOuter(const kernel::PatchOuter& outer, const Setting& setting)
-      : kernel_(outer),
-        routine_(prepare(outer, setting)),
-        sums_(setting.format(outer.sum).width, setting.memory) {}
-
-  bool choose_early(const Launch& launch) override {
-    const std::int64_t patches = kernel_.x.layout.size() / kernel_.x.inputs;
-    is_early_ = launch.steps * patches >= 2 * kernel_.x.inputs;
-    if (is_early_) sums_.reserve(launch.samples);
-    return is_early_;
-  }
-
-  void sum_tile(Worker& worker, std::int64_t first, std::int64_t samples) override {
-    if (!is_early_) return;
-    const BufferView sums = sums_.from(first);
-    std::memset(sums.data, 0, samples * sums.sample_stride);
-    const Redirection to_own_sums(worker, kernel_.sum, sums);
-    run_on_tile(*routine_, worker, samples);
-  }
-
-  double work(const Worker& launch) const override {
-    return is_early_ ? sums_.work(launch) : routine_->work(launch);
-  }
-
-  std::int64_t slices(const Worker& launch, int threads) const override {
-    return is_early_ ? Routine::slices(launch, threads) : routine_->slices(launch, threads);
-  }
-
-  void run(Worker& worker, const RowSpan& rows, const Slice& slice) override {
-    is_early_ ? sums_.add_to(kernel_.sum, worker, slice) : routine_->run(worker, rows, slice);
-  }
+  EarlyOuter(const kernel::Outer& outer, const Setting& setting)
+      : EarlyGradient<T>(outer.sum,
+                         setting.format(outer.x.bits).width * setting.format(outer.g).width,
+                         prepare(outer, setting), setting.memory),
+        as_trace_{.traces = outer.sum,
+                  .x = outer.x,
+                  .injections = {outer.g},
+                  .inputs = setting.format(outer.x.bits).width,
+                  .outputs = setting.format(outer.g).width},
+        early_(prepare(as_trace_, setting)) {}
 
  private:
+  bool is_worth_it(const Launch& launch) const override {
+    return is_worth_doing_early(as_trace_, launch);
+  }
+
+  void write_sums(Worker& worker, const BufferView& /*sums*/, std::int64_t samples) override {
+    run_on_tile(*early_, worker, samples);
+  }
+
+  kernel::SynapseTrace as_trace_;
+  RoutinePtr early_;
+};
+
+/// A convolution has a row for each patch of each step, so it is nearly always worth it.
+template <class T>
+class EarlyPatchOuter final : public EarlyGradient<T> {
+ public:
+  EarlyPatchOuter(const kernel::PatchOuter& outer, const Setting& setting)
+      : EarlyGradient<T>(outer.sum, setting.format(outer.sum).width, prepare(outer, setting),
+                         setting.memory),
+        kernel_(outer) {}
+
+ private:
+  bool is_worth_it(const Launch& launch) const override {
+    const std::int64_t patches = kernel_.x.layout.size() / kernel_.x.inputs;
+    return launch.steps * patches >= 2 * kernel_.x.inputs;
+  }
+
+  void write_sums(Worker& worker, const BufferView& sums, std::int64_t samples) override {
+    std::memset(sums.data, 0, samples * sums.sample_stride);
+    run_on_tile(this->late(), worker, samples);
+  }
+
   const kernel::PatchOuter& kernel_;
-  RoutinePtr routine_;
-  SampleSums<T> sums_;
-  bool is_early_ = false;
 };
 
 template <class T>

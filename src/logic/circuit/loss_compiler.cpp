@@ -113,7 +113,7 @@ void add_choices(const Grounding& grounding, Product& product, Variables& variab
     }
     std::int64_t first_weight = choice.reading->member * product.outputs();
     for (std::size_t n = 0; n < choice.reading->network; ++n)
-      first_weight += product.networks[n].labels;
+      first_weight += product.networks[n].outputs();
     Variable cases;
     for (const Atom input : inputs) cases.push_back({input});
     variables.add(std::move(cases), first_weight);
@@ -249,8 +249,7 @@ void settle_smoothing(bool remembers, ProgramLossOptions& options) {
 Product compile_sum_product(Grounding grounding, const std::vector<Network>& networks,
                             const ProgramLossOptions& options, const Watch& watch) {
   Product outline{.options = options};
-  for (const auto& [name, labels] : networks)
-    outline.networks.push_back({name, std::ssize(labels), labels});
+  for (const auto& [name, labels] : networks) outline.networks.push_back({name, labels});
   Variables variables;
   add_observations(grounding, outline, variables);
   add_choices(grounding, outline, variables);
@@ -269,8 +268,7 @@ Product compile_sum_product(Grounding grounding, const std::vector<Network>& net
   if (!compile_circuit(*circuit, variables.cases, {budget, true}, watch, attempt))
     fail(
         "the loss's decision diagram has passed the limit of {} on a circuit's size; raise that, "
-        "use "
-        "a smaller group, or observe a long number digit by digit",
+        "use a smaller group, or observe a long number digit by digit",
         budget);
   if (best->transitions.empty())
     fail("the program's constraints can never hold, whatever the labels are; correct them");

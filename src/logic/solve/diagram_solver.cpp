@@ -39,8 +39,7 @@ class DiagramSolver {
     if (compile_circuit(*circuit_, variables_, {watch_.limits().circuit_size}, watch_, weigh))
       return nullptr;
     return "the decision diagram of its component passed the limit on a circuit's size; raise "
-           "that, "
-           "ask with query(...) only for what you need, or tie fewer facts together";
+           "that, ask with query(...) only for what you need, or tie fewer facts together";
   }
 
  private:

@@ -14,8 +14,7 @@ void require_ground_atom(const std::string& atom) {
   const Source source{"", atom};
   std::vector<Token> tokens = tokenize(source, Language::xlog);
   tokens.pop_back();
-  const auto is_open = [](const Token& token) { return token.is_variable() || token.is("_"); };
-  if (!is_one_atom(tokens) || std::ranges::any_of(tokens, is_open))
+  if (!is_one_atom(tokens) || std::ranges::any_of(tokens, &Token::is_open))
     fail("'{}' cannot be explained; give one atom with no variables, such as open(2)", atom);
 }
 

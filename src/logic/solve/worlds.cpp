@@ -195,8 +195,7 @@ std::map<std::vector<Atom>, WideReal> distinct_cases(const Factor& factor, Atom 
     if (std::ssize(cases) > kMostDistinctCases)
       fail(
           "the rules that read the supplied worlds need a search or a circuit, which take at most "
-          "{} "
-          "distinct worlds; supply fewer, or simplify those rules",
+          "{} distinct worlds; supply fewer, or simplify those rules",
           kMostDistinctCases);
   }
   return cases;

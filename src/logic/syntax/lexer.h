@@ -18,6 +18,8 @@ struct Token {
   bool closes() const { return is(")") || is("]") || is("}"); }
   /// With a name, unlike the wildcard `_`.
   bool is_variable() const;
+  /// A variable or the wildcard.
+  bool is_open() const { return is_variable() || is("_"); }
 
   Kind kind = Kind::end;
   /// Within the source's text.

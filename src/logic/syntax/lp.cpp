@@ -276,13 +276,12 @@ void add_lp_input(const std::string& atom, Translation& out) {
 void add_observation(const std::string& pattern, std::size_t index, Translation& out) {
   const Source& source = out.keep({"observed", pattern});
   const std::vector<Token> tokens = lone_term(source, out);
-  const auto is_open = [](const Token& token) { return token.is_variable() || token.is("_"); };
-  const std::ptrdiff_t open = std::ranges::count_if(tokens, is_open);
+  const std::ptrdiff_t open = std::ranges::count_if(tokens, &Token::is_open);
   if (!is_one_atom(tokens) || open > 1 || std::ranges::count(tokens, ".", &Token::text) > 0)
     return out.error({&source},
                      "what is observed is one atom, with at most one variable, as in sum(0, 1, _)");
   std::string atom;
-  for (const Token& token : tokens) atom += is_open(token) ? "Value" : token.text;
+  for (const Token& token : tokens) atom += token.is_open() ? "Value" : token.text;
   out.add_line(fmt::format("__st_observed({}{}) :- {}.", index, open == 1 ? ",Value" : "", atom),
                {&source});
 }

@@ -53,7 +53,7 @@ const char* read(Tokens statement, Declaration& made) {
     return "a network's labels are two or more different names or integers, as in [0, 1, 2]";
   std::set<std::string_view> variables;
   for (const Token& token : made.atom) {
-    if (token.is_variable() || token.is("_")) variables.insert(token.text);
+    if (token.is_open()) variables.insert(token.text);
   }
   if (made.member == made.label || variables != std::set{made.member, made.label})
     return "the atom of 'nn' must have the input's variable and the label's, and no other";

@@ -11,13 +11,11 @@ std::vector<Tokens> arguments_in(Tokens atom) {
   return split_at(atom.subspan(2, atom.size() - 3), {","});
 }
 
-bool is_open(const Token& token) { return token.is_variable() || token.is("_"); }
-
 void write_query(Tokens atom, Translation& out) {
   std::string text;
   for (const Token& token : atom)
     text += token.is("_") ? fmt::format("_W{}", text.size()) : std::string(token.text);
-  out.add_probability_query(text, std::ranges::none_of(atom, is_open), atom[0].position);
+  out.add_probability_query(text, std::ranges::none_of(atom, &Token::is_open), atom[0].position);
 }
 
 void write_evidence(Tokens statement, Translation& out) {
@@ -27,7 +25,7 @@ void write_evidence(Tokens statement, Translation& out) {
   const Tokens atom = arguments[0].subspan(is_negated ? 1 : 0);
   const std::string value = arguments.size() == 1 ? "true" : text_of(arguments[1]);
   if (arguments.size() > 2 || (value != "true" && value != "false") || !is_one_atom(atom) ||
-      std::ranges::any_of(atom, is_open))
+      std::ranges::any_of(atom, &Token::is_open))
     return out.error(where, "evidence is one ground atom, as in evidence(a) or evidence(a, false)");
   const bool must_hold = (value == "true") != is_negated;
   out.add_rule("", {(must_hold ? "not " : "") + text_of(atom), out.mark_constraint(where)}, where);
