@@ -24,15 +24,24 @@ def view_of(text, **options):
     return Program(text, **options).solve().world_views[0]
 
 
+SUPPORTED = [
+    *["is_list(L)", "member(X, L)", "memberchk(X, [7, 9])", "length(L, X)", "nth(0, L, X)"],
+    *["append(L, L, L)", "sort(L, L)", "msort(L, L)", "list_to_set(L, L)"],
+    *["ground(X)", "var(X)", "nonvar(X)", "functor(L, X, X)"],
+]
+UNSUPPORTED = [
+    *["zip(L, L, L)", "maplist(q, L)", "call(q, X)", "assertz(q(X, L))", "between(1, 3, X)"],
+    "reverse(L, L)",
+]
+MODAL = ["know ", "not possible "]
+
+
 @pytest.mark.parametrize(
     ("sign", "call"),
     [
-        *product(["know ", "not possible "], ["member(X, L)", "length(L, X)", "ground(X)"]),
-        *product(["not ", "know "], ["findall(X, q(X, L), L)", "maplist(q, [1])"]),
-        *product(
-            ["", "not ", "know "],
-            ["zip(L, L, L)", "call(q, X)", "assertz(q(X, L))", "between(1, 3, X)", "reverse(L, L)"],
-        ),
+        *product(MODAL, SUPPORTED),
+        *product(["not ", *MODAL], ["findall(X, q(X, L), L)", "maplist(q, [1])"]),
+        *product(["", "not ", *MODAL], UNSUPPORTED),
     ],
 )
 def test_a_built_in_is_refused_by_name(call, sign):

@@ -25,8 +25,8 @@ def random_problog(draw):
     def chance():
         return round(draw.uniform(0.05, 0.45), 3)
 
-    nodes = range(draw.randint(3, 4))
-    edges = draw.sample(list(product(nodes, nodes)), draw.randint(4, 8))
+    nodes = range(draw.randint(3, 5))
+    edges = draw.sample(list(product(nodes, nodes)), draw.randint(4, 9))
     lines = [f"node({k})." for k in nodes] + [f"{2 * chance()}::edge({a},{b})." for a, b in edges]
     lines += [
         f"{chance()}::hue(X,red); {chance()}::hue(X,blue) :- node(X).",

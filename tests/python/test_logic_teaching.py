@@ -11,7 +11,17 @@ from rule_losses import ADDITION, COMPARISON, EAR, comparison_loss, sums_loss
 
 import spiketrace as st
 
-RULES = ["bptt", "d_rtrl", "pp_prop", "e_prop", "ostl_recurrent", "ostl_feedforward", "snap", "dni"]
+RULES = [
+    "bptt",
+    "d_rtrl",
+    "pp_prop",
+    "e_prop",
+    "ostl_recurrent",
+    "ostl_feedforward",
+    "snap",
+    "dni",
+    "uoro",
+]
 
 
 def learner_for(loss, rule="d_rtrl", **options):
@@ -52,10 +62,12 @@ def check_against_two_passes(learner, loss, batch):
     x, targets, mask = batch
     outputs = learner.run(x).outputs
     judged = loss.evaluate(outputs, targets, mask)
+    learner.reseed(0)
     result = learner.grad(*batch)
     np.testing.assert_allclose(result.outputs, outputs)
     assert result.loss == pytest.approx(judged.loss) == learner.evaluate(*batch).loss
     assert np.abs(result.grads["w_in"]).max() > 1e-4
+    learner.reseed(0)  # uoro draws random numbers.
     assert_close(result.grads, learner.backward(x, judged.grads).grads)
 
 
