@@ -24,7 +24,7 @@ include(cmake/Dependencies.cmake)
 include(cmake/Modules.cmake)
 
 # In dependency order: a module may use only those before it.
-set(SPIKETRACE_FOLDERS base shape events graph runtime compiler backends nn sum_product learn)
+set(SPIKETRACE_FOLDERS base shape events sum_product graph runtime compiler backends nn learn)
 if(NOT SPIKETRACE_CORE_ONLY)
   list(APPEND SPIKETRACE_FOLDERS formats logic data exchange recipe cli)
 endif()

@@ -1,5 +1,7 @@
 #include <bit>
 
+#include "backends/gpu/cuda/nvrtc.h"
+#include "backends/open_device.h"
 #include "base/dispatch.h"
 #include "bindings/arrays.h"
 #include "spiketrace/runtime/devices.h"
@@ -36,7 +38,8 @@ std::pair<int, int> dlpack_device(const DeviceTensor& tensor) {
           std::stoi(tensor.device.substr(tensor.device.find(':') + 1))};
 }
 
-nb::ndarray<> to_capsule(const DeviceTensor& tensor) {
+/// An object whose __dlpack__ gives a capsule of either version.
+nb::ndarray<nb::array_api> to_producer(const DeviceTensor& tensor) {
   const nb::capsule owner(new DeviceTensor(tensor),
                           [](void* kept) noexcept { delete static_cast<DeviceTensor*>(kept); });
   const std::vector<std::size_t> shape(tensor.dims.begin(), tensor.dims.end());
@@ -57,8 +60,10 @@ void bind_gpu_arrays(nb::module_& module) {
       .def_ro("device", &DeviceTensor::device)
       .def_ro("dims", &DeviceTensor::dims)
       .def("dlpack_device", &dlpack_device)
-      .def("capsule", [](const DeviceTensor& self) { return nb::cast(to_capsule(self)); })
+      .def("producer", [](const DeviceTensor& self) { return nb::cast(to_producer(self)); })
+      .def("duplicate", &duplicate)
       .def("to_host", [](const DeviceTensor& self) { return to_numpy(to_host(self)); });
+  module.def("add_nvrtc_folders", &gpu::add_nvrtc_folders);
 }
 
 }  // namespace spiketrace::python

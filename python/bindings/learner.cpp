@@ -47,7 +47,8 @@ void bind_settings(nb::module_& module) {
       .value("sum", Reduction::sum);
   nb::class_<CallOptions>(module, "CallOptions")
       .def(nb::init<Reduction, bool, bool, std::vector<std::string>, std::vector<std::string>>())
-      .def_rw("outputs_on_device", &CallOptions::outputs_on_device);
+      .def_rw("outputs_on_device", &CallOptions::outputs_on_device)
+      .def_rw("grads_on_device", &CallOptions::grads_on_device);
   nb::class_<Rule>(module, "Rule")
       .def(nb::init<std::string>())
       .def_ro("name", &Rule::name)
@@ -85,6 +86,8 @@ void bind_results(nb::module_& module) {
              return self.tape ? std::optional(HeldTape{self.tape}) : std::nullopt;
            })
       .def_ro("device_outputs", &Result::device_outputs)
+      .def_ro("device_grads", &Result::device_grads)
+      .def_ro("device_input_grads", &Result::device_input_grads)
       .def("grads", [](const Result& self) { return to_numpy(self.grads); })
       .def("spikes",
            [](const Result& self) {
@@ -130,6 +133,12 @@ void bind_calls(nb::class_<SharedLearner>& type) {
       return learner.backward(*held.tape, grads.view(), SharedLearner::signal_check());
     });
   });
+  type.def("backward_on_device",
+           [](SharedLearner& self, const HeldTape& held, const DeviceTensor& grads) {
+             return self.use([&](Learner& learner) {
+               return learner.backward_on_device(*held.tape, grads, SharedLearner::signal_check());
+             });
+           });
 }
 
 void bind_gradient_check(nb::module_& module, nb::class_<SharedLearner>& type) {
@@ -169,6 +178,11 @@ void bind_contents(nb::class_<SharedLearner>& type) {
   def_setter("set_parameters", &Learner::set_parameters);
   def_setter("set_state", &Learner::set_state);
   def_setter("apply", &Learner::apply);
+  type.def("device_parameters",
+           [](SharedLearner& self) { return self.use(std::mem_fn(&Learner::device_parameters)); })
+      .def("set_device_parameters", [](SharedLearner& self, const DeviceTensors& values) {
+        self.use([&](Learner& l) { l.set_device_parameters(values); });
+      });
   type.def("reset", [](SharedLearner& self) { self.use([](Learner& l) { l.reset(); }); })
       .def("reset",
            [](SharedLearner& self, const std::vector<std::int64_t>& samples) {
@@ -197,6 +211,10 @@ void bind_contents(nb::class_<SharedLearner>& type) {
       .def(
           "rule",
           [](SharedLearner& self) { return self.use([](Learner& l) { return l.options().rule; }); })
+      .def("device",
+           [](SharedLearner& self) {
+             return self.use([](Learner& l) { return l.options().device.name; });
+           })
       .def("input_dims",
            [](SharedLearner& self) { return self.use(std::mem_fn(&Learner::input_dims)); })
       .def("parameter_facts",

@@ -15,7 +15,7 @@ from . import _checks
 from ._arrays import Array, as_array
 from ._batches import Batches
 from ._fit import FitListener, Metric, native_metrics, progress_bar
-from ._gpu_array import native_input
+from ._gpu_array import GpuArray, native_input, on_gpu
 from ._module import Module, native_model
 from ._native import core
 from ._report import CompilationReport, TraceGraph
@@ -59,6 +59,7 @@ class Learner:
         record: Iterable[str] = (),
         record_spikes: Iterable[str] = (),
         keep_outputs: bool = True,
+        grads_on_device: bool = False,
     ) -> Result:
         """The loss, and its gradient under the rule.
 
@@ -73,8 +74,10 @@ class Learner:
             record: Paths of states, and names given to `record`, to return for every step.
             record_spikes: The same names, for `Result.spikes`, which grows only with the spikes.
             keep_outputs: False leaves `Result.outputs` empty, so that memory stays constant.
+            grads_on_device: Leaves each gradient on the GPU, as a `GpuArray`.
         """
         options = _options(carry, record, record_spikes, keep_outputs, reduction)
+        options.grads_on_device = _checks.flag("grads_on_device", grads_on_device)
         return result_of(self._native.grad(native_batch(x, targets, mask, per_step), options))
 
     def evaluate(
@@ -173,19 +176,28 @@ class Learner:
         carry: bool = False,
         *,
         record: Iterable[str] = (),
+        grads_on_device: bool = False,
     ) -> Result:
         """The gradient of a loss computed elsewhere, from dLoss/dOutput, [time, batch, ...].
 
         Args:
             x: A tape from `forward`, whose very states and random numbers it then uses. Or the
                 input, on which it runs the model again, with new random numbers.
+            grads_on_device: As for `grad`. With a tape, `output_grads` must then be on the GPU too.
         """
-        if isinstance(x, Tape):
-            if carry or _names(record):
-                raise ValueError("with a tape, give carry and record to forward, not to backward")
+        options = _options(carry, record, (), True)
+        options.grads_on_device = _checks.flag("grads_on_device", grads_on_device)
+        if not isinstance(x, Tape):
+            batch = native_batch(x, as_array(output_grads, "output_grads"))
+            return result_of(self._native.backward(batch, options))
+        if carry or _names(record):
+            raise ValueError("with a tape, give carry and record to forward, not to backward")
+        if not grads_on_device:
             return result_of(self._native.backward_from(x, output_grads))
-        batch = native_batch(x, as_array(output_grads, "output_grads"))
-        return result_of(self._native.backward(batch, _options(carry, record, (), True)))
+        given = on_gpu(output_grads)
+        if given is None:
+            raise ValueError("output_grads is on the host; move it, or leave grads_on_device out")
+        return result_of(self._native.backward_on_device(x, given))
 
     def step(
         self,
@@ -378,13 +390,30 @@ class Learner:
         self._native.set_loss(weakref.proxy(traced))
         self._loss = traced
 
-    def parameters(self) -> dict[str, Array]:
-        """Copies of the parameters, by dotted path."""
-        return self._native.parameters()
+    def parameters(self, *, on_device: bool = False) -> dict[str, Any]:
+        """Copies of the parameters, by dotted path: NumPy's arrays, or each a `GpuArray`."""
+        if not _checks.flag("on_device", on_device):
+            return self._native.parameters()
+        return {path: GpuArray(on) for path, on in self._native.device_parameters().items()}
 
     def set_parameters(self, values: Mapping[str, ArrayLike]) -> None:
-        """Replaces those named. If one is refused, none changes."""
-        self._native.set_parameters(_named("values", values))
+        """Replaces those named. If one is refused, none changes.
+
+        If all are on the learner's own GPU, they are not copied through the host.
+        """
+        named = _named("values", values)
+        device = self._device()
+        found = {} if device == "cpu" else {path: on_gpu(one) for path, one in named.items()}
+        own = {path: on for path, on in found.items() if on is not None and on.device == device}
+        if own and len(own) == len(named):
+            self._native.set_device_parameters(own)
+        else:
+            self._native.set_parameters(named)
+
+    def _device(self) -> str:
+        """As arrays name it: "cuda" is "cuda:0"."""
+        name = self._native.device()
+        return name if name == "cpu" or ":" in name else f"{name}:0"
 
     def state(self) -> dict[str, Array]:
         """Copies of the stream's states, each [batch, ...]. Empty before its first step."""

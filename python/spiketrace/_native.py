@@ -1,7 +1,9 @@
 """Loads the compiled engine, or says what it lacks."""
 
 import importlib.util
+import os
 import re
+import sys
 from pathlib import Path
 
 _PACKAGE_OF_LIBRARY = {
@@ -34,6 +36,14 @@ def _prefer_packaged_clingo() -> None:
             core.prefer_clingo(str(library))
 
 
+def _offer_packaged_nvrtc() -> None:
+    """pip puts NVIDIA's libraries for CUDA 13 and for CUDA 12 where no loader looks."""
+    roots = [Path(entry, "nvidia").absolute() for entry in sys.path]
+    folders = [root / package / "lib" for root in roots for package in ("cu13", "cuda_nvrtc")]
+    core.add_nvrtc_folders([folder for folder in folders if os.path.isdir(folder)])
+
+
 _prefer_packaged_clingo()
+_offer_packaged_nvrtc()
 
 __all__ = ["core"]

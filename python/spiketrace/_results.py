@@ -49,9 +49,15 @@ class Result:
         return self._parts[2]
 
     @CachedProperty
-    def grads(self) -> dict[str, Array]:
-        """By dotted path. Empty if the call took no gradient, or applied it."""
-        return {} if self._parts[3] is None else self._parts[3].grads()
+    def grads(self) -> dict[str, Any]:
+        """By dotted path. Empty if the call took no gradient, or applied it.
+
+        They are NumPy's arrays, or under `grads_on_device` each a `GpuArray`.
+        """
+        native = self._parts[3]
+        if native is None:
+            return {}
+        return native.grads() | {path: GpuArray(on) for path, on in native.device_grads.items()}
 
     @CachedProperty
     def recorded(self) -> dict[str, Array]:
@@ -70,9 +76,12 @@ class Result:
         return None if self._parts[3] is None else self._parts[3].tape()
 
     @CachedProperty
-    def input_grads(self) -> Array | None:
+    def input_grads(self) -> Any:
         """[time, batch, ...], from the backward of a tape that was made with `input_grads`."""
-        found = None if self._parts[3] is None else self._parts[3].input_grads()
+        native = self._parts[3]
+        if native is not None and native.device_input_grads is not None:
+            return GpuArray(native.device_input_grads)
+        found = None if native is None else native.input_grads()
         return found if found is not None and found.size > 0 else None
 
     def __copy__(self) -> "Result":
@@ -80,8 +89,13 @@ class Result:
 
     def __reduce__(self) -> Any:
         parts = self.loss, self.weight, np.asarray(self.outputs), None
-        cached = ("grads", "recorded", "spikes", "input_grads")
-        return Result, (parts,), {name: getattr(self, name) for name in cached}
+        cached = {
+            "grads": {path: np.asarray(values) for path, values in self.grads.items()},
+            "input_grads": None if self.input_grads is None else np.asarray(self.input_grads),
+            "recorded": self.recorded,
+            "spikes": self.spikes,
+        }
+        return Result, (parts,), cached
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
         return np.array(self.outputs, dtype) if copy else np.asarray(self.outputs, dtype)

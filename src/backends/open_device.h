@@ -7,4 +7,7 @@ namespace spiketrace {
 
 std::unique_ptr<Device> open_device(const DeviceOptions& options);
 
+/// A copy, on the same GPU, of a tensor that a learner made.
+DeviceTensor duplicate(const DeviceTensor& tensor);
+
 }  // namespace spiketrace

@@ -17,6 +17,14 @@ SharedLibrary::SharedLibrary(const std::vector<std::string>& names, std::string 
   fail("{} cannot be loaded; {}", names.front(), remedy_);
 }
 
+bool SharedLibrary::try_open(const std::string& name) {
+  return dlopen(name.c_str(), RTLD_NOW | RTLD_LOCAL) != nullptr;
+}
+
+bool SharedLibrary::is_open(const std::string& name) {
+  return dlopen(name.c_str(), RTLD_NOW | RTLD_NOLOAD) != nullptr;
+}
+
 bool SharedLibrary::has(const char* symbol) const { return dlsym(handle_, symbol) != nullptr; }
 
 void* SharedLibrary::address_of(const char* symbol) const {

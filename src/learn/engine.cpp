@@ -80,23 +80,31 @@ NamedTensors Engine::parameters() {
   return values;
 }
 
-void Engine::check_like_parameters(const NamedTensors& values, std::string_view what) const {
+const StepParameter& Engine::parameter_shaped(const std::string& path, const Dims& dims,
+                                              std::string_view what) const {
   const std::vector<StepParameter>& parameters = model().parameters;
+  const auto parameter = std::ranges::find(parameters, path, &StepParameter::path);
+  if (parameter == parameters.end()) {
+    std::vector<std::string> known(parameters.size());
+    std::ranges::transform(parameters, known.begin(), &StepParameter::path);
+    fail("there is no parameter '{}'; {}", path, suggest(path, known));
+  }
+  if (dims != parameter->shown_dims()) {
+    fail("the {} for '{}' has shape {}; give the parameter's shape, {}", what, path,
+         to_string(dims), to_string(parameter->shown_dims()));
+  }
+  return *parameter;
+}
+
+void Engine::refuse_infinite(const std::string& path, std::string_view what) const {
+  fail("the {} for '{}' is not finite as {}; replace its NaN, infinite or huge entries", what, path,
+       to_string(options_.dtype));
+}
+
+void Engine::check_like_parameters(const NamedTensors& values, std::string_view what) const {
   for (const auto& [path, value] : values) {
-    const auto parameter = std::ranges::find(parameters, path, &StepParameter::path);
-    if (parameter == parameters.end()) {
-      std::vector<std::string> known(parameters.size());
-      std::ranges::transform(parameters, known.begin(), &StepParameter::path);
-      fail("there is no parameter '{}'; {}", path, suggest(path, known));
-    }
-    if (value.dims() != parameter->shown_dims()) {
-      fail("the {} for '{}' has shape {}; give the parameter's shape, {}", what, path,
-           to_string(value.dims()), to_string(parameter->shown_dims()));
-    }
-    if (!is_finite({value, options_.dtype})) {
-      fail("the {} for '{}' is not finite as {}; replace its NaN, infinite or huge entries", what,
-           path, to_string(options_.dtype));
-    }
+    parameter_shaped(path, value.dims(), what);
+    if (!is_finite({value, options_.dtype})) refuse_infinite(path, what);
   }
 }
 

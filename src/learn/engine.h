@@ -48,7 +48,7 @@ class Engine {
   const LearningRule& rule() const { return analysis_->rule; }
   /// It lasts as long as the engine, which the analysis need not.
   const Step& model() const { return first_analysis_->step; }
-  Device& device() { return *device_; }
+  Device& device() const { return *device_; }
   bool is_on_host() const { return device_->exchange() == nullptr; }
   NoiseFeed& noise() { return noise_; }
   Prefetcher& prefetcher() { return prefetcher_; }
@@ -70,6 +70,10 @@ class Engine {
   void set_parameters(const NamedTensors& values);
   /// Refuses an unknown name, a wrong shape or a value that is not finite. `what` names the values.
   void check_like_parameters(const NamedTensors& values, std::string_view what) const;
+  /// The parts of that.
+  const StepParameter& parameter_shaped(const std::string& path, const Dims& dims,
+                                        std::string_view what) const;
+  [[noreturn]] void refuse_infinite(const std::string& path, std::string_view what) const;
 
   /// Verifies what tracing assumed about the batch size, and sets the sizes used as numbers.
   void bind_batch(const Step& step, std::int64_t samples);

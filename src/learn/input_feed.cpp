@@ -35,19 +35,26 @@ std::span<const Event> events_in(std::span<const Event> events, StepRange range)
           std::ranges::lower_bound(events, range.first + range.count, {}, &Event::step)};
 }
 
-bool pack_events(const EventInput& input, StepRange range, std::int64_t width,
-                 const HostRows& rows) {
-  for (std::int64_t b = 0; b < std::ssize(input.samples); ++b) {
-    for (std::int64_t t = 0; t < range.count; ++t)
-      std::fill_n(rows.row<Word>(b, t), words_for(width), 0);
-    for (const auto [step, channel, value] : events_in(input.samples[b], range)) {
-      Word& word = rows.row<Word>(b, step - range.first)[channel / kWordBits];
-      const Word bit = Word{1} << channel % kWordBits;
-      if (value != 1 || (word & bit) != 0) return false;
-      word |= bit;
-    }
+bool pack_sample(std::span<const Event> events, StepRange range, std::int64_t width,
+                 const HostRows& rows, std::int64_t sample) {
+  for (std::int64_t t = 0; t < range.count; ++t)
+    std::fill_n(rows.row<Word>(sample, t), words_for(width), 0);
+  for (const auto [step, channel, value] : events_in(events, range)) {
+    Word& word = rows.row<Word>(sample, step - range.first)[channel / kWordBits];
+    const Word bit = Word{1} << channel % kWordBits;
+    if (value != 1 || (word & bit) != 0) return false;
+    word |= bit;
   }
   return true;
+}
+
+bool pack_events(Device& device, const EventInput& input, StepRange range, std::int64_t width,
+                 const HostRows& rows) {
+  std::atomic<bool> binary = true;
+  share_samples(device, std::ssize(input.samples), range.count, [&](std::int64_t b) {
+    if (binary && !pack_sample(input.samples[b], range, width, rows, b)) binary = false;
+  });
+  return binary;
 }
 
 template <class T>
@@ -166,17 +173,20 @@ InputFeed::InputFeed(const Input& input, const Dims& dims)
 
 bool InputFeed::stage_from_device(const DeviceTensor& tensor, StepRange range,
                                   PortSet& ports) const {
-  const bool is_binary = tensor.dtype == DType::boolean;
-  Array& rows = is_binary ? ports.obtain(ports::kInputBits, {RowFormat::Kind::bits, width_, width_},
-                                         samples_, range.count)
-                          : ports.obtain_reals(ports::kInput, width_, samples_, range.count);
-  if (!ports.device().exchange()->import_steps(tensor, range.first, range.count, rows)) {
+  TensorExchange& exchange = *ports.device().exchange();
+  exchange.import_steps(tensor, range.first, range.count,
+                        ports.obtain(ports::kInputBits, {RowFormat::Kind::bits, width_, width_},
+                                     samples_, range.count));
+  if (tensor.dtype == DType::boolean || exchange.were_imports_sound()) return true;
+  exchange.import_steps(tensor, range.first, range.count,
+                        ports.obtain_reals(ports::kInput, width_, samples_, range.count));
+  if (is_float(tensor.dtype) && !exchange.were_imports_sound()) {
     fail(
         "the input is NaN or infinite, as {}, somewhere in steps {} to {}; replace that with a "
         "finite number",
         to_string(ports.dtype()), range.first, range.first + range.count - 1);
   }
-  return is_binary;
+  return false;
 }
 
 bool InputFeed::stage(StepRange range, PortSet& ports) const {
@@ -188,7 +198,7 @@ bool InputFeed::stage(StepRange range, PortSet& ports) const {
     std::atomic<bool> binary = true;
     ports.obtain(ports::kInputBits, {RowFormat::Kind::bits, width_, width_}, samples_, range.count)
         .write([&](const HostRows& rows) {
-          if (events != nullptr) binary = pack_events(*events, range, width_, rows);
+          if (events != nullptr) binary = pack_events(ports.device(), *events, range, width_, rows);
           if (array != nullptr)
             share_steps(ports.device(), range, samples_, width_, rows,
                         [&](StepRange some, const HostRows& own) {

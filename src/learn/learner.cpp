@@ -5,6 +5,7 @@
 
 #include "graph/saved_step.h"
 #include "graph/trace.h"
+#include "learn/device_parameters.h"
 #include "learn/objective.h"
 #include "learn/pass.h"
 #include "learn/program_objective.h"
@@ -43,8 +44,7 @@ class Learner::Impl {
                           [&](TapedCall& tape) { return call({.tape = &tape}, input, options); });
   }
 
-  Result backward(const Tape& tape, const TensorView& output_grads,
-                  const std::function<void()>& poll) {
+  Result backward(const Tape& tape, const auto& output_grads, const std::function<void()>& poll) {
     engine.collect_counters();
     Result result = tapes_.backward(tape, output_grads, poll);
     engine.collect_counters();
@@ -141,7 +141,8 @@ class Learner::Impl {
       trainer->update(options.reduction, wanted.rate_scale);
     } else if (sums != nullptr) {
       const bool averages = options.reduction == Reduction::mean;
-      result.grads = averages ? gradients.download(1 / summed) : gradients.download(1, summed);
+      gradients.collect({averages ? 1 / summed : 1, averages ? 1 : summed, options.grads_on_device},
+                        result);
     }
     engine.collect_counters();
     return result;
@@ -149,6 +150,7 @@ class Learner::Impl {
 
   void begin(const Pass& pass, const CallOptions& options) {
     const std::int64_t samples = pass.inputs->samples();
+    if (options.grads_on_device) required_exchange(engine, "grads_on_device");
     engine.collect_counters();
     engine.bind_batch(*pass.step, samples);
     if (pass.step->input_entries > 0) pass.inputs->require_indices(pass.step->input_entries);
@@ -158,18 +160,22 @@ class Learner::Impl {
     engine.bind_batch(*pass.step, samples);  // The stepper has bound its own.
   }
 
-  Result run(const Pass& pass, const CallOptions& options) {
-    const std::int64_t samples = pass.inputs->samples();
+  ReturnedGradients::Wanted wanted_of(const Pass& pass, const CallOptions& options) const {
+    auto summed = static_cast<double>(pass.inputs->samples() * pass.inputs->steps());
+    if (pass.targets != nullptr)
+      summed = options.reduction == Reduction::sum ? pass.targets->total_weight() : 1;
+    return {late_scale(pass, options, engine), summed, options.grads_on_device};
+  }
+
+  Result run(Pass pass, const CallOptions& options) {
     begin(pass, options);
     const bool returns_gradient = pass.goal >= Goal::loss_gradient && pass.updater == nullptr;
     if (returns_gradient) gradients.clear();
+    if (returns_gradient && !engine.is_on_host())
+      pass.after_last_launch = [&] { gradients.send(wanted_of(pass, options)); };
     Result result =
         run_pass(pass, options, engine, options.carry ? stream : fresh_, gradients.ports());
-    if (returns_gradient) {
-      double summed = options.reduction == Reduction::sum ? result.weight : 1;
-      if (pass.targets == nullptr) summed = static_cast<double>(samples) * pass.inputs->steps();
-      result.grads = gradients.download(late_scale(pass, options, engine), summed);
-    }
+    if (returns_gradient) gradients.collect(wanted_of(pass, options), result);
     engine.collect_counters();
     return result;
   }
@@ -296,6 +302,11 @@ Result Learner::backward(const Tape& tape, const TensorView& output_grads,
   return impl_->backward(tape, output_grads, poll);
 }
 
+Result Learner::backward_on_device(const Tape& tape, const DeviceTensor& output_grads,
+                                   const std::function<void()>& poll) {
+  return impl_->backward(tape, output_grads, poll);
+}
+
 Result Learner::train(const Batch& batch, const CallOptions& options, double rate_scale) {
   if (!(std::isfinite(rate_scale) && rate_scale >= 0))
     fail("rate_scale is {}; give 0 or more", rate_scale);
@@ -415,6 +426,12 @@ void Learner::set_parameters(const NamedTensors& values) {
   impl_->engine.check_like_parameters(values, "value");
   impl_->stepper().catch_up();
   impl_->engine.set_parameters(values);
+}
+
+DeviceTensors Learner::device_parameters() const { return export_parameters(impl_->engine); }
+
+void Learner::set_device_parameters(const DeviceTensors& values) {
+  import_parameters(impl_->engine, values, [&] { impl_->stepper().catch_up(); });
 }
 
 NamedTensors Learner::state() const { return impl_->stream.states(); }

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "events/kernels/kernels.h"
+#include "learn/device_parameters.h"
 #include "learn/tapes.h"
 
 namespace spiketrace {
@@ -105,7 +106,6 @@ class PassRunner {
 
   void prefetch_after(StepRange range) {
     const std::int64_t end = range.first + range.count;
-    if (engine_.is_on_host()) return;
     if (end < steps_) {
       const std::int64_t since_update = gathered() + range.count;
       return engine_.prefetcher().prefetch(
@@ -121,17 +121,29 @@ class PassRunner {
     }
   }
 
+  /// Queues all that can follow a GPU's block, so that one wait serves for it all.
+  void queue_after(StepRange range) {
+    if (pass_.targets != nullptr) ports_.at(ports::kLoss).prefetch();
+    if (result_.device_outputs) {
+      engine_.device().exchange()->export_steps(ports_.at(ports::kOutput), range.first, range.count,
+                                                *result_.device_outputs);
+    }
+    if ((options_.keep_outputs && !result_.device_outputs) || options_.on_outputs)
+      ports_.at(ports::kOutput).prefetch();
+    for (const auto& [name, record] : result_.spikes) ports_.at(ports::spikes(name)).prefetch();
+    for (const auto& [name, values] : result_.recorded) ports_.at(ports::recorded(name)).prefetch();
+    if (range.first + range.count == steps_ && pass_.after_last_launch) pass_.after_last_launch();
+    prefetch_after(range);
+  }
+
   void allocate_results() {
     const Dims leading{steps_, stream_.samples()};
     const auto* on_device = std::get_if<DeviceTensor>(&pass_.inputs->input());
-    TensorExchange* const exchange = engine_.device().exchange();
-    if (on_device != nullptr && exchange == nullptr)
-      fail("the input is on {}, and the learner on the cpu; move one of them", on_device->device);
-    if (options_.outputs_on_device && exchange == nullptr)
-      fail("outputs_on_device needs a GPU, and the learner is on the cpu; leave it out");
+    if (on_device != nullptr) exchange_for(engine_, *on_device, "the input");
+    if (options_.outputs_on_device) required_exchange(engine_, "outputs_on_device");
     if (options_.keep_outputs && (on_device != nullptr || options_.outputs_on_device)) {
-      result_.device_outputs =
-          exchange->allocate(ports_.dtype(), prepend(leading, pass_.step->output.dims));
+      result_.device_outputs = engine_.device().exchange()->allocate(
+          ports_.dtype(), prepend(leading, pass_.step->output.dims));
     } else if (options_.keep_outputs) {
       result_.outputs = {ports_.dtype(), prepend(leading, pass_.step->output.dims)};
     }
@@ -192,7 +204,7 @@ class PassRunner {
     TapedBlock& block = pass_.tape->add_block(engine_);
     block.range = range;
     block.noise = engine_.noise();
-    stream_.record_states(block.states);
+    stream_.copy_states(block.states);
     const SwappedPorts swapped(ports_, block.ports);
     block.task = run_block(range);
     pass_.tape->samples = stream_.samples();
@@ -239,7 +251,7 @@ class PassRunner {
         engine_.run(*pass_.step, task, range.count, stream_, descends ? nullptr : &gradients_,
                     options_.poll, after_sweeps);
     try {
-      prefetch_after(range);
+      if (!engine_.is_on_host()) queue_after(range);
       if (is_masked()) {
         require_sound_where_counted(range, task, noise);
       } else if (!checks_early) {
@@ -321,12 +333,8 @@ class PassRunner {
   void deliver(StepRange range) {
     for (auto& [name, record] : result_.spikes)
       append_spikes(ports_.at(ports::spikes(name)), range, stream_.samples(), record);
-    if (result_.device_outputs) {
-      engine_.device().exchange()->export_steps(ports_.at(ports::kOutput), range.first, range.count,
-                                                *result_.device_outputs);
-    } else if (options_.keep_outputs) {
+    if (options_.keep_outputs && !result_.device_outputs)
       copy_steps_out(ports_.at(ports::kOutput), range, result_.outputs);
-    }
     for (auto& [name, values] : result_.recorded)
       copy_steps_out(ports_.at(ports::recorded(name)), range, values);
     if (!options_.on_outputs) return;

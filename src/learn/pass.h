@@ -26,6 +26,8 @@ struct Pass {
   TapedCall* tape = nullptr;
   /// Called once a block is on that tape.
   std::function<void()> after_forward_half;
+  /// Called on a GPU once the last block is queued, before anything waits for it.
+  std::function<void()> after_last_launch;
 };
 
 /// Copies a block of a port into its steps of a [time, batch, ...] array.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <map>
 #include <memory>
 #include <string>
@@ -116,6 +117,16 @@ class LoadedProgram {
   std::vector<std::size_t> port_indices_;
   std::vector<Array*> ports_;
 };
+
+/// Calls `visit(sample)` for each, on the device's threads if there are many rows.
+void share_samples(Device& device, std::int64_t samples, std::int64_t steps, const auto& visit) {
+  constexpr std::int64_t kRowsInPart = 4096;
+  const std::int64_t in_part = kRowsInPart / steps + 1;
+  device.share((samples + in_part - 1) / in_part, [&](std::int64_t part) {
+    for (std::int64_t b = part * in_part; b < std::min(samples, (part + 1) * in_part); ++b)
+      visit(b);
+  });
+}
 
 /// All the rows of an array of reals, as [samples, steps, width].
 Tensor copy_of(const Array& array);

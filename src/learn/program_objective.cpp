@@ -41,6 +41,8 @@ Result ProgramObjective::run(const Request& request, const RunPass& run_pass) {
   if (options.carry && std::ssize(log_beliefs_) == samples * loss_.circuit().states)
     call.log_beliefs = log_beliefs_;
   if (learns) call.label_means = label_means_;
+  if (!infer_) infer_ = engine_.device().load_circuit(loss_.circuit());
+  call.infer = infer_;
   const auto scorer = sum_product::Scorer::make(loss_.circuit(), std::move(call));
 
   CallOptions watching = options;
@@ -95,9 +97,12 @@ void ProgramObjective::run_settled_blocks(const Request& request, sum_product::S
       scorer.take(scale, grads.values<double>(), {});
       const bool is_last =
           !request.options.carry && block.range.first + block.range.count == request.steps;
+      const auto stage = [&](TapedBlock&, PortSet& rows) {
+        stage_output_gradient(grads, {0, block.range.count}, rows);
+      };
       run_backward_half(
           engine_, block, request.stream,
-          {.output_grads = grads, .gradients = request.gradients, .keeps_traces = !is_last},
+          {.stage_output_grads = stage, .gradients = request.gradients, .keeps_traces = !is_last},
           request.options.poll);
       tape_.recycle_first_block();
     }

@@ -45,6 +45,7 @@ class ProgramObjective {
 
   ProgramLoss loss_;
   Engine& engine_;
+  sum_product::Infer infer_;
   TapedCall tape_;
   /// As in sum_product::Call.
   std::vector<double> log_beliefs_, label_means_;

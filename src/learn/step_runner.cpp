@@ -47,7 +47,7 @@ double StepRunner::run(const Block& block, NamedTensors& grads) {
     throw;
   }
   if (block.result != nullptr) deliver(block);
-  if (route == Route::returned) grads = gradients_.download(scales_early ? 1 : mean_scale);
+  if (route == Route::returned) grads = gradients_.download({scales_early ? 1 : mean_scale});
   update(block, route, compiled, weight);
   return loss;
 }

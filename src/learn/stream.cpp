@@ -224,6 +224,19 @@ void Stream::return_to(const StateRecord& record) {
   });
 }
 
+void Stream::copy_states(StateCopy& copy) const {
+  copy.is_binary = has_binary_states_;
+  for (const PortName& port : state_ports_) {
+    const Array& present = ports_.at(port);
+    copy.ports.obtain(port.text(), present.shape().format, samples_).copy_from(present);
+  }
+}
+
+void Stream::return_to(const StateCopy& copy) {
+  has_binary_states_ = copy.is_binary;
+  for (const PortName& port : state_ports_) ports_.at(port).copy_from(copy.ports.at(port.text()));
+}
+
 NamedTensors Stream::states() const {
   NamedTensors values;
   for (const StepState& state : step_.states) {

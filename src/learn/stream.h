@@ -27,6 +27,14 @@ struct StateRecord {
   bool is_binary = false;
 };
 
+/// The same, where the states are.
+struct StateCopy {
+  StateCopy(Device& device, DType dtype) : ports(device, dtype) {}
+
+  PortSet ports;
+  bool is_binary = false;
+};
+
 /// What a batch of sequences carries from one block to the next: its states and traces.
 class Stream {
  public:
@@ -64,6 +72,11 @@ class Stream {
   std::int64_t record_size() const;
   void record_states(StateRecord& record) const;
   void return_to(const StateRecord& record);
+  void copy_states(StateCopy& copy) const;
+  void return_to(const StateCopy& copy);
+  /// Keeps the present states, for `come_back` to return to.
+  void leave_present() { copy_states(present_); }
+  void come_back() { return_to(present_); }
 
   NamedTensors states() const;
   void set_states(const NamedTensors& values);
@@ -87,6 +100,7 @@ class Stream {
   /// By state.
   std::vector<PortName> state_ports_, next_ports_;
   StateWatch watch_;
+  StateCopy present_{ports_.device(), ports_.dtype()};
   std::int64_t samples_ = 0;
   bool has_traces_ = false;
   bool has_binary_states_ = false;

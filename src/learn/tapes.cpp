@@ -3,7 +3,17 @@
 #include <algorithm>
 #include <utility>
 
+#include "learn/device_parameters.h"
+
 namespace spiketrace {
+
+namespace {
+
+[[noreturn]] void refuse_input_gradient() {
+  fail<DivergenceError>("the input's gradient is NaN or infinite; scale the weights down");
+}
+
+}  // namespace
 
 /// Only its address and its lifetime matter.
 class Tape {};
@@ -22,11 +32,10 @@ void TapedCall::clear() {
 }
 
 void go_back_in_time(Engine& engine, Stream& stream, const std::function<void()>& work) {
-  StateRecord present;
-  stream.record_states(present);
+  stream.leave_present();
   const NoiseFeed noise = engine.noise();
   const auto come_back = [&] {
-    stream.return_to(present);
+    stream.come_back();
     engine.noise() = noise;
   };
   try {
@@ -43,7 +52,7 @@ void run_backward_half(Engine& engine, TapedBlock& block, Stream& stream,
                        const BackwardHalf& wanted, const std::function<void()>& poll) {
   using Goal = BlockTask::Goal;
   const bool has_traces = engine.analysis()->memory.traces_per_sample > 0;
-  const BlockTask task{.goal = wanted.output_grads ? Goal::given_gradient : Goal::outputs,
+  const BlockTask task{.goal = wanted.stage_output_grads ? Goal::given_gradient : Goal::outputs,
                        .binary_input = block.task.binary_input,
                        .binary_states = block.task.binary_states,
                        .reads_traces = has_traces && stream.has_traces(),
@@ -51,18 +60,17 @@ void run_backward_half(Engine& engine, TapedBlock& block, Stream& stream,
                        .ends_sequence = block.task.ends_sequence,
                        .gives_outputs = false,
                        .half = BlockTask::Half::backward,
-                       .gives_input_gradient = wanted.input_grads != nullptr};
+                       .gives_input_gradient = wanted.take_input_grads != nullptr};
   PortSet& rows = engine.block_ports();
   const SwappedPorts swapped(rows, block.ports);
   stream.return_to(block.states);
   engine.noise() = block.noise;
-  if (wanted.output_grads)
-    stage_output_gradient(*wanted.output_grads, {0, block.range.count}, rows);
+  if (wanted.stage_output_grads) wanted.stage_output_grads(block, rows);
   const CompiledBlock& compiled =
       engine.run(engine.model(), task, block.range.count, stream, wanted.gradients, poll);
   stream.advance_traces(compiled.carried, task.writes_traces);
   if (task.gives_input_gradient)
-    copy_steps_out(rows.at(ports::kInputGradient), block.range, *wanted.input_grads);
+    wanted.take_input_grads(block.range, rows.at(ports::kInputGradient));
 }
 
 /// Of the calls that nobody holds any longer, one lends its memory and the others are freed.
@@ -118,41 +126,83 @@ Result Tapes::backward(const Tape& tape, const TensorView& output_grads,
   require_output_gradient(output_grads, prepend(leading, model.output.dims));
   require_finite_output_gradient({output_grads, engine_.options().dtype});
   Result result;
-  if (call.options.input_grads)
+  BackwardHalf wanted{[&](TapedBlock& block, PortSet& rows) {
+    stage_output_gradient(output_grads, block.range, rows);
+  }};
+  if (call.options.input_grads) {
     result.input_grads = {engine_.options().dtype, prepend(leading, model.input.dims)};
+    wanted.take_input_grads = [&](StepRange range, const Array& rows) {
+      copy_steps_out(rows, range, result.input_grads);
+    };
+  }
+  gradients_.collect(differentiate(call, wanted, poll), result);
+  if (!is_finite(result.input_grads)) refuse_input_gradient();
+  return result;
+}
+
+Result Tapes::backward(const Tape& tape, const DeviceTensor& output_grads,
+                       const std::function<void()>& poll) {
+  TapedCall& call = find(tape);
+  TensorExchange& exchange = exchange_for(engine_, output_grads, "the output's gradient");
+  const Step& model = engine_.model();
+  const Dims leading{call.steps, call.samples};
+  require_output_gradient({nullptr, output_grads.dtype, output_grads.dims, output_grads.strides},
+                          prepend(leading, model.output.dims));
+  // All blocks take theirs in first, so that one which is refused changes nothing.
+  for (TapedBlock& block : call.blocks) {
+    Array& rows = block.ports.obtain_reals(ports::kOutputGradient, element_count(model.output.dims),
+                                           call.samples, block.range.count);
+    exchange.import_steps(output_grads, block.range.first, block.range.count, rows);
+  }
+  if (!exchange.were_imports_sound()) refuse_output_gradient();
+  exchange.were_gradients_finite();  // A call that failed may have left some that were not.
+
+  Result result;
+  BackwardHalf wanted{[](TapedBlock&, PortSet&) {}};
+  if (call.options.input_grads) {
+    result.device_input_grads =
+        exchange.allocate(engine_.options().dtype, prepend(leading, model.input.dims));
+    wanted.take_input_grads = [&](StepRange range, const Array& rows) {
+      exchange.export_gradient(rows, range.first, range.count, 1, *result.device_input_grads);
+    };
+  }
+  ReturnedGradients::Wanted scaled = differentiate(call, wanted, poll);
+  scaled.on_device = true;
+  const bool are_inputs_finite = !call.options.input_grads || exchange.were_gradients_finite();
+  gradients_.collect(scaled, result);
+  if (!are_inputs_finite) refuse_input_gradient();
+  return result;
+}
+
+ReturnedGradients::Wanted Tapes::differentiate(TapedCall& call, BackwardHalf wanted,
+                                               const std::function<void()>& poll) {
   gradients_.clear();
   if (&call == open_) {
     open_ = nullptr;
     call.is_spent = true;
-    replay(call, stream_, &output_grads, result.input_grads, poll);
+    replay(call, stream_, std::move(wanted), poll);
   } else {
     fresh_.begin(call.samples);
     fresh_.set_traces(call.traces);
-    replay(call, fresh_, &output_grads, result.input_grads, poll);
+    replay(call, fresh_, std::move(wanted), poll);
   }
-  result.grads = gradients_.download(1, static_cast<double>(call.samples * call.steps));
-  if (!is_finite(result.input_grads))
-    fail<DivergenceError>("the input's gradient is NaN or infinite; scale the weights down");
-  return result;
+  return {.summed = static_cast<double>(call.samples * call.steps)};
 }
 
 void Tapes::close_open_tape() {
   TapedCall& call = *std::exchange(open_, nullptr);
   if (!call.handle.expired()) call.traces = stream_.traces();
-  Tensor unused;
-  replay(call, stream_, nullptr, unused, {});
+  replay(call, stream_, {}, {});
 }
 
-void Tapes::replay(TapedCall& call, Stream& stream, const TensorView* output_grads,
-                   Tensor& input_grads, const std::function<void()>& poll) {
+void Tapes::replay(TapedCall& call, Stream& stream, BackwardHalf wanted,
+                   const std::function<void()>& poll) {
   engine_.bind_batch(engine_.model(), call.samples);
   engine_.set_training(call.options.training);
+  wanted.gradients = &gradients_.ports();
   go_back_in_time(engine_, stream, [&] {
     for (TapedBlock& block : call.blocks) {
-      BackwardHalf wanted{.gradients = &gradients_.ports(),
-                          .keeps_traces = &stream != &fresh_ || &block != &call.blocks.back()};
-      if (output_grads != nullptr) wanted.output_grads = steps_of(*output_grads, block.range);
-      if (output_grads != nullptr && call.options.input_grads) wanted.input_grads = &input_grads;
+      wanted.keeps_traces = &stream != &fresh_ || &block != &call.blocks.back();
       run_backward_half(engine_, block, stream, wanted, poll);
     }
   });

@@ -14,7 +14,7 @@ namespace spiketrace {
 
 /// One block of a forward call, with all that its backward half needs.
 struct TapedBlock {
-  TapedBlock(Device& device, DType dtype) : ports(device, dtype) {}
+  TapedBlock(Device& device, DType dtype) : ports(device, dtype), states(device, dtype) {}
 
   /// They stand in for the engine's block ports, so they have the input too.
   PortSet ports;
@@ -22,7 +22,7 @@ struct TapedBlock {
   BlockTask task;
   /// On entry.
   NoiseFeed noise;
-  StateRecord states;
+  StateCopy states;
 };
 
 /// What a caller's Tape stands for. The learner owns it, since its arrays need the device.
@@ -49,11 +49,11 @@ struct TapedCall {
 
 /// What the backward half of one block is to do.
 struct BackwardHalf {
-  /// Those of the block's own steps. With none, it only advances the traces.
-  std::optional<TensorView> output_grads;
+  /// Puts those of the block's own steps among its ports. With none, it only advances the traces.
+  std::function<void(TapedBlock&, PortSet&)> stage_output_grads;
   PortSet* gradients = nullptr;
-  /// Of the whole call, if they are wanted.
-  Tensor* input_grads = nullptr;
+  /// Set if they are wanted.
+  std::function<void(StepRange, const Array&)> take_input_grads;
   bool keeps_traces = true;
 };
 
@@ -73,6 +73,9 @@ class Tapes {
                  const std::function<Result(TapedCall&)>& run);
   Result backward(const Tape& tape, const TensorView& output_grads,
                   const std::function<void()>& poll);
+  /// The same, with all gradients on the device.
+  Result backward(const Tape& tape, const DeviceTensor& output_grads,
+                  const std::function<void()>& poll);
   /// Before anything else uses the stream's traces, or changes the parameters.
   void close() {
     if (open_ != nullptr) close_open_tape();
@@ -85,8 +88,11 @@ class Tapes {
   void close_open_tape();
   /// Runs the backward halves with the traces of `stream`, whose states stay as they are. With no
   /// gradient, it only advances those traces.
-  void replay(TapedCall& call, Stream& stream, const TensorView* output_grads, Tensor& input_grads,
+  void replay(TapedCall& call, Stream& stream, BackwardHalf wanted,
               const std::function<void()>& poll);
+  /// The same, on the traces that the call began with. It returns how to scale the gradients.
+  ReturnedGradients::Wanted differentiate(TapedCall& call, BackwardHalf wanted,
+                                          const std::function<void()>& poll);
 
   Engine& engine_;
   Stream& stream_;

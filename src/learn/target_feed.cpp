@@ -11,16 +11,6 @@
 namespace spiketrace {
 namespace {
 
-/// Calls `visit(sample)` for each, on the device's threads if there are many rows.
-void share_samples(Device& device, std::int64_t samples, std::int64_t steps, const auto& visit) {
-  constexpr std::int64_t kRowsInPart = 4096;
-  const std::int64_t in_part = kRowsInPart / steps + 1;
-  device.share((samples + in_part - 1) / in_part, [&](std::int64_t part) {
-    for (std::int64_t b = part * in_part; b < std::min(samples, (part + 1) * in_part); ++b)
-      visit(b);
-  });
-}
-
 /// Fills a port with `value(row, entry)`, where rows count through samples and then steps.
 template <class Function>
 void fill(PortSet& ports, const std::string& name, const Dims& dims, Function&& value) {
@@ -151,9 +141,12 @@ void require_output_gradient(const TensorView& gradient, const Dims& wanted) {
        to_string(wanted));
 }
 
-void require_finite_output_gradient(const Tensor& gradient) {
-  if (is_finite(gradient)) return;
+void refuse_output_gradient() {
   fail("the gradient given for the output is not finite; replace its NaN and infinite entries");
+}
+
+void require_finite_output_gradient(const Tensor& gradient) {
+  if (!is_finite(gradient)) refuse_output_gradient();
 }
 
 void stage_output_gradient(const TensorView& gradient, StepRange range, PortSet& ports) {

@@ -50,6 +50,7 @@ class TargetFeed {
 };
 
 void require_output_gradient(const TensorView& gradient, const Dims& wanted);
+[[noreturn]] void refuse_output_gradient();
 void require_finite_output_gradient(const Tensor& gradient);
 /// Hands some steps of dLoss/dOutput to the device.
 void stage_output_gradient(const TensorView& gradient, StepRange range, PortSet& ports);

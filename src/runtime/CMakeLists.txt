@@ -1,1 +1,1 @@
-spiketrace_module(runtime USES events)
+spiketrace_module(runtime USES events sum_product)

@@ -55,6 +55,8 @@ struct BitLogic {
   i64 scratch_words = 0;
   /// The verdicts come first among the results.
   i64 verdict_words = 0;
+  /// Says that `items` leaves some out, as in a trial. The work area then starts as zeros.
+  bool is_partial = false;
   /// Called between phases. It may throw.
   std::function<void()> poll;
 };

@@ -10,6 +10,7 @@
 #include "runtime/program.h"
 #include "spiketrace/runtime/device_tensor.h"
 #include "spiketrace/runtime/execution_trace.h"
+#include "sum_product/inference.h"
 
 namespace spiketrace {
 
@@ -49,6 +50,10 @@ class Array {
   /// What `writer` leaves alone keeps its value.
   virtual void update(const Access& writer) { write(writer); }
   virtual void clear() = 0;
+  /// The samples that both have, of an array on this device with the same rows and steps.
+  virtual void copy_from(const Array& other) = 0;
+  /// Says that it is about to be read. A GPU begins to copy it, so that one wait serves many reads.
+  virtual void prefetch() const {}
   /// Where the rows lie at any time, if that is in the host's memory, and otherwise null.
   virtual const HostRows* on_host() const { return nullptr; }
 
@@ -109,12 +114,20 @@ class TensorExchange {
  public:
   virtual ~TensorExchange() = default;
   virtual DeviceTensor allocate(DType dtype, const Dims& dims) = 0;
-  /// Returns whether every entry was finite.
-  virtual bool import_steps(const DeviceTensor& from, std::int64_t first, std::int64_t count,
+  virtual void import_steps(const DeviceTensor& from, std::int64_t first, std::int64_t count,
                             Array& to) = 0;
+  /// Since this was last asked: whether each entry was finite, and 0 or 1 if it became a bit.
+  virtual bool were_imports_sound() = 0;
   virtual void export_steps(const Array& from, std::int64_t first, std::int64_t count,
                             const DeviceTensor& to) = 0;
+  /// The same, times `scale`.
+  virtual void export_gradient(const Array& from, std::int64_t first, std::int64_t count,
+                               double scale, const DeviceTensor& to) = 0;
+  /// Since this was last asked.
+  virtual bool were_gradients_finite() = 0;
   virtual Tensor download(const DeviceTensor& tensor) = 0;
+  /// Of one that `allocate` made. The copy is complete when this returns.
+  virtual DeviceTensor duplicate(const DeviceTensor& tensor) = 0;
 };
 
 /// An array of reals, with one row for each sample, that should hold no NaN.
@@ -130,6 +143,10 @@ class Device {
   virtual std::unique_ptr<Array> allocate(const ArrayShape& shape) = 0;
   /// `program` must outlive the result.
   virtual std::unique_ptr<Executable> load(const Program& program) = 0;
+  /// The same for `circuit`.
+  virtual sum_product::Infer load_circuit(const sum_product::Circuit& circuit) {
+    return sum_product::on_host(circuit);
+  }
   /// Returns the batch's results.
   virtual std::vector<std::uint64_t> run(const BitLogic& batch) = 0;
   /// Whether the first `samples` rows of each are free of NaN, and of infinities that it may not

@@ -1,8 +1,8 @@
 #include "sum_product/inference.h"
 
 #include <algorithm>
-#include <array>
 #include <cmath>
+#include <numeric>
 #include <utility>
 
 #include "sum_product/lanes.h"
@@ -133,15 +133,33 @@ Groups::Groups(const Circuit& circuit, std::int64_t count)
       posteriors(logits.size()),
       log_likelihoods(count) {}
 
-void infer_apart(const Circuit& circuit, Groups& groups) {
-  for (const std::int64_t group : infer_in_lanes(circuit, groups)) {
-    std::array only_state{0.0};
-    infer_chain(circuit, groups, group, group + 1, only_state);
+Chains Chains::apart(std::int64_t groups) {
+  Chains chains{std::vector<std::int64_t>(groups), 1, std::vector<double>(groups)};
+  std::iota(chains.ends.begin(), chains.ends.end(), 1);
+  return chains;
+}
+
+void infer(const Circuit& circuit, Groups& groups, Chains& chains) {
+  const auto belief_of = [&](std::int64_t chain) {
+    return std::span(chains.log_beliefs).subspan(chain * circuit.states, circuit.states);
+  };
+  if (circuit.options.across == "samples") {
+    // These stand alone, and so can run side by side in the lanes of vectors.
+    for (const std::int64_t group : infer_in_lanes(circuit, groups))
+      infer_chain(circuit, groups, group, group + 1, belief_of(group));
+    return;
+  }
+  std::int64_t first = 0;
+  for (std::int64_t chain = 0; chain < std::ssize(chains.ends); ++chain) {
+    while (first < chains.ends[chain]) {
+      const std::int64_t end = std::min(first + chains.window, chains.ends[chain]);
+      infer_chain(circuit, groups, std::exchange(first, end), end, belief_of(chain));
+    }
   }
 }
 
-void infer_in_turn(const Circuit& circuit, Groups& groups, std::span<double> log_belief) {
-  infer_chain(circuit, groups, 0, std::ssize(groups.log_likelihoods), log_belief);
+Infer on_host(const Circuit& circuit) {
+  return [&circuit](Groups& groups, Chains& chains) { infer(circuit, groups, chains); };
 }
 
 void apply_log_softmax(const Circuit& circuit, std::span<double> logits) {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <functional>
+
 #include "sum_product/circuit.h"
 #include "sum_product/wide_real.h"
 
@@ -24,12 +26,24 @@ struct Groups {
   std::vector<double> log_likelihoods;
 };
 
-/// For a circuit with one state. Groups run side by side, in the lanes of vectors.
-void infer_apart(const Circuit& circuit, Groups& groups);
+/// How groups follow one another: a chain for each stream, or for each group that stands alone.
+struct Chains {
+  /// So many groups, each alone, for a circuit with one state.
+  static Chains apart(std::int64_t groups);
 
-/// Groups that follow one another. `log_belief` has the log of each state's probability before the
-/// first, and is left with those after the last.
-void infer_in_turn(const Circuit& circuit, Groups& groups, std::span<double> log_belief);
+  /// By chain, where its groups end. None is empty.
+  std::vector<std::int64_t> ends;
+  /// So many groups at a time are smoothed together: each sees the evidence of the later ones.
+  std::int64_t window = 1;
+  /// [chains, states]: the log of each state's probability before the first group. Inference leaves
+  /// those after the last.
+  std::vector<double> log_beliefs;
+};
+
+void infer(const Circuit& circuit, Groups& groups, Chains& chains);
+/// That, for one circuit, which must outlive it. A device may have its own.
+using Infer = std::function<void(Groups&, Chains&)>;
+Infer on_host(const Circuit& circuit);
 
 /// In place, for each network of each reading in `logits`.
 void apply_log_softmax(const Circuit& circuit, std::span<double> logits);

@@ -78,11 +78,15 @@ class SampleScorer : public Scorer {
       for (std::int64_t k = 0; k < outputs_; ++k)
         scored_.logits[to + k] += share * outputs[from + k];
     });
-    if (step + 1 < call_.steps) return;
+  }
+
+  void score_seen() override {
+    if (seen_ < call_.steps) return;
     const auto name = [&](std::int64_t group) {
       return fmt::format("group {}", starts_[group] / circuit_.options.group);
     };
-    score(scored_, [&] { infer_apart(circuit_, scored_); }, name);
+    Chains chains = Chains::apart(groups_);
+    score(scored_, chains, name);
   }
 
   /// By sample, the sum of its mask.

@@ -42,6 +42,7 @@ Scorer::Scorer(const Circuit& circuit, Call call)
       call_(std::move(call)),
       outputs_(circuit.outputs()),
       label_sums_(call_.label_means.size()) {
+  if (!call_.infer) call_.infer = on_host(circuit);
   const Dims wanted{call_.steps, call_.samples};
   if (call_.mask && (call_.mask->dims != wanted || call_.mask->strides.size() != 2))
     fail("the mask has shape {}; give {}, which is [time, batch]", to_string(call_.mask->dims),
@@ -104,9 +105,10 @@ void Scorer::see(const TensorView& outputs) {
   const Tensor block(outputs, DType::float64);
   for (std::int64_t t = 0; t < outputs.dims[0]; ++t)
     see_step(seen_++, block.values<double>().data() + t * call_.samples * outputs_);
+  score_seen();
 }
 
-void Scorer::score(Groups& groups, const std::function<void()>& infer,
+void Scorer::score(Groups& groups, Chains& chains,
                    const std::function<std::string(std::int64_t)>& name_group) {
   constexpr double kLargestLogit = 1e300;
   const auto bad =
@@ -122,7 +124,7 @@ void Scorer::score(Groups& groups, const std::function<void()>& infer,
     for (std::size_t k = 0; k < plain.size(); ++k)
       groups.logits[k] -= std::log(means[k % outputs_]);
   }
-  infer();
+  call_.infer(groups, chains);
   for (std::int64_t group = 0; const double log_likelihood : groups.log_likelihoods) {
     if (std::isinf(log_likelihood))
       fail(

@@ -17,6 +17,8 @@ struct Call {
   std::vector<double> log_beliefs;
   /// To balance the labels: the running mean of each one's probability.
   std::vector<double> label_means;
+  /// If it is empty, the host infers.
+  Infer infer;
 };
 
 /// Turns a model's outputs, block by block, into the loss and its derivatives. A step is *settled*
@@ -48,6 +50,8 @@ class Scorer {
   Scorer(const Circuit& circuit, Call call);
 
   virtual void see_step(std::int64_t step, const double* outputs) = 0;
+  /// Called after each block of those, so that a device gets many groups at once.
+  virtual void score_seen() = 0;
 
   double weight_at(std::int64_t step, std::int64_t sample) const;
   /// The targets must have these leading axes.
@@ -55,9 +59,9 @@ class Scorer {
   /// `place` indexes those axes.
   double target_at(std::initializer_list<std::int64_t> place, std::size_t observation) const;
   void read_cases(std::initializer_list<std::int64_t> place, std::int32_t* cases) const;
-  /// Calls `infer`, adds to the loss, and leaves the plain softmax in `groups.probabilities`.
+  /// Infers, adds to the loss, and leaves the plain softmax in `groups.probabilities`.
   /// `name_group` says where one is, for an error.
-  void score(Groups& groups, const std::function<void()>& infer,
+  void score(Groups& groups, Chains& chains,
              const std::function<std::string(std::int64_t)>& name_group);
 
   const Circuit& circuit_;

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cmath>
 #include <deque>
+#include <utility>
 
 #include "base/fail.h"
 #include "sum_product/scorer.h"
@@ -65,10 +66,15 @@ class StreamScorer : public Scorer {
     std::vector<double> values;
     std::vector<double> posteriors;
   };
+  struct Place {
+    std::int64_t step, sample;
+  };
   struct Stream {
     std::deque<Reading> waiting, scored;
     /// Of this call, those that have not ended.
     std::int64_t readings_left = 0;
+    /// Those that wait and make whole windows.
+    std::int64_t due = 0;
   };
 
   /// For a step that is scored.
@@ -108,7 +114,7 @@ class StreamScorer : public Scorer {
     for (std::int64_t sample = 0; sample < call_.samples; ++sample, outputs += outputs_) {
       const double weight = weight_at(step, sample);
       if (weight == 0) continue;
-      auto& [waiting, scored, readings_left] = streams_[sample];
+      auto& [waiting, scored, readings_left, due] = streams_[sample];
       if (waiting.empty() || waiting.back().last >= 0)
         waiting.push_back({.first = step, .values = std::vector<double>(outputs_)});
       Reading& reading = waiting.back();
@@ -116,34 +122,58 @@ class StreamScorer : public Scorer {
       for (std::int64_t k = 0; k < outputs_; ++k) reading.values[k] += weight * outputs[k];
       if (!ends_reading(step, sample)) continue;
       reading.last = step;
-      if (--readings_left == 0 || std::ssize(waiting) == window_) score_waiting(sample);
+      if (--readings_left == 0 || std::ssize(waiting) - due == window_) due = std::ssize(waiting);
     }
   }
 
-  void score_waiting(std::int64_t sample) {
-    std::deque<Reading>& waiting = streams_[sample].waiting;
+  std::span<double> belief_of(std::int64_t sample) {
+    return std::span(call_.log_beliefs).subspan(sample * circuit_.states, circuit_.states);
+  }
+
+  /// Each sample with readings that are due is a chain.
+  void score_seen() override {
     const std::int64_t size = circuit_.options.group;
-    const auto last_step = [&](std::int64_t group) { return waiting[(group + 1) * size - 1].last; };
-    Groups groups(circuit_, std::ssize(waiting) / size);
-    for (std::int64_t group = 0; group < std::ssize(groups.log_likelihoods); ++group)
-      read_cases({last_step(group), sample},
-                 groups.cases.data() + group * circuit_.observations.size());
-    for (auto logit = groups.logits.begin(); const Reading& reading : waiting) {
-      for (const double sum : reading.values) *logit++ = sum / reading.total;
+    Chains chains{.window = window_ / size};
+    std::vector<Place> ends;
+    std::vector<double> logits;
+    for (std::int64_t sample = 0; sample < call_.samples; ++sample) {
+      const Stream& stream = streams_[sample];
+      for (std::int64_t k = 0; k < stream.due; ++k) {
+        const Reading& reading = stream.waiting[k];
+        for (const double sum : reading.values) logits.push_back(sum / reading.total);
+        if ((k + 1) % size == 0) ends.push_back({reading.last, sample});
+      }
+      if (stream.due == 0) continue;
+      chains.ends.push_back(std::ssize(ends));
+      std::ranges::copy(belief_of(sample), std::back_inserter(chains.log_beliefs));
     }
-    const std::span belief =
-        std::span(call_.log_beliefs).subspan(sample * circuit_.states, circuit_.states);
-    const auto name = [&](std::int64_t group) {
-      return fmt::format("the group that ends at step {} of sample {}", last_step(group), sample);
-    };
-    score(groups, [&] { infer_in_turn(circuit_, groups, belief); }, name);
-    for (std::int64_t first = 0; Reading& reading : waiting) {
-      std::copy_n(&groups.probabilities[first], outputs_, reading.values.begin());
-      std::copy_n(&groups.posteriors[first], outputs_, std::back_inserter(reading.posteriors));
-      streams_[sample].scored.push_back(std::move(reading));
-      first += outputs_;
+    if (ends.empty()) return;
+    Groups groups(circuit_, std::ssize(ends));
+    groups.logits = std::move(logits);
+    for (std::int32_t* cases = groups.cases.data(); const auto [step, sample] : ends)
+      read_cases({step, sample}, std::exchange(cases, cases + circuit_.observations.size()));
+    score(groups, chains, [&](std::int64_t group) {
+      return fmt::format("the group that ends at step {} of sample {}", ends[group].step,
+                         ends[group].sample);
+    });
+    keep_scored(groups, chains);
+  }
+
+  void keep_scored(const Groups& groups, const Chains& chains) {
+    const double* belief = chains.log_beliefs.data();
+    std::int64_t first = 0;
+    for (std::int64_t sample = 0; sample < call_.samples; ++sample) {
+      auto& [waiting, scored, readings_left, due] = streams_[sample];
+      if (due == 0) continue;
+      std::copy_n(belief, circuit_.states, belief_of(sample).begin());
+      belief += circuit_.states;
+      for (; due > 0; --due, first += outputs_) {
+        Reading& reading = scored.emplace_back(std::move(waiting.front()));
+        waiting.pop_front();
+        std::copy_n(&groups.probabilities[first], outputs_, reading.values.begin());
+        std::copy_n(&groups.posteriors[first], outputs_, std::back_inserter(reading.posteriors));
+      }
     }
-    waiting.clear();
   }
 
   bool joins_steps_;

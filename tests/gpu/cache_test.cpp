@@ -54,6 +54,7 @@ TEST_F(Cache, DropsTheLeastRecentlyUsedAndNothingElse) {
   }
   ASSERT_TRUE(cache.find("first"));
   cache.store("third", std::string(1000, 'x'));
+  cache.trim();
   EXPECT_TRUE(cache.find("first") && cache.find("third") && fs::exists("cache/notes"));
   EXPECT_FALSE(cache.find("second"));
 }

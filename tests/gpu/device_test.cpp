@@ -3,7 +3,7 @@
 
 #include "backends/open_device.h"
 #include "gpu/cases.h"
-#include "gpu/on_gpus.h"
+#include "gpu/small_learner.h"
 #include "learn/port_set.h"
 #include "spiketrace/learn/fit.h"
 #include "spiketrace/nn/layers.h"
@@ -13,26 +13,6 @@
 
 namespace spiketrace::test {
 namespace {
-
-/// A leaky readout from 70 inputs to 3 outputs, in blocks of 4 steps.
-class SmallLearner : public OnGpus {
- protected:
-  // Reading the guard bands after each block would leave nothing running to overlap.
-  SmallLearner() { unsetenv("SPIKETRACE_GUARD"); }
-  ~SmallLearner() override { setenv("SPIKETRACE_GUARD", "1", 1); }
-
-  static Learner make(const DeviceOptions& device) {
-    nn::LeakyReadout model(70, 3, Random(1));
-    Learner learner(model, {"batch", 70}, losses::squared_error,
-                    {.dtype = DType::float64, .block = 4, .device = device});
-    learner.set_optimizer({.learning_rate = 0.01});
-    return learner;
-  }
-
-  Random random;
-  const Tensor x = random_spikes(random, {8, 2, 70}, 0.2), y = random.normal({8, 2, 3}, 1);
-  const Batch batch{x.view(), y};
-};
 
 TEST_F(SmallLearner, TrainingMovesOnlyEventsAndNumbers) {
   for (const std::string& gpu : gpus) {
@@ -68,6 +48,43 @@ TEST_F(SmallLearner, APlantedCopyIsCountedAndRefused) {
                 Refuses<ValueError>("a copy to the host", "require_device"));
     EXPECT_EQ(strict.execution_trace().hot_path_copies, 1);
     EXPECT_TRUE(same_bits(strict.grad(batch).grads, lenient.grad(batch).grads));
+  }
+}
+
+TEST_F(SmallLearner, AGradientOfOneBlockWaitsOnce) {
+  const Tensor short_x = steps(x, 0, 4), short_y = steps(y, 0, 4);
+  for (const std::string& gpu : gpus) {
+    Learner learner = make({gpu});
+    for (const bool on_device : {false, true}) {
+      const CallOptions options{.outputs_on_device = on_device, .grads_on_device = on_device};
+      for (int call = 0; call < 2; ++call) learner.grad({short_x.view(), short_y}, options);
+      EXPECT_EQ(learner.execution_trace().host_waits, 1) << gpu << " " << on_device;
+      // Each row's loss; and the outputs, the weights' gradient and the biases'.
+      EXPECT_EQ(learner.execution_trace().download_bytes,
+                8 * (8 + (on_device ? 0 : 8 * 3 + 70 * 3 + 3)));
+    }
+  }
+}
+
+TEST_F(SmallLearner, EveryOptimizerFeatureRunsOnTheDevice) {
+  const std::vector<Optimizer> optimizers{
+      {.name = "neuron_rms", .learning_rate = 0.01, .weight_decay = 0.1, .clip_norm = 0.1},
+      {.name = "adamw", .weight_decay = 0.1, .update_every = 4, .gradient_leak = 0.5},
+      {.name = "sgd",
+       .learning_rate = 0.1,
+       .momentum = 0.5,
+       .parameters = {{.match = "*.weight", .learning_rate = 0.3, .low = -0.05, .high = 0.05},
+                      {.match = "*.bias", .frozen = true}}}};
+  for (const std::string& gpu : gpus) {
+    Learner learner = make({gpu, {}, true}), on_cpu = make({});
+    for (const Optimizer& optimizer : optimizers) {
+      for (Learner* one : {&learner, &on_cpu}) {
+        one->set_optimizer(optimizer);
+        for (const double rate_scale : {1.0, 0.5}) one->train(batch, {}, rate_scale);
+      }
+      for (const auto& [path, values] : on_cpu.parameters())
+        EXPECT_LT(relative_error(learner.parameters().at(path), values), 1e-9) << optimizer.name;
+    }
   }
 }
 
@@ -117,46 +134,6 @@ TEST_F(SmallLearner, ACheckpointMovesBetweenDevicesInMidStream) {
   }
 }
 
-TEST_F(SmallLearner, TensorsComeInAndGoOutOnTheDevice) {
-  for (const std::string& gpu : gpus) {
-    const std::unique_ptr<Device> device = open_device({gpu});
-    const auto on_device = [&](const Tensor& values) {
-      PortSet ports(*device, DType::float64);
-      ports.upload("rows", values, values.size() / values.dims()[2]);
-      const DeviceTensor rows = device->exchange()->allocate(
-          DType::float64, {1, values.size() / values.dims()[2], values.dims()[2]});
-      device->exchange()->export_steps(ports.at("rows"), 0, 1, rows);
-      device->take_counters();
-      return DeviceTensor{gpu,        rows.memory,   0,
-                          rows.dtype, values.dims(), row_major_strides(values.dims()),
-                          rows.owner};
-    };
-    Learner learner = make({gpu}), on_cpu = make({});
-    DeviceTensor reversed = on_device(x);
-    reversed.byte_offset = reversed.strides[0] * 7 * 8;
-    reversed.strides[0] *= -1;
-    learner.run(reversed);
-    const Result result = learner.run(reversed);
-    EXPECT_EQ(learner.execution_trace().upload_bytes + learner.execution_trace().download_bytes, 0);
-    EXPECT_LT(relative_error(to_host(*result.device_outputs),
-                             on_cpu.run(to_host(reversed).view()).outputs),
-              1e-12);
-    EXPECT_EQ(steps(to_host(reversed), 0, 1).to_doubles(), steps(x, 7, 8).to_doubles());
-
-    // The top byte of a float64 1 is not 0, so it reads as a boolean.
-    DeviceTensor flags = on_device(x);
-    flags.dtype = DType::boolean;
-    flags.byte_offset = 7;
-    for (std::int64_t& stride : flags.strides) stride *= 8;
-    EXPECT_LT(
-        relative_error(to_host(*learner.run(flags).device_outputs), on_cpu.run(x.view()).outputs),
-        1e-12);
-    EXPECT_THAT([&] { learner.run(on_device(Tensor::full(x.dims(), NAN))); },
-                Refuses<ValueError>("NaN", "steps 0 to 3"));
-    EXPECT_THAT([&] { on_cpu.run(flags); }, Refuses<ValueError>(gpu, "move one"));
-  }
-}
-
 TEST_F(SmallLearner, TooMuchMemoryNamesTheNeedAndARemedy) {
   for (const std::string& gpu : gpus) {
     Learner learner = make({gpu});
@@ -193,13 +170,28 @@ TEST_F(OnGpus, TheGuardsCatchAWritePastTheEnd) {
   for (const std::string& gpu : gpus) {
     const std::unique_ptr<Device> device = open_device({gpu});
     for (const std::string port : {"", "out"}) {
-      LoadedProgram program({.buffers = {{{.width = 4}, Storage::sample, port}},
-                             .sweeps = {{Sweep::Order::once, {}, {too_wide}}}},
+      // What no later kernel reads would stay in registers.
+      LoadedProgram program({.buffers = {{{.width = 4}, Storage::sample, port},
+                                         {{.width = 4}, Storage::shared, "sum"}},
+                             .sweeps = {{Sweep::Order::once, {}, {too_wide}}},
+                             .finish = {kernel::Total{{0}, {1}}}},
                             *device);
       const std::unique_ptr<Array> array = device->allocate({.format = {.width = 4}});
       EXPECT_THAT([&] { program.run({}, [&](const Buffer&) -> Array& { return *array; }); },
                   Refuses<InternalError>("only within its buffers"));
     }
+  }
+}
+
+TEST_F(OnGpus, WrongTuningIsNamed) {
+  for (const auto& [setting, remedy] : {std::pair{"grahps=0", "did you mean 'graphs'"},
+                                        {"in_flight=0", "from 1 to 32"},
+                                        {"in_flight=8x", "'8x'"},
+                                        {"lanes=96", "a power of two"},
+                                        {"lanes", "from 32"}}) {
+    const ScopedVariable tuning("SPIKETRACE_GPU_TUNING", setting);
+    EXPECT_THAT([&] { open_device({gpus[0]}); },
+                Refuses<ValueError>("SPIKETRACE_GPU_TUNING", remedy));
   }
 }
 

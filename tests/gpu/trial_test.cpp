@@ -1,7 +1,9 @@
 // A driver that miscompiles must be caught, and one that only rounds otherwise must not.
 
 #include "backends/gpu/device.h"
+#include "backends/gpu/forwarding_driver.h"
 #include "backends/maps.h"
+#include "gpu/circuits.h"
 #include "gpu/on_gpus.h"
 #include "learn/port_set.h"
 #include "support/errors.h"
@@ -9,38 +11,46 @@
 namespace spiketrace::test {
 namespace {
 
-/// The first GPU, whose tanh(x) compiles to `wrong`.
-class PlantedDriver final : public gpu::Driver {
+/// The first GPU, whose optimiser compiles tanh(x) to `wrong`. If `is_stubborn`, it does so with
+/// the optimiser off too.
+class PlantedDriver final : public gpu::ForwardingDriver {
  public:
-  PlantedDriver(const std::string& name, const std::string& wrong)
-      : real_(name.starts_with("cuda") ? gpu::open_cuda(0) : gpu::open_opencl(0)) {
+  PlantedDriver(const std::string& name, const std::string& wrong, bool is_stubborn = true)
+      : real_(name.starts_with("cuda") ? gpu::open_cuda(0) : gpu::open_opencl(0)),
+        is_stubborn_(is_stubborn) {
     info_ = real_->info();
-    info_.identity = "Planted 1.0, over " + info_.identity;
-    info_.prelude += "\nFUNCTION float true_tanh(float x) { return tanh(x); }\n#undef tanh\n";
-    info_.prelude += "#define tanh(x) (" + wrong + ")\n";
+    info_.identity = fmt::format("Planted 1.{}, over {}", is_stubborn ? 0 : 1, info_.identity);
+    info_.prelude += "\nFUNCTION float true_tanh(float x) { return tanh(x); }\n#ifndef IS_MENDED\n";
+    info_.prelude += "#undef tanh\n#define tanh(x) (" + wrong + ")\n#endif\n";
   }
 
-  std::optional<gpu::Handle> allocate(std::int64_t bytes) override {
-    return real_->allocate(bytes);
+  /// Spoils some text wherever it stands.
+  void replace(const std::string& right, const std::string& wrong) {
+    info_.identity += right + wrong;
+    right_ = right;
+    wrong_ = wrong;
   }
-  void release(gpu::Handle memory) noexcept override { real_->release(memory); }
-  void fill(gpu::Handle memory, std::int64_t bytes, std::uint8_t value) override {
-    real_->fill(memory, bytes, value);
+  void allow_groups_of(std::int64_t lanes) { largest_group_ = lanes; }
+
+  std::string compile(const std::string& source, gpu::Optimization optimization) override {
+    const bool is_mended = !is_stubborn_ && optimization == gpu::Optimization::none;
+    std::string text = (is_mended ? "#define IS_MENDED\n" : "") + source;
+    const std::size_t at = right_.empty() ? std::string::npos : text.find(right_);
+    if (at != std::string::npos) text.replace(at, right_.size(), wrong_);
+    return real_->compile(text, optimization);
   }
-  void upload(Stream stream, gpu::Handle memory, std::span<const std::byte> bytes) override {
-    real_->upload(stream, memory, bytes);
-  }
-  void download(gpu::Handle memory, std::int64_t offset, std::span<std::byte> bytes) override {
-    real_->download(memory, offset, bytes);
-  }
-  std::int64_t wait(Stream stream) override { return real_->wait(stream); }
-  std::string compile(const std::string& source) override { return real_->compile(source); }
-  std::unique_ptr<gpu::Kernels> load(const std::string& binary) override {
-    return real_->load(binary);
+  gpu::LoadedKernel find(gpu::Handle module, const std::string& name) override {
+    const gpu::LoadedKernel found = real_->find(module, name);
+    return {found.handle, std::min(found.largest_group, largest_group_)};
   }
 
  private:
+  gpu::Driver& inner() const override { return *real_; }
+
   std::shared_ptr<gpu::Driver> real_;
+  bool is_stubborn_;
+  std::string right_, wrong_;
+  std::int64_t largest_group_ = 1024;
 };
 
 Term computed(Opcode opcode, std::int32_t a, std::int32_t b = 0, Ref destination = {}) {
@@ -60,9 +70,13 @@ class Planted : public OnGpus {
 
   /// Runs terms that read port 0, which holds 0.5, and write port 1.
   Seen run(const std::vector<Term>& terms, const std::string& wrong, bool require_device) const {
+    return run(terms, std::make_shared<PlantedDriver>(gpus[0], wrong), require_device);
+  }
+
+  static Seen run(const std::vector<Term>& terms, const std::shared_ptr<gpu::Driver>& driver,
+                  bool require_device, std::optional<int> lanes = {}) {
     constexpr std::int64_t kWidth = 2000;
-    const auto device =
-        gpu::open_device(std::make_shared<PlantedDriver>(gpus[0], wrong), {}, require_device);
+    const auto device = gpu::open_device(driver, lanes, require_device);
     LoadedProgram program(program_of({{kWidth, terms}}, 2, DType::float32), *device);
     PortSet ports(*device, DType::float32);
     for (const char* name : {"p0", "p1"}) ports.upload(name, Tensor::full({kWidth}, 0.5));
@@ -95,6 +109,49 @@ TEST_F(Planted, WrongKernelsGiveWayToTheCpuWithAWord) {
     EXPECT_EQ(seen.trace.cpu_fallbacks, 1);
     EXPECT_THAT(seen.said, testing::HasSubstr("Planted 1.0"));
   }
+}
+
+TEST_F(Planted, WhatOnlyTheOptimizerSpoilsRunsWithoutIt) {
+  const Seen seen = run(plain, std::make_shared<PlantedDriver>(gpus[0], "0", false), false);
+  EXPECT_NEAR(seen.value, std::tanh(0.5), 1e-6);
+  EXPECT_EQ(seen.trace.cpu_fallbacks, 0);
+  EXPECT_THAT(seen.said, testing::HasSubstr("optimiser off"));
+}
+
+TEST_F(Planted, TheFixedKernelsAreTriedToo) {
+  const auto spoilt = [&](const std::string& right, const std::string& wrong) {
+    const auto driver = std::make_shared<PlantedDriver>(gpus[0], "true_tanh(x)");
+    driver->replace(right, wrong);
+    return gpu::open_device(driver, {}, false);
+  };
+  const auto refuses = Refuses<ValueError>("differ from the CPU's", "another device");
+  EXPECT_THAT(
+      [&] {
+        const auto device = spoilt("isnan(x[i])", "0");
+        const auto array = device->allocate({});
+        device->are_sound(std::array{Watched{array.get()}}, 1);
+      },
+      refuses);
+  EXPECT_THAT(
+      [&] {
+        const auto device = spoilt("<< i % 32", "<< i % 31");
+        device->exchange()->import_steps(device->exchange()->allocate(DType::int8, {1, 1, 1}), 0, 1,
+                                         *device->allocate({}));
+      },
+      refuses);
+  EXPECT_THAT(
+      [&] {
+        expect_like_host(sums_of_digits().circuit(), *spoilt("largest + log(total)", "largest"),
+                         sum_product::Chains::apart(2), 1);
+      },
+      refuses);
+}
+
+TEST_F(Planted, AKernelThatAllowsFewerThreadsIsPlannedAgain) {
+  const auto driver = std::make_shared<PlantedDriver>(gpus[0], "true_tanh(x)");
+  driver->allow_groups_of(40);
+  EXPECT_NEAR(run(plain, driver, true).value, std::tanh(0.5), 1e-6);
+  EXPECT_THAT([&] { run(plain, driver, true, 64); }, Refuses<ValueError>("40 threads", "not 64"));
 }
 
 TEST_F(Planted, RequireDeviceNamesTheDriverAndTheRemedy) {

@@ -42,8 +42,6 @@ def _no_conditions():
 @pytest.fixture
 def gpu(monkeypatch, tmp_path):
     monkeypatch.setenv("SPIKETRACE_CACHE", str(tmp_path / "kernels"))
-    monkeypatch.setenv("POCL_EXTRA_BUILD_FLAGS", "-cl-opt-disable")
-    monkeypatch.setenv("POCL_WORK_GROUP_SPECIALIZATION", "0")
     names = [name for name in st.list_devices() if name != "cpu"]
     assert names or "CI" not in os.environ, "CI needs an OpenCL device"
     return names[0] if names else pytest.skip("no GPU device; install pocl-opencl-icd")

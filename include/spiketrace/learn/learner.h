@@ -60,6 +60,8 @@ struct CallOptions {
   std::shared_ptr<const Input> upcoming;
   /// Joins the gradients before each update. Every process must give as many steps.
   SumAcross sum_across;
+  /// Leaves the gradient in a GPU's memory, as Result::device_grads.
+  bool grads_on_device = false;
 };
 
 /// What Learner::forward keeps for its backward. The learner reuses that memory once no pointer to
@@ -114,6 +116,9 @@ struct Result {
   std::shared_ptr<const Tape> tape;
   /// [time, batch, ...], from the backward of a tape that was made for them.
   Tensor input_grads;
+  /// In place of `grads` and `input_grads`, where they stay on the device.
+  DeviceTensors device_grads;
+  std::optional<DeviceTensor> device_input_grads;
 };
 
 /// A compiled model, with its parameters, the state of its stream and its optimiser. It serves
@@ -145,6 +150,9 @@ class Learner {
   /// The parameters must not have changed. `poll` is as in CallOptions.
   Result backward(const Tape& tape, const TensorView& output_grads,
                   const std::function<void()>& poll = {});
+  /// The same with no copy through the host: it takes and leaves all gradients on the GPU.
+  Result backward_on_device(const Tape& tape, const DeviceTensor& output_grads,
+                            const std::function<void()>& poll = {});
   /// Takes the gradient and updates the parameters, at `rate_scale` times the learning rate.
   Result train(const Batch& batch, const CallOptions& options = {}, double rate_scale = 1);
   /// One step of the learner's stream, on arrays with no time axis. It trains if an optimiser is
@@ -182,6 +190,9 @@ class Learner {
   NamedTensors parameters() const;
   /// Replaces those named. If one is refused, none changes.
   void set_parameters(const NamedTensors& values);
+  /// The same two, with copies that stay on the learner's GPU.
+  DeviceTensors device_parameters() const;
+  void set_device_parameters(const DeviceTensors& values);
 
   /// The stream's states, each [batch, ...]. Empty before the stream's first step.
   NamedTensors state() const;

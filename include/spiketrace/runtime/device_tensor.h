@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <string>
 
@@ -21,5 +22,8 @@ struct DeviceTensor {
   /// Keeps the memory alive, if it is set.
   std::shared_ptr<const void> owner;
 };
+
+/// By dotted path.
+using DeviceTensors = std::map<std::string, DeviceTensor>;
 
 }  // namespace spiketrace

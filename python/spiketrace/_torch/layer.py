@@ -8,12 +8,15 @@ import torch
 from torch.autograd.function import once_differentiable
 
 from .. import _checks
+from .._gpu_array import GpuArray
 from .._learner import Learner
 
 
-def _require_cpu(name: str, tensor: torch.Tensor) -> None:
-    if tensor.device.type != "cpu":
-        raise ValueError(f"{name} is on {tensor.device}; keep this layer's tensors on the CPU")
+def _as_tensor(values: Any) -> Any:
+    """Without a copy, from NumPy's array or a GpuArray."""
+    if isinstance(values, GpuArray):
+        return torch.from_dlpack(values)
+    return None if values is None else torch.from_numpy(values)
 
 
 class _ThroughLearner(torch.autograd.Function):  # type: ignore[misc]
@@ -22,17 +25,17 @@ class _ThroughLearner(torch.autograd.Function):  # type: ignore[misc]
         result = layer.learner.forward(
             x, layer.carry, input_grads=ctx.needs_input_grad[1], training=layer.training
         )
-        ctx.layer, ctx.tape = layer, result.tape
+        ctx.layer, ctx.tape, ctx.is_cuda = layer, result.tape, x.is_cuda
         ctx.save_for_backward(*parameters)
-        return torch.from_numpy(result.outputs)
+        return _as_tensor(result.outputs)
 
     @staticmethod
     @once_differentiable  # type: ignore[untyped-decorator]
     def backward(ctx: Any, output_grads: torch.Tensor) -> Any:
         ctx.saved_tensors  # noqa: B018 (torch objects here if a parameter has changed since)
-        result = ctx.layer.learner.backward(ctx.tape, output_grads)
+        result = ctx.layer.learner.backward(ctx.tape, output_grads, grads_on_device=ctx.is_cuda)
         grads = [result.input_grads, *(result.grads.get(path) for path in ctx.layer.paths)]
-        return None, *(None if values is None else torch.from_numpy(values) for values in grads)
+        return None, *map(_as_tensor, grads)
 
 
 class Layer(torch.nn.Module):  # type: ignore[misc]
@@ -69,31 +72,49 @@ class Layer(torch.nn.Module):  # type: ignore[misc]
             raise ValueError(f"torch cannot call a parameter '{path}'; rename it") from error
 
     def forward(self, x: torch.Tensor) -> torch.Tensor:
-        _require_cpu("the input", _checks.instance("the input", x, torch.Tensor))
         parameters = [attrgetter(path)(self) for path in self.paths]
+        self._require_together({"the input": _checks.instance("the input", x, torch.Tensor)})
         self.update_learner()
         # So that manual_seed and checkpoint govern its random numbers, as they do torch's own.
         self.learner.reseed(int(torch.randint(2**62, ())))
         if self.training or torch.is_grad_enabled():
             return _ThroughLearner.apply(self, x, *parameters)
-        return torch.from_numpy(self.learner.run(x, self.carry).outputs)
+        return _as_tensor(self.learner.run(x, self.carry).outputs)
+
+    def _require_together(self, tensors: dict[str, torch.Tensor]) -> None:
+        """These and the parameters must all be on the CPU, or all on the learner's CUDA device."""
+        tensors = tensors | {f"'{path}'": attrgetter(path)(self) for path in self.paths}
+        own, first = self.learner._device(), next(iter(tensors), "")
+        for name, tensor in tensors.items():
+            if str(tensor.device) not in ("cpu", own):
+                raise ValueError(
+                    f"{name} is on {tensor.device}, and the layer's learner on {own}; move it, or "
+                    "compile the learner for that device"
+                )
+            if tensor.device != tensors[first].device:
+                raise ValueError(
+                    f"{name} is on {tensor.device}, and {first} on {tensors[first].device}; move "
+                    "the layer with .to(), as any other"
+                )
 
     def update_learner(self) -> Learner:
         """Gives the learner the parameters as they now are, and returns it."""
+        self._require_together({})
         changed = {}
-        for path, values in self.learner.parameters().items():
-            parameter = attrgetter(path)(self).data
-            _require_cpu(f"'{path}'", parameter)
-            if parameter.dtype != torch.from_numpy(values).dtype:
+        on_device = any(parameter.is_cuda for parameter in self.parameters())
+        for path, held in self.learner.parameters(on_device=on_device).items():
+            parameter, values = attrgetter(path)(self).data, _as_tensor(held)
+            if parameter.dtype != values.dtype:
+                computed = str(values.dtype).removeprefix("torch.")
                 raise ValueError(
-                    f"'{path}' is {parameter.dtype}, and its learner computes in {values.dtype}; "
+                    f"'{path}' is {parameter.dtype}, and its learner computes in {computed}; "
                     "leave the layer's type alone, and compile the learner with the dtype you want"
                 )
             low, high = self._bounds[path]
             if low > -np.inf or high < np.inf:
                 parameter.clamp_(low, high)
-            if not np.array_equal(parameter.numpy(), values):
-                changed[path] = parameter.numpy()
+            if not torch.equal(parameter, values):
+                changed[path] = parameter
         if changed:
             self.learner.set_parameters(changed)
         return self.learner

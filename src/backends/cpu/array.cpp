@@ -1,5 +1,6 @@
 #include "backends/cpu/array.h"
 
+#include <algorithm>
 #include <cstring>
 #include <utility>
 
@@ -14,6 +15,11 @@ CpuArray::CpuArray(const ArrayShape& shape, MemoryUse& use) : Array(shape), memo
 void CpuArray::swap_rows(CpuArray& other) {
   std::swap(memory_, other.memory_);
   std::swap(rows_, other.rows_);
+}
+
+void CpuArray::copy_from(const Array& other) {
+  const std::int64_t samples = std::min(shape().samples, other.shape().samples);
+  std::memcpy(rows_.data, other.on_host()->data, samples * rows_.sample_stride);
 }
 
 void CpuArray::clear() { std::memset(memory_.data(), 0, memory_.size()); }

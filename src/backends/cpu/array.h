@@ -12,6 +12,7 @@ class CpuArray final : public Array {
   void read(const Access& reader) const override { reader(rows_); }
   void write(const Access& writer) override { writer(rows_); }
   void clear() override;
+  void copy_from(const Array& other) override;
   const HostRows* on_host() const override { return &rows_; }
   const HostRows& rows() const { return rows_; }
   /// With an array of the same shape.

@@ -47,6 +47,7 @@ std::vector<u64> run_bit_logic(const BitLogic& batch, ThreadPool& pool) {
   constexpr i64 kItemsInTask = 32;
   std::vector<u64> results(batch.result_words);
   const auto work = std::make_unique_for_overwrite<u64[]>(batch.work_words);
+  if (batch.is_partial) std::fill_n(work.get(), batch.work_words, 0);
   std::vector<std::vector<u64>> scratch(pool.size());
   for (int phase = 0; phase < std::ssize(batch.items); ++phase) {
     const i64 items = batch.items[phase];

@@ -2,31 +2,49 @@
 
 #include <map>
 
-#include "backends/gpu/queue.h"
+#include "backends/gpu/workspace.h"
 #include "runtime/device.h"
 
 namespace spiketrace::gpu {
 
 class GpuExchange final : public TensorExchange {
  public:
-  explicit GpuExchange(Queue& queue) : queue_(queue) {}
-  ~GpuExchange() override { queue_.settle(); }
+  explicit GpuExchange(Workspace& workspace) : workspace_(workspace), queue_(workspace.queue) {}
 
   DeviceTensor allocate(DType dtype, const Dims& dims) override;
-  bool import_steps(const DeviceTensor& from, std::int64_t first, std::int64_t count,
+  void import_steps(const DeviceTensor& from, std::int64_t first, std::int64_t count,
                     Array& to) override;
+  bool were_imports_sound() override;
   void export_steps(const Array& from, std::int64_t first, std::int64_t count,
                     const DeviceTensor& to) override;
+  void export_gradient(const Array& from, std::int64_t first, std::int64_t count, double scale,
+                       const DeviceTensor& to) override;
+  bool were_gradients_finite() override;
   Tensor download(const DeviceTensor& tensor) override;
+  DeviceTensor duplicate(const DeviceTensor& tensor) override;
 
  private:
-  /// Runs `statement` for each `i` below `width`, in each row of those steps.
-  void run(const DeviceTensor& tensor, std::int64_t first, std::int64_t count, const Array& array,
-           std::int64_t width, const std::string& statement);
+  /// As in source/exchange.cl.
+  enum class Task : std::uint8_t { import_bits, import_reals, export_any, export_finite };
 
+  /// One launch, on some steps of a tensor.
+  struct Copy {
+    Task task;
+    const DeviceTensor& tensor;
+    std::int64_t first, count;
+    const Array& array;
+    double scale = 1;
+  };
+
+  void run(const Copy& copy);
+  void launch(Handle kernel, const Copy& copy);
+  bool passes_trial(Handle kernel, DType dtype);
+  bool imports_well(Handle kernel, DType dtype, DType given);
+
+  Workspace& workspace_;
   Queue& queue_;
-  std::optional<Allocation> flag_;
-  std::map<std::string, std::unique_ptr<Kernels>> kernels_;
+  std::int64_t lanes_ = workspace_.fixed_lanes(128);
+  std::map<DType, Handle> kernels_;
 };
 
 }  // namespace spiketrace::gpu

@@ -1,14 +1,14 @@
 #include "backends/gpu/executable.h"
 
 #include <algorithm>
-#include <cmath>
 #include <cstdio>
-#include <cstdlib>
 #include <utility>
 
 #include "backends/gpu/array.h"
+#include "backends/gpu/codegen/plan.h"
 #include "backends/gpu/fallback.h"
-#include "backends/gpu/plan.h"
+#include "backends/gpu/library.h"
+#include "backends/gpu/replays.h"
 #include "backends/gpu/trial.h"
 #include "base/fail.h"
 
@@ -22,15 +22,32 @@ class GpuExecutable final : public Executable {
         plan_(std::move(plan)),
         workspace_(workspace),
         queue_(workspace.queue),
-        kernels_(plan_.has_kernels() ? queue_.compile(plan_.source) : nullptr),
         constants_(queue_, std::ssize(plan_.layout.constants)),
         own_(queue_, plan_.layout.own_bytes) {
     if (!plan_.layout.constants.empty())
-      queue_.upload(constants_, std::move(plan_.layout.constants));
+      queue_.upload(constants_, std::exchange(plan_.layout.constants, {}));
   }
   GpuExecutable(const GpuExecutable&) = delete;
   GpuExecutable& operator=(const GpuExecutable&) = delete;
   ~GpuExecutable() override { queue_.settle(); }
+
+  /// Returns whether there are kernels that compute what the CPU does.
+  bool compile() {
+    std::vector<KernelSource> sources;
+    for (const KernelPlan& kernel : plan_.kernels) sources.push_back(kernel.text.source);
+    const auto trial = [&](const std::vector<Handle>& tried) {
+      kernels_ = tried;
+      const bool agrees = agrees_with_cpu(program_, *this, [&](const ArrayShape& shape) {
+        return std::make_unique<GpuArray>(queue_, shape);
+      });
+      workspace_.arena.reset();
+      return agrees;
+    };
+    const auto trusted = workspace_.compiler.try_compile(
+        program_library(program_.dtype, workspace_.tuning), sources, workspace_.uncounted(trial));
+    if (trusted) kernels_ = *trusted;
+    return trusted.has_value();
+  }
 
   void run(const Launch& launch) override {
     require_ports(program_, launch);
@@ -43,65 +60,74 @@ class GpuExecutable final : public Executable {
     if (queue_.is_guarded()) queue_.fill(*arena, Queue::kPoison);
     {
       const Queue::HotPath hot(queue_);
-      if (launch.shared_changed) issue(plan_.setup, launch, nullptr);
-      issue(plan_.sweeps, launch, launch.poll);
-      issue(plan_.finish, launch, nullptr);
+      for (const Round& round : plan_.rounds) {
+        if (round.part != Stage::Part::setup || launch.shared_changed) issue(round, launch);
+      }
     }
     if (queue_.is_guarded()) check_guards(launch);
   }
 
-  /// Whether the kernels compute what the CPU does. It leaves no mark on any counter.
-  bool passes_trial() {
-    const Queue::Uncounted uncounted(queue_);
-    trial_counts_.emplace(queue_, workspace_.event_counts.size());
-    const bool agrees = agrees_with_cpu(program_, *this, [&](const ArrayShape& shape) {
-      return std::make_unique<GpuArray>(queue_, shape);
-    });
-    trial_counts_.reset();
-    workspace_.arena.reset();
-    return agrees;
-  }
-
  private:
+  using Launches = Replays::Launches;
+
   static const GpuArray& port(const Launch& launch, std::size_t index) {
     return static_cast<const GpuArray&>(*launch.ports[index]);
   }
 
-  void issue(const std::vector<Round>& rounds, const Launch& launch,
-             const std::function<void()>* poll) {
-    for (const auto& [order, kernels] : rounds) {
-      const std::int64_t steps = order == Sweep::Order::once ? 1 : launch.steps;
-      for (std::int64_t done = 0; done < steps; ++done) {
-        if (poll != nullptr) (*poll)();
-        for (const KernelPlan& kernel : kernels)
-          issue(kernel, launch, order == Sweep::Order::backward ? steps - 1 - done : done);
-      }
+  static void poll(const Round& round, const Launch& launch) {
+    if (round.part == Stage::Part::sweeps && launch.poll != nullptr) (*launch.poll)();
+  }
+
+  void issue(const Round& round, const Launch& launch) {
+    poll(round, launch);
+    if (round.when == Round::When::each_step) return issue_steps(round, launch);
+    const std::int64_t done = round.when == Round::When::first_step ? 0 : launch.steps;
+    for (const KernelLaunch& one : launches_of(round, launch, done, done + 1)) queue_.launch(one);
+  }
+
+  void issue_steps(const Round& round, const Launch& launch) {
+    constexpr std::int64_t kMostInGraph = 8192;
+    constexpr std::int64_t kStepsBetweenPolls = 64;
+    const bool suits_graph = queue_.info().has_graphs && workspace_.tuning.graphs != 0 &&
+                             launch.steps * std::ssize(round.kernels) <= kMostInGraph;
+    const auto all = [&] { return launches_of(round, launch, 0, launch.steps); };
+    if (suits_graph && replays_.replay(launches_of(round, launch, 0, 1), all)) return;
+    for (std::int64_t done = 0; done < launch.steps; done += kStepsBetweenPolls) {
+      if (done > 0) poll(round, launch);
+      queue_.launch(
+          launches_of(round, launch, done, std::min(done + kStepsBetweenPolls, launch.steps)));
     }
   }
 
-  void issue(const KernelPlan& kernel, const Launch& launch, std::int64_t step) {
-    // Enough to fill any GPU several times. Loops stride, so fewer would give the same result.
-    constexpr std::int64_t kEnoughGroups = 4096;
-    const std::int64_t rows =
-        (kernel.grid == KernelPlan::Grid::one ? 1 : launch.samples) *
-        (kernel.grid == KernelPlan::Grid::samples_and_steps ? launch.steps : 1);
-    double wanted = 1;
-    for (const Extent& size : kernel.sizes)
-      wanted = std::max(wanted, std::ceil(size.at(launch.samples, launch.steps) / kernel.lanes));
-    const std::int64_t enough = kEnoughGroups / rows + 1;
-    const auto spread = static_cast<std::int64_t>(std::min<double>(wanted, enough));
-    arguments_.clear();
-    for (const std::int64_t number : {launch.samples, launch.steps, step, spread})
-      arguments_.push_back(number);
-    const Allocation& counts = trial_counts_ ? *trial_counts_ : workspace_.event_counts;
-    arguments_.insert(arguments_.end(),
-                      {constants_.use(), own_.use(), workspace_.arena->use(), counts.use()});
-    for (const std::int32_t index : kernel.ports) {
-      arguments_.push_back(port(launch, index).memory().use());
-      if (program_.buffers[index].storage == Storage::block)
-        arguments_.push_back(port(launch, index).shape().steps);
+  /// For the steps from `first` to `end`, counted in the round's own direction.
+  Launches launches_of(const Round& round, const Launch& launch, std::int64_t first,
+                       std::int64_t end) {
+    Launches launches;
+    for (std::int64_t done = first; done < end; ++done) {
+      const std::int64_t step = round.is_backward ? launch.steps - 1 - done : done;
+      for (const std::size_t kernel : round.kernels)
+        launches.push_back(launch_of(kernel, launch, step));
     }
-    queue_.launch(*kernels_, kernel.name, rows * spread, kernel.lanes, arguments_);
+    return launches;
+  }
+
+  KernelLaunch launch_of(std::size_t number, const Launch& launch, std::int64_t step) {
+    const KernelPlan& kernel = plan_.kernels[number];
+    const auto [groups, spread] = kernel.shape_for(launch.samples, launch.steps);
+    KernelLaunch result{kernels_[number], groups, kernel.text.source.lanes,
+                        arguments_of(launch.samples, launch.steps, step, spread, constants_.use(),
+                                     own_.use(), workspace_.arena->use(), workspace_.tally->use())};
+    for (const KernelArgument& argument : kernel.text.arguments)
+      result.arguments.push_back(value_of(argument, launch));
+    return result;
+  }
+
+  std::uint64_t value_of(const KernelArgument& argument, const Launch& launch) {
+    using Kind = KernelArgument::Kind;
+    const auto [kind, region] = argument;
+    if (kind == Kind::port_memory) return port(launch, region).memory().use();
+    if (kind == Kind::port_steps) return port(launch, region).shape().steps;
+    return capped_bytes(plan_.layout.place(region).at(launch.samples, launch.steps));
   }
 
   void check_guards(const Launch& launch) {
@@ -118,31 +144,41 @@ class GpuExecutable final : public Executable {
   Plan plan_;
   Workspace& workspace_;
   Queue& queue_;
-  std::unique_ptr<Kernels> kernels_;
   Allocation constants_, own_;
-  /// Takes the place of the workspace's counts during the trial.
-  std::optional<Allocation> trial_counts_;
-  std::vector<std::uint64_t> arguments_;
+  std::vector<Handle> kernels_;
+  Replays replays_{queue_};
 };
 
-/// Tries the kernels before their first launch, and runs on the CPU if they are wrong.
-class TriedExecutable final : public Executable {
+class LazyExecutable final : public Executable {
  public:
-  TriedExecutable(const Program& program, std::unique_ptr<GpuExecutable> untried, Queue& queue)
-      : program_(program), queue_(queue), untried_(std::move(untried)) {}
+  LazyExecutable(const Program& program, Workspace& workspace)
+      : program_(program), workspace_(workspace), queue_(workspace.queue) {}
 
   void run(const Launch& launch) override {
-    if (!trusted_) trusted_ = untried_->passes_trial() ? std::move(untried_) : fall_back();
-    trusted_->run(launch);
+    if (!made_) made_ = make();
+    made_->run(launch);
   }
 
  private:
-  std::unique_ptr<Executable> fall_back() {
-    untried_.reset();
-    const std::string reason = fmt::format(
-        "the driver ({}) compiles kernels whose results differ from the CPU's, which a newer "
-        "driver may mend",
-        queue_.info().identity);
+  std::unique_ptr<Executable> make() const {
+    Target target{queue_.info(), workspace_.tuning, workspace_.lanes, queue_.is_guarded()};
+    while (true) {
+      try {
+        return make_for(target);
+      } catch (const GroupTooLarge& refusal) {
+        const bool is_callers = target.lanes.value_or(0) > refusal.allowed;
+        if (is_callers || refusal.allowed < 1) throw;
+        target.device.largest_group = refusal.allowed;
+      }
+    }
+  }
+
+  std::unique_ptr<Executable> make_for(const Target& target) const {
+    Plan plan(program_, target);
+    if (!plan.obstacle.empty()) return make_fallback(program_, queue_, plan.obstacle);
+    auto executable = std::make_unique<GpuExecutable>(program_, std::move(plan), workspace_);
+    if (executable->compile()) return executable;
+    const std::string reason = workspace_.compiler.describe_failure();
     if (!queue_.requires_device()) {
       fmt::print(stderr, "spiketrace: warning: on {}, {}. They will run on the CPU instead\n",
                  queue_.info().name, reason);
@@ -151,34 +187,15 @@ class TriedExecutable final : public Executable {
   }
 
   const Program& program_;
+  Workspace& workspace_;
   Queue& queue_;
-  std::unique_ptr<GpuExecutable> untried_;
-  std::unique_ptr<Executable> trusted_;
+  std::unique_ptr<Executable> made_;
 };
-
-bool has_delays(const Program& program) {
-  const auto delays = [](const Kernel& kernel) {
-    return std::visit([]<class Kind>(const Kind&) { return DelayKernel<Kind>; }, kernel);
-  };
-  const auto any_delays = [&](const std::vector<Kernel>& kernels) {
-    return std::ranges::any_of(kernels, delays);
-  };
-  return any_delays(program.finish) ||
-         std::ranges::any_of(program.sweeps, any_delays, &Sweep::kernels);
-}
 
 }  // namespace
 
 std::unique_ptr<Executable> make_executable(const Program& program, Workspace& workspace) {
-  Queue& queue = workspace.queue;
-  if (has_delays(program))
-    return make_fallback(program, queue, "learnable delays have no GPU kernels");
-  Plan plan(program, queue.info(), workspace.lanes, queue.is_guarded());
-  if (!plan.obstacle.empty()) return make_fallback(program, queue, plan.obstacle);
-  const bool needs_trial = plan.has_kernels() && std::getenv("SPIKETRACE_TRUST_DRIVER") == nullptr;
-  auto executable = std::make_unique<GpuExecutable>(program, std::move(plan), workspace);
-  if (!needs_trial) return executable;
-  return std::make_unique<TriedExecutable>(program, std::move(executable), queue);
+  return std::make_unique<LazyExecutable>(program, workspace);
 }
 
 }  // namespace spiketrace::gpu

@@ -74,10 +74,10 @@ void KernelCache::store(const std::string& key, const std::string& binary) const
   const bool is_whole = write(file, entry.data(), entry.size()) == std::ssize(entry);
   if (close(file) != 0 || !is_whole || std::rename(partial.c_str(), path.c_str()) != 0)
     unlink(partial.c_str());
-  trim();
 }
 
 void KernelCache::trim() const {
+  if (!is_private()) return;
   std::multimap<fs::file_time_type, fs::path, std::greater<>> newest_first;
   std::error_code error, ignored;
   for (fs::directory_iterator entry(folder_, error); !error && entry != fs::directory_iterator();

@@ -17,12 +17,12 @@ class KernelCache {
   explicit KernelCache(std::filesystem::path folder, std::uintmax_t most_bytes = kMostBytes);
 
   std::optional<std::string> find(const std::string& key) const;
-  /// Then removes the entries least recently used, down to the limit.
   void store(const std::string& key, const std::string& binary) const;
+  /// Removes the entries least recently used, down to the limit.
+  void trim() const;
 
  private:
   bool is_private() const;
-  void trim() const;
 
   std::filesystem::path folder_;
   std::uintmax_t most_bytes_;

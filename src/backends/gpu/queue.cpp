@@ -4,7 +4,6 @@
 #include <cstdlib>
 #include <utility>
 
-#include "backends/gpu/kernel_cache.h"
 #include "base/fail.h"
 #include "base/text.h"
 
@@ -41,6 +40,7 @@ Allocation::~Allocation() {
 
 Handle Allocation::use() const {
   used_after_ = queue_.waits_;
+  ++uses_;
   return handle_;
 }
 
@@ -90,67 +90,82 @@ void Queue::fill(const Allocation& memory, std::uint8_t value) {
   driver_->fill(memory.use(), memory.size(), value);
 }
 
-void Queue::upload(const Allocation& memory, Bytes bytes) {
-  constexpr std::int64_t kMostInFlight = 64 << 20;
+void Queue::copy(Handle from, Handle to, std::int64_t bytes) {
+  is_busy_ = true;
+  driver_->copy(from, to, bytes);
+}
+
+void Queue::upload(const Allocation& memory, const Staged& staged) {
   counters_.hot_path_uploads += is_hot_ ? 1 : 0;
   note_stall(counters_.hot_path_copies, "a copy from the host was asked for");
   ++counters_.uploads;
-  counters_.upload_bytes += std::ssize(bytes);
-  const bool overlaps = launches_queued_ > 0 && memory.is_idle();
-  bytes_in_flight_ += std::ssize(bytes);
-  const Bytes& kept = in_flight_.emplace_back(std::move(bytes));
-  if (overlaps) {
-    ++counters_.overlapped_uploads;
-    ++counters_.host_waits;
-    driver_->upload(Driver::Stream::transfer, memory.handle_, kept);
-    driver_->wait(Driver::Stream::transfer);
-  } else {
-    is_busy_ = true;
-    driver_->upload(Driver::Stream::compute, memory.use(), kept);
-  }
-  if (bytes_in_flight_ > kMostInFlight) wait();
+  counters_.upload_bytes += staged.size;
+  const bool is_pinned = staged.size <= Staging::kMostPinned;
+  const bool overlaps = is_pinned && launches_queued_ > 0 && memory.is_idle();
+  counters_.overlapped_uploads += overlaps ? 1 : 0;
+  bytes_in_flight_ += staged.size;
+  in_flight_.push_back(staged);
+  is_busy_ = true;
+  driver_->upload(overlaps ? Driver::Stream::transfer : Driver::Stream::compute, memory.use(),
+                  staged.bytes());
+  if (bytes_in_flight_ > Staging::kMostPinned) wait();
 }
 
-Bytes Queue::download(Handle memory, std::int64_t offset, std::int64_t size, Cargo cargo) {
+void Queue::upload(const Allocation& memory, std::span<const std::byte> bytes) {
+  const Staged staged = stage(std::ssize(bytes));
+  std::ranges::copy(bytes, staged.data.get());
+  upload(memory, staged);
+}
+
+Staged Queue::begin_download(Handle memory, std::int64_t offset, std::int64_t size, Cargo cargo) {
   note_stall(counters_.hot_path_copies, "a copy to the host was asked for");
   ++(cargo == Cargo::data ? counters_.downloads : counters_.metadata_downloads);
   (cargo == Cargo::data ? counters_.download_bytes : counters_.metadata_download_bytes) += size;
-  Bytes bytes(size);
+  const Staged staged = in_flight_.emplace_back(stage(size));
   is_busy_ = true;
-  driver_->download(memory, offset, bytes);
+  driver_->download(memory, offset, staged.bytes());
+  return staged;
+}
+
+Staged Queue::download(Handle memory, std::int64_t offset, std::int64_t size, Cargo cargo) {
+  const Staged staged = begin_download(memory, offset, size, cargo);
   wait();
-  return bytes;
+  return staged;
 }
 
-std::unique_ptr<Kernels> Queue::compile(const std::string& source) {
-  const KernelCache cache(KernelCache::usual_folder());
-  const std::string whole = info().prelude + source, key = info().identity + "\n" + whole;
-  if (const std::optional<std::string> binary = cache.find(key)) {
-    if (std::unique_ptr<Kernels> kernels = driver_->load(*binary)) return kernels;
-  }
-  const std::string binary = driver_->compile(whole);
-  std::unique_ptr<Kernels> kernels = driver_->load(binary);
-  if (!kernels)
-    fail<Error>(
-        "{} refuses the kernels compiled for it ({}); its driver may be older than the compiler, "
-        "so update that",
-        info().name, info().identity);
-  cache.store(key, binary);
-  return kernels;
-}
-
-void Queue::launch(Kernels& kernels, const std::string& name, std::int64_t groups,
-                   std::int64_t lanes, std::span<const std::uint64_t> arguments) {
+void Queue::note_arguments(std::span<const KernelLaunch> launches) {
   constexpr std::int64_t kMostGroups = (std::int64_t{1} << 31) - 1;
-  if (groups > kMostGroups)
-    fail("a block has {} rows, past the limit of {}; use a smaller batch or block", groups,
-         kMostGroups);
-  ++counters_.launches;
-  ++counters_.metadata_uploads;
-  counters_.metadata_upload_bytes += static_cast<std::int64_t>(arguments.size_bytes());
-  ++launches_queued_;
+  for (const KernelLaunch& launch : launches) {
+    if (launch.groups > kMostGroups)
+      fail("a block has {} rows, past the limit of {}; use a smaller batch or block", launch.groups,
+           kMostGroups);
+    ++counters_.metadata_uploads;
+    counters_.metadata_upload_bytes += std::ssize(std::as_bytes(std::span(launch.arguments)));
+  }
+}
+
+void Queue::note_launches(std::int64_t count) {
+  counters_.launches += count;
+  launches_queued_ += count;
   is_busy_ = true;
-  kernels.launch(name, groups, lanes, arguments);
+}
+
+void Queue::launch(std::span<const KernelLaunch> launches) {
+  note_arguments(launches);
+  note_launches(std::ssize(launches));
+  driver_->launch(launches);
+}
+
+Graph Queue::record(std::span<const KernelLaunch> launches) {
+  note_arguments(launches);
+  const Handle handle = driver_->record(launches);
+  const auto forget = [driver = driver_, handle](const void*) { driver->forget(handle); };
+  return {handle, std::ssize(launches), {nullptr, forget}};
+}
+
+void Queue::replay(const Graph& graph) {
+  note_launches(graph.launches);
+  driver_->replay(graph.handle);
 }
 
 void Queue::fall_back(const std::string& reason) {
@@ -167,7 +182,7 @@ void Queue::wait() {
   if (!is_busy_) return;
   note_stall(counters_.hot_path_waits, "a wait was asked for");
   ++counters_.host_waits;
-  counters_.kernel_nanoseconds += driver_->wait(Driver::Stream::compute);
+  counters_.kernel_nanoseconds += driver_->wait();
   ++waits_;
   is_busy_ = false;
   launches_queued_ = bytes_in_flight_ = 0;
@@ -183,8 +198,8 @@ void Queue::settle() noexcept {
 }
 
 void Queue::check_guard(const Allocation& memory, std::int64_t offset) {
-  const Bytes band = download(memory.use(), offset, kGuardBytes, Cargo::metadata);
-  ensure(std::ranges::count(band, std::byte{kPoison}) == kGuardBytes,
+  const Staged band = download(memory.handle_, offset, kGuardBytes, Cargo::metadata);
+  ensure(std::ranges::count(band.bytes(), std::byte{kPoison}) == kGuardBytes,
          "a kernel writes only within its buffers");
 }
 

@@ -5,13 +5,24 @@
 #include <string>
 #include <vector>
 
-#include "backends/gpu/driver.h"
+#include "backends/gpu/staging.h"
 #include "spiketrace/runtime/execution_trace.h"
 
 namespace spiketrace::gpu {
 
 class Queue;
-using Bytes = std::vector<std::byte>;
+
+/// A kernel's arguments, from handles, integers and enumerators.
+std::vector<std::uint64_t> arguments_of(const auto&... values) {
+  return {static_cast<std::uint64_t>(values)...};
+}
+
+/// Recorded launches.
+struct Graph {
+  Handle handle = 0;
+  std::int64_t launches = 0;
+  std::shared_ptr<const void> owner;
+};
 
 /// Device memory, which must not outlive its queue.
 class Allocation {
@@ -25,6 +36,8 @@ class Allocation {
   std::int64_t size() const { return size_; }
   /// For work that is about to be queued.
   Handle use() const;
+  /// How often that has been called.
+  std::int64_t uses() const { return uses_; }
   bool is_idle() const;
   /// Gives the memory to an owner that may outlive the queue. No work on it may be left by then.
   std::shared_ptr<const void> give_away();
@@ -37,6 +50,7 @@ class Allocation {
   Handle handle_ = 0;
   /// How many waits there had been when it was last used.
   mutable std::int64_t used_after_ = 0;
+  mutable std::int64_t uses_ = 0;
 };
 
 /// The one place that every copy, launch and wait passes through, and is counted in.
@@ -80,12 +94,22 @@ class Queue {
   bool is_guarded() const { return is_guarded_; }
 
   void fill(const Allocation& memory, std::uint8_t value);
-  void upload(const Allocation& memory, Bytes bytes);
-  Bytes download(Handle memory, std::int64_t offset, std::int64_t size, Cargo cargo = Cargo::data);
-  /// From the disk, if it has been compiled before. `source` comes after the driver's prelude.
-  std::unique_ptr<Kernels> compile(const std::string& source);
-  void launch(Kernels& kernels, const std::string& name, std::int64_t groups, std::int64_t lanes,
-              std::span<const std::uint64_t> arguments);
+  void copy(Handle from, Handle to, std::int64_t bytes);
+  /// Room for an upload.
+  Staged stage(std::int64_t bytes) { return staging_.take(bytes); }
+  void upload(const Allocation& memory, const Staged& staged);
+  void upload(const Allocation& memory, std::span<const std::byte> bytes);
+  /// The bytes are there after the next wait.
+  Staged begin_download(Handle memory, std::int64_t offset, std::int64_t size,
+                        Cargo cargo = Cargo::data);
+  /// The same, and it waits.
+  Staged download(Handle memory, std::int64_t offset, std::int64_t size, Cargo cargo = Cargo::data);
+
+  void launch(std::span<const KernelLaunch> launches);
+  void launch(const KernelLaunch& one) { launch(std::span(&one, 1)); }
+  /// Only if the driver has graphs.
+  Graph record(std::span<const KernelLaunch> launches);
+  void replay(const Graph& graph);
   /// Counts a program that runs on the CPU, or refuses to let it.
   void fall_back(const std::string& reason);
 
@@ -107,14 +131,17 @@ class Queue {
   friend class Allocation;
 
   void note_stall(std::int64_t& counter, const char* what);
+  void note_arguments(std::span<const KernelLaunch> launches);
+  void note_launches(std::int64_t count);
 
   std::shared_ptr<Driver> driver_;
   bool require_device_, is_guarded_;
   bool is_hot_ = false, is_busy_ = false;
   ExecutionTrace counters_;
   std::int64_t held_bytes_ = 0, waits_ = 0, launches_queued_ = 0;
-  /// What uploads that may not have happened yet will read.
-  std::vector<Bytes> in_flight_;
+  Staging staging_{driver_};
+  /// The host's side of the copies that may not have happened yet.
+  std::vector<Staged> in_flight_;
   std::int64_t bytes_in_flight_ = 0;
 };
 

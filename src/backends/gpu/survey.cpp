@@ -1,49 +1,57 @@
 #include "backends/gpu/survey.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
-#include <array>
+#include <cmath>
 
 #include "backends/gpu/array.h"
-#include "backends/gpu/plan.h"
+#include "backends/gpu/library.h"
+#include "base/dispatch.h"
 
 namespace spiketrace::gpu {
 
-std::int64_t Survey::lanes() const {
-  return std::min<std::int64_t>(256, queue_.info().largest_group);
+void Survey::look_at(Handle kernel, const Watched& watched, std::int64_t samples) {
+  constexpr std::int64_t kMostGroups = 1024;
+  const auto& array = static_cast<const GpuArray&>(*watched.array);
+  const std::int64_t count = samples * array.shape().format.width;
+  const std::int64_t groups = std::min(count / lanes_ + 1, kMostGroups);
+  workspace_.queue.launch({kernel, groups, lanes_,
+                           arguments_of(array.memory().use(), workspace_.tally->use(), count,
+                                        groups, watched.may_be_infinite)});
 }
 
-Kernels& Survey::kernels_for(DType dtype) {
-  constexpr const char* kSource = R"(
-KERNEL({0}) survey(const REALS x, WORDS flag, i64 count, i64 groups, i64 may_be_infinite) {{
-  const i64 lane = GROUP * {0} + LANE_IN_GROUP, lanes = groups * {0};
-  EACH(i, count) {{
-    if (may_be_infinite ? isnan(x[i]) : !isfinite(x[i])) ATOMIC_MAX_U32(flag, 1u);
-  }}
-}}
-)";
-  std::unique_ptr<Kernels>& kernels = kernels_[dtype];
-  if (!kernels) kernels = queue_.compile(preamble(dtype) + fmt::format(kSource, lanes()));
-  return *kernels;
+bool Survey::passes_trial(Handle kernel, DType dtype) {
+  constexpr std::int64_t kWidth = 201;
+  GpuArray array(workspace_.queue, {dtype, {.width = kWidth}});
+  for (const double last : {1.0, HUGE_VAL, std::nan("")}) {
+    array.write([&](const HostRows& rows) {
+      with_real_type(dtype, [&]<class T>(T) { rows.row<T>()[kWidth - 1] = static_cast<T>(last); });
+    });
+    for (const bool may_be_infinite : {false, true}) {
+      look_at(kernel, {&array, may_be_infinite}, 1);
+      const bool is_sound = may_be_infinite ? !std::isnan(last) : std::isfinite(last);
+      if (is_sound != (workspace_.tally->take(Tally::kUnsoundStates) == 0)) return false;
+    }
+  }
+  return true;
+}
+
+Handle Survey::kernel_for(DType dtype) {
+  if (!kernels_.contains(dtype)) {
+    const KernelSource source{"survey", lanes_, source_file("survey.cl")};
+    const auto trial = [&](const std::vector<Handle>& tried) {
+      return passes_trial(tried[0], dtype);
+    };
+    const std::vector<Handle> trusted = workspace_.compiler.compile(
+        basic_library(dtype), {&source, 1}, workspace_.uncounted(trial));
+    kernels_[dtype] = trusted[0];
+  }
+  return kernels_[dtype];
 }
 
 bool Survey::are_sound(std::span<const Watched> arrays, std::int64_t samples) {
-  constexpr std::int64_t kMostGroups = 1024;
-  if (arrays.empty()) return true;
-  if (!flag_) flag_.emplace(queue_, sizeof(std::uint32_t));
-  for (const auto& [array, may_be_infinite] : arrays) {
-    const std::int64_t count = samples * array->shape().format.width;
-    const std::int64_t groups = std::min(count / lanes() + 1, kMostGroups);
-    const std::array<std::uint64_t, 5> arguments{
-        static_cast<const GpuArray&>(*array).memory().use(), flag_->use(),
-        static_cast<std::uint64_t>(count), static_cast<std::uint64_t>(groups),
-        may_be_infinite ? 1U : 0U};
-    queue_.launch(kernels_for(array->shape().dtype), "survey", groups, lanes(), arguments);
-  }
-  if (queue_.download(flag_->use(), 0, 1, Queue::Cargo::metadata)[0] == std::byte{0}) return true;
-  queue_.fill(*flag_, 0);
-  return false;
+  for (const Watched& watched : arrays)
+    look_at(kernel_for(watched.array->shape().dtype), watched, samples);
+  return arrays.empty() || workspace_.tally->take(Tally::kUnsoundStates) == 0;
 }
 
 }  // namespace spiketrace::gpu

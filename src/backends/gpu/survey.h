@@ -1,9 +1,8 @@
 #pragma once
 
 #include <map>
-#include <optional>
 
-#include "backends/gpu/queue.h"
+#include "backends/gpu/workspace.h"
 #include "runtime/device.h"
 
 namespace spiketrace::gpu {
@@ -11,21 +10,19 @@ namespace spiketrace::gpu {
 /// Looks for NaN and infinities in the device's own memory.
 class Survey {
  public:
-  explicit Survey(Queue& queue) : queue_(queue) {}
-  Survey(const Survey&) = delete;
-  Survey& operator=(const Survey&) = delete;
-  ~Survey() { queue_.settle(); }
+  explicit Survey(Workspace& workspace) : workspace_(workspace) {}
 
   /// See Device::are_sound.
   bool are_sound(std::span<const Watched> arrays, std::int64_t samples);
 
  private:
-  Kernels& kernels_for(DType dtype);
-  std::int64_t lanes() const;
+  Handle kernel_for(DType dtype);
+  bool passes_trial(Handle kernel, DType dtype);
+  void look_at(Handle kernel, const Watched& watched, std::int64_t samples);
 
-  Queue& queue_;
-  std::map<DType, std::unique_ptr<Kernels>> kernels_;
-  std::optional<Allocation> flag_;
+  Workspace& workspace_;
+  std::int64_t lanes_ = workspace_.fixed_lanes(128);
+  std::map<DType, Handle> kernels_;
 };
 
 }  // namespace spiketrace::gpu

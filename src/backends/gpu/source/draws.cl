@@ -30,15 +30,15 @@ FUNCTION float exponential_draw(u64 key, u32 counter) {
   return (float)(24 - e) * 0.693147180559945309f - log_m;
 }
 
-FUNCTION float normal_draw(u64 key, u32 counter) {
+NEVER_INLINED float normal_draw(u64 key, u32 counter) {
   const float e = exponential_draw(key, counter);
   const float a = (uniform_draw(~key, counter) - 0.5f) * 3.14159265358979324f, q = a * a;
   const float tail = -1.f / 5040 + q * (1.f / 362880 + q * (-1.f / 39916800));
   return sqrt(e + e) * (a * (1 + q * (-1.f / 6 + q * (1.f / 120 + q * tail))));
 }
 
-FUNCTION void noise_row(LANES, const REALS key, REALS out, i64 stream, i64 width) {
-  EACH(i, width) out[i] = uniform_draw(forked_bits((u64)key[0] << 32 | (u64)key[1], stream, 1), i);
+FUNCTION real noise_at(real high_key, real low_key, i64 stream, u32 i) {
+  return uniform_draw(forked_bits((u64)high_key << 32 | (u64)low_key, stream, 1), i);
 }
 
 #define GENERATOR u64 key, float scale, real base, real spread, int is_normal
@@ -51,7 +51,7 @@ FUNCTION void noise_row(LANES, const REALS key, REALS out, i64 stream, i64 width
 #define WEIGHT \
   (spread == 0 ? base : base + spread * (is_normal ? normal_draw(weight_key, draw) : uniform_draw(weight_key, draw)))
 
-FUNCTION i64 next_gap(u64 key, u32 draw, float scale) {
+NEVER_INLINED i64 next_gap(u64 key, u32 draw, float scale) {
   const float gap = exponential_draw(key, draw) * scale;
   return 1 + (i64)(gap < 0x1p31f ? (int)gap : 0x7fffffff);
 }

@@ -3,13 +3,25 @@
 typedef long long i64;
 typedef unsigned long long u64;
 typedef unsigned int u32;
+typedef unsigned short u16;
 
 #define KERNEL(lanes) extern "C" __global__ void __launch_bounds__(lanes)
-#define FUNCTION static __device__ __forceinline__
+#define FUNCTION static __device__ inline
+#define ALWAYS_INLINED static __device__ __forceinline__
+#define NEVER_INLINED static __device__ __noinline__
+#define UNROLLED _Pragma("unroll")
+#define NOT_UNROLLED _Pragma("unroll 1")
+
+// A work-group's own memory: how to declare an array in it, and a pointer to it.
+#define GROUP_ARRAY __shared__ __align__(16)
+#define LOCAL
 #define GLOBAL
-#define GROUP ((i64)blockIdx.x)
-#define LANE_IN_GROUP ((i64)threadIdx.x)
+#define GROUP ((int)blockIdx.x)
+#define LANE_IN_GROUP ((int)threadIdx.x)
+#define VARYING const
 #define BARRIER __syncthreads()
+// A bit from each of 32 neighbouring threads, all of which must get here.
+#define BALLOT(bit) __ballot_sync(0xffffffffu, bit)
 
 #define ATOMIC_ADD_U64(at, value) atomicAdd(at, value)
 #define ATOMIC_MAX_U32(at, value) atomicMax(at, value)

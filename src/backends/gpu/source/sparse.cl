@@ -6,14 +6,14 @@
 #define LANES_IN_EVENT 32
 
 FUNCTION real input_at(const WORDS bits, const REALS values, i64 run, i64 inputs, i64 i) {
-  return values ? values[run * inputs + i] : (real)bit_at(bits + run * words_in(inputs), i);
+  return values ? values[run * inputs + i] : (real)bit_at_global(bits + run * words_in(inputs), i);
 }
 
 // The fanout lists each output's inputs. `weights` is null where all are `base`.
 FUNCTION void gather_stored(LANES, const WORDS bits, const REALS values, REALS out, i64 runs,
                             i64 inputs, i64 outputs, GLOBAL u64* counters, const REALS weights,
                             real base, FANOUT) {
-  if (lane == 0) ATOMIC_ADD_U64(counters + COUNT_DENSE_ROWS, (u64)runs);
+  if (lane == 0) COUNT(DENSE_ROWS, runs);
   EACH(n, runs * outputs) {
     real sum = 0;
     for (i64 e = offsets[n % outputs]; e < offsets[n % outputs + 1]; ++e) {
@@ -27,7 +27,7 @@ FUNCTION void gather_stored(LANES, const WORDS bits, const REALS values, REALS o
 // The product with a generated matrix's transpose.
 FUNCTION void gather_generated(LANES, const WORDS bits, const REALS values, REALS out, i64 runs,
                                i64 inputs, i64 outputs, GLOBAL u64* counters, GENERATOR) {
-  if (lane == 0) ATOMIC_ADD_U64(counters + COUNT_DENSE_ROWS, (u64)runs);
+  if (lane == 0) COUNT(DENSE_ROWS, runs);
   EACH(n, runs * outputs) {
     real sum = 0;
     EACH_GENERATED(n % outputs, inputs) sum += input_at(bits, values, n / outputs, inputs, target) * WEIGHT;

@@ -1,95 +1,113 @@
-// Loops over all the samples of a block: gradients and per-synapse traces. A thread owns a synapse,
+// Sums over all the samples of a block: gradients and per-synapse traces. A thread owns a synapse,
 // and takes its events in order, so none needs an atomic.
+//
+// First each input's events are listed, for each *segment* of the block: one run of a few samples,
+// over up to 256 steps. An event is 16 bits, for its sample and its step within the segment.
 
-// Strides count bytes. `data` is null where there are no such rows.
+#define STEPS_IN_SEGMENT 256
+
 typedef struct {
-  GLOBAL char* data;
-  i64 sample_stride, step_stride;
-} Rows;
+  GLOBAL u16* events;
+  WORDS counts;
+  i64 samples_in_segment, samples, steps, runs, inputs;
+} Listing;
 
-FUNCTION Rows rows_at(GLOBAL char* data, i64 sample_stride, i64 step_stride) {
-  Rows rows = {data, sample_stride, step_stride};
-  return rows;
+ALWAYS_INLINED Listing listing_at(GLOBAL u16* events, WORDS counts, i64 samples_in_segment, i64 samples,
+                                  i64 steps, i64 runs, i64 inputs) {
+  Listing listing = {events, counts, samples_in_segment, samples, steps, runs, inputs};
+  return listing;
 }
 
-FUNCTION REALS row_of(Rows rows, i64 sample, i64 step) {
-  return (REALS)(rows.data + sample * rows.sample_stride + step * rows.step_stride);
+FUNCTION u32 spans_in(Listing all) { return (all.steps + STEPS_IN_SEGMENT - 1) / STEPS_IN_SEGMENT; }
+
+FUNCTION i64 segments_in(Listing all) {
+  return (all.samples + all.samples_in_segment - 1) / all.samples_in_segment * all.runs * spans_in(all);
 }
 
-// Each sample applies the matrix `runs` times. The two lists give each synapse's ends, and are null
-// for a dense matrix.
-#define MATRIX \
-  i64 samples, i64 runs, i64 inputs, i64 outputs, i64 synapses, const WORDS input_of, const WORDS output_of
-#define INPUT_OF(s) (input_of ? (i64)input_of[s] : (s) / outputs)
-#define OUTPUT_OF(s) (output_of ? (i64)output_of[s] : (s) % outputs)
+typedef struct {
+  i64 sample, step, run;
+  int samples, steps;
+  // Of one input. There is room for an event in every row.
+  GLOBAL u16* events;
+} Segment;
 
-// For each run of each sample, and each 32 steps: a word for each input, of when it was active.
-FUNCTION void transpose_bits(LANES, Rows bits, WORDS times, i64 steps, i64 samples, i64 runs, i64 inputs) {
-  const i64 words = (steps + 31) / 32;
-  EACH(n, samples * runs * words * inputs) {
-    const i64 first = n / inputs % words * 32, use = n / inputs / words;
-    u32 word = 0;
-    for (int b = 0; b < 32 && first + b < steps; ++b) {
-      const WORDS row = (const WORDS)row_of(bits, use / runs, first + b);
-      word |= bit_at(row + use % runs * words_in(inputs), n % inputs) << b;
+// They are numbered by samples, then by run, and then by steps.
+ALWAYS_INLINED Segment segment_at(Listing all, i64 number, i64 input) {
+  const i64 use = spans_in(all) == 1 ? number : number / spans_in(all);
+  Segment found;
+  found.sample = use / all.runs * all.samples_in_segment;
+  found.run = use % all.runs;
+  found.step = (number - use * spans_in(all)) * STEPS_IN_SEGMENT;
+  found.samples = LEAST(all.samples_in_segment, all.samples - found.sample);
+  found.steps = LEAST(STEPS_IN_SEGMENT, all.steps - found.step);
+  found.events = all.events + ((found.run * all.inputs + input) * all.samples + found.sample) * all.steps +
+                 found.samples * found.step;
+  return found;
+}
+
+FUNCTION void list_by_input(LANES, Listing all, Rows bits) {
+  EACH(n, segments_in(all) * all.inputs) {
+    const i64 input = n % all.inputs;
+    const Segment segment = segment_at(all, n / all.inputs, input);
+    const i64 word = segment.run * words_in(all.inputs) + input / 32;
+    u32 count = 0;
+    NOT_UNROLLED for (int sample = 0; sample < segment.samples; ++sample) {
+      NOT_UNROLLED for (int done = 0; done < segment.steps; done += IN_FLIGHT) {
+        u32 active = 0;
+        UNROLLED for (int b = 0; b < IN_FLIGHT; ++b) {
+          const i64 step = segment.step + LEAST(done + b, segment.steps - 1);
+          const WORDS row = (const WORDS)row_of(bits, segment.sample + sample, step);
+          active |= (row[word] >> input % 32 & (done + b < segment.steps)) << b;
+        }
+        for (; active != 0; active &= active - 1)
+          segment.events[count++] = sample * STEPS_IN_SEGMENT + done + LOWEST_BIT(active);
+      }
     }
-    times[n] = word;
+    all.counts[n] = count;
   }
 }
 
-// sum + the sum over steps of x[i] g[j], for one run of one sample.
-FUNCTION real add_events(real sum, const WORDS times, Rows values, Rows g, i64 steps, i64 use,
-                         i64 runs, i64 inputs, i64 outputs, i64 i, i64 j) {
-  const i64 words = (steps + 31) / 32, sample = use / runs, run = use % runs;
-  for (i64 w = 0; w < words; ++w) {
-    for (u32 word = times[(use * words + w) * inputs + i]; word != 0; word &= word - 1) {
-      const i64 step = 32 * w + LOWEST_BIT(word);
-      const real term = row_of(g, sample, step)[run * outputs + j];
-      sum = values.data ? fma(row_of(values, sample, step)[run * inputs + i], term, sum) : sum + term;
+// sum + the sum of x[i] g[j] over one segment, with loads in flight as in sum_events.
+ALWAYS_INLINED real add_segment(real sum, Listing all, i64 number, int has_values, Rows values, Rows g,
+                                i64 outputs, i64 i, i64 j) {
+  const u32 count = all.counts[number * all.inputs + i];
+  const Segment segment = segment_at(all, number, i);
+  NOT_UNROLLED for (u32 done = 0; done < count; done += IN_FLIGHT) {
+    real x[IN_FLIGHT], terms[IN_FLIGHT];
+    UNROLLED for (u32 n = 0; n < IN_FLIGHT; ++n) {
+      const u32 event = segment.events[LEAST(done + n, count - 1)];
+      const i64 sample = segment.sample + event / STEPS_IN_SEGMENT;
+      const i64 step = segment.step + event % STEPS_IN_SEGMENT;
+      terms[n] = row_of(g, sample, step)[segment.run * outputs + j];
+      x[n] = has_values ? row_of(values, sample, step)[segment.run * all.inputs + i] : 1;
     }
+    UNROLLED for (u32 n = 0; n < IN_FLIGHT; ++n) sum = done + n < count ? fma(x[n], terms[n], sum) : sum;
   }
   return sum;
 }
 
-// These deal the samples out to `parts` partial sums. Each adds to its own unless it `begins` it.
-#define PARTS REALS partial, i64 parts, int begins
-
-FUNCTION void add_outer(LANES, PARTS, const WORDS times, Rows values, Rows g, i64 steps, MATRIX) {
-  EACH(n, parts * synapses) {
-    const i64 i = INPUT_OF(n % synapses), j = OUTPUT_OF(n % synapses);
-    real sum = 0;
-    for (i64 use = n / synapses; use < samples * runs; use += parts)
-      sum = add_events(sum, times, values, g, steps, use, runs, inputs, outputs, i, j);
-    partial[n] = begins ? sum : partial[n] + sum;
-  }
+// The same over every `stride`th segment.
+ALWAYS_INLINED real add_segments(real sum, Listing all, i64 first, i64 end, i64 stride, int has_values,
+                                 Rows values, Rows g, i64 outputs, i64 i, i64 j) {
+  NOT_UNROLLED for (i64 number = first; number < end; number += stride)
+    sum = add_segment(sum, all, number, has_values, values, g, outputs, i, j);
+  return sum;
 }
 
-FUNCTION void add_rows(LANES, PARTS, Rows rows, i64 samples, i64 width) {
-  EACH(n, parts * width) {
-    real sum = 0;
-    for (i64 sample = n / width; sample < samples; sample += parts) sum += row_of(rows, sample, 0)[n % width];
-    partial[n] = begins ? sum : partial[n] + sum;
-  }
+// Of entry i.
+FUNCTION real sum_samples(Rows rows, i64 samples, i64 i) {
+  real sum = 0;
+  for (i64 sample = 0; sample < samples; ++sample) sum += row_of(rows, sample, 0)[i];
+  return sum;
 }
 
-#define TRACE(use, state, s) row_of(traces, (use) / runs, 0)[((use) % runs * states + (state)) * synapses + (s)]
-#define FACTOR(rows, use, j) row_of(rows, (use) / runs, 0)[(use) % runs * outputs + (j)]
-
-FUNCTION void add_traces(LANES, PARTS, Rows traces, i64 states, i64 state, Rows signal, MATRIX) {
-  EACH(n, parts * synapses) {
-    const i64 s = n % synapses, j = OUTPUT_OF(s);
-    real sum = 0;
-    for (i64 use = n / synapses; use < samples * runs; use += parts)
-      sum = fma(FACTOR(signal, use, j), TRACE(use, state, s), sum);
-    partial[n] = begins ? sum : partial[n] + sum;
+// sum + signal[j] trace[s], over every `stride`th run of the samples. Those two are the rows of
+// one state, and a run of them is `outputs` and `run_width` entries long.
+FUNCTION real add_traces(real sum, Rows traces, Rows signal, i64 first, i64 stride, i64 samples, i64 runs,
+                         i64 run_width, i64 outputs, i64 s, i64 j) {
+  for (i64 use = first; use < samples * runs; use += stride) {
+    sum = fma(row_of(signal, use / runs, 0)[use % runs * outputs + j],
+              row_of(traces, use / runs, 0)[use % runs * run_width + s], sum);
   }
-}
-
-FUNCTION void inject_traces(LANES, Rows traces, i64 states, i64 state, int begins, const WORDS times,
-                            Rows values, Rows injection, i64 steps, MATRIX) {
-  EACH(n, samples * runs * synapses) {
-    const i64 use = n / synapses, s = n % synapses;
-    TRACE(use, state, s) = add_events(begins ? 0 : TRACE(use, state, s), times, values, injection, steps,
-                                      use, runs, inputs, outputs, INPUT_OF(s), OUTPUT_OF(s));
-  }
+  return sum;
 }

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <optional>
+
+#include "backends/gpu/compiler.h"
+#include "backends/gpu/queue.h"
+#include "backends/gpu/tally.h"
+#include "backends/gpu/tuning.h"
+
+namespace spiketrace::gpu {
+
+/// What all of a device's kernels share.
+struct Workspace {
+  Workspace(const std::shared_ptr<Driver>& driver, std::optional<int> group_size,
+            bool require_device)
+      : queue(driver, require_device), compiler(driver), lanes(group_size) {}
+
+  /// A trial that leaves no mark on any counter.
+  Compiler::Trial uncounted(Compiler::Trial trial);
+  /// For a kernel that is the same for every program: `wanted`, or what the device allows.
+  std::int64_t fixed_lanes(std::int64_t wanted) const {
+    return std::min(wanted, queue.info().largest_group);
+  }
+
+  Tuning tuning = Tuning::from_environment();
+  Queue queue;
+  Compiler compiler;
+  std::optional<int> lanes;
+  std::unique_ptr<Tally> tally = std::make_unique<Tally>(queue);
+  std::optional<Allocation> arena;
+};
+
+}  // namespace spiketrace::gpu
