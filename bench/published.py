@@ -19,6 +19,7 @@ Hodgkin and Huxley's neuron, by exponential Euler, driven by spikes through a de
 """
 
 import os
+import sys
 from pathlib import Path
 from typing import Any
 
@@ -128,3 +129,17 @@ def hodgkin_huxley_step(
     sodium, potassium, leak = g_na * m**3 * h, g_k * n**4, 0.3
     gain = 115 * sodium - 12 * potassium + 10.6 * leak + current
     return relax(v, gain, sodium + potassium + leak), m, h, n
+
+
+def write_excerpt(folder: Path, samples: int = 256) -> None:
+    """As much of the data as these workloads read, for a machine that has none."""
+    for name in ("mnist", "ecg"):
+        (folder / name).mkdir(parents=True)
+    with np.load(data_folder() / "mnist/test.npz") as digits:
+        np.savez(folder / "mnist/test.npz", **{key: digits[key][:samples] for key in "xy"})
+    for name in ("ecg/train_x.npy", "ecg/train_y_published.npy"):
+        np.save(folder / name, np.load(data_folder() / name)[:samples])
+
+
+if __name__ == "__main__":
+    write_excerpt(Path(sys.argv[1]))

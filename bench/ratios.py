@@ -8,12 +8,12 @@ from contestants import BPTT, ONE_THREAD, WINDOW_1, Contestant
 
 def print_table(results: Results, contestants: dict[str, Contestant]) -> None:
     ours = {c.rule: results[name].seconds for name, c in contestants.items() if c.is_baseline}
-    print(f"{'':30}{'median ms':>11}{'set-up ms':>11}{'loss':>10}{'/ spiketrace':>14}")
+    print(f"{'':42}{'median ms':>11}{'set-up ms':>11}{'loss':>10}{'/ spiketrace':>14}")
     for name, result in results.items():
         baseline = ours.get(contestants[name].rule)
         ratio = f"{result.seconds / baseline:.2f}x" if baseline else "-"
         print(
-            f"{name:30}{result.seconds * 1e3:11.2f}{result.set_up_seconds * 1e3:11.0f}"
+            f"{name:42}{result.seconds * 1e3:11.2f}{result.set_up_seconds * 1e3:11.0f}"
             f"{result.loss:10.5f}{ratio:>14}"
         )
 

@@ -141,11 +141,19 @@ def compile_for(workload: Workload, rule: Rule, **options: Any) -> st.Learner:
     )
 
 
-def prepare(workload: Workload, rule: Rule, **options: Any) -> Gradient:
+def on_device(x: np.ndarray, **options: Any) -> st.GpuArray:
+    """As reals, which is how JAX holds it too."""
+    copier = st.compile(st.nn.Sequential(lambda x: x), inputs=("batch", *x.shape[2:]), **options)
+    return copier.run(x, outputs_on_device=True).outputs
+
+
+def prepare(workload: Workload, rule: Rule, resident: bool = False, **options: Any) -> Gradient:
+    """With `resident`, the input begins on the GPU and the gradients stay there."""
     learner = compile_for(workload, rule, **options)
+    x = on_device(workload.spikes, **options) if resident else workload.spikes
 
     def gradient() -> tuple[float, Weights]:
-        result = learner.grad(workload.spikes, workload.labels, keep_outputs=False)
+        result = learner.grad(x, workload.labels, keep_outputs=False, grads_on_device=resident)
         return float(result.loss), result.grads
 
     return gradient

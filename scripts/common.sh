@@ -7,7 +7,7 @@ build_packages=(g++ cmake ninja-build gringo libcli11-dev libfmt-dev libhdf5-dev
   liblz4-dev liblzf-dev libtomlplusplus-dev libzip-dev libzstd-dev nlohmann-json3-dev
   opencl-c-headers pkgconf zlib1g-dev)
 [[ $(uname -m) != x86_64 ]] || build_packages+=(libxbyak-dev)
-test_packages=(ccache libgmock-dev libgtest-dev openmpi-bin pocl-opencl-icd
+test_packages=(ccache libgmock-dev libgtest-dev oclgrind openmpi-bin pocl-opencl-icd
   python3-dev python3-venv)
 sanitizer_packages=(clang-22 libclang-rt-22-dev lld-22 llvm-22)
 

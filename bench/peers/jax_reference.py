@@ -144,9 +144,11 @@ def prepare(
     unroll: int | None = None,
     recompute: bool = False,
     shards: int = 1,
+    from_host: bool = False,
 ) -> Gradient:
     """With `recompute` the tape holds only the states. `shards` splits the batch among so many
-    CPU devices, if they divide it: XLA seldom spreads one scan over the cores by itself.
+    CPU devices, if they divide it: XLA seldom spreads one scan over the cores by itself. With
+    `from_host`, each call sends the input, as small as it comes, and fetches the gradients.
     """
     shards = math.gcd(shards, workload.spikes.shape[1])
     jax.config.update("jax_enable_x64", dtype == "float64")
@@ -160,7 +162,7 @@ def prepare(
         return jax.lax.scan(step, (zeros,) * count, currents, unroll=unroll)[1]
 
     def loss(weights: Params, x: Array, labels: Array) -> Array:
-        return cross_entropy(MODELS[workload.model](scan, weights, x), labels)
+        return cross_entropy(MODELS[workload.model](scan, weights, x.astype(dtype)), labels)
 
     differentiate = jax.value_and_grad(loss)
     weights = {name: values.astype(dtype) for name, values in workload.weights.items()}
@@ -172,7 +174,10 @@ def prepare(
         compiled, inputs = _sharded(differentiate, inputs)
 
     def gradient() -> tuple[float, Weights]:
-        value, grads = jax.block_until_ready(compiled(*inputs))
+        if from_host:
+            value, grads = jax.device_get(compiled(inputs[0], workload.spikes, labels))
+        else:
+            value, grads = jax.block_until_ready(compiled(*inputs))
         return float(value), grads
 
     return gradient

@@ -23,7 +23,9 @@ namespace {
 
 constexpr int kRandomModels = 10;
 
-[[maybe_unused]] const int kGuarded = setenv("SPIKETRACE_GUARD", "1", 0);
+// Guard bands would hide a small overrun from a tool that looks for one.
+[[maybe_unused]] const int kGuarded =
+    std::getenv("SPIKETRACE_TEST_UNGUARDED") != nullptr ? 0 : setenv("SPIKETRACE_GUARD", "1", 0);
 
 /// `dims` is steps, samples and inputs.
 Problem problem_for(Module& model, const Dims& dims, Random random, double rate = 0.3) {

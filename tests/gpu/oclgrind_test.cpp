@@ -3,6 +3,8 @@
 
 #include <gmock/gmock.h>
 
+#include <regex>
+
 #include "backends/gpu/library.h"
 #include "backends/open_device.h"
 #include "gpu/cases.h"
@@ -22,8 +24,10 @@ class Oclgrind : public InFolder {
     setenv("OCLGRIND_DATA_RACES", "1", 1);
     // Two threads that store one value are in a race too.
     setenv("OCLGRIND_UNIFORM_WRITES", "1", 1);
-    setenv("OCLGRIND_MAX_ERRORS", "3", 1);
+    // It counts them for the whole process, and falls silent at the limit.
+    setenv("OCLGRIND_MAX_ERRORS", "1000000000", 1);
     setenv("SPIKETRACE_TRUST_DRIVER", "1", 1);
+    unsetenv("SPIKETRACE_GUARD");
     const bool is_there = list_devices().back().description.starts_with("Oclgrind");
     ASSERT_TRUE(is_there || std::getenv("CI") == nullptr) << "CI needs Oclgrind";
     if (!is_there) GTEST_SKIP() << "install oclgrind, configure again, and run this through ctest";
@@ -32,7 +36,8 @@ class Oclgrind : public InFolder {
   static std::string said_during(const std::function<void()>& work) {
     testing::internal::CaptureStderr();
     work();
-    return testing::internal::GetCapturedStderr();
+    const std::regex from_compiler("\\d+ warnings? generated.\n");
+    return std::regex_replace(testing::internal::GetCapturedStderr(), from_compiler, "");
   }
 
   /// With few steps and samples, since every instruction is interpreted.
@@ -44,7 +49,8 @@ class Oclgrind : public InFolder {
       view.dims[1] = 2;
       sequence = Tensor(view);
     };
-    for (Tensor* sequence : {&made.problem.inputs, &made.problem.targets, &made.problem.mask}) cut(*sequence);
+    for (Tensor* sequence : {&made.problem.inputs, &made.problem.targets, &made.problem.mask})
+      cut(*sequence);
 
     made.block = 2 * made.rule.window.value_or(1);
     made.group_size.reset();
@@ -59,10 +65,11 @@ class Oclgrind : public InFolder {
     sources_.emplace("SPIKETRACE_GPU_SOURCES", fs::current_path().c_str());
   }
 
-  static std::string said_in_gradient_of(const std::string& name) {
+  static bool finds_race_in(const std::string& name) {
     const DeviceCase tried = small_case(name);
     Learner learner = tried.compile("opencl", DType::float32);
-    return said_during([&] { tried.grad(learner); });
+    const Tensor x = steps(tried.problem.inputs, 0, 2);
+    return said_during([&] { learner.run(x.view()); }).find("data race") != std::string::npos;
   }
 
  private:
@@ -88,6 +95,8 @@ TEST_F(Oclgrind, TheFixedKernelsHaveNoneEither) {
     const ScopedVariable tried("SPIKETRACE_TRUST_DRIVER", nullptr);
     const DeviceCase small = small_case("elementwise");
     small.compile("opencl").run(small.problem.inputs.view(), {.outputs_on_device = true});
+    // Oclgrind lacks an instruction that the optimiser would use in the rest.
+    const ScopedVariable plain("OCLGRIND_BUILD_OPTIONS", "-cl-opt-disable");
     logic::Program({{"a.lp", "0.5::a. b :- a. p :- not &k{q}. q :- not &k{p}."}},
                    {.device = {"opencl"}})
         .solve();
@@ -101,12 +110,12 @@ TEST_F(Oclgrind, TheFixedKernelsHaveNoneEither) {
 
 TEST_F(Oclgrind, FindsARaceWithoutTheBarriersOfASweep) {
   spoil("prelude.cl", "#define BARRIER ", "#define BARRIER //");
-  EXPECT_THAT(said_in_gradient_of("long"), testing::HasSubstr("data race"));
+  EXPECT_TRUE(finds_race_in("long"));
 }
 
 TEST_F(Oclgrind, FindsARaceWithoutOneBarrierOfATile) {
   spoil("tiles.cl", "    BARRIER;\n    next += DEPTH;", "next += DEPTH;");
-  EXPECT_THAT(said_in_gradient_of("tiled_conv"), testing::HasSubstr("data race"));
+  EXPECT_TRUE(finds_race_in("tiled_conv"));
 }
 
 }  // namespace

@@ -2,6 +2,7 @@
 
 #include <fstream>
 #include <nlohmann/json.hpp>
+#include "support/files.h"
 
 namespace spiketrace::test {
 namespace {
@@ -105,7 +106,7 @@ struct Equations {
 
 Golden::Golden(const std::string& name) : model(std::make_shared<Sketch>()) {
   const Json file =
-      Json::parse(std::ifstream(SPIKETRACE_SOURCE_DIR "/tests/golden/learning/" + name + ".json"));
+      Json::parse(std::ifstream(source_path("tests/golden/learning/" + name + ".json")));
   problem = {to_tensors(file["params"]), to_tensor(file["inputs"]), to_tensor(file["targets"])};
   outputs = to_tensor(file["outputs"]);
   loss = file["loss"];

@@ -2,6 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "gpu/on_gpus.h"
 #include "spiketrace/logic/program.h"
 #include "support/files.h"
 
@@ -40,13 +41,9 @@ TEST(GoldenLogic, OnTheCpu) { expect_recorded_views({}); }
 TEST(GoldenLogic, WithClingoForced) { expect_recorded_views({.force_search = true}); }
 
 TEST(GoldenLogic, OnEachGpu) {
-  int tried = 0;
-  for (const DeviceInfo& device : list_devices()) {
-    if (!device.available || device.name == "cpu") continue;
-    expect_recorded_views({.device = {device.name}});
-    ++tried;
-  }
-  if (tried == 0) GTEST_SKIP() << "no GPU device; install pocl-opencl-icd to test on the CPU";
+  const std::vector<std::string> gpus = gpu_names();
+  for (const std::string& gpu : gpus) expect_recorded_views({.device = {gpu}});
+  if (gpus.empty()) GTEST_SKIP() << "no GPU device; install pocl-opencl-icd to test on the CPU";
 }
 
 TEST(GoldenLogic, TheSingleModelGivesXlogsRows) {

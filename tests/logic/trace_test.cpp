@@ -1,5 +1,6 @@
 #include <limits>
 
+#include "gpu/on_gpus.h"
 #include "spiketrace/logic/program.h"
 #include "support/errors.h"
 
@@ -53,11 +54,9 @@ TEST(BatchTrace, CountsAllThatTheHostDoes) {
 }
 
 TEST(BatchTrace, AGpuIsCertifiedUnlessTheHostHelps) {
-  int tried = 0;
-  for (const DeviceInfo& device : list_devices()) {
-    if (!device.available || device.name == "cpu") continue;
-    ++tried;
-    logic::ProgramOptions options{.device = {.name = device.name, .require_device = true}};
+  const std::vector<std::string> gpus = gpu_names();
+  for (const std::string& gpu : gpus) {
+    logic::ProgramOptions options{.device = {.name = gpu, .require_device = true}};
     const BatchTrace trace = trace_of(std::string(kEvenLoop) + "0.5::a. 0.5::b. :- a, b.", options);
     EXPECT_EQ(trace.component_count, 2);
     EXPECT_EQ(trace.gpu_runtime_component_executions, 2);
@@ -68,7 +67,7 @@ TEST(BatchTrace, AGpuIsCertifiedUnlessTheHostHelps) {
     options.force_search = true;
     EXPECT_THAT([&] { trace_of(kEvenLoop, options); }, Refuses<ValueError>("require_device"));
   }
-  if (tried == 0) GTEST_SKIP() << "no GPU device; install pocl-opencl-icd to test on the CPU";
+  if (gpus.empty()) GTEST_SKIP() << "no GPU device; install pocl-opencl-icd to test on the CPU";
 }
 
 }  // namespace

@@ -42,9 +42,20 @@ def _no_conditions():
 @pytest.fixture
 def gpu(monkeypatch, tmp_path):
     monkeypatch.setenv("SPIKETRACE_CACHE", str(tmp_path / "kernels"))
+    if "SPIKETRACE_TEST_DEVICE" in os.environ:
+        return os.environ["SPIKETRACE_TEST_DEVICE"]
     names = [name for name in st.list_devices() if name != "cpu"]
     assert names or "CI" not in os.environ, "CI needs an OpenCL device"
     return names[0] if names else pytest.skip("no GPU device; install pocl-opencl-icd")
+
+
+@pytest.fixture
+def stand_in():
+    """The variables under which a process has the stand-in CUDA driver, and the real NVRTC."""
+    folder = Path(__file__).parents[2] / "build/dev/stand_in"
+    if not (folder / "driver/libcuda.so.1").exists():
+        pytest.skip("needs the stand-in driver, which the dev build makes if it has CUDA's toolkit")
+    return os.environ | {"LD_LIBRARY_PATH": str(folder / "driver")}
 
 
 @pytest.fixture

@@ -194,10 +194,9 @@ def test_exports_that_cannot_hold_them_say_so(batch, tmp_path):
         st.to_c(learner, tmp_path / "a.c", learn=True)
 
 
-def test_a_gpu_hands_delays_to_the_cpu_and_says_so(batch, gpu):
-    learner = learner_of(spiking("synapse"), 7, device=gpu)
+def test_a_gpu_learns_delays_by_itself(batch, gpu):
+    learner = learner_of(spiking("synapse"), 7, device=gpu, require_device=True)
     assert_same_grads(learner.grad(*batch), learner_of(spiking("synapse"), 7).grad(*batch))
-    assert learner.execution_trace.cpu_fallbacks > 0
 
 
 def test_threads_change_no_bit(per, rng):

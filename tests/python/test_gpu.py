@@ -1,7 +1,6 @@
+import ctypes
 import dataclasses
-import os
-import subprocess
-import sys
+import pickle
 
 import numpy as np
 import pytest
@@ -27,8 +26,7 @@ def test_the_device_is_the_only_change_and_its_kernels_are_cached(
     np.testing.assert_allclose(first, learner.grad(x, labels).grads["w_rec"], atol=1e-6)
     assert trace.launches > 1
     assert trace.upload_bytes > 0 == trace.hot_path_copies
-    # The smaller one looks for NaN in the states.
-    _, entry = sorted((tmp_path / "kernels").iterdir(), key=lambda path: path.stat().st_size)
+    entry = max((tmp_path / "kernels").iterdir(), key=lambda path: path.stat().st_size)
     stored = entry.stat().st_ino
     np.testing.assert_array_equal(gradient()[0], first)
     assert entry.stat().st_ino == stored
@@ -37,35 +35,63 @@ def test_the_device_is_the_only_change_and_its_kernels_are_cached(
     assert entry.stat().st_ino != stored
 
 
-def test_kernels_built_as_users_build_them_are_never_silently_wrong(gpu):
-    """PoCL 3.1's optimiser turns this model's outputs into zeros."""
-    script = f"""
-import numpy as np, spiketrace as st
-from spiketrace import nn
-x = 3.0 * (np.random.default_rng(0).random((12, 3, 9)) < 0.4)
-neurons = nn.Lif(9, recurrent=True, seed=0)
-model = nn.Sequential(neurons, nn.Dropout(0.2), nn.LeakyReadout(9, 3, seed=0))
-on_cpu, on_gpu = (st.compile(model, inputs=("batch", 9), device=d) for d in ("cpu", "{gpu}"))
-np.testing.assert_allclose(on_gpu.run(x).outputs, on_cpu.run(x).outputs, atol=1e-5)
-print(on_gpu.execution_trace.cpu_fallbacks)
-"""
-    hastening = ("POCL_EXTRA_BUILD_FLAGS", "POCL_WORK_GROUP_SPECIALIZATION")
-    usual = {name: value for name, value in os.environ.items() if name not in hastening}
-    done = subprocess.run(
-        [sys.executable, "-c", script], env=usual, capture_output=True, text=True, check=False
-    )
-    assert done.returncode == 0, done.stderr
-    assert ("will run on the CPU" in done.stderr) == (int(done.stdout) > 0)
+def test_dropout_after_a_recurrent_layer_is_right_with_no_way_round(gpu, capfd, rng):
+    """PoCL 3.1's optimiser turns this model's outputs into zeros, unless it is kept from it."""
+    x = 3.0 * (rng.random((12, 3, 9)) < 0.4)
+    neurons = st.nn.Lif(9, recurrent=True, seed=0)
+    model = st.nn.Sequential(neurons, st.nn.Dropout(0.2), st.nn.LeakyReadout(9, 3, seed=0))
+    on_cpu, on_gpu = (st.compile(model, inputs=("batch", 9), device=d) for d in ("cpu", gpu))
+    np.testing.assert_allclose(on_gpu.run(x).outputs, on_cpu.run(x).outputs, atol=1e-5)
+    assert capfd.readouterr().err == ""
 
 
-def test_a_cuda_tensor_comes_in_and_goes_out_without_the_host(torch, gpu, learner, x):
-    if not gpu.startswith("cuda") or not torch.cuda.is_available():
-        pytest.skip("needs CUDA, in PyTorch too")
-    moved = st.compile(Net(), inputs=("batch", 9), device=gpu)
-    outputs = torch.from_dlpack(moved.run(torch.tensor(x, device=gpu)).outputs)
-    assert outputs.is_cuda
-    assert moved.execution_trace.download_bytes == 0
-    np.testing.assert_allclose(outputs.cpu(), learner.run(x).outputs, atol=1e-5)
+def test_gradients_and_parameters_stay_on_the_device_if_asked(gpu, learner, x, labels):
+    moved = st.compile(Net(), inputs=("batch", 9), loss=st.losses.cross_entropy, device=gpu)
+    result, expected = moved.grad(x, labels, grads_on_device=True), learner.grad(x, labels)
+    for found in (result.grads, pickle.loads(pickle.dumps(result)).grads):
+        assert found.keys() == expected.grads.keys()
+        for path, values in expected.grads.items():
+            np.testing.assert_allclose(found[path], values, atol=1e-6)
+    assert {values.device for values in result.grads.values()} == {gpu}
+
+    before = moved.total_execution_trace.upload_bytes
+    moved.set_parameters(result.grads)
+    now = moved.parameters(on_device=True)
+    assert moved.total_execution_trace.upload_bytes == before
+    np.testing.assert_array_equal(now["w_rec"], result.grads["w_rec"])
+
+    tape = moved.forward(x).tape
+    with pytest.raises(ValueError, match="output_grads is on the host"):
+        moved.backward(tape, np.ones((12, 3, 4)), grads_on_device=True)
+    with pytest.raises(ValueError, match="on_device needs a GPU"):
+        learner.parameters(on_device=True)
+    learner.set_parameters(now)
+    np.testing.assert_array_equal(learner.parameters()["w_rec"], now["w_rec"])
+
+
+def test_dlpack_gives_the_version_the_copy_and_the_device_that_are_asked_for(gpu, x):
+    learner = st.compile(Net(), inputs=("batch", 9), device=gpu)
+    array = learner.run(x, outputs_on_device=True).outputs
+    assert '"dltensor"' in repr(array.__dlpack__())
+    assert '"dltensor_versioned"' in repr(array.__dlpack__(max_version=(1, 0)))
+
+    def address(capsule):
+        get = ctypes.pythonapi.PyCapsule_GetPointer
+        get.restype, get.argtypes = (
+            ctypes.POINTER(ctypes.c_void_p),
+            [ctypes.py_object, ctypes.c_char_p],
+        )
+        return get(capsule, b"dltensor")[0]
+
+    shared, copied = array.__dlpack__(copy=False), array.__dlpack__(copy=True)
+    assert address(array.__dlpack__()) == address(shared) != address(copied)
+    np.testing.assert_array_equal(st.GpuArray(st._core.DeviceTensor(copied)), array)
+
+    np.testing.assert_array_equal(np.from_dlpack(array, device="cpu"), array)
+    with pytest.raises(BufferError, match="allow a copy"):
+        array.__dlpack__(dl_device=(1, 0), copy=False)
+    with pytest.raises(BufferError, match=f"is on {gpu}"):
+        array.__dlpack__(dl_device=(2, 99))
 
 
 def test_outputs_left_on_the_device_feed_another_learner_through_dlpack(gpu, x, labels):

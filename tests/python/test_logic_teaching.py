@@ -89,7 +89,7 @@ def test_one_pass_gives_the_gradient_of_two(kind, rule, options, rng):
 @pytest.mark.parametrize("kind", ["samples", "utterances"])
 def test_on_a_gpu(kind, gpu, rng):
     loss, batch = case_of(kind, rng)
-    found = learner_for(loss, device=gpu, block=5).grad(*batch)
+    found = learner_for(loss, device=gpu, require_device=True, block=5).grad(*batch)
     assert_close(found.grads, learner_for(loss).grad(*batch).grads)
 
 

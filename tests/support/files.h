@@ -15,8 +15,10 @@ namespace spiketrace::test {
 
 namespace fs = std::filesystem;
 
+/// In the checkout; or in SPIKETRACE_TEST_FILES, for tests that have been taken elsewhere.
 inline fs::path source_path(const std::string& name) {
-  return fs::path(SPIKETRACE_SOURCE_DIR) / name;
+  const char* const elsewhere = std::getenv("SPIKETRACE_TEST_FILES");
+  return fs::path(elsewhere != nullptr ? elsewhere : SPIKETRACE_SOURCE_DIR) / name;
 }
 
 inline fs::path io_sample(const std::string& name) {

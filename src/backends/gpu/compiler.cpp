@@ -44,6 +44,9 @@ class Compiler::Job {
   }
 
  private:
+  /// Between the names of a kernel and its module, in the kernel's entry.
+  static constexpr const char* kIn = " in ";
+
   struct Module {
     std::string name, text, binary;
     std::vector<std::string> kernels;
@@ -69,10 +72,11 @@ class Compiler::Job {
   }
 
   bool find_on_disk(const std::string& name, const KernelSource& source) {
-    const std::optional<std::string> module = cache_.find(key_of(source));
-    if (!module || module->find(name) == std::string::npos) return false;
-    if (!compiler_.modules_.contains(*module) && !load(*module, cache_.find(*module))) return false;
-    find_in(*module, name);
+    const std::optional<std::string> place = cache_.find(key_of(source));
+    if (!place || !place->starts_with(name + kIn)) return false;
+    const std::string module = place->substr((name + kIn).size());
+    if (!compiler_.modules_.contains(module) && !load(module, cache_.find(module))) return false;
+    find_in(module, name);
     return true;
   }
 
@@ -110,7 +114,7 @@ class Compiler::Job {
       cache_.store(module.name, module.binary);
       for (const std::string& name : module.kernels) {
         find_in(module.name, name);
-        cache_.store(key_of(*missing_.at(name)), module.name);
+        cache_.store(key_of(*missing_.at(name)), name + kIn + module.name);
       }
     }
     cache_.trim();

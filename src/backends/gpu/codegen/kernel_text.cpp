@@ -34,9 +34,10 @@ class KernelWriter {
   std::string position() const {
     if (is_tiled()) return "GROUP_ARRAY real left[SLICE];\nGROUP_ARRAY real right[SLICE];\n";
     const char* const lanes =
-        draft_.is_spread ? "const int row = GROUP / (int)spread, lanes = spread * GROUP_SIZE;\n"
-                           "const int lane = GROUP % (int)spread * GROUP_SIZE + LANE_IN_GROUP;\n"
-                         : "const int row = GROUP, lanes = GROUP_SIZE;\nVARYING int lane = LANE_IN_GROUP;\n";
+        draft_.is_spread
+            ? "const int row = GROUP / (int)spread, lanes = spread * GROUP_SIZE;\n"
+              "const int lane = GROUP % (int)spread * GROUP_SIZE + LANE_IN_GROUP;\n"
+            : "const int row = GROUP, lanes = GROUP_SIZE;\nVARYING int lane = LANE_IN_GROUP;\n";
     const char* const row = draft_.grid == Grid::samples_and_steps
                                 ? "const i64 sample = row / (int)steps;\nstep = row % (int)steps;\n"
                                 : "const i64 sample = row;\n";

@@ -64,6 +64,8 @@ struct Loop {
   /// Each operand stands between two pieces.
   std::vector<std::string> pieces;
   std::vector<Operand> operands;
+  /// If set, the passes beyond so many are known to have nothing to do.
+  std::optional<Extent> busy;
 };
 
 /// Whether one of the two must wait for the other, and whether that takes a barrier.

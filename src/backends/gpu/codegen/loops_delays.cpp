@@ -68,8 +68,9 @@ void write_loops(const kernel::DelaySum& sum, LoopWriter& out) {
                              taps, out);
   }
   const PartialSums sums(sum.sum, taps.synapses, taps.synapses, out);
-  sums.write(taps, fmt::format("for (i64 b = outer; b < samples; b += {}) sum = {};\n",
-                               sums.parts(), add("sum", "b", sum.injections.front())));
+  sums.write(taps, "samples", {.per_sample = 1},
+             fmt::format("for (i64 b = outer; b < samples; b += {}) sum = {};\n", sums.parts(),
+                         add("sum", "b", sum.injections.front())));
 }
 
 void write_loops(const kernel::Remember& remember, LoopWriter& out) {

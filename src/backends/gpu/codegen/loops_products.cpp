@@ -14,6 +14,10 @@ constexpr std::int64_t kLanesInEvent = 32;
 /// Sizes a grid for events that only the device will count.
 constexpr std::int64_t kInputsForEachEvent = 32;
 
+std::int64_t list_words(std::int64_t inputs, const LoopWriter& out) {
+  return inputs + out.target.tuning.in_flight;
+}
+
 /// Gives each run a list, as source/entries.cl describes one. A thread takes a word, and counts the
 /// events before it: by whole blocks of words, and then within its own block.
 Ref list_events(Ref bits, LoopWriter& out) {
@@ -35,7 +39,7 @@ Ref list_events(Ref bits, LoopWriter& out) {
     earlier_blocks = fmt::format("  for (int b = 0; b < w / {}; ++b) listed += {}[run * {} + b];\n",
                                  kWordsInBlock, out.near(counts), blocks);
   }
-  const Ref list = out.temporary(4 * runs * (inner + 1));
+  const Ref list = out.temporary(4 * runs * list_words(inner, out));
   out.each({runs * words},
            "const int run = i / {0}, w = i % {0};\n"
            "const u32 word = {1}[i];\n"
@@ -43,7 +47,8 @@ Ref list_events(Ref bits, LoopWriter& out) {
            "  u32 listed = {2}({1} + i - w % {3}, w % {3});\n{4}"
            "  {5}({6} + run * {7}L, listed, word, 32u * w, w + 1 == {0}, counters);\n}}",
            words, out.near(bits), count_bits, kWordsInBlock, earlier_blocks,
-           out.in_space("list_word", list), out.near(list, LoopWriter::kWritten), inner + 1);
+           out.in_space("list_word", list), out.near(list, LoopWriter::kWritten),
+           list_words(inner, out));
   return out.lists[bits] = list;
 }
 
@@ -91,7 +96,8 @@ void multiply_dense(const kernel::Product& product, const ProductSizes& sizes, L
   }
   const Ref list = list_events(product.x.bits, out);
   out.each({runs * outputs}, "{0} = {1}({2} + i / {3} * {4}L, {5}, {3});", result,
-           out.in_space("sum_events", list), out.near(list), outputs, inputs + 1, column);
+           out.in_space("sum_events", list), out.near(list), outputs, list_words(inputs, out),
+           column);
 }
 
 /// The arguments FANOUT.

@@ -23,8 +23,9 @@ class Listing {
     constexpr std::int64_t kStepsInSegment = 256;
     const std::int64_t width = grid.runs * grid.inputs;
     const bool has_steps = rows == Storage::block;
-    events_ = out.layout.add_piece(has_steps ? Extent{.per_row = 2 * width}
-                                             : Extent{.per_sample = 2 * width});
+    const std::int64_t slack = 2 * out.target.tuning.in_flight;
+    events_ =
+        out.layout.add_piece(has_steps ? Extent{slack, 0, 2 * width} : Extent{slack, 2 * width});
     const std::int64_t counts_per_row = has_steps ? width / kStepsInSegment + 1 : 0;
     counts_ = out.layout.add_piece({0, 4 * width, 4 * counts_per_row});
     out.call("list_by_input",
@@ -36,6 +37,10 @@ class Listing {
     return fmt::format("listing_at({}, {}, {})", out_.global("u16", events_, writes),
                        out_.words(counts_, writes), sizes_);
   }
+
+  /// Kernel source for how many there are in all, and for each run of a sample.
+  std::string segments() const { return fmt::format("segments_in(listing_at(0, 0, {}))", sizes_); }
+  std::string spans() const { return fmt::format("spans_in(listing_at(0, 0, {}))", sizes_); }
 
   /// Kernel source for `sum` plus the events' x g, over the segments `range`: first, end and
   /// stride.
@@ -66,7 +71,7 @@ void add_outer_in_tiles(const kernel::Outer& outer, const SynapseGrid& grid, Loo
                       out.reals(sums.partial(), LoopWriter::kWritten), sums.parts(),
                       sums.is_direct() ? 0 : 1, samples_of(outer.rows), steps_of(outer.rows),
                       grid.runs, grid.inputs, grid.outputs));
-  sums.finish();
+  sums.finish(std::to_string(sums.parts()));
 }
 
 }  // namespace
@@ -81,8 +86,9 @@ void write_loops(const kernel::Outer& outer, LoopWriter& out) {
     return add_outer_in_tiles(outer, grid, out);
   const Listing listing(outer.x, outer.rows, kSamplesInSegment, grid, out);
   const PartialSums sums(outer.sum, grid.synapses, grid.synapses, out);
-  const std::string range = fmt::format("outer, segments_in({}), {}", listing.str(), sums.parts());
-  sums.write(grid, fmt::format("sum = {};\n", listing.add("sum", range, outer.g)));
+  const std::string range = fmt::format("outer, {}, {}", listing.segments(), sums.parts());
+  sums.write(grid, listing.segments(), {.per_sample = runs},
+             fmt::format("sum = {};\n", listing.add("sum", range, outer.g)));
 }
 
 void write_loops(const kernel::Total& total, LoopWriter& out) {
@@ -99,8 +105,7 @@ void write_loops(const kernel::SynapseTrace& trace, LoopWriter& out) {
   std::optional<Listing> listing;
   if (!trace.injections.empty()) listing.emplace(trace.x, Storage::block, 1, grid, out);
   const auto inject = [&](const std::string& earlier, Ref injection) {
-    const std::string range =
-        fmt::format("outer * spans_in({0}), (outer + 1) * spans_in({0}), 1", listing->str());
+    const std::string range = fmt::format("outer * {0}, (outer + 1) * {0}, 1", listing->spans());
     return listing->add(earlier, range, injection);
   };
   write_trace_loops(

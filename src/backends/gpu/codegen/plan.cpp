@@ -60,7 +60,8 @@ class Planner {
   KernelPlan plan_for(const KernelDraft& draft) {
     KernelPlan kernel{write_kernel(draft, plan_.layout, target_.device.most_arguments), draft.grid};
     if (!draft.is_spread) return kernel;
-    for (const Loop* loop : draft.loops()) kernel.sizes.push_back(loop->size);
+    for (const Loop* loop : draft.loops())
+      kernel.sizes.emplace_back(loop->size, loop->busy.value_or(loop->size));
     kernel.tiles = draft.loops().front()->tiles;
     return kernel;
   }
@@ -131,14 +132,23 @@ class Planner {
     if (plan_.rounds.back().kernels.empty()) plan_.rounds.pop_back();
   }
 
-  /// As one kernel, or as several where one would have too many arguments.
+  /// A long kernel is slow to compile, and is seldom one that another program has too. A few more
+  /// launches cost little where they come once a block.
+  static bool is_too_long(const KernelDraft& draft) {
+    constexpr std::size_t kMostOperands = 48;
+    std::size_t operands = 0;
+    for (const Loop* loop : draft.loops()) operands += loop->operands.size();
+    return draft.grid == Grid::one && operands > kMostOperands;
+  }
+
+  /// As one kernel, or as several where one would be too long or have too many arguments.
   void add_spread(Grid grid, const Phase& phase) {
     constexpr std::int64_t kLanes = 256;
     const KernelDraft empty{grid, target_.group_size(kLanes), true, Sweep::Order::once, {}, {{}}};
     KernelDraft draft = empty;
     for (const Loop& loop : phase) {
       draft.phases[0].push_back(loop);
-      if (fits(draft)) continue;
+      if (fits(draft) && !is_too_long(draft)) continue;
       draft.phases[0].pop_back();
       if (!draft.phases[0].empty()) add_kernel(std::exchange(draft, empty));
       draft.phases[0].push_back(loop);
@@ -164,7 +174,7 @@ class Planner {
 
 KernelPlan::Shape KernelPlan::shape_for(std::int64_t samples, std::int64_t steps) const {
   if (tiles) {
-    const double down = std::ceil(sizes.front().at(samples, steps) / tiles->tall);
+    const double down = std::ceil(sizes.front().first.at(samples, steps) / tiles->tall);
     return {static_cast<std::int64_t>(down) * tiles->across};
   }
   // Enough to fill any GPU several times. Loops stride, so fewer would give the same result.
@@ -172,8 +182,10 @@ KernelPlan::Shape KernelPlan::shape_for(std::int64_t samples, std::int64_t steps
   const std::int64_t rows =
       (grid == Grid::one ? 1 : samples) * (grid == Grid::samples_and_steps ? steps : 1);
   double wanted = 1;
-  for (const Extent& size : sizes)
-    wanted = std::max(wanted, std::ceil(size.at(samples, steps) / text.source.lanes));
+  for (const auto& [size, busy] : sizes) {
+    const double passes = std::min(size.at(samples, steps), busy.at(samples, steps));
+    wanted = std::max(wanted, std::ceil(passes / text.source.lanes));
+  }
   const std::int64_t enough = kEnoughGroups / rows + 1;
   const auto spread = static_cast<std::int64_t>(std::min<double>(wanted, enough));
   return {rows * spread, spread};

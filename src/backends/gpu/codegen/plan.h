@@ -16,8 +16,8 @@ struct KernelPlan {
 
   KernelText text;
   Grid grid = Grid::one;
-  /// The sizes of its loops, where a row may be spread over several groups or it has tiles.
-  std::vector<Extent> sizes;
+  /// For each loop, two bounds on its size. Empty where a row has one group to itself.
+  std::vector<std::pair<Extent, Extent>> sizes;
   std::optional<Loop::Tiles> tiles;
 };
 

@@ -17,7 +17,7 @@ void read_traces(const TraceRecursion& recursion, const SynapseGrid& grid, LoopW
         out.rows(recursion.traces), out.rows(recursion.signals[a]), sums.parts(), grid.runs,
         states * grid.synapses, grid.outputs, a * grid.synapses);
   }
-  sums.write(grid, text);
+  sums.write(grid, fmt::format("samples * {}", grid.runs), {.per_sample = grid.runs}, text);
 }
 
 /// In one pass, since the traces are far larger than any cache.
@@ -80,17 +80,22 @@ PartialSums::PartialSums(Ref sum, std::int64_t width, std::int64_t threads, Loop
   partial_ = is_direct() ? sum : out.layout.add_piece({parts_ * width * out.real_bytes()});
 }
 
-void PartialSums::write(const SynapseGrid& grid, const std::string& text) const {
-  out_.each({parts_ * width_}, "{}real sum = 0;\n{}{} {} sum;", grid.locate(out_), text,
-            out_.own(partial_, LoopWriter::kWritten, "real"), is_direct() ? "+=" : "=");
-  finish();
+void PartialSums::write(const SynapseGrid& grid, const std::string& pieces, const Extent& usual,
+                        const std::string& text) const {
+  out_.add(
+      {.size = {parts_ * width_},
+       .busy = Extent{width_ * usual.fixed, width_ * usual.per_sample, width_ * usual.per_row}},
+      fmt::format("{}if (outer >= {}) break;\nreal sum = 0;\n{}{} {} sum;", grid.locate(out_),
+                  pieces, text, out_.own(partial_, LoopWriter::kWritten, "real"),
+                  is_direct() ? "+=" : "="));
+  finish(fmt::format("LEAST({}, {})", parts_, pieces));
 }
 
-void PartialSums::finish() const {
+void PartialSums::finish(const std::string& parts) const {
   if (is_direct()) return;
   out_.each({width_}, "{} += sum_samples(rows_at({}, {}, 0), {}, i);",
             out_.own(sum_, LoopWriter::kWritten), out_.global("char", partial_),
-            width_ * out_.real_bytes(), parts_);
+            width_ * out_.real_bytes(), parts);
 }
 
 void write_trace_loops(const TraceRecursion& recursion, const SynapseGrid& grid, LoopWriter& out) {

@@ -33,9 +33,12 @@ class PartialSums {
   /// Whether there is only the sum itself, which must be added to.
   bool is_direct() const { return parts_ == 1; }
   /// Adds a loop whose text leaves part number `outer` of a synapse in `sum`, and then `finish`.
-  void write(const SynapseGrid& grid, const std::string& text) const;
-  /// Adds the parts to the sum.
-  void finish() const;
+  /// `pieces` is kernel source for how many things are dealt out to the parts, and `usual` about
+  /// that.
+  void write(const SynapseGrid& grid, const std::string& pieces, const Extent& usual,
+             const std::string& text) const;
+  /// Adds so many of the parts to the sum.
+  void finish(const std::string& parts) const;
 
  private:
   LoopWriter& out_;

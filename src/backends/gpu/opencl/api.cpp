@@ -5,7 +5,6 @@
 #include <map>
 #include <mutex>
 
-#include "backends/gpu/library.h"
 #include "base/fail.h"
 #include "base/text.h"
 
@@ -47,7 +46,6 @@ DriverInfo info_of(cl_device_id device, std::size_t index) {
       .name = fmt::format("opencl:{}", index),
       .description = fmt::format("{}, {}, driver {}", name, format_bytes(memory), version),
       .identity = fmt::format("{}, {}, {}", name, text_of(device, CL_DEVICE_VERSION), version),
-      .prelude = source_file("prelude.cl"),
       .memory_bytes = memory,
       .largest_allocation =
           static_cast<std::int64_t>(property<cl_ulong>(device, CL_DEVICE_MAX_MEM_ALLOC_SIZE)),

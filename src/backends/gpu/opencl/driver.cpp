@@ -2,6 +2,7 @@
 #include <bit>
 #include <map>
 
+#include "backends/gpu/library.h"
 #include "backends/gpu/opencl/api.h"
 #include "base/fail.h"
 
@@ -19,6 +20,7 @@ class OpenclDriver final : public Driver {
   explicit OpenclDriver(const FoundDevice& found)
       : device_(found.id), context_(context_of(device_)), queues_{make_queue(), make_queue()} {
     info_ = found.info;
+    info_.prelude = source_file("prelude.cl");
   }
 
   std::optional<Handle> allocate(std::int64_t bytes) override {

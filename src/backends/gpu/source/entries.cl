@@ -41,12 +41,12 @@ FUNCTION real IN_SPACE(reduce_listed)(const NEAR real* in, const WORDS sources, 
 
 FUNCTION u32 IN_SPACE(count_bits)(const NEAR u32* words, int count) {
   u32 sum = 0;
-  for (int w = 0; w < count; ++w) sum += COUNT_BITS(words[w]);
+  PARTLY_UNROLLED for (int w = 0; w < count; ++w) sum += COUNT_BITS(words[w]);
   return sum;
 }
 
-// A list of events is their number, and then their inputs. This adds those of one word, which
-// begins at input `first`, after the `listed` of earlier words.
+// A list of events is their number, their inputs, and zeros up to a multiple of IN_FLIGHT. This adds
+// those of one word, which begins at input `first`, after the `listed` of earlier words.
 FUNCTION void IN_SPACE(list_word)(NEAR u32* list, u32 listed, u32 word, u32 first, int is_last,
                                   GLOBAL u64* counters) {
   for (; word != 0; word &= word - 1) list[++listed] = first + LOWEST_BIT(word);
@@ -54,18 +54,18 @@ FUNCTION void IN_SPACE(list_word)(NEAR u32* list, u32 listed, u32 word, u32 firs
   list[0] = listed;
   COUNT(EVENTS, listed);
   COUNT(EVENT_ROWS, 1);
+  NOT_UNROLLED while (listed % IN_FLIGHT != 0) list[++listed] = 0;
 }
 
 // The sum of the listed rows of one column. A load takes hundreds of cycles, so IN_FLIGHT of them
-// are issued before any is added. Past the end of the list the last is read again, which spares
-// the branch that would keep them apart.
+// are issued before any is added.
 FUNCTION real IN_SPACE(sum_events)(const NEAR u32* list, const REALS column, i64 outputs) {
-  const u32 count = list[0];
   real sum = 0;
-  NOT_UNROLLED for (u32 done = 0; done < count; done += IN_FLIGHT) {
+  NOT_UNROLLED for (int left = *list++; left > 0; left -= IN_FLIGHT, list += IN_FLIGHT) {
     real terms[IN_FLIGHT];
-    UNROLLED for (u32 n = 0; n < IN_FLIGHT; ++n) terms[n] = column[list[LEAST(done + n + 1, count)] * outputs];
-    UNROLLED for (u32 n = 0; n < IN_FLIGHT; ++n) sum += done + n < count ? terms[n] : 0;
+    UNROLLED for (int n = 0; n < IN_FLIGHT; ++n)
+      terms[n] = *STRIDED(column, list[n], outputs * sizeof(real));
+    UNROLLED for (int n = 0; n < IN_FLIGHT; ++n) sum += n < left ? terms[n] : 0;
   }
   return sum;
 }

@@ -16,6 +16,7 @@ typedef ushort u16;
 #define ALWAYS_INLINED static inline __attribute__((always_inline))
 #define NEVER_INLINED static
 #define UNROLLED _Pragma("unroll")
+#define PARTLY_UNROLLED _Pragma("unroll 4")
 #define NOT_UNROLLED _Pragma("unroll 1")
 
 #define GROUP_ARRAY __local __attribute__((aligned(16)))

@@ -5,11 +5,13 @@ typedef unsigned long long u64;
 typedef unsigned int u32;
 typedef unsigned short u16;
 
-#define KERNEL(lanes) extern "C" __global__ void __launch_bounds__(lanes)
+// Without the second bound, the assembler saves registers by keeping fewer loads in flight.
+#define KERNEL(lanes) extern "C" __global__ void __launch_bounds__(lanes, 1)
 #define FUNCTION static __device__ inline
 #define ALWAYS_INLINED static __device__ __forceinline__
 #define NEVER_INLINED static __device__ __noinline__
 #define UNROLLED _Pragma("unroll")
+#define PARTLY_UNROLLED _Pragma("unroll 4")
 #define NOT_UNROLLED _Pragma("unroll 1")
 
 // A work-group's own memory: how to declare an array in it, and a pointer to it.

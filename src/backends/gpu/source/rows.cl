@@ -2,7 +2,7 @@
 // barrier inside, so the caller may give it one work-group or many. Every sum has a fixed order.
 
 #define LANES int lane, int lanes
-#define EACH(i, count) for (i64 i = lane; i < (count); i += lanes)
+#define EACH(i, count) NOT_UNROLLED for (i64 i = lane; i < (count); i += lanes)
 // The same for an `i` that fits 32 bits, which is far cheaper to divide.
 #define EACH_ENTRY(count) NOT_UNROLLED for (int i = lane; i < (count); i += lanes)
 // The same where a thread has so few entries that it can hold number `k` of them in a register.
@@ -25,6 +25,9 @@ FUNCTION i64 words_in(i64 bits) { return (bits + 63) / 64 * 2; }
 // These two pass a NaN on.
 FUNCTION real larger(real a, real b) { return b > a || b != b ? b : a; }
 FUNCTION real smaller(real a, real b) { return b < a || b != b ? b : a; }
+
+// The entry so many strides of bytes further on. With 32-bit factors that is one instruction.
+#define STRIDED(entry, count, stride) ((const REALS)((const GLOBAL char*)(entry) + (u64)(u32)(count) * (stride)))
 
 // The rows of all samples and steps. Strides count bytes. `data` is null where there are none.
 typedef struct {

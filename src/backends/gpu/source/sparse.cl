@@ -77,7 +77,7 @@ FUNCTION void scatter_stored(LANES, SUMS, const WORDS list, const REALS weights,
 FUNCTION void scatter_generated(LANES, SUMS, const WORDS lists, const REALS values, i64 runs,
                                 i64 inputs, i64 outputs, GENERATOR) {
   for (i64 run = 0; run < runs; ++run) {
-    const WORDS list = lists + run * (inputs + 1);
+    const WORDS list = lists + run * (inputs + IN_FLIGHT);
     EACH(k, list[0]) {
       const real x = values ? values[run * inputs + list[k + 1]] : 1;
       EACH_GENERATED(list[k + 1], outputs) deposit(pass, scales, sums, precision, run * outputs + target, x * WEIGHT);

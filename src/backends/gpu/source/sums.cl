@@ -32,12 +32,12 @@ typedef struct {
 } Segment;
 
 // They are numbered by samples, then by run, and then by steps.
-ALWAYS_INLINED Segment segment_at(Listing all, i64 number, i64 input) {
-  const i64 use = spans_in(all) == 1 ? number : number / spans_in(all);
+ALWAYS_INLINED Segment segment_at(Listing all, u32 number, i64 input) {
+  const u32 use = number / spans_in(all);
   Segment found;
-  found.sample = use / all.runs * all.samples_in_segment;
-  found.run = use % all.runs;
-  found.step = (number - use * spans_in(all)) * STEPS_IN_SEGMENT;
+  found.sample = use / (u32)all.runs * all.samples_in_segment;
+  found.run = use % (u32)all.runs;
+  found.step = (i64)(number - use * spans_in(all)) * STEPS_IN_SEGMENT;
   found.samples = LEAST(all.samples_in_segment, all.samples - found.sample);
   found.steps = LEAST(STEPS_IN_SEGMENT, all.steps - found.step);
   found.events = all.events + ((found.run * all.inputs + input) * all.samples + found.sample) * all.steps +
@@ -67,21 +67,29 @@ FUNCTION void list_by_input(LANES, Listing all, Rows bits) {
   }
 }
 
-// sum + the sum of x[i] g[j] over one segment, with loads in flight as in sum_events.
+// The entry of an event's row, given that of the segment's first.
+FUNCTION real at_event(const REALS first, Rows rows, u32 event) {
+  return *STRIDED(STRIDED(first, event / STEPS_IN_SEGMENT, rows.sample_stride), event % STEPS_IN_SEGMENT,
+                  rows.step_stride);
+}
+
+// sum + the sum of x[i] g[j] over one segment, with loads in flight as in sum_events. What lies
+// past the last event is read, and replaced by the segment's first row.
 ALWAYS_INLINED real add_segment(real sum, Listing all, i64 number, int has_values, Rows values, Rows g,
                                 i64 outputs, i64 i, i64 j) {
-  const u32 count = all.counts[number * all.inputs + i];
   const Segment segment = segment_at(all, number, i);
-  NOT_UNROLLED for (u32 done = 0; done < count; done += IN_FLIGHT) {
+  const REALS first_g = row_of(g, segment.sample, segment.step) + segment.run * outputs + j;
+  const REALS first_x = row_of(values, segment.sample, segment.step) + segment.run * all.inputs + i;
+  const GLOBAL u16* events = segment.events;
+  NOT_UNROLLED for (int left = all.counts[number * all.inputs + i]; left > 0; left -= IN_FLIGHT) {
     real x[IN_FLIGHT], terms[IN_FLIGHT];
-    UNROLLED for (u32 n = 0; n < IN_FLIGHT; ++n) {
-      const u32 event = segment.events[LEAST(done + n, count - 1)];
-      const i64 sample = segment.sample + event / STEPS_IN_SEGMENT;
-      const i64 step = segment.step + event % STEPS_IN_SEGMENT;
-      terms[n] = row_of(g, sample, step)[segment.run * outputs + j];
-      x[n] = has_values ? row_of(values, sample, step)[segment.run * all.inputs + i] : 1;
+    UNROLLED for (int n = 0; n < IN_FLIGHT; ++n) {
+      const u32 event = events[n] & -(n < left);
+      terms[n] = at_event(first_g, g, event);
+      x[n] = has_values ? at_event(first_x, values, event) : 1;
     }
-    UNROLLED for (u32 n = 0; n < IN_FLIGHT; ++n) sum = done + n < count ? fma(x[n], terms[n], sum) : sum;
+    UNROLLED for (int n = 0; n < IN_FLIGHT; ++n) sum = n < left ? fma(x[n], terms[n], sum) : sum;
+    events += IN_FLIGHT;
   }
   return sum;
 }
@@ -95,17 +103,17 @@ ALWAYS_INLINED real add_segments(real sum, Listing all, i64 first, i64 end, i64 
 }
 
 // Of entry i.
-FUNCTION real sum_samples(Rows rows, i64 samples, i64 i) {
+FUNCTION real sum_samples(Rows rows, int samples, i64 i) {
   real sum = 0;
-  for (i64 sample = 0; sample < samples; ++sample) sum += row_of(rows, sample, 0)[i];
+  PARTLY_UNROLLED for (int sample = 0; sample < samples; ++sample) sum += row_of(rows, sample, 0)[i];
   return sum;
 }
 
 // sum + signal[j] trace[s], over every `stride`th run of the samples. Those two are the rows of
 // one state, and a run of them is `outputs` and `run_width` entries long.
-FUNCTION real add_traces(real sum, Rows traces, Rows signal, i64 first, i64 stride, i64 samples, i64 runs,
+FUNCTION real add_traces(real sum, Rows traces, Rows signal, u32 first, u32 stride, i64 samples, u32 runs,
                          i64 run_width, i64 outputs, i64 s, i64 j) {
-  for (i64 use = first; use < samples * runs; use += stride) {
+  PARTLY_UNROLLED for (u32 use = first; use < (u32)(samples * runs); use += stride) {
     sum = fma(row_of(signal, use / runs, 0)[use % runs * outputs + j],
               row_of(traces, use / runs, 0)[use % runs * run_width + s], sum);
   }
