@@ -48,7 +48,8 @@ def values_of(tensor):
 
 def test_a_tensor_comes_in_and_goes_out_without_the_host(torch, to_cuda, gpu, learner, x):
     moved = st.compile(Net(), inputs=("batch", 9), device=gpu)
-    outputs = torch.from_dlpack(moved.run(to_cuda(torch.tensor(x).float())).outputs)
+    result = moved.run(to_cuda(torch.tensor(x).float()))
+    outputs = torch.from_dlpack(result.outputs)
     assert outputs.is_cuda
     assert moved.execution_trace.download_bytes == 0
     np.testing.assert_allclose(values_of(outputs), learner.run(x).outputs, atol=1e-5)
