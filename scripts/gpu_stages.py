@@ -7,6 +7,7 @@ written as it goes.
 import argparse
 import contextlib
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -24,6 +25,9 @@ SANITIZED = (
 )
 # What spiketrace says when a kernel has failed its trial. A way round that is no pass.
 MISCOMPILED = "whose results differ from the CPU's"
+# What a test or a benchmark says when it lacks PyTorch or JAX.
+LEFT_OUT = ("SKIPPED [", "so it is left out")
+PARTLY = "passed, less what needs PyTorch or JAX,"
 
 Command = list[str]
 
@@ -34,6 +38,7 @@ class Stage:
     commands: list[Command]  # They run side by side.
     environment: dict[str, str] = field(default_factory=dict)
     may_miscompile: bool = False
+    needs: str | None = None  # A program.
 
 
 def program(name: str, pattern: str, *tool: str) -> Command:
@@ -69,7 +74,7 @@ def gtest(name: str, pattern: str, shards: int = 1) -> list[Command]:
 
 
 def stages_for(device: str, is_rehearsal: bool) -> dict[str, Stage]:
-    """The most telling come first."""
+    """The most telling come first. The last needs real hardware."""
     shards = min(len(os.sched_getaffinity(0)), 8)
     python = [sys.executable, "-u"]
     bench = [*python, "bench/gpu.py", "--device", device]
@@ -84,7 +89,7 @@ def stages_for(device: str, is_rehearsal: bool) -> dict[str, Stage]:
         "trials": Stage(60, gtest("gpu_test", "Planted.*"), may_miscompile=True),
         "opcodes": Stage(60, gtest("backends_test", "*OnGpus*")),
         "logic": Stage(60, gtest("logic_test", "*Gpu*")),
-        "dlpack": Stage(120, [[*python, "-m", "pytest", "-q", "-p", "no:cacheprovider"]]),
+        "dlpack": Stage(120, [[*python, "-m", "pytest", "-q", "-raP", "-p", "no:cacheprovider"]]),
         "speed-256": Stage(240, [[*bench, "--workloads", "lif-256x32", "lif-256x256"]]),
         "speed-1024": Stage(240, [[*bench, "--workloads", "lif-1024x32", "lif-1024x256"]]),
         "speed-published": Stage(
@@ -94,21 +99,24 @@ def stages_for(device: str, is_rehearsal: bool) -> dict[str, Stage]:
             240, [[*bench, "--workloads", "lif-256x32", "lif-1024x256", "--tunings", *TUNINGS]]
         ),
     }
-    if not is_rehearsal:
-        stages["sanitizer"] = Stage(
-            240,
-            [
-                program("gpu_test", SANITIZED, *sanitizer, tool)
-                for tool in ("memcheck", "racecheck", "synccheck")
-            ],
-            {"SPIKETRACE_TEST_UNGUARDED": "1"},
-        )
+    stages["sanitizer"] = Stage(
+        240,
+        [
+            program("gpu_test", SANITIZED, *sanitizer, tool)
+            for tool in ("memcheck", "racecheck", "synccheck")
+        ],
+        {"SPIKETRACE_TEST_UNGUARDED": "1"},
+        needs="compute-sanitizer",
+    )
     return stages
 
 
 def environment_for(device: str) -> dict[str, str]:
     packages = [str(HERE / "site"), os.environ.get("PYTHONPATH")]
+    toolkit = Path(os.environ.get("CUDA_HOME", "/usr/local/cuda"))
     return os.environ | {
+        "PATH": os.pathsep.join([*os.get_exec_path(), str(toolkit / "bin")]),
+        "XLA_PYTHON_CLIENT_PREALLOCATE": "false",
         "PYTHONPATH": os.pathsep.join(filter(None, packages)),
         "SPIKETRACE_DATA": str(HERE / "data"),
         "SPIKETRACE_TEST_DEVICE": device,
@@ -119,6 +127,8 @@ def environment_for(device: str) -> dict[str, str]:
 
 def run(stage: Stage, seconds: float, environment: dict[str, str], log: TextIO) -> str:
     """Returns the verdict."""
+    if stage.needs and not shutil.which(stage.needs, path=environment["PATH"]):
+        return f"did not run, for want of {stage.needs},"
     begun_at, deadline = log.tell(), time.monotonic() + seconds
     processes: list[subprocess.Popen[bytes]] = []
     try:
@@ -143,9 +153,12 @@ def run(stage: Stage, seconds: float, environment: dict[str, str], log: TextIO) 
                 os.killpg(process.pid, signal.SIGKILL)
             process.wait()
     log.seek(begun_at)
-    if MISCOMPILED in log.read() and not stage.may_miscompile:
+    said = log.read()
+    if MISCOMPILED in said and not stage.may_miscompile:
         return "failed: kernels were miscompiled"
-    return "failed" if any(statuses) else "passed"
+    if any(statuses):
+        return "failed"
+    return PARTLY if any(words in said for words in LEFT_OUT) else "passed"
 
 
 def require_device(device: str, is_rehearsal: bool, environment: dict[str, str]) -> str:
@@ -163,7 +176,7 @@ def require_device(device: str, is_rehearsal: bool, environment: dict[str, str])
 def main() -> None:
     names = list(stages_for("", is_rehearsal=False))
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--stages", nargs="+", choices=names, default=names)
+    parser.add_argument("--stages", nargs="+", choices=names)
     parser.add_argument("--device", default="cuda:0")
     parser.add_argument("--logs", type=Path, default=HERE / "logs", metavar="FOLDER")
     parser.add_argument("--seconds", type=float, help="for all stages together")
@@ -189,17 +202,14 @@ def main() -> None:
                 print(line, file=file, flush=True)
 
         report(f"{'A rehearsal on' if args.rehearse else 'On'} {heading}")
-        for name in args.stages:
-            if name not in stages:
-                report(f"{name:16} is no part of a rehearsal")
-                continue
+        for name in args.stages or (names[:-1] if args.rehearse else names):
             start = time.monotonic()
             seconds = min(stages[name].seconds * (5 if args.rehearse else 1), deadline - start)
             print(f"== {name}", file=log)
             verdict = run(stages[name], seconds, environment, log) if seconds > 0 else "had no time"
             verdicts.append(verdict)
             report(f"{name:16} {verdict} in {time.monotonic() - start:.0f} s")
-    if set(verdicts) != {"passed"}:
+    if not verdicts or set(verdicts) - {"passed", PARTLY if args.rehearse else "passed"}:
         sys.exit(f"error: not every stage passed; see {args.logs / 'log.txt'}")
 
 

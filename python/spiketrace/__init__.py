@@ -6,6 +6,7 @@ from ._binary import BinaryArray, BitPackedBinary, CompactBinary, bitpack
 from ._connectivity import Connectivity
 from ._control_flow import check, cond, fori_loop, while_loop
 from ._data import Binning, Dataset, Encoding, Recording, encode, load_dataset
+from ._devices import list_devices
 from ._equations import exponential_euler
 from ._errors import DivergenceError, FileError
 from ._export import NirModel, from_nir, to_c, to_nir
@@ -77,7 +78,7 @@ from ._generated import (
 )
 from ._gpu_array import GpuArray
 from ._gradient_check import GradientCheck, RuleCheck, check_gradients
-from ._learner import Learner, compile, list_devices, load
+from ._learner import Learner, compile, load
 from ._module import Module, Param, State
 from ._native import core as _engine
 from ._onnx import to_onnx

@@ -559,11 +559,6 @@ def _from_content(
     return Learner(core.load_content(text, arrays, _device(device, threads, required)))
 
 
-def list_devices() -> dict[str, str]:
-    """The devices that a learner can run on here, each with its description."""
-    return core.list_devices()
-
-
 def _step_warning(rule: Rule, optimizer: Optimizer | None) -> str | None:
     if rule.name == "bptt":
         return (

@@ -2,13 +2,11 @@
 
 #include <algorithm>
 #include <array>
-#include <atomic>
 
 #include "backends/cpu/device.h"
 #include "backends/gpu/device.h"
 #include "backends/gpu/fork_safe_driver.h"
 #include "backends/open_device.h"
-#include "base/child.h"
 #include "base/fail.h"
 #include "base/fork.h"
 #include "base/platform.h"
@@ -23,7 +21,6 @@ struct GpuKind {
     ForkGuard::Use use(guard);
     std::vector<gpu::DriverInfo> found = find();
     use.keep();
-    is_started = true;
     return found;
   }
 
@@ -31,7 +28,6 @@ struct GpuKind {
   std::vector<gpu::DriverInfo> (*find)();
   std::shared_ptr<gpu::Driver> (*open)(int index);
   mutable ForkGuard guard{gpu::kDriverIsLoaded};
-  mutable std::atomic<bool> is_started = false;
 };
 
 constinit const std::array kGpuKinds{GpuKind{"cuda", gpu::list_cuda, gpu::open_cuda},
@@ -49,37 +45,6 @@ std::shared_ptr<gpu::Driver> open_driver(const GpuKind& kind, const std::string&
   return gpu::make_fork_safe(kind.open(static_cast<int>(found - names.begin())));
 }
 
-std::vector<DeviceInfo> list_here(const GpuKind& kind) {
-  std::vector<DeviceInfo> devices;
-  try {
-    for (const gpu::DriverInfo& info : kind.list())
-      devices.push_back({info.name, info.description});
-  } catch (const Error& error) {
-    devices.push_back({kind.name, error.what(), false});
-  }
-  return devices;
-}
-
-/// A driver that has been started is of no use to children forked later, and to list its devices
-/// starts it. So unless that has happened anyway, a child lists them.
-std::vector<DeviceInfo> list_harmlessly(const GpuKind& kind) {
-  constexpr char kBetweenFields = '\x1f';
-  if (kind.is_started || gpu::is_cuda_started()) return list_here(kind);
-  const std::optional<std::string> answer = ask_in_child([&] {
-    std::string text;
-    for (const auto& [name, description, available] : list_here(kind))
-      text += fmt::format("{1}{0}{2}{0}{3}{0}", kBetweenFields, name, description, available);
-    return text;
-  });
-  if (!answer)
-    return {{kind.name, "its driver crashed or hung when asked for devices; reinstall it", false}};
-  const std::vector<std::string> fields = split(*answer, kBetweenFields);
-  std::vector<DeviceInfo> devices;
-  for (std::size_t k = 0; k + 2 < fields.size(); k += 3)
-    devices.push_back({fields[k], fields[k + 1], fields[k + 2] == "true"});
-  return devices;
-}
-
 std::unique_ptr<Device> open_device_of(const DeviceTensor& tensor) {
   std::unique_ptr<Device> device = open_device({tensor.device});
   if (device->exchange() == nullptr || tensor.dims.size() != tensor.strides.size())
@@ -93,8 +58,14 @@ std::unique_ptr<Device> open_device_of(const DeviceTensor& tensor) {
 std::vector<DeviceInfo> list_devices() {
   std::vector<DeviceInfo> devices{
       {"cpu", fmt::format("{} cores, {}", available_cores(), cpu::describe_kernels())}};
-  for (const GpuKind& kind : kGpuKinds)
-    std::ranges::copy(list_harmlessly(kind), std::back_inserter(devices));
+  for (const GpuKind& kind : kGpuKinds) {
+    try {
+      for (const gpu::DriverInfo& info : kind.list())
+        devices.push_back({info.name, info.description});
+    } catch (const Error& error) {
+      devices.push_back({kind.name, error.what(), false});
+    }
+  }
   return devices;
 }
 

@@ -17,12 +17,8 @@ SharedLibrary::SharedLibrary(const std::vector<std::string>& names, std::string 
   fail("{} cannot be loaded; {}", names.front(), remedy_);
 }
 
-bool SharedLibrary::try_open(const std::string& name) {
-  return dlopen(name.c_str(), RTLD_NOW | RTLD_LOCAL) != nullptr;
-}
-
-bool SharedLibrary::is_open(const std::string& name) {
-  return dlopen(name.c_str(), RTLD_NOW | RTLD_NOLOAD) != nullptr;
+void SharedLibrary::preload(const std::string& name) {
+  dlopen(name.c_str(), RTLD_NOW | RTLD_LOCAL);
 }
 
 bool SharedLibrary::has(const char* symbol) const { return dlsym(handle_, symbol) != nullptr; }

@@ -11,10 +11,8 @@ class SharedLibrary {
   /// Opens the first of `names` that exists. If none does, throws a ValueError with `remedy`.
   SharedLibrary(const std::vector<std::string>& names, std::string remedy);
 
-  /// Opens one if it exists, and says whether it does.
-  static bool try_open(const std::string& name);
-  /// Whether anything in this process has opened it.
-  static bool is_open(const std::string& name);
+  /// Opens one if it exists, so that another library finds it by its name alone.
+  static void preload(const std::string& name);
 
   bool has(const char* symbol) const;
   template <class Function>

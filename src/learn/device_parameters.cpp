@@ -36,7 +36,7 @@ DeviceTensors export_parameters(Engine& engine) {
     exchange.export_steps(engine.shared_ports().at(ports::parameter(parameter.path)), 0, 1,
                           as_one_row(tensor, parameter));
   }
-  engine.collect_counters();  // It waits, so that they are complete.
+  exchange.wait();
   return values;
 }
 

@@ -125,6 +125,8 @@ class TensorExchange {
                                double scale, const DeviceTensor& to) = 0;
   /// Since this was last asked.
   virtual bool were_gradients_finite() = 0;
+  /// Until all exports are complete.
+  virtual void wait() = 0;
   virtual Tensor download(const DeviceTensor& tensor) = 0;
   /// Of one that `allocate` made. The copy is complete when this returns.
   virtual DeviceTensor duplicate(const DeviceTensor& tensor) = 0;

@@ -40,7 +40,6 @@ SPIKETRACE_CUDA_CALLS(EXPECT_DECLARED)
 SPIKETRACE_CUDA_GRAPH_CALLS(EXPECT_DECLARED)
 SPIKETRACE_NVRTC_CALLS(EXPECT_DECLARED)
 static_assert(gpu::cuda::kOutOfMemory == CUDA_ERROR_OUT_OF_MEMORY);
-static_assert(gpu::cuda::kNotInitialized == CUDA_ERROR_NOT_INITIALIZED);
 static_assert(gpu::cuda::kForeignImage == std::array<int, 3>{CUDA_ERROR_INVALID_IMAGE,
                                                              CUDA_ERROR_NO_BINARY_FOR_GPU,
                                                              CUDA_ERROR_UNSUPPORTED_PTX_VERSION});
@@ -80,6 +79,16 @@ TEST(Cuda, TheOptimizerAndTensorExchangeCompileToo) {
     const std::unique_ptr<Device> device = open_device({"cuda"});
     const DeviceTensor x = device->exchange()->allocate(dtype, tried.problem.inputs.dims());
     EXPECT_EQ(learner.train({x, tried.problem.targets}).device_outputs->device, "cuda:0");
+  }
+}
+
+TEST(Cuda, LiteralsBeyondATypesRangeCompile) {
+  Sketch model;
+  model.body = [](const Value& x) { return minimum(x / (x + 1e-40) + 1e-50 * x + 1e-310, 1e300); };
+  for (const DType dtype : {DType::float32, DType::float64}) {
+    Learner learner(model, {"batch", 2}, {}, {.dtype = dtype, .device = {"cuda", {}, true}});
+    learner.run(Tensor::full({1, 1, 2}, 0.5).view());
+    EXPECT_GT(learner.execution_trace().launches, 0);
   }
 }
 

@@ -63,7 +63,7 @@ driver = ctypes.CDLL("libcuda.so.1")
 driver.stand_in.restype = ctypes.POINTER(ctypes.c_int)
 driver.stand_in()[1] = 12000
 import spiketrace as st
-print(st.list_devices()["cuda:0"])
+print(st._core.list_devices()["cuda:0"])
 """
     without_home = {name: value for name, value in stand_in.items() if name != "CUDA_HOME"}
     assert "sm_90, NVRTC 12.0" in run(without_home, "-c", script)

@@ -54,9 +54,11 @@ def test_gradients_and_parameters_stay_on_the_device_if_asked(gpu, learner, x, l
             np.testing.assert_allclose(found[path], values, atol=1e-6)
     assert {values.device for values in result.grads.values()} == {gpu}
 
-    before = moved.total_execution_trace.upload_bytes
+    before, latest = moved.total_execution_trace.upload_bytes, moved.execution_trace
     moved.set_parameters(result.grads)
     now = moved.parameters(on_device=True)
+    assert moved.execution_trace == latest
+    moved.run(x[:0])
     assert moved.total_execution_trace.upload_bytes == before
     np.testing.assert_array_equal(now["w_rec"], result.grads["w_rec"])
 
@@ -119,6 +121,16 @@ def test_outputs_left_on_the_device_feed_another_learner_through_dlpack(gpu, x, 
     )
     with pytest.raises(ValueError, match="move one of them"):
         on_cpu.run(hidden)
+
+
+def test_a_jax_array_comes_in_and_goes_out(gpu, learner, x):
+    jax = pytest.importorskip("jax", reason="needs JAX for CUDA")
+    if not gpu.startswith("cuda") or jax.default_backend() != "gpu":
+        pytest.skip("needs JAX for CUDA")
+    moved = st.compile(Net(), inputs=("batch", 9), device=gpu)
+    outputs = jax.dlpack.from_dlpack(moved.run(jax.device_put(x)).outputs)
+    assert moved.execution_trace.download_bytes == 0
+    np.testing.assert_allclose(outputs, learner.run(x).outputs, atol=1e-5)
 
 
 def test_a_missing_device_is_an_error():

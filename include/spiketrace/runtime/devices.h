@@ -26,7 +26,8 @@ struct DeviceInfo {
   bool available = true;
 };
 
-/// The devices that a learner can run on here, and each kind that is missing.
+/// The devices that a learner can run on here, and each kind that is missing. To ask starts the
+/// GPUs' drivers, which a child that is forked later cannot then use.
 std::vector<DeviceInfo> list_devices();
 
 Tensor to_host(const DeviceTensor& tensor);

@@ -23,7 +23,8 @@ Staged GpuArray::accessed(Staged bytes, const Access& access) const {
 
 void GpuArray::prefetch() const {
   if (memory_.size() > Staging::kMostPinned) return;
-  prefetched_ = queue_.begin_download(memory_.use(), 0, memory_.size());
+  prefetched_ = queue_.stage(memory_.size());
+  queue_.begin_download(memory_.use(), 0, prefetched_);
   prefetched_at_ = memory_.uses();
 }
 

@@ -224,8 +224,8 @@ class GpuCircuit {
   void fetch_part(const Part& part, Groups& groups, Chains& chains) {
     const std::int64_t logits = circuit_.logits();
     const std::span<double> beliefs = beliefs_of(part, chains);
-    const Staged after =
-        queue_.begin_download(beliefs_->use(), 0, std::ssize(beliefs) * kRealBytes);
+    const Staged after = queue_.stage(std::ssize(beliefs) * kRealBytes);
+    queue_.begin_download(beliefs_->use(), 0, after);
     const Staged found = queue_.download(
         found_->use(), 0, (part.end_group - part.first_group) * (2 * logits + 1) * kRealBytes);
     std::memcpy(beliefs.data(), after.data.get(), after.size);

@@ -66,8 +66,8 @@ class Driver {
 
   /// Nothing if the memory is full.
   virtual std::optional<Handle> allocate(std::int64_t bytes) = 0;
-  /// Any thread may call it.
-  virtual void release(Handle memory) noexcept = 0;
+  /// Any thread may call it. Memory that `was_given_away` may still be in use by another library.
+  virtual void release(Handle memory, bool was_given_away) noexcept = 0;
   /// Memory of the host that the device can copy by itself, while the host goes on.
   virtual std::byte* pin(std::int64_t bytes) = 0;
   virtual void unpin(std::byte* memory) noexcept = 0;
@@ -102,8 +102,5 @@ std::vector<DriverInfo> list_cuda();
 std::vector<DriverInfo> list_opencl();
 std::shared_ptr<Driver> open_cuda(int index);
 std::shared_ptr<Driver> open_opencl(int index);
-
-/// Whether any library has started NVIDIA's driver in this process. To ask does not start it.
-bool is_cuda_started();
 
 }  // namespace spiketrace::gpu

@@ -149,8 +149,9 @@ Tensor GpuExchange::download(const DeviceTensor& tensor) {
   std::int64_t highest = 0;
   for (std::size_t k = 0; k < tensor.dims.size(); ++k)
     (tensor.strides[k] < 0 ? lowest : highest) += (tensor.dims[k] - 1) * tensor.strides[k] * size;
-  const Staged span =
-      queue_.download(tensor.memory, tensor.byte_offset + lowest, highest - lowest + size);
+  const Staged span = Staging::unpinned(highest - lowest + size);
+  queue_.begin_download(tensor.memory, tensor.byte_offset + lowest, span);
+  queue_.wait();
   return Tensor(TensorView{span.data.get() - lowest, tensor.dtype, tensor.dims, tensor.strides});
 }
 

@@ -20,6 +20,7 @@ class GpuExchange final : public TensorExchange {
   void export_gradient(const Array& from, std::int64_t first, std::int64_t count, double scale,
                        const DeviceTensor& to) override;
   bool were_gradients_finite() override;
+  void wait() override { queue_.wait(); }
   Tensor download(const DeviceTensor& tensor) override;
   DeviceTensor duplicate(const DeviceTensor& tensor) override;
 

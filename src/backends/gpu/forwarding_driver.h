@@ -8,8 +8,8 @@ namespace spiketrace::gpu {
 class ForwardingDriver : public Driver {
  public:
   std::optional<Handle> allocate(std::int64_t bytes) override { return inner().allocate(bytes); }
-  void release(Handle memory) noexcept override {
-    if (may_free()) inner().release(memory);
+  void release(Handle memory, bool was_given_away) noexcept override {
+    if (may_free()) inner().release(memory, was_given_away);
   }
   std::byte* pin(std::int64_t bytes) override { return inner().pin(bytes); }
   void unpin(std::byte* memory) noexcept override {

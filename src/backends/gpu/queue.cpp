@@ -35,7 +35,7 @@ Allocation::~Allocation() {
   queue_.held_bytes_ -= size_;
   if (handle_ == 0) return;
   if (!is_idle()) queue_.settle();
-  queue_.driver_->release(handle_);
+  queue_.driver_->release(handle_, false);
 }
 
 Handle Allocation::use() const {
@@ -48,7 +48,7 @@ bool Allocation::is_idle() const { return used_after_ < queue_.waits_ || !queue_
 
 std::shared_ptr<const void> Allocation::give_away() {
   return {nullptr, [driver = queue_.driver_, handle = std::exchange(handle_, 0)](const void*) {
-            driver->release(handle);
+            driver->release(handle, true);
           }};
 }
 
@@ -117,18 +117,18 @@ void Queue::upload(const Allocation& memory, std::span<const std::byte> bytes) {
   upload(memory, staged);
 }
 
-Staged Queue::begin_download(Handle memory, std::int64_t offset, std::int64_t size, Cargo cargo) {
+void Queue::begin_download(Handle memory, std::int64_t offset, const Staged& to, Cargo cargo) {
   note_stall(counters_.hot_path_copies, "a copy to the host was asked for");
   ++(cargo == Cargo::data ? counters_.downloads : counters_.metadata_downloads);
-  (cargo == Cargo::data ? counters_.download_bytes : counters_.metadata_download_bytes) += size;
-  const Staged staged = in_flight_.emplace_back(stage(size));
+  (cargo == Cargo::data ? counters_.download_bytes : counters_.metadata_download_bytes) += to.size;
+  in_flight_.push_back(to);
   is_busy_ = true;
-  driver_->download(memory, offset, staged.bytes());
-  return staged;
+  driver_->download(memory, offset, to.bytes());
 }
 
 Staged Queue::download(Handle memory, std::int64_t offset, std::int64_t size, Cargo cargo) {
-  const Staged staged = begin_download(memory, offset, size, cargo);
+  Staged staged = stage(size);
+  begin_download(memory, offset, staged, cargo);
   wait();
   return staged;
 }

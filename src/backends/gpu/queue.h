@@ -95,14 +95,14 @@ class Queue {
 
   void fill(const Allocation& memory, std::uint8_t value);
   void copy(Handle from, Handle to, std::int64_t bytes);
-  /// Room for an upload.
+  /// Pinned room for a copy.
   Staged stage(std::int64_t bytes) { return staging_.take(bytes); }
   void upload(const Allocation& memory, const Staged& staged);
   void upload(const Allocation& memory, std::span<const std::byte> bytes);
   /// The bytes are there after the next wait.
-  Staged begin_download(Handle memory, std::int64_t offset, std::int64_t size,
-                        Cargo cargo = Cargo::data);
-  /// The same, and it waits.
+  void begin_download(Handle memory, std::int64_t offset, const Staged& to,
+                      Cargo cargo = Cargo::data);
+  /// The same into pinned memory, and it waits.
   Staged download(Handle memory, std::int64_t offset, std::int64_t size, Cargo cargo = Cargo::data);
 
   void launch(std::span<const KernelLaunch> launches);

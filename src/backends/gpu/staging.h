@@ -21,6 +21,8 @@ class Staging {
 
   explicit Staging(std::shared_ptr<Driver> driver) : driver_(std::move(driver)) {}
 
+  /// In ordinary memory, for a copy that will not come again.
+  static Staged unpinned(std::int64_t bytes);
   /// Its content is arbitrary.
   Staged take(std::int64_t bytes);
 

@@ -1,6 +1,7 @@
 #include "backends/gpu/codegen/loops.h"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <utility>
 
@@ -61,7 +62,15 @@ std::string LoopWriter::rows_now(Ref ref, bool writes) {
   return mark({Operand::Form::rows_now, ref, writes});
 }
 
-std::string LoopWriter::number(double value) {
+std::string LoopWriter::number(double value) const {
+  const bool is_single = program_.dtype == DType::float32;
+  const auto single = static_cast<float>(value);
+  if (is_single) value = single;
+  // CUDA refuses a literal that is subnormal.
+  if (is_single && std::fpclassify(single) == FP_SUBNORMAL)
+    return fmt::format("FLOAT_OF_BITS({})", std::bit_cast<std::int32_t>(single));
+  if (std::fpclassify(value) == FP_SUBNORMAL)
+    return fmt::format("DOUBLE_OF_BITS({}UL)", std::bit_cast<std::uint64_t>(value));
   if (std::isnan(value)) return "NOT_A_NUMBER";
   if (std::isinf(value)) return value > 0 ? "INFINITE" : "(-INFINITE)";
   return fmt::format("REAL({:a})", value);

@@ -99,7 +99,7 @@ class LoopWriter {
   std::string words(Ref ref, bool writes = false) { return global("u32", ref, writes); }
   std::string rows(Ref ref, bool writes = false);
   std::string rows_now(Ref ref, bool writes = false);
-  static std::string number(double value);
+  std::string number(double value) const;
 
   /// Adds a loop, given the text of one pass.
   template <class... Arguments>

@@ -109,11 +109,11 @@ std::string fanout_arguments(const Fanout& fanout, LoopWriter& out) {
 }
 
 /// The arguments GENERATOR.
-std::string generator_arguments(const Connection& connection) {
+std::string generator_arguments(const Connection& connection, const LoopWriter& out) {
   const Generator& generator = *connection.wiring->generator();
   return fmt::format("{}UL, {:a}f, {}, {}, {}", generator.key,
-                     static_cast<double>(gap_scale(generator)), LoopWriter::number(connection.base),
-                     LoopWriter::number(connection.spread),
+                     static_cast<double>(gap_scale(generator)), out.number(connection.base),
+                     out.number(connection.spread),
                      int{generator.distribution == Distribution::normal});
 }
 
@@ -149,8 +149,8 @@ void scatter(const kernel::Product& product, LoopWriter& out) {
   const std::vector passes =
       counts ? std::vector{"COUNT_TERMS"} : std::vector{"FIND_SCALES", "ADD_TERMS"};
   const bool is_generated = connection.wiring->generator().has_value();
-  const std::string matrix =
-      is_generated ? generator_arguments(connection) : fanout_arguments(connection.by_input(), out);
+  const std::string matrix = is_generated ? generator_arguments(connection, out)
+                                          : fanout_arguments(connection.by_input(), out);
   for (const char* pass : passes) {
     if (is_generated) {
       out.call("scatter_generated", scatter_size(connection),
@@ -160,12 +160,11 @@ void scatter(const kernel::Product& product, LoopWriter& out) {
     } else {
       out.call("scatter_stored", scatter_size(connection),
                sum_arguments(pass, LoopWriter::kWritten), out.words(list),
-               out.reals(product.matrix), LoopWriter::number(connection.base), matrix);
+               out.reals(product.matrix), out.number(connection.base), matrix);
     }
   }
   out.call("collect", {width}, sum_arguments(passes.back(), false),
-           out.reals(product.out, LoopWriter::kWritten), width,
-           LoopWriter::number(connection.base));
+           out.reals(product.out, LoopWriter::kWritten), width, out.number(connection.base));
 }
 
 }  // namespace
@@ -189,10 +188,10 @@ void write_loops(const kernel::Product& product, LoopWriter& out) {
     return scatter(product, out);
   // Reals are seldom mostly zero, and a generated matrix cannot be followed from its targets.
   const std::string matrix =
-      is_generated ? generator_arguments(connection)
-                   : fmt::format("{}, {}, {}", out.reals(product.matrix),
-                                 LoopWriter::number(connection.base),
-                                 fanout_arguments(connection.flipped().by_input(), out));
+      is_generated
+          ? generator_arguments(connection, out)
+          : fmt::format("{}, {}, {}", out.reals(product.matrix), out.number(connection.base),
+                        fanout_arguments(connection.flipped().by_input(), out));
   out.call(is_generated ? "gather_generated" : "gather_stored", {width}, out.words(product.x.bits),
            out.reals(product.x.values), out.reals(product.out, LoopWriter::kWritten), runs, inputs,
            width / runs, "counters", matrix);
@@ -203,7 +202,7 @@ void write_loops(const kernel::Plasticity& plasticity, LoopWriter& out) {
   if (plasticity.in != plasticity.out) out.copy(plasticity.in, plasticity.out);
   out.call("update_synapses", scatter_size(plasticity.connection), out.words(list),
            out.reals(plasticity.trace), out.reals(plasticity.out, LoopWriter::kWritten),
-           LoopWriter::number(plasticity.low), LoopWriter::number(plasticity.high),
+           out.number(plasticity.low), out.number(plasticity.high),
            fanout_arguments(plasticity.connection.by_input(), out));
 }
 

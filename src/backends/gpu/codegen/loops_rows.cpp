@@ -80,7 +80,7 @@ void write_loops(const kernel::Map& map, LoopWriter& out) {
   std::string stores;
   for (std::size_t t = 0; t < map.terms.size(); ++t) {
     const kernel::Map::Term& term = map.terms[t];
-    std::string value = LoopWriter::number(term.number);
+    std::string value = out.number(term.number);
     if (term.kind == Kind::load) value = out.own(term.source);
     if (term.kind == Kind::splat)
       value = map.width == 1 ? out.own(term.source) : out.near(term.source) + "[0]";

@@ -21,7 +21,7 @@ namespace spiketrace::gpu::cuda {
 
 using Address = unsigned long long;
 
-inline constexpr int kOutOfMemory = 2, kNotInitialized = 3;
+inline constexpr int kOutOfMemory = 2;
 /// A binary that is damaged, is for another GPU, or is PTX that is too new.
 inline constexpr std::array kForeignImage{200, 209, 222};
 inline constexpr int kComputeCapabilityMajor = 75, kComputeCapabilityMinor = 76;

@@ -93,8 +93,10 @@ class CudaDriver final : public Driver {
     return pool_.allocate(bytes);
   }
 
-  void release(Handle memory) noexcept override {
+  void release(Handle memory, bool was_given_away) noexcept override {
     const Current current(context_);
+    // As cuMemFree would: whoever took it through DLPack may still be reading it, on any stream.
+    if (was_given_away) api().cuCtxSynchronize();
     pool_.release(memory);
   }
 
@@ -246,12 +248,6 @@ class CudaDriver final : public Driver {
 
 }  // namespace
 }  // namespace cuda
-
-bool is_cuda_started() {
-  int count = 0;
-  return SharedLibrary::is_open(library_file("cuda", "1")) &&
-         cuda::api().cuDeviceGetCount(&count) != cuda::kNotInitialized;
-}
 
 std::vector<DriverInfo> list_cuda() {
   int count = 0;

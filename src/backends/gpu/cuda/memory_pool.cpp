@@ -26,9 +26,6 @@ std::optional<Address> MemoryPool::allocate(std::int64_t bytes) {
 void MemoryPool::release(Address memory) noexcept {
   constexpr std::int64_t kMostSpareBytes = 256 << 20;
   constexpr std::size_t kMostSpares = 256;
-  // As cuMemFree would: whoever took the array through DLPack may still be reading it, on any
-  // stream.
-  api().cuCtxSynchronize();
   std::unique_lock lock(mutex_);
   const std::int64_t bytes = sizes_[memory];
   spares_.emplace(bytes, memory);

@@ -15,7 +15,7 @@ class MemoryPool {
  public:
   /// Nothing if the memory is full.
   std::optional<Address> allocate(std::int64_t bytes);
-  /// Any thread may call it.
+  /// Any thread may call it. No work on the memory may be left.
   void release(Address memory) noexcept;
   void free_spares() noexcept;
 

@@ -39,15 +39,18 @@ struct Nvrtc::Library {
     architectures.resize(count);
     require_nvrtc(nvrtcGetSupportedArchs(architectures.data()));
     // It will ask for these by name alone, and pip's copy does not say where to look.
-    SharedLibrary::try_open(folder + library_file("nvrtc-builtins", version()));
+    SharedLibrary::preload(folder + library_file("nvrtc-builtins", version()));
   }
 
-  /// Null if there is none. Libraries stay open for good.
+  /// Null if there is none, or it is too old to have our calls. Libraries stay open for good.
   static const Library* open(const std::string& folder, const char* major_version) {
     static auto& opened = *new std::map<std::string, Library>;
     const std::string path = folder + library_file("nvrtc", major_version);
-    if (!SharedLibrary::try_open(path)) return nullptr;
-    return &opened.try_emplace(path, folder, major_version).first->second;
+    try {
+      return &opened.try_emplace(path, folder, major_version).first->second;
+    } catch (const Error&) {
+      return nullptr;
+    }
   }
 
   static std::vector<const Library*> newest_first(const std::vector<std::string>& folders) {
@@ -112,7 +115,8 @@ Nvrtc::Nvrtc(int architecture, int driver_version) : architecture_(architecture)
       return;
     }
   }
-  if (unfit.empty()) fail("NVRTC, CUDA's compiler, cannot be loaded; {}", kInstallNvrtc);
+  if (unfit.empty())
+    fail("NVRTC 11.2 or later, CUDA's compiler, cannot be loaded; {}", kInstallNvrtc);
   fail("NVRTC {} cannot serve an sm_{} GPU whose driver is for CUDA {}.{}; update the driver, {}",
        join(unfit), architecture, driver_version / 1000, driver_version % 1000 / 10, kInstallNvrtc);
 }

@@ -32,7 +32,9 @@ class OpenclDriver final : public Driver {
     return std::bit_cast<Handle>(memory);
   }
 
-  void release(Handle memory) noexcept override { api().clReleaseMemObject(buffer_of(memory)); }
+  void release(Handle memory, bool /*was_given_away*/) noexcept override {
+    api().clReleaseMemObject(buffer_of(memory));
+  }
 
   /// OpenCL has no call for this, but drivers pin a buffer that is mapped so.
   std::byte* pin(std::int64_t bytes) override {

@@ -1,0 +1,38 @@
+"""The devices of this machine."""
+
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+from ._native import core
+
+_START_COMMAND = "import sys, _spiketrace_command; sys.exit(_spiketrace_command.main())"
+_SECONDS = 60
+
+
+def list_devices() -> dict[str, str]:
+    """The devices that a learner can run on here, each with its description.
+
+    To ask a GPU's driver starts it, and children forked later could then not use it. So another
+    process asks.
+    """
+    if not Path(sys.executable or "").name.lower().startswith("python"):
+        return core.list_devices()  # Python is embedded in a program, which must not be run again.
+    try:
+        listed = subprocess.run(
+            [sys.executable, "-c", _START_COMMAND, "devices", "--json"],
+            env=os.environ | {"PYTHONPATH": os.pathsep.join(map(str, sys.path))},
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            timeout=_SECONDS,
+            check=True,
+        )
+    except subprocess.SubprocessError as error:
+        raise RuntimeError(
+            f"a GPU's driver crashed or hung when asked for its devices ({error}); "
+            "run `spiketrace devices` to see what it says"
+        ) from error
+    devices = json.loads(listed.stdout.splitlines()[-1])["devices"]
+    return {device["name"]: device["description"] for device in devices if device["available"]}
