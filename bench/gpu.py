@@ -36,16 +36,20 @@ WORKLOADS: dict[str, tuple[Callable[..., Workload], tuple[Rule, ...]]] = {
     "gru": (functools.partial(make_workload, model="gru"), (BPTT, PP_PROP)),
 }
 FROM_HOST = "-from-host"
-PROBES = {"jax": "jax.devices('{}')", "torch": "torch.zeros(1, device='{}')"}
+PROBES = {
+    "jax": "import jax, optax; jax.devices('{}')",
+    "torch": "import torch; torch.zeros(1, device='{}')",
+}
 
 
 @functools.cache
 def has_peer(library: str, device: str) -> bool:
-    command = [sys.executable, "-c", f"import {library}; {PROBES[library].format(device)}"]
-    is_there = subprocess.run(command, capture_output=True, check=False).returncode == 0
-    if not is_there:
-        print(f"{library} is not installed for {device}, so it is left out")
-    return is_there
+    command = [sys.executable, "-c", PROBES[library].format(device)]
+    probe = subprocess.run(command, capture_output=True, text=True, check=False)
+    if probe.returncode != 0:
+        reason = probe.stderr.strip().rpartition("\n")[2]
+        print(f"{library} does not work on {device}, so it is left out: {reason}")
+    return probe.returncode == 0
 
 
 def ours(rules: tuple[Rule, ...], device: str, tunings: list[str]) -> Contestants:

@@ -54,6 +54,7 @@ def test_gradients_and_parameters_stay_on_the_device_if_asked(gpu, learner, x, l
             np.testing.assert_allclose(found[path], values, atol=1e-6)
     assert {values.device for values in result.grads.values()} == {gpu}
 
+    moved.run(x[:0])
     before, latest = moved.total_execution_trace.upload_bytes, moved.execution_trace
     moved.set_parameters(result.grads)
     now = moved.parameters(on_device=True)
