@@ -26,13 +26,17 @@ def test_the_device_is_the_only_change_and_its_kernels_are_cached(
     np.testing.assert_allclose(first, learner.grad(x, labels).grads["w_rec"], atol=1e-6)
     assert trace.launches > 1
     assert trace.upload_bytes > 0 == trace.hot_path_copies
-    entry = max((tmp_path / "kernels").iterdir(), key=lambda path: path.stat().st_size)
-    stored = entry.stat().st_ino
+
+    def entries():
+        return {(path, path.stat().st_ino) for path in (tmp_path / "kernels").iterdir()}
+
+    stored = entries()
     np.testing.assert_array_equal(gradient()[0], first)
-    assert entry.stat().st_ino == stored
-    entry.write_bytes(entry.read_bytes()[:-100])
+    assert entries() == stored
+    for path, _ in stored:
+        path.write_bytes(path.read_bytes()[:-100])
     np.testing.assert_array_equal(gradient()[0], first)
-    assert entry.stat().st_ino != stored
+    assert entries() != stored
 
 
 def test_dropout_after_a_recurrent_layer_is_right_with_no_way_round(gpu, capfd, rng):
