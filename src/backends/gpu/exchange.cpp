@@ -4,7 +4,6 @@
 #include <bit>
 
 #include "backends/gpu/array.h"
-#include "backends/gpu/library.h"
 #include "base/fail.h"
 #include "base/strided.h"
 
@@ -103,16 +102,8 @@ bool GpuExchange::passes_trial(Handle kernel, DType dtype) {
 
 void GpuExchange::run(const Copy& copy) {
   const DType dtype = copy.array.shape().dtype;
-  if (!kernels_.contains(dtype)) {
-    const KernelSource source{"exchange", lanes_, source_file("exchange.cl")};
-    const auto trial = [&](const std::vector<Handle>& tried) {
-      return passes_trial(tried[0], dtype);
-    };
-    const std::vector<Handle> trusted = workspace_.compiler.compile(
-        basic_library(dtype), {&source, 1}, workspace_.uncounted(trial));
-    kernels_[dtype] = trusted[0];
-  }
-  launch(kernels_[dtype], copy);
+  const auto trial = [&](Handle tried) { return passes_trial(tried, dtype); };
+  launch(workspace_.fixed_kernel("exchange", dtype, lanes_, trial), copy);
 }
 
 void GpuExchange::import_steps(const DeviceTensor& from, std::int64_t first, std::int64_t count,

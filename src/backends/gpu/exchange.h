@@ -1,7 +1,5 @@
 #pragma once
 
-#include <map>
-
 #include "backends/gpu/workspace.h"
 #include "runtime/device.h"
 
@@ -45,7 +43,6 @@ class GpuExchange final : public TensorExchange {
   Workspace& workspace_;
   Queue& queue_;
   std::int64_t lanes_ = workspace_.fixed_lanes(128);
-  std::map<DType, Handle> kernels_;
 };
 
 }  // namespace spiketrace::gpu

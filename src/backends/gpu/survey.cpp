@@ -4,7 +4,6 @@
 #include <cmath>
 
 #include "backends/gpu/array.h"
-#include "backends/gpu/library.h"
 #include "base/dispatch.h"
 
 namespace spiketrace::gpu {
@@ -36,16 +35,8 @@ bool Survey::passes_trial(Handle kernel, DType dtype) {
 }
 
 Handle Survey::kernel_for(DType dtype) {
-  if (!kernels_.contains(dtype)) {
-    const KernelSource source{"survey", lanes_, source_file("survey.cl")};
-    const auto trial = [&](const std::vector<Handle>& tried) {
-      return passes_trial(tried[0], dtype);
-    };
-    const std::vector<Handle> trusted = workspace_.compiler.compile(
-        basic_library(dtype), {&source, 1}, workspace_.uncounted(trial));
-    kernels_[dtype] = trusted[0];
-  }
-  return kernels_[dtype];
+  return workspace_.fixed_kernel("survey", dtype, lanes_,
+                                 [&](Handle tried) { return passes_trial(tried, dtype); });
 }
 
 bool Survey::are_sound(std::span<const Watched> arrays, std::int64_t samples) {

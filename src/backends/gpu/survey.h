@@ -1,7 +1,5 @@
 #pragma once
 
-#include <map>
-
 #include "backends/gpu/workspace.h"
 #include "runtime/device.h"
 
@@ -22,7 +20,6 @@ class Survey {
 
   Workspace& workspace_;
   std::int64_t lanes_ = workspace_.fixed_lanes(128);
-  std::map<DType, Handle> kernels_;
 };
 
 }  // namespace spiketrace::gpu
