@@ -35,6 +35,10 @@ class Decoder {
 std::unique_ptr<Decoder> open_decoder(const std::filesystem::path& path,
                                       const RecordingOptions& options);
 
+/// Whether the file is HDF5 that holds one recording, and not a data set: a camera's, NWB, or a
+/// .mat file of version 7.3.
+bool is_hdf5_recording(const std::filesystem::path& path);
+
 /// A Recording that can also give its times unrounded, as binning needs them.
 class EventReader {
  public:
