@@ -17,18 +17,19 @@ def augment(
     labels: ArrayLike | None = None,
     seed: int | None = None,
 ) -> Array:
-    """Moves the non-zero entries of [time, batch, channels], and drops those that leave it.
+    """Returns a randomly changed copy of spikes [time, batch, channels], for data augmentation.
 
-    Entries that meet add up, as float32; booleans stay booleans.
+    Entries that move out of the array are dropped. Entries that land together add up, as float32;
+    booleans stay booleans.
 
     Args:
         shift: Each sample moves by up to this many steps, either way.
-        stretch: Before that, its times are scaled by a factor within this of 1.
-        jitter: Each entry moves across channels by a rounded normal draw of this deviation.
-        blend: Before all that, this share of the samples is blended with another of the batch that
-            has the same class. Their centres in time are aligned, and half of each is kept.
+        stretch: Before that, its times are multiplied by a factor from 1 - stretch to 1 + stretch.
+        jitter: Each entry moves to a nearby channel, with this standard deviation.
+        blend: Before all that, this share of the samples is mixed with another of the batch that
+            has the same class. The two are centred on each other in time, and half of each is kept.
         labels: Each sample's class, for `blend`.
-        seed: None is drawn from ``numpy.random``.
+        seed: By default one is drawn from ``numpy.random``.
     """
     if labels is not None and not _checks.real("blend", blend):
         raise ValueError(

@@ -32,27 +32,27 @@ class _Events(EventArray):
         return self._value
 
     def to_dense(self) -> Any:
-        """The same as `value`."""
+        """Returns `value`, the array that it was made from."""
         return self._value
 
     @property
     def shape(self) -> tuple[int, ...]:
-        """That of `value`."""
+        """The shape of the unpacked array."""
         return self._value.shape
 
     @property
     def ndim(self) -> int:
-        """That of `value`."""
+        """The number of axes of the unpacked array."""
         return self._value.ndim
 
     @property
     def size(self) -> int:
-        """That of `value`."""
+        """The number of entries of the unpacked array."""
         return self._value.size
 
     @property
     def dtype(self) -> np.dtype[Any]:
-        """That of `value`."""
+        """The type of the unpacked array."""
         return self._value.dtype
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
@@ -83,7 +83,10 @@ def _kept(x: Any) -> Array:
 
 
 class BinaryArray(_Events):
-    """Marks an array as spikes, so that ``@`` takes the event path. It works inside a step too."""
+    """Marks an array as spikes, so that ``@`` counts each non-zero entry as 1.
+
+    It works inside a step too.
+    """
 
     def __init__(self, value: ArrayLike | Traced) -> None:
         self.value = value
@@ -101,7 +104,7 @@ class BinaryArray(_Events):
         return core.Activity.of_spikes(self._value)
 
     def with_value(self, value: ArrayLike | Traced) -> BinaryArray:
-        """Another array, marked likewise."""
+        """Returns `value` as a new `BinaryArray`."""
         return BinaryArray(value)
 
     def bitpack(self) -> BitPackedBinary:
@@ -109,12 +112,12 @@ class BinaryArray(_Events):
         return BitPackedBinary(self._value)
 
     def transpose(self, *axes: Any) -> Any:
-        """A plain array, as indexing also gives."""
+        """Reorders the axes. The result is a plain array, as that of indexing is."""
         return self._value.transpose(*axes)
 
     @property
     def T(self) -> Any:  # noqa: N802
-        """A plain array."""
+        """The transpose, as a plain array."""
         return self._value.T
 
     def __getitem__(self, key: Any) -> Any:
@@ -131,7 +134,7 @@ class BinaryArray(_Events):
 
 
 class BitPackedBinary(_Events):
-    """Spikes, packed along each of their axes."""
+    """Spikes, packed into bits along each of their axes."""
 
     def __init__(self, value: ArrayLike) -> None:
         self._value = _kept(value)
@@ -162,7 +165,7 @@ class BitPackedBinary(_Events):
 
     @property
     def T(self) -> BitPackedBinary:  # noqa: N802
-        """With its axes reversed."""
+        """The same spikes, with their axes reversed."""
         return self.transpose()
 
     def dot(self, matrix: Any) -> Any:
@@ -176,7 +179,7 @@ class BitPackedBinary(_Events):
 class CompactBinary(_Events):
     """Spikes of shape (n) or (n, batch), as bits and as a list of the active rows. It is read-only.
 
-    The constructor is `from_packed`.
+    Make one with `from_array`. The constructor takes the parts, as `from_packed` does.
     """
 
     def __init__(
@@ -214,17 +217,17 @@ class CompactBinary(_Events):
         batch_size: int | None = None,
         bit_width: int = 32,
     ) -> CompactBinary:
-        """From its parts, which must agree with `value`. The ids may come in any order."""
+        """Builds one from its parts, which must agree with `value`. The ids may be in any order."""
         return cls(packed, active_ids, n_active, value, n_orig, batch_size, bit_width)
 
     @classmethod
     def from_array(cls, x: ArrayLike, bit_width: int = 32) -> CompactBinary:
-        """Packs and lists the active entries."""
+        """Builds one from an array, in which each non-zero entry is a spike."""
         return cls._made(core.CompactBinary.from_array, x, _checks.integer("bit_width", bit_width))
 
     @classmethod
     def from_array_light(cls, x: ArrayLike, bit_width: int = 32) -> CompactBinary:
-        """Packs, and leaves the list until it is first asked for."""
+        """As `from_array`, but puts off listing the active rows until they are first used."""
         width = _checks.integer("bit_width", bit_width)
         return cls._made(core.CompactBinary.from_array_light, x, width)
 
@@ -247,7 +250,7 @@ class CompactBinary(_Events):
 
     @property
     def has_bits(self) -> bool:
-        """False only after `compact_only_vector`."""
+        """Whether `packed` holds the bits. It is false only after `compact_only_vector`."""
         return self._native.has_bits()
 
     @property
@@ -267,12 +270,12 @@ class CompactBinary(_Events):
 
     @property
     def n_orig(self) -> int:
-        """n"""
+        """The number of rows, n."""
         return self.shape[0]
 
     @property
     def batch_size(self) -> int | None:
-        """None for a vector."""
+        """The number of columns, or None for a vector."""
         return self.shape[1] if self.ndim == 2 else None
 
     @property

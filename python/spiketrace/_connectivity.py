@@ -33,7 +33,7 @@ def _arithmetic(
 
 
 class Connectivity(Holder):
-    """A matrix (sources, targets) of synapses. Its subclasses say how they are held.
+    """A matrix (sources, targets) of synapses. Every type of matrix inherits these methods.
 
     ``x @ matrix`` and ``matrix @ x`` take vectors and matrices, of numbers or of events, and visit
     only the non-zero entries. Inside a step, ``x @ matrix`` is traced, and the weights may be a
@@ -47,7 +47,7 @@ class Connectivity(Holder):
 
     @property
     def shape(self) -> tuple[int, int]:
-        """(sources, targets)"""
+        """The numbers of (sources, targets)."""
         sources, targets = self._native.shape()
         return sources, targets
 
@@ -60,7 +60,7 @@ class Connectivity(Holder):
 
     @property
     def dtype(self) -> np.dtype[Any]:
-        """float32 or float64."""
+        """The weights' type: float32 or float64."""
         return self._native.weights().dtype
 
     def with_data(self, data: Any) -> Self:
@@ -84,7 +84,7 @@ class Connectivity(Holder):
         return self.transpose()
 
     def todense(self) -> Array:
-        """As a NumPy array."""
+        """Returns the matrix as a NumPy array."""
         return self._numeric().to_dense()
 
     def tocoo(self) -> COO:
@@ -109,7 +109,7 @@ class Connectivity(Holder):
         return self.T.tocsr().transpose()  # type: ignore[return-value]
 
     def to_scipy(self) -> Any:
-        """As a ``scipy.sparse.csr_array``."""
+        """Returns the matrix as a ``scipy.sparse.csr_array``."""
         import scipy.sparse
 
         rows = self.tocsr()
@@ -166,7 +166,10 @@ class Connectivity(Holder):
         *,
         inplace: bool = False,
     ) -> Self:
-        """Adds ``pre_trace[i]`` to each synapse (i, j) of an active target j, likewise."""
+        """Adds ``pre_trace[i]`` to each synapse (i, j) of an active target j.
+
+        The other arguments are those of `update_on_pre`.
+        """
         return self._updated(True, post_spike, pre_trace, (w_min, w_max), inplace)
 
     def _updated(
@@ -191,7 +194,7 @@ class Connectivity(Holder):
         return self
 
     def dt2t(self, y: ArrayLike, w: ArrayLike) -> Array:
-        """Scales each synapse's entry of `w` by its source's entry of `y`, batched or not."""
+        """Multiplies each synapse's entry of `w` by its source's entry of `y`, batched or not."""
         per_neuron, per_synapse = as_array(y, "y"), as_array(w, "w")
         sources = self._shaped(self._native.synapses()[0])
         if per_neuron.shape[-1:] != self.shape[:1]:
@@ -199,7 +202,7 @@ class Connectivity(Holder):
         return per_synapse * per_neuron[..., sources]
 
     def dt2t_transposed(self, y: ArrayLike, w: ArrayLike) -> Array:
-        """The same, by each synapse's target."""
+        """Multiplies each synapse's entry of `w` by its target's entry of `y`, batched or not."""
         return self.T.dt2t(y, w)
 
     __add__ = __radd__ = _arithmetic(operator.add)

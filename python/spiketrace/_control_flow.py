@@ -44,7 +44,7 @@ def _map(tree: Any, function: Callable[[Any], Any]) -> Any:
 
 
 def check(condition: TracingBool | bool | str) -> None:
-    """Assumes a condition on sizes for the rest of the trace. It is verified on every call."""
+    """Lets the rest of the step assume a condition on sizes, which every call then verifies."""
     core.check(condition_of(condition))
 
 

@@ -13,10 +13,10 @@ _SECONDS = 60
 
 
 def list_devices() -> dict[str, str]:
-    """The devices that a learner can run on here, each with its description.
+    """Returns the devices that a learner can run on here, each with its description.
 
-    To ask a GPU's driver starts it, and children forked later could then not use it. So another
-    process asks.
+    It asks from a separate process. Asking from this one would start the GPU's driver, which
+    children forked later could then not use.
     """
     if not Path(sys.executable or "").name.lower().startswith("python"):
         return core.list_devices()  # Python is embedded in a program, which must not be run again.

@@ -9,7 +9,7 @@ from ._value import Operand, unwrap
 
 
 def exponential_euler(equations: Iterable[tuple[State, Operand]], dt: float) -> None:
-    """Moves states on by the time `dt`, given pairs of a state and its rate of change.
+    """Advances differential equations by the time `dt`, given (state, rate of change) pairs.
 
     Each state follows its own equation exactly as far as that is linear in it, with all else held
     at its present value. So a step may be far longer than a time constant.

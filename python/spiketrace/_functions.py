@@ -25,7 +25,7 @@ def _elementwise(opcode: str, *operands: Operand) -> Value:
 
 
 def abs(x: Operand) -> Value:
-    """|x|"""
+    """The absolute value."""
     return _elementwise("abs", x)
 
 
@@ -137,7 +137,7 @@ def logical_not(x: Operand) -> Value:
 
 
 def detach(x: Operand) -> Value:
-    """The same value, through which no gradient passes."""
+    """Returns `x`, and stops any gradient from passing through it."""
     return _elementwise("detach", x)
 
 
@@ -173,7 +173,7 @@ def logical_or(a: Operand, b: Operand) -> Value:
 
 @_numpy
 def matmul(a: Operand, b: Operand | Holder) -> Value:
-    """a @ b. With a shared matrix on the right, it is event-driven."""
+    """a @ b. If `b` is the same for all samples, only the non-zero entries of `a` cost time."""
     return Value(unwrap(a)) @ b
 
 
@@ -230,13 +230,17 @@ def log_softmax(x: Operand, axis: int = -1) -> Value:
 
 
 def one_hot(labels: Operand, classes: Size) -> Value:
-    """Adds a last axis. On a loss's target, it has labels outside [0, classes) refused."""
+    """Turns labels into one-hot vectors, along a new last axis.
+
+    If `labels` is a loss's target, a label outside [0, classes) is an error. Elsewhere it gives
+    zeros.
+    """
     return Value(core.one_hot(unwrap(labels), _checks.integer("classes", classes)))
 
 
 @_numpy
 def reshape(x: Operand, shape: ShapeLike) -> Value:
-    """One size may be -1. A batch axis must stay first."""
+    """Gives `x` a new shape, in which one size may be -1. A batch axis must stay first."""
     return Value(unwrap(x)).reshape(shape)
 
 
@@ -267,12 +271,12 @@ def full(shape: ShapeLike, fill_value: Operand) -> Value:
 
 
 def zeros(shape: ShapeLike) -> Value:
-    """full(shape, 0)"""
+    """An array of zeros. `shape` may begin with the batch size."""
     return full(shape, 0)
 
 
 def ones(shape: ShapeLike) -> Value:
-    """full(shape, 1)"""
+    """An array of ones. `shape` may begin with the batch size."""
     return full(shape, 1)
 
 
@@ -343,7 +347,7 @@ def training() -> Value:
 
 
 def scheduled(first: float, last: float, shape: str = "linear") -> Value:
-    """A constant that goes from `first` to `last` as `Learner.completion` goes from 0 to 1.
+    """A constant that moves from `first` to `last` as `Learner.completion` goes from 0 to 1.
 
     Its `shape` is "linear", "cosine" or "geometric".
     """

@@ -24,12 +24,12 @@ class GpuArray:
 
     @property
     def shape(self) -> tuple[int, ...]:
-        """Its sizes."""
+        """The array's shape."""
         return tuple(self._native.dims)
 
     @property
     def device(self) -> str:
-        """Such as "cuda:0"."""
+        """The device that holds it, such as "cuda:0"."""
         return self._native.device
 
     def __dlpack__(

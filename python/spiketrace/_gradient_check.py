@@ -25,11 +25,11 @@ class Agreement(NamedTuple):
 
 @dataclass(frozen=True)
 class RuleCheck:
-    """One rule's gradient against bptt's, with the time and memory of one call.
+    """How one rule's gradient compares with that of bptt, and the time and memory it took.
 
     Attributes:
-        overall: Of all parameters as one vector.
-        parameters: By dotted path.
+        overall: The `cosine` and `relative_error` of all the parameters, taken as one vector.
+        parameters: The same two numbers for each parameter, by dotted path.
     """
 
     rule: Rule
@@ -40,12 +40,12 @@ class RuleCheck:
 
 
 class GradientCheck(Mapping[str, RuleCheck]):
-    """The rules that were run, under names such as "d_rtrl, window 1". It prints as a table.
+    """The result of `check_gradients`: a `RuleCheck` for each rule. It prints as a table.
 
-    A rule's name alone gives the first of that name.
+    Its keys are such as "d_rtrl, window 1". A rule's name alone gives the first of that name.
 
     Attributes:
-        skipped: Why each of the others was not run.
+        skipped: The rules that were not run, each with the reason.
     """
 
     def __init__(self, native: list[core.RuleCheck]) -> None:
@@ -81,9 +81,9 @@ def check_gradients(
 
     Args:
         model: A learner, which is left as it was; or a module, which is compiled in float64.
-        x: With `targets`, `mask` and `per_step`, as for `Learner.grad`.
-        loss: For a module.
-        rules: By default the learner's own and the usual ones, less any that would cost far more
+        x: The input. It, `targets`, `mask` and `per_step` are as for `Learner.grad`.
+        loss: The loss, if `model` is a module.
+        rules: By default the learner's own and the usual ones, except any that would cost far more
             than bptt.
     """
     if isinstance(model, Learner) != (loss is None):

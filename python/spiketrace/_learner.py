@@ -61,18 +61,22 @@ class Learner:
         keep_outputs: bool = True,
         grads_on_device: bool = False,
     ) -> Result:
-        """The loss, and its gradient under the rule.
+        """Computes the loss of a batch of sequences, and its gradient under the learner's rule.
 
         Args:
-            x: [time, batch, ...], of any real type. Numbers keep their values.
+            x: The input, [time, batch, ...], of any real type. Numbers keep their values, and are
+                not turned into spikes.
             targets: [time, batch, ...], or [batch, ...] to apply at every unmasked step.
-            mask: [time, batch]: the weight of each step's loss. Targets under a 0 are ignored.
-            reduction: "mean" divides by max(sum of the mask, 1).
-            carry: Continues from the learner's state and traces, and keeps them. Otherwise the
-                call starts fresh and leaves them alone. A window ends where the call ends.
-            per_step: Whether the targets have a time axis, where their shape fits both readings.
-            record: Paths of states, and names given to `record`, to return for every step.
-            record_spikes: The same names, for `Result.spikes`, which grows only with the spikes.
+            mask: [time, batch]: the weight of each step's loss. Where it is 0, the target is
+                ignored.
+            reduction: "mean" divides by max(sum of the mask, 1), and "sum" does not.
+            carry: Continues from the learner's states and traces, and keeps the new ones. Otherwise
+                the call starts fresh and leaves them alone. A window ends where the call ends.
+            per_step: Whether the targets have a time axis. It is needed only if their shape could
+                be read either way.
+            record: What to return for every step, in `Result.recorded`: paths of states, and names
+                given to `spiketrace.record`.
+            record_spikes: Names of the same kind, to return as lists of spikes in `Result.spikes`.
             keep_outputs: False leaves `Result.outputs` empty, so that memory stays constant.
             grads_on_device: Leaves each gradient on the GPU, as a `GpuArray`.
         """
@@ -93,7 +97,11 @@ class Learner:
         record_spikes: Iterable[str] = (),
         keep_outputs: bool = True,
     ) -> Result:
-        """As `grad`, without the gradient. With `carry` it clears the traces, as `run` does."""
+        """Computes the outputs and the loss, without a gradient.
+
+        The arguments are those of `Learner.grad`. With `carry` it clears the traces, as
+        `Learner.run` does.
+        """
         options = _options(carry, record, record_spikes, keep_outputs, reduction)
         return result_of(self._native.evaluate(native_batch(x, targets, mask, per_step), options))
 
@@ -110,7 +118,7 @@ class Learner:
         record_spikes: Iterable[str] = (),
         keep_outputs: bool = True,
     ) -> Result:
-        """As `grad`, but the optimiser applies the gradient."""
+        """Computes the gradient as `Learner.grad` does, and lets the optimiser apply it."""
         options = _options(carry, record, record_spikes, keep_outputs, reduction)
         return result_of(self._native.train(native_batch(x, targets, mask, per_step), options))
 
@@ -124,9 +132,11 @@ class Learner:
         keep_outputs: bool = True,
         outputs_on_device: bool = False,
     ) -> Result:
-        """Only simulates. With `carry` it clears the traces, since they would miss these steps.
+        """Simulates the model on `x`, [time, batch, ...], with no loss and no learning.
 
-        `outputs_on_device` gives a `GpuArray`, as an input that is on the GPU does anyway.
+        With `carry` it clears the traces, since they would miss these steps. `outputs_on_device`
+        leaves the outputs on the GPU, as a `GpuArray`, which also happens if `x` is there. The
+        other arguments are those of `Learner.grad`.
         """
         options = _options(carry, record, record_spikes, keep_outputs)
         options.outputs_on_device = _checks.flag("outputs_on_device", outputs_on_device)
@@ -142,7 +152,7 @@ class Learner:
         record_spikes: Iterable[str] = (),
         keep_outputs: bool = False,
     ) -> Result:
-        """`run` with an input of zeros, for a network that drives itself."""
+        """Calls `Learner.run` with `steps` steps of zeros, for a network that drives itself."""
         shape = _checks.integer("steps", steps), _checks.integer("batch", batch)
         silence = np.broadcast_to(False, (*shape, *self._native.input_dims()))
         return self.run(
@@ -158,7 +168,9 @@ class Learner:
         training: bool = True,
         record: Iterable[str] = (),
     ) -> Result:
-        """The outputs, and a `Result.tape` from which `backward` gets their gradient.
+        """Computes the outputs, and keeps a `Result.tape` to give to `Learner.backward`.
+
+        Use the pair when the loss is computed elsewhere, such as in PyTorch.
 
         Args:
             input_grads: Lets `backward` give `Result.input_grads`. Under an online rule they are
@@ -178,12 +190,15 @@ class Learner:
         record: Iterable[str] = (),
         grads_on_device: bool = False,
     ) -> Result:
-        """The gradient of a loss computed elsewhere, from dLoss/dOutput, [time, batch, ...].
+        """Computes the parameters' gradient for a loss that was computed elsewhere.
 
         Args:
-            x: A tape from `forward`, whose very states and random numbers it then uses. Or the
-                input, on which it runs the model again, with new random numbers.
-            grads_on_device: As for `grad`. With a tape, `output_grads` must then be on the GPU too.
+            x: A tape from `Learner.forward`, so that the gradient is for the states and random
+                numbers of that call. Or the input, on which it runs the model again, with new
+                random numbers.
+            output_grads: dLoss/dOutput, [time, batch, ...].
+            grads_on_device: Leaves each gradient on the GPU. With a tape, `output_grads` must then
+                be on the GPU too.
         """
         options = _options(carry, record, (), True)
         options.grads_on_device = _checks.flag("grads_on_device", grads_on_device)
@@ -208,17 +223,18 @@ class Learner:
         record: Iterable[str] = _NO_NAMES,
         training: bool = True,
     ) -> Result:
-        """One step of the learner's stream, on arrays with no time axis.
+        """Takes one step of the learner's stream, on arrays with no time axis.
 
-        With a target it trains if an optimiser is set, and otherwise returns the gradient of this
-        step's loss. With none it only advances the states and traces. Under a window of k, the
-        weights change every k steps. bptt sees only this step, and warns of that once.
+        With a target, it trains if an optimiser is set, and otherwise returns the gradient of this
+        step's loss. With no target, it only advances the states and traces. Under a window of k,
+        the weights change every k steps. bptt sees only this step, and warns of that once.
 
         Args:
+            x: The input, [batch, ...].
             target: [batch, ...]. The label -1 means that a sample has none.
-            mask: [batch]: the weight of each sample's loss. A target under a 0 is ignored.
-            record: As for `grad`.
-            training: False runs the model as `run` does, so without dropout. It still learns.
+            mask: [batch]: the weight of each sample's loss. Where it is 0, the target is ignored.
+            record: As for `Learner.grad`.
+            training: False switches dropout off, as in `Learner.run`. The step still learns.
         """
         if self._step_warning and target is not None:
             self._warn_of_steps()
@@ -234,21 +250,24 @@ class Learner:
         record: Iterable[str] = (),
         training: bool = True,
     ) -> Result:
-        """The first half of a `step`: its outputs. `learn` may give its target later, or never.
+        """Takes one step and returns its outputs. `Learner.learn` may give its target later.
 
         Args:
-            max_delay: Steps older than this stop waiting for their targets.
+            max_delay: How many further steps may be predicted before this one stops waiting for its
+                target.
         """
         max_delay = _checks.integer("max_delay", max_delay)
         trains = _checks.flag("training", training)
         return Result(self._native.predict(x, max_delay, _names(record), trains))
 
     def learn(self, target: ArrayLike, mask: ArrayLike | None = None, *, delay: int = 0) -> Result:
-        """The second half of a `step`. The result has its loss, and no outputs.
+        """Learns from the target of a step taken by `Learner.predict`.
+
+        The result has that step's loss, and no outputs.
 
         Args:
-            delay: How many steps have been predicted since the one that this target is for. Targets
-                come in the order of their steps, and a step that is passed over gets none.
+            delay: How many steps have been predicted since the one that this target is for. Give
+                targets in the order of their steps; a step that you skip gets none.
         """
         if self._step_warning:
             self._warn_of_steps()
@@ -280,28 +299,33 @@ class Learner:
         on_batch: Callable[[Score], object] | None = None,
         on_epoch: Callable[[Epoch], object] | None = None,
     ) -> list[Epoch]:
-        """Trains on each batch from fresh state, and returns how each epoch went.
+        """Trains on batches of sequences for some epochs, and returns each epoch's scores.
+
+        Each batch starts from the initial states.
 
         Args:
             batches: Each is (inputs, targets) or (inputs, targets, mask).
             optimizer: Replaces the learner's. If neither exists, it is ``Optimizer()``.
-            schedule: A function stands for ``Schedule(function)``.
+            schedule: How the learning rate changes. A function stands for ``Schedule(function)``.
             validation: Batches to score after each epoch.
             keep_best: Ends with the parameters of the best epoch on validation, not the last. It
                 does so on a `DivergenceError` too, but not on any other exception.
             patience: Stops after so many epochs in a row that are no better than the best.
-            monitor: What is best goes by "loss", "accuracy" or the name of a metric.
-            lower_is_better: It must be given to monitor a metric.
+            monitor: The score that decides which epoch is best: "loss", "accuracy" or the name of a
+                metric.
+            lower_is_better: Which way the monitored metric improves. It is required for a metric.
             metrics: Functions (outputs, targets, mask) that score one batch, by name. They get
                 NumPy arrays with time first, and None where there is no mask.
             class_weights: One for each class. The training loss is the mean weighted by them.
             progress: Shows a bar. By default it does in a terminal or a notebook.
             tensorboard: A folder, in which each epoch's scores are logged for TensorBoard.
-            batch_first: Whether arrays are [batch, time, ...]. By default only those of a PyTorch
-                DataLoader are, bare or in tqdm. Give it for any other wrapper around one.
-            per_step: As for `grad`.
-            on_batch: Gets the score of the epoch so far. It may use the learner, or raise to stop.
-            on_epoch: Likewise, after each epoch.
+            batch_first: Whether arrays are [batch, time, ...]. By default that is assumed only for
+                a PyTorch DataLoader, given directly or through tqdm. Set it for any other wrapper
+                around one.
+            per_step: As for `Learner.grad`.
+            on_batch: Is called after each batch with the epoch's score so far. It may use the
+                learner, or raise to stop.
+            on_epoch: Is called in the same way after each epoch.
         """
         epochs = _checks.integer("epochs", epochs)
         source = Batches(batches, batch_first, per_step)
@@ -337,7 +361,7 @@ class Learner:
         batch_first: bool | None = None,
         per_step: bool | None = None,
     ) -> Score:
-        """Scores batches like those of `fit`, without learning."""
+        """Returns the loss and accuracy on batches like those of `fit`, without learning."""
         source = Batches(batches, batch_first, per_step)
         return score_of(self._native.score(source, native_metrics(metrics)))
 
@@ -355,9 +379,10 @@ class Learner:
 
     @property
     def optimizer(self) -> Optimizer | None:
-        """Setting another of the same name, to change the rate, keeps the moments.
+        """The optimiser that `train`, `step` and `fit` use. Assign to it to change it.
 
-        One that thaws a frozen parameter starts them again.
+        A new one with the same name keeps the old one's moments, so you can change the learning
+        rate in mid-training. If it unfreezes a parameter, the moments start again.
         """
         native = self._native.optimizer()
         return None if native is None else optimizer_from(native)
@@ -373,7 +398,7 @@ class Learner:
         self._step_warning = None if warning in self._warned else warning
 
     def apply(self, grads: Mapping[str, ArrayLike]) -> None:
-        """One update of the optimiser, with a gradient for every parameter that is not frozen."""
+        """Lets the optimiser apply `grads`, which must cover every parameter that is not frozen."""
         self._native.apply(_named("grads", grads))
 
     def set_loss(self, loss: Loss | ProgramLoss) -> None:
@@ -391,13 +416,13 @@ class Learner:
         self._loss = traced
 
     def parameters(self, *, on_device: bool = False) -> dict[str, Any]:
-        """Copies of the parameters, by dotted path: NumPy's arrays, or each a `GpuArray`."""
+        """Copies of the parameters by dotted path: NumPy arrays, or with `on_device` GPU arrays."""
         if not _checks.flag("on_device", on_device):
             return self._native.parameters()
         return {path: GpuArray(on) for path, on in self._native.device_parameters().items()}
 
     def set_parameters(self, values: Mapping[str, ArrayLike]) -> None:
-        """Replaces those named. If one is refused, none changes.
+        """Replaces the parameters that `values` names. If one is refused, none changes.
 
         If all are on the learner's own GPU, they are not copied through the host.
         """
@@ -420,13 +445,14 @@ class Learner:
         return self._native.state()
 
     def set_state(self, values: Mapping[str, ArrayLike]) -> None:
-        """Replaces those named, and leaves the traces as they are."""
+        """Replaces the stream's states that `values` names, and leaves the traces as they are."""
         self._native.set_state(_named("values", values))
 
     def reset(self, samples: ArrayLike | None = None) -> None:
-        """Returns samples, given as indices or booleans, to their initial state with no traces.
+        """Returns some samples of the stream to their initial states, and clears their traces.
 
-        With none given it ends the stream, and the next may have another batch size.
+        Give `samples` as indices or booleans. With no argument it ends the stream, and the next one
+        may have another batch size.
         """
         if samples is None:
             self._native.reset()
@@ -436,20 +462,26 @@ class Learner:
         self._native.reset(_checks.integers("a sample", indices))
 
     def reseed(self, seed: int) -> None:
-        """Starts the model's random numbers again. They go on from call to call, from seed 0."""
+        """Restarts the model's random numbers from `seed`.
+
+        Otherwise they start from the seed 0, and continue from one call to the next.
+        """
         self._native.reseed(_checks.integer("seed", seed) % 2**64)
 
     def save(self, path: _checks.FilePath) -> None:
-        """Writes all that it holds, in mid-sequence too, for `load` and for the command line.
+        """Writes the model, its weights, its optimiser and its stream to one safetensors file.
 
-        A loaded learner keeps the rest of its file, such as the binning and the classes. Once it
-        has been used or changed, it can begin a new run, but not resume the one that it came from.
+        `load` and the command line read it, and continue even from the middle of a sequence.
+
+        A loaded learner also saves what else its file held, such as the binning and the classes. If
+        it has been used or changed since, the new file can start a run (``--init``), but cannot
+        resume the run that it came from.
         """
         self._native.save(_checks.path(path))
 
     @property
     def rule(self) -> Rule:
-        """With its defaults filled in."""
+        """The learning rule, with its defaults filled in."""
         return self._rule
 
     @property
@@ -459,7 +491,7 @@ class Learner:
 
     @property
     def report(self) -> CompilationReport:
-        """What the compiler found."""
+        """What the compiler found: traces, exactness, memory and warnings. Print it to read it."""
         return CompilationReport(self._graph)
 
     @property
@@ -469,7 +501,7 @@ class Learner:
 
     @property
     def total_execution_trace(self) -> ExecutionTrace:
-        """What it did in all, up to the end of that call."""
+        """What the device did during all calls so far."""
         return ExecutionTrace(**self._native.total_execution_trace())
 
     def __reduce__(self) -> Any:
@@ -495,23 +527,27 @@ def compile(
     require_device: bool = False,
     optimizer: Optimizer | None = None,
 ) -> Learner:
-    """Traces the model's step once, and compiles it into a learner.
+    """Compiles a model into a `Learner`, which runs and trains it.
+
+    It calls the model's `step` once, on arrays that have shapes but no numbers.
 
     Args:
-        rule: A `Rule`, or the name of one.
-        inputs: One step's shape, such as ``("batch", 700)``.
-        loss: A traced function (output, target) that gives one value a sample, or a
-            `logic.ProgramLoss`.
-        modulator: In place of the loss under three_factor: a traced function (output, target)
-            that stands in for the loss's derivative at every hidden state.
+        rule: The learning rule: a `Rule`, or the name of one.
+        inputs: The shape of one step's input, such as ``("batch", 700)``.
+        loss: A function (output, target) that gives one value for each sample, such as
+            `losses.cross_entropy`; or a `logic.ProgramLoss`.
+        modulator: Under three_factor, in place of the loss: a function (output, target) whose
+            result is the learning signal of every hidden state.
         window: Backpropagates exactly inside each run of this many steps, and uses traces across
-            them. None is the plain rule.
-        block: Steps swept at once. It changes speed, memory and rounding, and is best left unset.
+            them. None uses the traces alone.
+        block: How many steps the kernels take at once. It changes speed, memory and rounding, and
+            is best left unset.
         decay: How slowly the traces of pp_prop forget, in [0, 1). 0.9 by default.
         dtype: "float32" or "float64".
         device: "cpu", "cuda", "opencl", or one of `list_devices`.
         threads: Every core by default; on a GPU, a work-group's size. It never changes a result.
-        require_device: Refuses any copy or wait inside a block, and any block on the CPU.
+        require_device: Raises an error if a block falls back to the CPU, or if data is copied or
+            waited for in the middle of one.
         optimizer: For `Learner.train`, `Learner.step` and `Learner.fit`.
     """
     moved = {k: v for k, v in {"window": window, "decay": decay}.items() if v is not None}

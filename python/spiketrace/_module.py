@@ -21,9 +21,12 @@ MAX_DEPTH = 64
 
 
 class Param(Traced):
-    """A trainable array. Each learner starts from a copy of `initial`, and never changes it.
+    """A trainable array of a `Module`.
 
-    Every update of an optimiser leaves it between `low` and `high`.
+    Args:
+        initial: Its starting value. Each learner trains its own copy.
+        low: A lower bound, to which every update of an optimiser clips it.
+        high: An upper bound, likewise.
     """
 
     def __init__(
@@ -54,15 +57,18 @@ class Param(Traced):
 
 
 class State(Traced):
-    """An array that each sample carries from one step to the next. Its values live in a learner.
+    """An array that each sample carries from one step to the next, such as a voltage.
+
+    Read and assign its `value` inside a step. The numbers themselves live in a learner.
 
     Args:
-        shape: Of one sample, without the batch axis.
-        initial: Broadcast to `shape`.
-        dtype: A bool or integer type makes a flag or counter, which carries no gradient. Any
-            float type means the learner's own.
-        trace: False keeps it out of every hidden group, and so without eligibility traces.
-        packed: Holds spikes, as one bit each. It has no traces, but passes a gradient in a window.
+        shape: That of one sample, without the batch axis.
+        initial: Its value before the first step, which is broadcast to `shape`.
+        dtype: A bool or integer type makes a flag or counter, which carries no gradient. Any float
+            type means the learner's own.
+        trace: False keeps it out of every hidden group, so that it has no eligibility traces.
+        packed: Stores spikes as one bit each. It then has no traces, but passes a gradient within a
+            window.
     """
 
     def __init__(

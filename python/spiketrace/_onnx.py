@@ -216,11 +216,13 @@ def _sequence_graph(onnx: Any, step: dict[str, Any]) -> Any:
 
 
 def to_onnx(learner: Learner, path: FilePath | None = None, *, sequence: bool = True) -> Any:
-    """Gives the model as an `onnx.ModelProto`, and writes it to `path` if there is one.
+    """Returns the model as an `onnx.ModelProto`, and writes it to `path` if one is given.
 
-    For a sequence, "input" and "output" are [time, batch, ...], and the states start afresh and
-    end as "final.PATH". Otherwise it is one step, from "input" and each "state.PATH" to "output"
-    and each "next.PATH", and the metadata "initial.PATH" lists where each state starts.
+    With `sequence`, the graph's "input" and "output" are [time, batch, ...]. The states start from
+    their initial values, and their last values are the outputs "final.PATH".
+
+    Otherwise the graph is one step, from "input" and each "state.PATH" to "output" and each
+    "next.PATH". The metadata "initial.PATH" gives each state's initial value.
     """
     try:
         import onnx

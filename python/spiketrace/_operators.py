@@ -32,22 +32,26 @@ def conv(
 
 
 def average_pool(x: Operand, window: Sizes, stride: Sizes | None = None) -> Value:
-    """Over the axes between the batch and the channels. The stride defaults to the window."""
+    """Average pooling of [batch, positions..., channels]. The stride defaults to the window."""
     return Value(core.average_pool(unwrap(x), *pool_sizes(window, stride)))
 
 
 def max_pool(x: Operand, window: Sizes, stride: Sizes | None = None) -> Value:
-    """As `average_pool`. At a tie, the winners share the gradient."""
+    """Max pooling, with the arguments of `average_pool`. Entries that tie share the gradient."""
     return Value(core.max_pool(unwrap(x), *pool_sizes(window, stride)))
 
 
 def einsum(subscripts: str, a: Operand, b: Operand) -> Value:
-    """NumPy's, for two operands and an explicit result, such as "bgi,gij->bgj"."""
+    """NumPy's einsum, for two operands and an explicit result, such as "bgi,gij->bgj"."""
     return Value(core.einsum(_checks.text("subscripts", subscripts), unwrap(a), unwrap(b)))
 
 
 def embedding(indices: Operand, table: Operand) -> Value:
-    """table[indices]. An index outside the table is refused if it is the input, and else is NaN."""
+    """Looks up rows: table[indices].
+
+    An index outside the table is an error if it comes straight from the model's input. Otherwise it
+    gives NaN.
+    """
     return Value(core.embedding(unwrap(indices), unwrap(table)))
 
 

@@ -39,7 +39,7 @@ _INSTEAD_OF_FLAG = {
 
 @dataclass(frozen=True)
 class Run:
-    """What `Recipe.train` ends with.
+    """The result of `Recipe.train`.
 
     Attributes:
         learner: As it was after the last epoch, or under ``training.keep_best`` the best one.

@@ -16,7 +16,7 @@ Path: TypeAlias = tuple[str, ...]
 
 
 class TraceGraph:
-    """A traced step with its hidden groups. It prints as one operation a line."""
+    """The operations recorded from a model's step, with its hidden groups. Print it to read it."""
 
     def __init__(self, native: core.Report) -> None:
         self._native = native
@@ -79,7 +79,11 @@ class StreamUpdate(NamedTuple):
 
 @dataclass(frozen=True)
 class Diagnostic:
-    """One finding: its `level` is "info", "warning" or "error", and `location` is "file:line"."""
+    """One finding of the compiler.
+
+    Its `level` is "info", "warning" or "error", and its `location` is "file:line". `weight` and
+    `states` are the paths that it concerns.
+    """
 
     level: str
     kind: str
@@ -91,7 +95,11 @@ class Diagnostic:
 
 @dataclass(frozen=True)
 class MemoryNeed:
-    """What the rule holds, in bytes. A tape has up to `block` steps; under bptt, 0 means all."""
+    """The memory that a learning rule needs, in bytes.
+
+    The tape is what a sample stores for each step of a block. It has up to `block` steps; under
+    bptt, `block` is 0, which means the whole sequence.
+    """
 
     parameters: int
     states_per_sample: int
@@ -101,7 +109,11 @@ class MemoryNeed:
 
 
 class CompilationReport:
-    """A read-only view of a compiled graph, such as ``learner.graph``. It holds nothing else."""
+    """What the compiler found in a model. Get it from `Learner.report`, and print it.
+
+    It is a read-only view of a `TraceGraph`. A path in it is a tuple of names, such as ``("0",
+    "weight")``.
+    """
 
     __slots__ = ("_graph",)
 
@@ -110,35 +122,48 @@ class CompilationReport:
 
     @property
     def graph(self) -> TraceGraph:
-        """The graph that it views."""
+        """The graph that the report describes."""
         return self._graph
 
     @property
     def hidden_groups(self) -> list[HiddenGroup]:
-        """In the order of their first states."""
+        """The hidden groups, in the order of their first states."""
         groups = self._graph._native.hidden_groups()
         return [HiddenGroup(_paths(group.states), tuple(group.dims)) for group in groups]
 
     @property
     def etrace_weights(self) -> list[TracedWeight]:
-        """The parameters that have eligibility traces."""
+        """The parameters that have eligibility traces.
+
+        Each has a `path`, and the indices of the hidden `groups` that hold its traces.
+        """
         return [TracedWeight(tuple(w.path), w.groups) for w in self._graph._native.etrace_weights()]
 
     @property
     def excluded_weights(self) -> list[ExcludedWeight]:
-        """The parameters that get only the gradient of the same step or window."""
+        """The parameters that have no trace, and get only the gradient of the same step or window.
+
+        Each has a `path`, and as its `reason` the kind of the diagnostic that says why.
+        """
         weights = self._graph._native.excluded_weights()
         return [ExcludedWeight(tuple(weight.path), weight.reason) for weight in weights]
 
     @property
     def gradients(self) -> list[GradientPaths]:
-        """For each parameter, whether the rule's gradient is exact."""
+        """For each parameter, whether the rule's gradient equals that of bptt.
+
+        Each has a `path`, a flag `exact`, and in `dropped` a description of each path that is left
+        out.
+        """
         found = self._graph._native.gradients()
         return [GradientPaths(tuple(g.path), tuple(g.dropped)) for g in found]
 
     @property
     def stream_updates(self) -> list[StreamUpdate]:
-        """For each parameter, whether a stream that learns every few steps updates it lazily."""
+        """For each parameter, whether a stream can update only the rows of it that spiked.
+
+        Each has a `path`, a flag `lazy`, and otherwise the `reason` why not.
+        """
         found = self._graph._native.stream_updates()
         return [StreamUpdate(tuple(update.path), update.reason) for update in found]
 
@@ -159,12 +184,12 @@ class CompilationReport:
 
     @property
     def counts(self) -> dict[str, int]:
-        """Of hidden_groups, etrace_weights, excluded_weights, warnings and errors."""
+        """The numbers of hidden_groups, etrace_weights, excluded_weights, warnings and errors."""
         return self._graph._native.counts()
 
     @property
     def memory(self) -> MemoryNeed:
-        """What the chosen rule needs."""
+        """The memory that the chosen rule needs."""
         return copy_fields(MemoryNeed, self._graph._native.memory())
 
     @property
@@ -176,9 +201,12 @@ class CompilationReport:
         return {listing.name: listing.text for listing in self._graph._native.passes()}
 
     def to_str(self, level: int = 1, *, passes: bool = False) -> str:
-        """Level 0 is a summary, 1 adds weights, gradients and memory, and 2 warnings and errors.
+        """Returns the report as text.
 
-        With `passes`, what each pass of the compiler leaves follows.
+        Args:
+            level: 0 is a summary, 1 adds weights, gradients and memory, and 2 adds warnings and
+                errors.
+            passes: Adds the model as each pass of the compiler leaves it.
         """
         native = self._graph._native
         text = native.to_str(_checks.integer("level", level, bits=32))

@@ -24,7 +24,7 @@ class SpikeRecord(NamedTuple):
 
 
 class Result:
-    """What one call computed. Its arrays are the caller's own, and export through DLPack."""
+    """What a call of a `Learner` computed. Its arrays are yours to keep, and support DLPack."""
 
     def __init__(self, parts: tuple[Any, ...]) -> None:
         # The loss, the weight, the outputs, and the native result if it holds more.
@@ -32,7 +32,7 @@ class Result:
 
     @property
     def loss(self) -> float:
-        """0 where the call had no targets."""
+        """The loss, or 0 if the call had no targets."""
         return self._parts[0]
 
     @property
@@ -42,7 +42,7 @@ class Result:
 
     @property
     def outputs(self) -> Any:
-        """[time, batch, ...], or [batch, ...] from `Learner.step` and `Learner.predict`.
+        """The outputs: [time, batch, ...], or [batch, ...] from a single step.
 
         It is a `GpuArray` where it stayed on the GPU, and otherwise NumPy's.
         """
@@ -50,9 +50,10 @@ class Result:
 
     @CachedProperty
     def grads(self) -> dict[str, Any]:
-        """By dotted path. Empty if the call took no gradient, or applied it.
+        """Each parameter's gradient, by dotted path.
 
-        They are NumPy's arrays, or under `grads_on_device` each a `GpuArray`.
+        It is empty if the call took no gradient, or applied it. The values are NumPy arrays, or
+        under `grads_on_device` each a `GpuArray`.
         """
         native = self._parts[3]
         if native is None:
@@ -61,23 +62,23 @@ class Result:
 
     @CachedProperty
     def recorded(self) -> dict[str, Array]:
-        """What ``record=`` asked for, each with the leading axes of `outputs`."""
+        """The values that ``record=`` named, each with the same leading axes as `outputs`."""
         return {} if self._parts[3] is None else self._parts[3].recorded()
 
     @CachedProperty
     def spikes(self) -> dict[str, SpikeRecord]:
-        """What ``record_spikes=`` asked for."""
+        """The spikes that ``record_spikes=`` named."""
         found = {} if self._parts[3] is None else self._parts[3].spikes()
         return {name: SpikeRecord(*lists) for name, lists in found.items()}
 
     @property
     def tape(self) -> Tape | None:
-        """From `Learner.forward`, for `Learner.backward`. A pickle leaves it out."""
+        """What `Learner.forward` kept for `Learner.backward`. A pickle leaves it out."""
         return None if self._parts[3] is None else self._parts[3].tape()
 
     @CachedProperty
     def input_grads(self) -> Any:
-        """[time, batch, ...], from the backward of a tape that was made with `input_grads`."""
+        """The input's gradient, [time, batch, ...], if `Learner.forward` was asked for it."""
         native = self._parts[3]
         if native is not None and native.device_input_grads is not None:
             return GpuArray(native.device_input_grads)
@@ -112,13 +113,13 @@ def result_of(native: core.Result) -> Result:
 
 @dataclass(frozen=True)
 class Score:
-    """The mean loss over some batches, and from 0 to 1 the accuracy, if the targets are labels.
-
-    A label for a whole sample is predicted from the outputs summed over its unmasked steps. There
-    is no accuracy under a loss whose prediction is not the largest output.
+    """The mean loss and the accuracy over some batches.
 
     Attributes:
-        metrics: The mean of each of the caller's own, in which a batch counts by its samples.
+        accuracy: From 0 to 1. A label for a whole sample is predicted from the outputs summed over
+            its unmasked steps. It is None unless the targets are labels, and the loss takes the
+            largest output as the prediction.
+        metrics: The mean of each of your own metrics, with each batch weighted by its size.
     """
 
     loss: float
@@ -150,21 +151,23 @@ class Epoch:
 
 @dataclass(frozen=True)
 class ExecutionTrace:
-    """What a device did. Two add up with ``+``, which takes the larger peak and refuses overflow.
+    """Counters of what a device did. It is unrelated to eligibility traces.
+
+    ``+`` adds two of them, but takes the larger `peak_bytes`. A sum that overflows is an error.
 
     Attributes:
         launches: Kernels on a GPU. On the CPU, programs: one a block, and two a weight update.
-        events: Non-zero inputs that products took one at a time.
-        event_rows: Rows that products took by the event path.
-        dense_rows: Rows that they took by the dense one.
+        events: Non-zero inputs that products processed one at a time.
+        event_rows: Rows of input that products processed in that way.
+        dense_rows: Rows of input that they multiplied densely.
         peak_bytes: The most memory that the device held at once.
         kernel_nanoseconds: By the device's own clock.
         uploads: Copies of data to the device, and `downloads` those from it.
-        overlapped_uploads: Those that went beside running kernels.
+        overlapped_uploads: Uploads that ran at the same time as kernels.
         metadata_uploads: The arguments of launches.
         metadata_downloads: The counters and flags read back.
         hot_path_copies: Copies in the middle of a block, and `hot_path_waits` such waits.
-        hot_path_uploads: Those of the copies that went to the device.
+        hot_path_uploads: How many of those copies went to the device.
         cpu_fallbacks: Blocks that a GPU could not run, and that ran on the CPU.
     """
 

@@ -8,24 +8,29 @@ from ._native import core
 
 @dataclass(frozen=True)
 class Rule:
-    """A named point on the axes below, any of which can be moved.
+    """A learning rule: which gradient a learner computes.
 
-    A combination with no meaning is refused when it is compiled, with the reason.
+    A name is short for one choice of the options below, and you can override any of them, as in
+    ``Rule("e_prop", signal="random_feedback")``. A combination with no meaning is refused when it
+    is compiled, with the reason.
 
     Attributes:
         name: "d_rtrl", "pp_prop", "e_prop", "ostl_recurrent", "ostl_feedforward", "snap", "uoro",
             "three_factor", "dni" or "bptt".
         window: Backpropagates exactly inside each run of this many steps.
         decay: In [0, 1): how slowly io_factorized or scalar_leak traces forget.
-        factorization: "per_param", "io_factorized" or "random_projection".
-        recursion: "jacobian", "scalar_leak" or "none".
-        scope: "diagonal", "coupled" or "sparse_n".
-        signal: "symmetric", "random_feedback", "modulatory" or "bootstrapped".
-        kappa: In [0, 1): filters the traces of spikes. Under e_prop it defaults to the readouts'
-            leak.
-        order: Under sparse_n, a trace reaches this many hops, less one. 2 by default.
-        input_decay: The decay of io_factorized's input traces, where it differs.
-        feedback_seed: Draws the matrices of random_feedback.
+        factorization: How a trace is stored: "per_param", "io_factorized" or "random_projection".
+        recursion: What multiplies a trace at each step: "jacobian", "scalar_leak" or "none".
+        scope: How much of the recurrence the Jacobian includes: "diagonal", "coupled" or
+            "sparse_n".
+        signal: Where the learning signal comes from: "symmetric", "random_feedback", "modulatory"
+            or "bootstrapped".
+        kappa: In [0, 1): the leak of a filter on the traces of spikes. Under e_prop it defaults to
+            the readouts' leak.
+        order: Under sparse_n, a trace covers the neurons within order - 1 connections. 2 by
+            default.
+        input_decay: The decay of io_factorized's input traces, if it differs from `decay`.
+        feedback_seed: The seed for the matrices of random_feedback.
     """
 
     name: str = "d_rtrl"

@@ -20,21 +20,23 @@ _OWN_SETTINGS: dict[str, Callable[[str, Any], object]] = {
 
 @dataclass(frozen=True)
 class Optimizer:
-    """The settings of "sgd", "adam", "adamw" or "neuron_rms". Its moments live in the learner.
-
-    neuron_rms divides each gradient by a running root mean square, which all the weights into one
-    neuron share. It adapts as Adam does, and on a stream it costs as little as sgd.
+    """An optimiser's settings. Its running moments are kept by the learner that uses it.
 
     Attributes:
+        name: "sgd", "adam", "adamw" or "neuron_rms". The last divides each gradient by a running
+            root mean square, which all the weights into one neuron share. It adapts as Adam does,
+            and on a stream it costs as little as sgd.
         momentum: For sgd.
         weight_decay: Added to the gradient by sgd and adam; applied to the weights by the others.
         clip_norm: Scales the whole gradient down to this norm where it is larger.
-        update_every: Updates after every so many steps, and otherwise after each call that trains.
-        gradient_leak: Above 0, each update applies G = gradient_leak G + gradient.
+        update_every: Updates the weights after every so many steps. By default it does so after
+            each call that trains.
+        gradient_leak: Above 0, updates use a leaky sum of the gradients: G = gradient_leak G +
+            gradient.
         parameters: Settings for some parameters alone, such as ``{"*.delay": {"learning_rate":
             0.1}, "0": {"frozen": True}}``. A key is the path of a parameter or a module, in which
-            * stands for any text, and must match something. It may set "learning_rate",
-            "weight_decay", "frozen", and the bounds "low" and "high". The last match counts.
+            ``*`` stands for any text, and must match something. It may set "learning_rate",
+            "weight_decay", "frozen", and the bounds "low" and "high". The last match wins.
     """
 
     name: str = "adam"

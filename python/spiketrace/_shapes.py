@@ -35,7 +35,7 @@ class TracingBool:
         return self._native.decide()
 
     def evaluate(self, sizes: Mapping[str, int]) -> bool:
-        """Its truth for these real sizes."""
+        """Returns whether it holds when the symbols have these sizes."""
         return self._native.evaluate(_bindings(sizes))
 
     def __bool__(self) -> bool:
@@ -125,7 +125,7 @@ class TracingInt:
         return self._native.to_int() if self.is_static else self._native.text()
 
     def evaluate(self, sizes: Mapping[str, int]) -> int:
-        """Its value for these real sizes."""
+        """Returns its value when the symbols have these sizes."""
         return self._native.evaluate(_bindings(sizes))
 
     __add__ = __radd__ = _arithmetic(core.Size.plus)
@@ -169,6 +169,7 @@ class TracingInt:
 
 
 TracingDimension = TracingInt
+"""Another name for `TracingInt`."""
 Size: TypeAlias = int | TracingInt
 ShapeLike: TypeAlias = int | str | TracingInt | Iterable[int | str | TracingInt]
 

@@ -12,17 +12,19 @@ Surrogate: TypeAlias = Callable[[Value], Operand]
 
 
 def surrogate(name: str = "fast_sigmoid", sharpness: float | None = None) -> Surrogate:
-    """A built-in slope. Each is 1 at u = 0, and narrows as the sharpness k grows.
+    """Returns a built-in surrogate gradient, to give to `spike` or to a neuron.
 
-    ============  ========================  ======
-    fast_sigmoid  1 / (1 + k abs(u)) ** 2   k = 5
-    sigmoid       4 s(ku) (1 - s(ku))       k = 4
-    arctan        1 / (1 + (ku) ** 2)       k = pi
-    triangle      max(0, 1 - k abs(u))      k = 1
-    gaussian      exp(-(ku) ** 2 / 2)       k = 2
-    box           1 where k abs(u) < 1      k = 2
-    exponential   exp(-k abs(u))            k = 5
-    ============  ========================  ======
+    Each is 1 at u = 0, and narrows as the sharpness k grows.
+
+    | Name         | Slope                            | Default k |
+    |--------------|----------------------------------|-----------|
+    | fast_sigmoid | 1 / (1 + k abs(u)) ** 2          | 5         |
+    | sigmoid      | 4 s (1 - s), for s = sigmoid(ku) | 4         |
+    | arctan       | 1 / (1 + (ku) ** 2)              | pi        |
+    | triangle     | max(0, 1 - k abs(u))             | 1         |
+    | gaussian     | exp(-(ku) ** 2 / 2)              | 2         |
+    | box          | 1 where k abs(u) < 1             | 2         |
+    | exponential  | exp(-k abs(u))                   | 5         |
 
     "double_gaussian" is (23 g(u) - g(u / 6)) / 22 for that gaussian g, and so is slightly negative
     far from the threshold.

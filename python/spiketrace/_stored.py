@@ -37,9 +37,10 @@ class _Stored(Connectivity):
         return len(self._native.synapses()[0])
 
     def delayed(self, delays: ArrayLike) -> COO:
-        """The matrix for a flattened `nn.History`, with a whole number of steps for each synapse.
+        """Returns a matrix whose synapses have `delays`, in whole steps, one for each synapse.
 
-        Its source ``d * sources + i`` is source i, d steps ago. The weights keep their order.
+        Multiply a flattened `nn.History` by it. Its source ``d * sources + i`` is source i, d steps
+        ago. The weights keep their order.
         """
         result = COO.__new__(COO)
         result._native = self._native.delayed(as_array(delays, "delays"))
@@ -83,7 +84,11 @@ class _Stored(Connectivity):
 
 
 class Dense(_Stored):
-    """Every synapse. In a product, a plain array serves as well; this adds plasticity."""
+    """A matrix in which every synapse exists.
+
+    For a product alone, a plain array serves as well. This class adds the methods of
+    `Connectivity`, such as those for plasticity.
+    """
 
     _flipped = False
 
@@ -154,12 +159,12 @@ class _Compressed(_Grouped):
 
     @classmethod
     def from_scipy(cls, matrix: Any) -> Self:
-        """From any sparse matrix of SciPy's. The constructor takes one too."""
+        """Builds one from any SciPy sparse matrix. The constructor takes one too."""
         return cls(matrix)
 
     @classmethod
     def fromdense(cls, array: ArrayLike) -> Self:
-        """With a synapse for each non-zero entry."""
+        """Builds one with a synapse for each non-zero entry of `array`."""
         weights, ends = _non_zeros(array)
         return cls(COO((weights[ends], *ends), shape=weights.shape))
 
@@ -182,7 +187,7 @@ class CSC(_Compressed):
     _axis = 1
 
     def to_scipy(self) -> Any:
-        """As a ``scipy.sparse.csc_array``."""
+        """Returns the matrix as a ``scipy.sparse.csc_array``."""
         return self.T.to_scipy().T
 
 
@@ -194,7 +199,7 @@ class _FixedNumber(_Grouped):
 
     @classmethod
     def fromdense(cls, array: ArrayLike) -> Self:
-        """With a synapse for each non-zero entry. Every neuron must have equally many."""
+        """Builds one from the non-zero entries of `array`. Every neuron must have equally many."""
         lists = (CSC if cls._axis else CSR).fromdense(array)
         counts = np.diff(lists.indptr)
         if len(set(counts)) > 1:
@@ -208,13 +213,21 @@ class _FixedNumber(_Grouped):
 
 
 class FixedNumPerPre(_FixedNumber):
-    """``FixedNumPerPre((data, indices), shape=...)``: `indices` is (sources, K), of targets."""
+    """A sparse matrix in which every source has the same number of synapses, K.
+
+    Write ``FixedNumPerPre((data, indices), shape=...)``, where `indices` is (sources, K) and lists
+    each source's targets.
+    """
 
     _axis = 0
 
 
 class FixedNumPerPost(_FixedNumber):
-    """``FixedNumPerPost((data, indices), shape=...)``: `indices` is (targets, K), of sources."""
+    """A sparse matrix in which every target has the same number of synapses, K.
+
+    Write ``FixedNumPerPost((data, indices), shape=...)``, where `indices` is (targets, K) and lists
+    each target's sources.
+    """
 
     _axis = 1
 

@@ -77,7 +77,7 @@ class Traced:
 
     @property
     def shape(self) -> TracingShape:
-        """Axis 0 is the symbolic batch size, if the array depends on the input or a state."""
+        """The shape. Axis 0 is the symbolic batch size, if it depends on the input or a state."""
         sizes = self._traced().shape()
         return TracingShape(s.to_int() if s.is_static() else TracingInt(s) for s in sizes)
 

@@ -1,4 +1,4 @@
-"""The built-in losses. Any traced function ``(output, target)`` with one value a sample is one."""
+"""The built-in losses. Any function ``(output, target)`` with a value per sample can be one."""
 
 from ._native import core
 from ._value import Value, apply

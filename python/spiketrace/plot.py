@@ -16,9 +16,13 @@ __all__ = ["learning_curve", "raster"]
 def raster(
     spikes: ArrayLike | SpikeRecord, *, sample: int = 0, dt: float | None = None, ax: Any = None
 ) -> Any:
-    """Marks each spike of [time, neurons], or of one `sample` of [time, batch, ...] or a record.
+    """Draws a dot for each spike, and returns the matplotlib axes.
 
-    With `dt`, time is in seconds. Returns the matplotlib axes.
+    Args:
+        spikes: [time, neurons], [time, batch, ...] or a `SpikeRecord`.
+        sample: Which sample of a batch to draw.
+        dt: The seconds in a step. Without it, time is in steps.
+        ax: The axes to draw on.
     """
     steps, neurons = _spikes_of(spikes, _checks.integer("sample", sample))
     ax = ax or _new_axes()

@@ -17,7 +17,11 @@ _STATUSES: tuple[Status, ...] = ("impossible", "possible", "known")
 
 
 class WorldView:
-    """A set of belief sets, which are never listed. Atoms are text, such as `"-open(2)"`."""
+    """One solution of a `Program`: what is known in it, and what is possible.
+
+    It stands for a collection of belief sets, which are never listed. Atoms are given as text, such
+    as `"-open(2)"`.
+    """
 
     def __init__(self, native: core.WorldView) -> None:
         self._native = native
@@ -29,23 +33,26 @@ class WorldView:
 
     @CachedProperty
     def possible(self) -> list[str]:
-        """The atoms that are in at least one, sorted."""
+        """The atoms that are in at least one belief set, sorted."""
         return self._native.possible
 
     def status(self, atom: str) -> Status:
-        """One of "known", "possible" and "impossible"."""
+        """Returns whether the atom is "known", "possible" or "impossible"."""
         return _STATUSES[self._native.status(_checks.text("atom", atom))]
 
     def probability(self, atom: str) -> float:
-        """Exact, given the constraints. A ValueError says why, if the program leaves it open."""
+        """Returns the atom's exact probability, given the constraints.
+
+        If the program does not determine one, a ValueError says why.
+        """
         return self._native.probability(_checks.text("atom", atom))
 
     def log_probability(self, atom: str) -> float:
-        """Its natural logarithm, which is given however small the probability is."""
+        """Returns the natural logarithm of the atom's probability, however small that is."""
         return self._native.log_probability(_checks.text("atom", atom))
 
     def explain(self, atom: str) -> str:
-        """Why it has its status: ground rules, one a line, each with its file and line."""
+        """Returns the ground rules behind the atom's status, each with its file and line."""
         return self._native.explain(_checks.text("atom", atom))
 
     def __repr__(self) -> str:
@@ -54,14 +61,14 @@ class WorldView:
 
 @dataclass(frozen=True)
 class Query:
-    """The rows that are known in every world view, with a cell for each of its `columns`."""
+    """The answer to a `?-` query: the `rows` that are known in every world view."""
 
     predicate: str
     rows: list[tuple[int | float | str, ...]]
     columns: list[str] = field(default_factory=list, compare=False)
 
     def to_numpy(self) -> NDArray[Any]:
-        """[rows, columns]. It holds objects unless one type of number can hold every cell."""
+        """Returns the rows as an array. It holds objects unless one numeric type fits them all."""
         cells = [cell for row in self.rows for cell in row]
         return as_array(cells).reshape(len(self.rows), len(self.columns))
 
@@ -73,7 +80,7 @@ class Query:
 
 @dataclass(frozen=True)
 class Answer:
-    """What solving gives.
+    """The result of `Program.solve`.
 
     Attributes:
         reason: If there is no world view, the component or constraint that caused it.

@@ -15,7 +15,7 @@ from . import _sources
 
 @dataclass(frozen=True)
 class Evaluation:
-    """What a `ProgramLoss` makes of some outputs.
+    """The result of `ProgramLoss.evaluate`.
 
     Attributes:
         loss: The mean over the groups.
@@ -30,8 +30,10 @@ class Evaluation:
 
 
 class ProgramLoss:
-    """Minus the log of the probability that a program's constraints hold, and that it derives what
-    was observed. Give it to `compile` as the loss.
+    """A logic program as a loss, for learning without labels. Give it to `compile`.
+
+    The loss is minus the log of the probability that the program's constraints hold, and that it
+    derives what was observed.
 
     The program declares the model as ``nn(ear, [X], D, [0, 1, 2]) :: heard(X, D).`` A *reading* is
     the softmax of the model's outputs, averaged over some steps with the mask's weights. X counts
@@ -103,7 +105,7 @@ class ProgramLoss:
 
     @property
     def outputs(self) -> int:
-        """What a model must have: one for each label of each network, in the order declared."""
+        """How many outputs the model needs: one for each label of each `nn`, in their order."""
         return self._native.outputs()
 
     @property
@@ -113,7 +115,7 @@ class ProgramLoss:
 
     @property
     def size(self) -> int:
-        """The products that one group takes."""
+        """The size of the compiled program: the multiplications that one group takes."""
         return self._native.size()
 
     def __getstate__(self) -> Any:

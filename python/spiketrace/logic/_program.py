@@ -21,15 +21,17 @@ class Program:
         semantics: "g91", "faeel" or "xlog". By default g91 for lp, and the pragma for xlog.
         constants: Values for `#const`.
         facts: For each predicate a CSV file, an array [rows, columns], a data frame, or rows.
-        inputs: The ground atoms that supplied worlds settle, in the order of their rows.
+        inputs: The ground atoms whose truth `solve` gets from its `worlds`, one for each row.
         module_path: Where `use` looks, after the importer's folder.
         require_device: Makes an error of any work on the host, and any copy in the hot path.
         force_search: Sends every component to clingo.
         queries_only: If the program has queries, derives only what they need, and lists no world
             view.
         explain: Keeps what `WorldView.explain` needs, which takes more time and memory.
-        max_circuit_size: The work allowed to one component's probabilities, in edges.
-        max_ground_size: In literals. `max_seconds` and `max_bytes` hold for each call.
+        max_circuit_size: The limit on the work for one component's probabilities, in edges.
+        max_ground_size: The limit on the ground program, in literals.
+        max_seconds: The limit on each call's time.
+        max_bytes: The limit on each call's memory. By default it is half of the machine's.
     """
 
     def __init__(
@@ -87,7 +89,7 @@ class Program:
         Args:
             worlds: A CompactBinary or an array, [inputs, worlds]: what each world makes true.
             weights: One for each world, on any scale. They give atoms probabilities.
-            probabilities: In place of those that the program gives these facts.
+            probabilities: New probabilities for some of the program's facts, by atom.
         """
         answer = self._native.solve(
             _checks.integer("models", models),

@@ -21,7 +21,10 @@ class KernelTiming:
 
 @dataclass(frozen=True)
 class EpistemicGpuBatchExecutionTrace:
-    """What the host did, and what crossed to and from the device. docs/logic.md has each field."""
+    """Counters of the work that solving did on the host and on the device.
+
+    The manual's page on logic describes each field.
+    """
 
     component_count: int = 0
     gpu_runtime_component_executions: int = 0
@@ -56,14 +59,14 @@ class EpistemicGpuBatchExecutionTrace:
     def from_component_results(
         results: Iterable["EpistemicGpuBatchExecutionTrace"],
     ) -> "EpistemicGpuBatchExecutionTrace":
-        """The sum of each field, which is a ValueError that names the field if it overflows."""
+        """Adds the traces up. If a field overflows, a ValueError names it."""
         return from_counters(core.add_batch_traces([_to_counters(result) for result in results]))
 
     @classmethod
     def try_from_component_results(
         cls, results: Iterable["EpistemicGpuBatchExecutionTrace"]
     ) -> "EpistemicGpuBatchExecutionTrace":
-        """The same, since in Python either way of failing is an exception."""
+        """The same as `from_component_results`. The two differ only in C++."""
         return cls.from_component_results(results)
 
 

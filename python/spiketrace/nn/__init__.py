@@ -1,7 +1,11 @@
-"""The built-in layers. They are traced like a user's own modules, and run no faster.
+"""The built-in layers. They are compiled just as your own modules are, and run no faster.
 
-In the equations, a prime marks the previous step. A `seed` of None is drawn from ``numpy.random``.
-A constant of a neuron, such as its threshold, may be an array with a value for each neuron.
+In the equations, x is the input, z the spikes, and a prime marks the previous step. A leak is
+exp(-1 / tau), for the matching time constant in steps. In a recurrent cell, each named function,
+such as ``candidate``, is a `Linear`.
+
+A `seed` of None is drawn from ``numpy.random``. A constant of a neuron, such as its threshold, may
+be an array with a value for each neuron.
 """
 
 from ._biophysical import AdEx, HodgkinHuxley, ShortTermPlasticity

@@ -43,11 +43,14 @@ class _HodgkinHuxleyOptions(_Options, total=False):
 
 
 class AdEx(BuiltIn):
-    """Adaptive exponential integrate-and-fire (Brette and Gerstner 2005), in pF, nS and pA.
+    """Adaptive exponential integrate-and-fire (Brette and Gerstner 2005).
 
-    capacitance dv/dt = g_leak (e_leak - v + slope_factor exp((v - v_threshold) / slope_factor))
-    - w + x, and tau_adaptation dw/dt = a (v - e_leak) - w. It spikes above v_peak, and then sets v
-    to v_reset and adds b to w.
+        capacitance dv/dt = g_leak (e_leak - v + slope_factor exp((v - v_threshold) / slope_factor))
+                            - w + x
+        tau_adaptation dw/dt = a (v - e_leak) - w
+
+    It spikes above v_peak, and then sets v to v_reset and adds b to w. The units are ms, mV, pF, nS
+    and pA, and each step lasts `dt`.
 
     The defaults are those of the paper's regular-spiking cell: capacitance 281, g_leak 30, e_leak
     and v_reset -70.6, v_threshold -50.4, v_peak -40.4, slope_factor 2, tau_adaptation 144, a 4 and
@@ -59,10 +62,12 @@ class AdEx(BuiltIn):
 
 
 class HodgkinHuxley(BuiltIn):
-    """Hodgkin and Huxley's axon (1952), in uF, mS and uA for a square centimetre.
+    """Hodgkin and Huxley's axon (1952).
 
-    capacitance dv/dt = g_na m^3 h (e_na - v) + g_k n^4 (e_k - v) + g_leak (e_leak - v) + x, from
-    rest at -65. It spikes in the step that takes v above v_threshold.
+        capacitance dv/dt = g_na m^3 h (e_na - v) + g_k n^4 (e_k - v) + g_leak (e_leak - v) + x
+
+    It starts at rest, at -65 mV, and spikes in the step that takes v above v_threshold. The units
+    are ms and mV, with uF, mS and uA for a square centimetre, and each step lasts `dt`.
 
     The defaults are capacitance 1, g_na 120, g_k 36, g_leak 0.3, e_na 50, e_k -77, e_leak -54.387
     and v_threshold 0, with dt 0.025.
@@ -76,10 +81,13 @@ class HodgkinHuxley(BuiltIn):
 
 
 class ShortTermPlasticity(BuiltIn):
-    """Facilitation and depression (Tsodyks, Pawelzik and Markram 1998), for each source.
+    """Scales each spike by facilitation and depression (Tsodyks, Pawelzik and Markram 1998).
 
-    du/dt = -u / tau_facilitation and dr/dt = (1 - r) / tau_depression. Then a spike, which is any
-    input but 0, adds utilization (1 - u) to u, gives the output u r, and takes that from r.
+        du/dt = -u / tau_facilitation
+        dr/dt = (1 - r) / tau_depression
+
+    Each source has its own u and r, and times are in ms. A spike, which is any input but 0, adds
+    utilization (1 - u) to u, gives the output u r, and subtracts that from r.
     """
 
     def __init__(

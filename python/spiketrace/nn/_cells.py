@@ -21,7 +21,12 @@ class _Cell(BuiltIn):
 
 
 class Rnn(_Cell):
-    """h = tanh(candidate([x, h']))"""
+    """A plain recurrent cell.
+
+        h = tanh(candidate([x, h']))
+
+    It takes the options of `Linear`.
+    """
 
     _kind = "rnn"
 
@@ -29,23 +34,29 @@ class Rnn(_Cell):
 class Gru(_Cell):
     """A gated recurrent unit.
 
-    g = sigmoid(update([x, h'])), r = sigmoid(reset([x, h'])) and
-    h = (1 - g) h' + g tanh(candidate([x, r h'])).
+        g = sigmoid(update([x, h']))
+        r = sigmoid(reset([x, h']))
+        h = (1 - g) h' + g tanh(candidate([x, r h']))
+
+    It takes the options of `Linear`.
     """
 
     _kind = "gru"
 
 
 class Mgu(_Cell):
-    """The minimal gated unit: a `Gru` whose r is its g."""
+    """The minimal gated unit: a `Gru` whose update gate g also serves as the reset gate r."""
 
     _kind = "mgu"
 
 
 class Lstm(_Cell):
-    """Long short-term memory, with every map taken of [x, h'].
+    """Long short-term memory. Each gate, and the candidate, is a `Linear` of [x, h'].
 
-    c = sigmoid(forget + 1) c' + sigmoid(input) tanh(candidate), then h = sigmoid(output) tanh(c).
+        c = sigmoid(forget + 1) c' + sigmoid(input) tanh(candidate)
+        h = sigmoid(output) tanh(c)
+
+    It takes the options of `Linear`.
     """
 
     _kind = "lstm"
@@ -54,33 +65,62 @@ class Lstm(_Cell):
 class UrLstm(_Cell):
     """An `Lstm` with a refined forget gate.
 
-    f = sigmoid(forget + forget_bias), r = sigmoid(refine - forget_bias) and
-    g = 2 r f + (1 - 2 r) f^2; then c = g c' + (1 - g) tanh(candidate).
+        f = sigmoid(forget + forget_bias)
+        r = sigmoid(refine - forget_bias)
+        g = 2 r f + (1 - 2 r) f^2
+        c = g c' + (1 - g) tanh(candidate)
+
+    It takes the options of `Linear`.
     """
 
     _kind = "ur_lstm"
 
 
 class MinimalRnn(_Cell):
-    """z = tanh(candidate(x)), f = sigmoid(forget([z, h'])) and h = f h' + (1 - f) z."""
+    """A recurrent cell with one gate.
+
+        z = tanh(candidate(x))
+        f = sigmoid(forget([z, h']))
+        h = f h' + (1 - f) z
+
+    It takes the options of `Linear`.
+    """
 
     _kind = "minimal_rnn"
 
 
 class MinGru(_Cell):
-    """g = sigmoid(update(x)) and h = (1 - g) h' + g candidate(x)."""
+    """A `Gru` reduced to one gate, which sees only the input.
+
+        g = sigmoid(update(x))
+        h = (1 - g) h' + g candidate(x)
+
+    It takes the options of `Linear`.
+    """
 
     _kind = "min_gru"
 
 
 class MinLstm(_Cell):
-    """h = (f h' + i candidate(x)) / (f + i), for f = sigmoid(forget(x)), i = sigmoid(input(x))."""
+    """An `Lstm` reduced to two gates, which see only the input.
+
+        f = sigmoid(forget(x))
+        i = sigmoid(input(x))
+        h = (f h' + i candidate(x)) / (f + i)
+
+    It takes the options of `Linear`.
+    """
 
     _kind = "min_lstm"
 
 
 class Cfn(_Cell):
-    """h = sigmoid(forget([x, h'])) tanh(h') + sigmoid(input([x, h'])) tanh(candidate(x))"""
+    """The chaos-free network.
+
+        h = sigmoid(forget([x, h'])) tanh(h') + sigmoid(input([x, h'])) tanh(candidate(x))
+
+    It takes the options of `Linear`.
+    """
 
     _kind = "cfn"
 
@@ -88,8 +128,11 @@ class Cfn(_Cell):
 class Lru(_Cell):
     """The linear recurrent unit, whose state is complex and whose output is as wide as its input.
 
-    state = exp(-exp(nu_log) + i exp(theta_log)) state' + exp(gamma_log) (real(x) + i imaginary(x)),
-    then y = output([h, h_imaginary]) + skip x.
+        state = exp(-exp(nu_log) + i exp(theta_log)) state'
+                + exp(gamma_log) (real(x) + i imaginary(x))
+        y = output([h, h_imaginary]) + skip x
+
+    It takes the options of `Linear`.
     """
 
     _kind = "lru"

@@ -18,7 +18,12 @@ if TYPE_CHECKING:
 
 
 class LeakyReadout(BuiltIn):
-    """y = leak y' + (1 - leak) linear(x), with the options of `Linear`."""
+    """A `Linear` followed by a leaky average, which is the usual last layer of a spiking network.
+
+        y = leak y' + (1 - leak) linear(x)
+
+    It also takes the options of `Linear`.
+    """
 
     def __init__(
         self,

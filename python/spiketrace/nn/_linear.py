@@ -26,16 +26,18 @@ class LinearOptions(TypedDict, total=False):
 
 
 class Linear(BuiltIn):
-    """y = x @ weight + bias
+    """A fully connected layer: y = x @ weight + bias. The weight is [inputs, outputs].
+
+    `standardize`, `signs` and `mask` transform the weights, in that order.
 
     Args:
-        bias: True by default. It starts at 0.
+        bias: Whether to add a bias, which starts at 0. True by default.
         weight_scale: Weights start normal, with deviation ``weight_scale / sqrt(inputs)``. 1 by
             default.
         standardize: Gives each output's weights mean 0 and norm 1, times a trained ``gain``. False
             by default.
-        signs: Then uses ``abs(weight) * signs``, so that no synapse changes its sign.
-        mask: Then multiplies the weights.
+        signs: Uses ``abs(weight) * signs``, so that no synapse changes its sign.
+        mask: Multiplies the weights, so that a 0 removes a synapse.
     """
 
     def __init__(
@@ -50,7 +52,10 @@ class Linear(BuiltIn):
 
 
 class GroupedLinear(BuiltIn):
-    """A `Linear`, with its options, for each group of an input [batch, groups, inputs]."""
+    """A separate `Linear` for each group of an input [batch, groups, inputs].
+
+    It also takes the options of `Linear`.
+    """
 
     def __init__(
         self,
@@ -66,7 +71,12 @@ class GroupedLinear(BuiltIn):
 
 
 class LowRankLinear(BuiltIn):
-    """y = x @ (down @ weight) + bias, where ``down`` is [inputs, rank]. Options are `Linear`'s."""
+    """A `Linear` whose matrix is a product of two thin ones, and which takes the same options.
+
+        y = x @ (down @ weight) + bias
+
+    ``down`` is [inputs, rank].
+    """
 
     def __init__(
         self,
@@ -106,25 +116,28 @@ class _Conv(BuiltIn):
 
 
 class Conv1d(_Conv):
-    """`spiketrace.conv` of [batch, length, channels], plus a bias. Options are `Linear`'s."""
+    """A convolution of [batch, length, channels], plus a bias.
+
+    See `spiketrace.conv`. It also takes the options of `Linear`.
+    """
 
     _axes = 1
 
 
 class Conv2d(_Conv):
-    """As `Conv1d`, for [batch, height, width, channels]."""
+    """A convolution of [batch, height, width, channels], with the options of `Conv1d`."""
 
     _axes = 2
 
 
 class Conv3d(_Conv):
-    """As `Conv1d`, for [batch, depth, height, width, channels]."""
+    """A convolution of [batch, depth, height, width, channels], with the options of `Conv1d`."""
 
     _axes = 3
 
 
 class Embedding(BuiltIn):
-    """y = weight[x]. Its entries start with deviation 1."""
+    """A lookup table: y = weight[x]. Its entries start with a standard deviation of 1."""
 
     def __init__(self, entries: int, size: int, *, seed: int | None = None) -> None:
         super().__init__(plain_layer("embedding_layer", *widths(entries, size), _checks.seed(seed)))

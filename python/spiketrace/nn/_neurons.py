@@ -37,15 +37,18 @@ class _LifOptions(_FiringOptions, total=False):
 
 
 class Lif(BuiltIn):
-    """Leaky integrate-and-fire: v = leak v' + x - threshold z', then z = spike(v - threshold).
+    """Leaky integrate-and-fire neurons. They have no input weights, so put a `Linear` before them.
+
+        v = leak v' + x - threshold z'
+        z = spike(v - threshold)
 
     Args:
         size: The neurons, as a number or a shape. The input current x has as many entries, in any
             shape, and the spikes have its shape.
-        tau: 20 by default.
-        threshold: 1 by default.
+        tau: The membrane's time constant, in steps, or a `TimeConstant`. 20 by default.
+        threshold: The voltage above which a neuron spikes. 1 by default.
         reset: "subtract", the default, or "zero", for v = leak v' (1 - z') + x.
-        detach_reset: True by default.
+        detach_reset: Passes no gradient through the reset. True by default.
         surrogate: As for `spiketrace.spike`.
         recurrent: Adds z' @ recurrent_weight to x. False by default.
         recurrent_scale: Those weights start with deviation ``recurrent_scale / sqrt(size)``. 0.25
@@ -60,9 +63,12 @@ class Lif(BuiltIn):
 
 
 class AdaptiveLif(BuiltIn):
-    """A `Lif`, with its options, whose threshold rises with each spike.
+    """A `Lif` whose threshold rises with each spike.
 
-    a = adaptation_leak a' + z', then z = spike(v - threshold - adaptation a).
+        a = adaptation_leak a' + z'
+        z = spike(v - threshold - adaptation a)
+
+    It also takes the options of `Lif`.
     """
 
     def __init__(
@@ -79,7 +85,12 @@ class AdaptiveLif(BuiltIn):
 
 
 class CurrentLif(BuiltIn):
-    """A `Lif`, with its options, driven by i = synapse_leak i' + (1 - synapse_leak) x."""
+    """A `Lif` driven by a filtered current i in place of x.
+
+        i = synapse_leak i' + (1 - synapse_leak) x
+
+    It also takes the options of `Lif`.
+    """
 
     def __init__(
         self,
@@ -94,7 +105,12 @@ class CurrentLif(BuiltIn):
 
 
 class IntegrateAndFire(BuiltIn):
-    """A `Lif` with no leak, and with its other options: v = v' + x - threshold z'."""
+    """A `Lif` with no leak.
+
+        v = v' + x - threshold z'
+
+    It takes the options of `Lif`, except `tau`.
+    """
 
     def __init__(
         self, size: Sizes, *, seed: int | None = None, **options: Unpack[_FiringOptions]
@@ -105,9 +121,14 @@ class IntegrateAndFire(BuiltIn):
 
 
 class Resonator(BuiltIn):
-    """Resonate-and-fire: a `Lif`, with its options, whose (v, w) turns by a = 2 pi / period.
+    """Resonate-and-fire neurons, which oscillate.
 
-    v = leak (v' cos a - w' sin a) + x - threshold z' and w = leak (v' sin a + w' cos a).
+    The state (v, w) turns by the angle a = 2 pi / period at each step:
+
+        v = leak (v' cos a - w' sin a) + x - threshold z'
+        w = leak (v' sin a + w' cos a)
+
+    They also take the options of `Lif`.
     """
 
     def __init__(
@@ -123,11 +144,13 @@ class Resonator(BuiltIn):
 
 
 class SecondOrderLif(BuiltIn):
-    """A `Lif`, with its options, and an adaptation current w that makes it oscillate.
+    """A `Lif` with an adaptation current w that makes it oscillate.
 
-    v = leak v' - (1 - leak) w' + x - threshold z', and then, from the new v,
-    w = adaptation_leak w' + (1 - adaptation_leak) (abs(coupling) v + abs(jump) z').
-    Each neuron trains its own `coupling` and `jump`, which start uniform with these means.
+        v = leak v' - (1 - leak) w' + x - threshold z'
+        w = adaptation_leak w' + (1 - adaptation_leak) (abs(coupling) v + abs(jump) z')
+
+    Each neuron trains its own `coupling` and `jump`, which start uniform with the given means. It
+    also takes the options of `Lif`.
     """
 
     def __init__(
@@ -147,9 +170,11 @@ class SecondOrderLif(BuiltIn):
 class Izhikevich(BuiltIn):
     """Izhikevich's neuron, in mV and ms, by Euler's method. The defaults spike regularly.
 
-    A spike z' first sets v' to c and adds d to u'. Then
-    v = v' + dt (0.04 v'^2 + 5 v' + 140 - u' + x), u = u' + dt a (b v' - u') and
-    z = spike((v - 30) / 100).
+    A spike z' first sets v' to c and adds d to u'. Then:
+
+        v = v' + dt (0.04 v'^2 + 5 v' + 140 - u' + x)
+        u = u' + dt a (b v' - u')
+        z = spike((v - 30) / 100)
     """
 
     def __init__(
@@ -168,7 +193,10 @@ class Izhikevich(BuiltIn):
 
 
 class Refractory(BuiltIn):
-    """Takes the last step's spikes, and gives 0 for `steps` steps from each, and otherwise 1."""
+    """A refractory gate: 0 for `steps` steps after each spike, and otherwise 1.
+
+    Its input is the spikes of the previous step.
+    """
 
     def __init__(self, size: int, steps: int) -> None:
         super().__init__(

@@ -9,26 +9,28 @@ from ._options import NO_SEED, build
 
 
 class LayerNorm(BuiltIn):
-    """y = gain (x - mean) / sqrt(variance + 1e-5) + bias, over the last axis."""
+    """Layer normalisation of the last axis: y = gain (x - mean) / sqrt(variance + 1e-5) + bias."""
 
     def __init__(self, size: int) -> None:
         super().__init__(plain_layer("layer_norm", _checks.integer("size", size)))
 
 
 class RmsNorm(BuiltIn):
-    """y = gain x / sqrt(mean(x ** 2) + 1e-5), over the last axis."""
+    """RMS normalisation of the last axis: y = gain x / sqrt(mean(x ** 2) + 1e-5)."""
 
     def __init__(self, size: int) -> None:
         super().__init__(plain_layer("rms_norm", _checks.integer("size", size)))
 
 
 class RunningNorm(BuiltIn):
-    """y = gain (x - mean) / sqrt(variance + 1e-5) + bias, by each entry's running statistics.
+    """Normalises each entry by its running mean and variance, in place of batch normalisation.
 
-    It is batch normalisation in the form that has outside training: no sample sees another, and a
-    weight before it keeps its traces. The statistics start as 0 and 1, and each update replaces
-    the share `momentum` of them by those of the steps that it scored. They are the parameters
-    ``sum``, ``sum_of_squares`` and ``count``, and can be frozen like any other.
+        y = gain (x - mean) / sqrt(variance + 1e-5) + bias
+
+    It always acts as batch normalisation does in eval mode, so no sample sees another, and a weight
+    before it keeps its traces. The mean and variance start at 0 and 1. Each update moves them a
+    fraction, `momentum`, of the way towards those of the steps that it scored. They are stored as
+    the parameters ``sum``, ``sum_of_squares`` and ``count``, and can be frozen like any other.
     """
 
     def __init__(self, size: int, *, momentum: float = 0.1) -> None:

@@ -44,9 +44,14 @@ class SeAdLif(BuiltIn):
     """The adaptive LIF in its symplectic Euler form (Baronig et al. 2025).
 
     With alpha = exp(-1 / tau) and beta = exp(-1 / tau_adaptation):
-    v = alpha u' + (1 - alpha) (x - w'), z = spike(v - threshold), u = v (1 - detach(z)) and
-    w = beta w' + (1 - beta) adaptation_gain (a u + b z).
-    Each neuron learns a within [0, 1], b within [0, 2], and where its time constants lie.
+
+        v = alpha u' + (1 - alpha) (x - w')
+        z = spike(v - threshold)
+        u = v (1 - detach(z))
+        w = beta w' + (1 - beta) adaptation_gain (a u + b z)
+
+    Each neuron learns a within [0, 1], b within [0, 2], and both time constants within their
+    ranges.
 
     Args:
         min_tau, max_tau: The range of tau. 5 to 25 steps by default.
@@ -68,9 +73,11 @@ class SeAdLif(BuiltIn):
 class BalancedResonator(BuiltIn):
     """Balanced resonate-and-fire (Higuchi et al. 2024), whose spikes damp it in place of a reset.
 
-    With b = (sqrt(1 - (dt omega) ** 2) - 1) / dt - abs(damping) - q':
-    u = u' + dt (b u' - omega v' + x), v = v' + dt (omega u' + b v'),
-    z = spike(u - threshold - q') and q = refractory_leak q' + z.
+        b = (sqrt(1 - (dt omega) ** 2) - 1) / dt - abs(damping) - q'
+        u = u' + dt (b u' - omega v' + x)
+        v = v' + dt (omega u' + b v')
+        z = spike(u - threshold - q')
+        q = refractory_leak q' + z
 
     Args:
         min_omega, max_omega: Where the parameter ``omega`` starts. 15 to 50 by default.

@@ -22,10 +22,11 @@ Signal = Literal["spikes", "numbers"]
 
 
 class History(BuiltIn):
-    """Gives [batch, steps + 1, size], whose entry d is its input of d steps ago, or at first 0.
+    """Returns its recent inputs, [batch, steps + 1, size]: entry d is the input of d steps ago.
 
-    "spikes" are kept as one bit each, so they must provably be 0 or 1, as the results of `spike`,
-    `binarize` and comparisons are. For anything else, give ``signal="numbers"``.
+    Inputs from before the first step are 0. By default they are stored as one bit each, so they
+    must provably be 0 or 1, as the results of `spike`, `binarize` and comparisons are. For anything
+    else, give ``signal="numbers"``.
     """
 
     def __init__(self, size: int, steps: int, signal: Signal = "spikes") -> None:
@@ -65,7 +66,7 @@ class DelayedLinear(BuiltIn):
 
 
 class Projection(BuiltIn):
-    """x @ matrix, with each synapse taking x as it was that synapse's delay ago.
+    """A product ``x @ matrix`` in which each synapse delays its input by a fixed number of steps.
 
     Args:
         delay: In steps: one number for all, or one for each synapse, in the order of the weights.
@@ -88,7 +89,7 @@ class Projection(BuiltIn):
 
 
 class ExponentialSynapse(BuiltIn):
-    """g = leak g' + x"""
+    """A synaptic current that decays exponentially: g = leak g' + x."""
 
     def __init__(
         self, size: int, tau: ArrayLike | TimeConstant, *, seed: int | None = None
