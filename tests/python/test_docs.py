@@ -27,6 +27,19 @@ def test_examples_run_and_print_what_the_page_shows(page, tmp_path, monkeypatch,
             assert block in capsys.readouterr().out
 
 
+def test_the_cpp_guide_quotes_the_example_that_is_built_and_run():
+    def unindented(text):
+        return re.sub(r"^ +", "", text, flags=re.MULTILINE)
+
+    sources = {"cpp": "example.cpp", "cmake": "CMakeLists.txt"}
+    guide = (ROOT / "docs/cpp.md").read_text()
+    blocks = re.findall(r"```(cpp|cmake)\n(.*?)```", guide, re.DOTALL)
+    assert {language for language, _ in blocks} == set(sources)
+    for language, block in blocks:
+        source = (ROOT / "examples/cpp" / sources[language]).read_text()
+        assert unindented(block) in unindented(source)
+
+
 def test_everything_public_has_a_docstring():
     for module in (st, st.nn, st.logic, st.losses, st.plot):
         for thing in (getattr(module, name) for name in module.__all__):
