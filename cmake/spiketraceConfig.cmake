@@ -7,7 +7,7 @@ find_dependency(hwy)
 find_dependency(HDF5 COMPONENTS C)
 find_dependency(tomlplusplus)
 find_dependency(PkgConfig)
-foreach(library icu-uc liblz4 liblzf libzip libzstd zlib)
+foreach(library blosc icu-uc liblz4 liblzf libzip libzstd matio sndfile zlib)
   pkg_check_modules(${library} REQUIRED QUIET IMPORTED_TARGET ${library})
 endforeach()
 

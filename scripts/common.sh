@@ -3,9 +3,9 @@
 set -euo pipefail
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
 
-build_packages=(g++ cmake ninja-build gringo libcli11-dev libfmt-dev libhdf5-dev libhwy-dev libicu-dev
-  liblz4-dev liblzf-dev libtomlplusplus-dev libzip-dev libzstd-dev nlohmann-json3-dev
-  opencl-c-headers pkgconf zlib1g-dev)
+build_packages=(g++ cmake ninja-build gringo libblosc-dev libcli11-dev libfmt-dev libhdf5-dev
+  libhwy-dev libicu-dev liblz4-dev liblzf-dev libmatio-dev libsndfile1-dev libtomlplusplus-dev
+  libzip-dev libzstd-dev nlohmann-json3-dev opencl-c-headers pkgconf zlib1g-dev)
 [[ $(uname -m) != x86_64 ]] || build_packages+=(libxbyak-dev)
 test_packages=(ccache libgmock-dev libgtest-dev oclgrind openmpi-bin pocl-opencl-icd
   python3-dev python3-venv)

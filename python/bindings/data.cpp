@@ -89,8 +89,10 @@ void bind_data(nb::module_& module) {
   using Numbers = std::vector<double>;
   const auto arg = nb::arg();
   const auto none = nb::arg().none();
+  nb::class_<Cochlea>(module, "Cochlea").def(nb::init<Size, double, double>());
   nb::class_<RecordingOptions>(module, "RecordingOptions")
-      .def(nb::init<Text, std::optional<Size>, Text, Size>(), none, none, none, arg);
+      .def(nb::init<Text, std::optional<Size>, Text, Size, Text, std::optional<Cochlea>>(), none,
+           none, none, arg, none, none);
   nb::class_<Recording>(module, "Recording")
       .def(nb::init<const std::filesystem::path&, const RecordingOptions&>())
       .def("read", read_events)

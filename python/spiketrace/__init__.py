@@ -5,7 +5,7 @@ from ._augment import augment
 from ._binary import BinaryArray, BitPackedBinary, CompactBinary, bitpack
 from ._connectivity import Connectivity
 from ._control_flow import check, cond, fori_loop, while_loop
-from ._data import Binning, Dataset, Encoding, Recording, encode, load_dataset
+from ._data import Binning, Cochlea, Dataset, Encoding, Recording, encode, load_dataset
 from ._devices import list_devices
 from ._equations import exponential_euler
 from ._errors import DivergenceError, FileError
@@ -109,6 +109,7 @@ __all__ = [
     "BinaryArray",
     "Binning",
     "BitPackedBinary",
+    "Cochlea",
     "CompactBinary",
     "CompilationReport",
     "Connectivity",

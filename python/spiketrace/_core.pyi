@@ -722,9 +722,19 @@ def compile(
 ) -> Learner: ...
 def load(arg0: str | os.PathLike, arg1: DeviceOptions, /) -> Learner: ...
 
+class Cochlea:
+    def __init__(self, arg0: int, arg1: float, arg2: float, /) -> None: ...
+
 class RecordingOptions:
     def __init__(
-        self, arg0: str | None, arg1: int | None, arg2: str | None, arg3: int, /
+        self,
+        arg0: str | None,
+        arg1: int | None,
+        arg2: str | None,
+        arg3: int,
+        arg4: str | None,
+        arg5: Cochlea | None,
+        /,
     ) -> None: ...
 
 class Recording:

@@ -60,6 +60,20 @@ class Encoding:
 
 
 @dataclass(frozen=True)
+class Cochlea:
+    """How a sound becomes spikes. Each band of frequencies drives four channels, quiet to loud.
+
+    Attributes:
+        bands: How many there are.
+        low, high: The centres of the first band and of the last, in hertz.
+    """
+
+    bands: int = 64
+    low: float = 100
+    high: float = 3700
+
+
+@dataclass(frozen=True)
 class Dataset:
     """Samples, padded with zeros.
 
@@ -85,14 +99,30 @@ class Dataset:
     roles: list[tuple[str, str]] = field(default_factory=list)
 
 
+def _native_cochlea(cochlea: Cochlea) -> core.Cochlea:
+    _checks.instance("cochlea", cochlea, Cochlea)
+    return core.Cochlea(
+        _checks.integer("bands", cochlea.bands),
+        _checks.real("low", cochlea.low),
+        _checks.real("high", cochlea.high),
+    )
+
+
 def _table_options(
-    time_unit: str | None, index_base: int | None, columns: str | None, sample: int
+    time_unit: str | None,
+    index_base: int | None,
+    columns: str | None,
+    sample: int,
+    variable: str | None = None,
+    cochlea: Cochlea | None = None,
 ) -> core.RecordingOptions:
     return core.RecordingOptions(
         _checks.optional(_checks.text, "time_unit", time_unit),
         _checks.optional(_checks.integer, "index_base", index_base),
         _checks.optional(_checks.text, "columns", columns),
         _checks.integer("sample", sample),
+        _checks.optional(_checks.text, "variable", variable),
+        None if cochlea is None else _native_cochlea(cochlea),
     )
 
 
@@ -138,6 +168,9 @@ class Recording:
         index_base: 1 where their coordinates count from 1.
         columns: Their order, such as "x,y,p,t" or "t,channel".
         sample: Which of an HDF5 file's recordings to read.
+        variable: Where the events are in a .mat or HDF5 file, if that is unclear: a name such as
+            "spikes.times" or "prophesee/left", or one for each column, as in "st,clu".
+        cochlea: How a sound becomes spikes.
 
     Attributes:
         format: Such as "AEDAT 3.1".
@@ -152,11 +185,12 @@ class Recording:
         index_base: int | None = None,
         columns: str | None = None,
         sample: int = 0,
+        variable: str | None = None,
+        cochlea: Cochlea | None = None,
     ) -> None:
+        options = _table_options(time_unit, index_base, columns, sample, variable, cochlea)
         with errors_without_flags():
-            self._native = core.Recording(
-                _checks.path(path), _table_options(time_unit, index_base, columns, sample)
-            )
+            self._native = core.Recording(_checks.path(path), options)
         self._warned = 0
         self.format, self.sensor = self._native.format(), self._native.sensor()
 

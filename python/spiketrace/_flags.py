@@ -15,6 +15,7 @@ _AS_ARGUMENT = {
     "--sample": "sample=",
     "--sensor": "Binning(sensor=)",
     "--time-unit": "time_unit=",
+    "--variable": "variable=",
 }
 
 

@@ -7,11 +7,14 @@ import sys
 from pathlib import Path
 
 _PACKAGE_OF_LIBRARY = {
+    "libblosc": "libblosc-dev",
     "libfmt": "libfmt-dev",
     "libhdf5": "libhdf5-dev",
     "libhwy": "libhwy-dev",
     "libicuuc": "libicu-dev",
     "liblzf": "liblzf-dev",
+    "libmatio": "libmatio-dev",
+    "libsndfile": "libsndfile1-dev",
     "libtomlplusplus": "libtomlplusplus-dev",
     "libzip": "libzip-dev",
 }

@@ -101,6 +101,7 @@ class Recipe:
         time_unit: str | None = None,
         index_base: int | None = None,
         columns: str | None = None,
+        variable: str | None = None,
         device: str = "cpu",
         threads: int | None = None,
         require_device: bool = False,
@@ -118,7 +119,7 @@ class Recipe:
             reset: How the neurons of a NIR graph reset, as for `from_nir`.
             checkpoint_every: Also saves within an epoch, after so many seconds.
             on_epoch: Gets each epoch once it is saved. It may raise to stop the run.
-            time_unit, index_base, columns: As for `Recording`.
+            time_unit, index_base, columns, variable: As for `Recording`.
             device, threads, require_device: As for `compile`.
         """
         for name, given, needed, other in [
@@ -141,7 +142,7 @@ class Recipe:
         request.checkpoint_seconds = _checks.real("checkpoint_every", checkpoint_every)
         if not request.checkpoint_seconds >= 0:
             raise ValueError(f"checkpoint_every is {checkpoint_every}; give 0 seconds or more")
-        request.recording = _table_options(time_unit, index_base, columns, 0)
+        request.recording = _table_options(time_unit, index_base, columns, 0, variable)
         request.device = _device(device, threads, require_device)
         listener = _Listener(_checks.optional(_checks.function, "on_epoch", on_epoch))
 

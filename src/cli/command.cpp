@@ -112,6 +112,10 @@ class Flags {
         .add_option("--columns", options.columns,
                     "Such as x,y,p,t, t,channel or a,b,label; _ skips one")
         ->type_name("NAMES");
+    command_
+        .add_option("--variable", options.variable,
+                    "Where the events are in a .mat or HDF5 file, if that is unclear")
+        ->type_name("NAME");
   }
 
   void sample() {

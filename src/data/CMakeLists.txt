@@ -1,1 +1,3 @@
 spiketrace_module(data USES formats learn)
+# The cochlea's square roots are vectorised only if they need not set errno.
+target_compile_options(spiketrace_data PRIVATE -fno-math-errno)

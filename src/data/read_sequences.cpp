@@ -135,8 +135,8 @@ Sequences encode_series(const std::vector<std::vector<double>>& series, std::int
 bool holds_samples(const std::filesystem::path& path) {
   const formats::InputFile file(path);
   if (formats::is_npz(file)) return !find_array(formats::NpzFile(path), is_input_array).empty();
-  return formats::is_hdf5(file) ||
-         (formats::is_npy(file) && formats::NpyFile(path).dims().size() > 2);
+  if (formats::is_hdf5(file)) return !is_hdf5_recording(path);
+  return formats::is_npy(file) && formats::NpyFile(path).dims().size() > 2;
 }
 
 bool holds_series(const std::filesystem::path& path, const DatasetOptions& options) {

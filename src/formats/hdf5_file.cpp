@@ -6,6 +6,7 @@
 #include <cstring>
 #include <limits>
 #include <span>
+#include <utility>
 
 #include "base/fail.h"
 #include "formats/bytes.h"
@@ -18,6 +19,7 @@ namespace {
 
 /// Compression lets a small file claim any size, so the file's own gives no bound.
 constexpr std::int64_t kMaxWholeArray = std::int64_t{1} << 28;
+constexpr std::size_t kLongestText = 1 << 12;
 
 std::string root_cause() {
   std::string cause = "unknown cause";
@@ -43,13 +45,25 @@ bool is_little_endian_half(hid_t type) {
          H5Tget_order(type) == H5T_ORDER_LE;
 }
 
-/// A filter may have been passed over for every chunk, so a missing one is named only on failure.
-void read_selection(hid_t array, hid_t type, hid_t in_memory, hid_t in_file, void* out,
-                    const std::string& name) {
-  if (H5Dread(array, type, in_memory, in_file, H5P_DEFAULT, out) >= 0) return;
-  const std::string cause = root_cause();
-  require_filters(array, name);
-  fail_to_read(name, cause);
+/// The texts in `stored`, which the library has filled with entries of `type`.
+std::vector<std::string> take_texts(hid_t type, std::string& stored) {
+  const std::size_t size = H5Tget_size(type);
+  const bool is_pointer = H5Tis_variable_str(type) > 0;
+  std::vector<std::string> texts;
+  for (std::size_t at = 0; at < stored.size(); at += size) {
+    char* text = &stored[at];
+    if (is_pointer) std::memcpy(static_cast<void*>(&text), &stored[at], sizeof text);
+    texts.push_back(
+        text == nullptr ? "" : std::string(text, strnlen(text, is_pointer ? kLongestText : size)));
+    if (is_pointer) H5free_memory(text);
+  }
+  return texts;
+}
+
+H5I_type_t kind_of_object(hid_t file, const std::string& path) {
+  const Hdf5Quiet quiet;
+  const hid_t object = H5Oopen(file, path.c_str(), H5P_DEFAULT);
+  return object < 0 ? H5I_BADID : H5Iget_type(Hdf5Handle(object, path));
 }
 
 /// Variable-length arrays that the library allocates.
@@ -68,6 +82,15 @@ struct RaggedRows {
 
 void fail_in_hdf5(const std::string& name) { fail_to_read(name, root_cause()); }
 
+/// A filter may have been passed over for every chunk, so a missing one is named only on failure.
+void read_selection(hid_t array, hid_t type, hid_t in_memory, hid_t in_file, void* out,
+                    const std::string& name) {
+  if (H5Dread(array, type, in_memory, in_file, H5P_DEFAULT, out) >= 0) return;
+  const std::string cause = root_cause();
+  require_filters(array, name);
+  fail_to_read(name, cause);
+}
+
 bool is_hdf5(const InputFile& file) {
   // A user block of 512 bytes, or of twice that and so on, may come before the signature.
   constexpr std::string_view kSignature = "\x89HDF\r\n\x1a\n";
@@ -81,7 +104,7 @@ bool is_hdf5(const InputFile& file) {
 
 Hdf5File::Hdf5File(const std::filesystem::path& path) : name_(path.string()) {
   const Hdf5Quiet quiet;
-  register_lzf_filter();
+  register_filters();
   const Hdf5Handle access(H5Pcreate(H5P_FILE_ACCESS), name_);
   // Many cluster file systems have no locks, and reading needs none.
   H5Pset_file_locking(access, false, true);
@@ -94,24 +117,67 @@ bool Hdf5File::has(const std::string& path) const {
 }
 
 std::vector<std::string> Hdf5File::members(const std::string& group) const {
+  return members_of(*handle_, group, name_);
+}
+
+std::vector<std::string> members_of(hid_t parent, const std::string& group,
+                                    const std::string& name) {
   const Hdf5Quiet quiet;
   std::vector<std::string> names;
-  const auto keep = [](hid_t, const char* name, const H5L_info_t* link, void* list) {
+  const auto keep = [](hid_t, const char* member, const H5L_info_t* link, void* list) {
     // Any other kind of link could name another file.
     if (link->type == H5L_TYPE_HARD)
-      static_cast<std::vector<std::string>*>(list)->emplace_back(name);
+      static_cast<std::vector<std::string>*>(list)->emplace_back(member);
     return herr_t{0};
   };
-  checked(H5Literate_by_name(*handle_, group.c_str(), H5_INDEX_NAME, H5_ITER_INC, nullptr, keep,
+  checked(H5Literate_by_name(parent, group.c_str(), H5_INDEX_NAME, H5_ITER_INC, nullptr, keep,
                              &names, H5P_DEFAULT),
-          fmt::format("'{}' in {}", group, name_));
+          fmt::format("'{}' in {}", group, name));
   return names;
+}
+
+bool Hdf5File::is_group(const std::string& path) const {
+  return kind_of_object(*handle_, path) == H5I_GROUP;
+}
+
+bool Hdf5File::is_array(const std::string& path) const {
+  return kind_of_object(*handle_, path) == H5I_DATASET;
+}
+
+std::optional<std::string> Hdf5File::text_attribute(const std::string& key) const {
+  return formats::text_attribute(*handle_, key, name_);
+}
+
+std::optional<std::string> text_attribute(hid_t object, const std::string& key,
+                                          const std::string& name) {
+  const Hdf5Quiet quiet;
+  if (H5Aexists(object, key.c_str()) <= 0) return std::nullopt;
+  const Hdf5Handle attribute(H5Aopen(object, key.c_str(), H5P_DEFAULT), name);
+  const Hdf5Handle type(H5Aget_type(attribute), name);
+  const Hdf5Handle space(H5Aget_space(attribute), name);
+  const std::size_t size = H5Tget_size(type);
+  if (H5Tget_class(type) != H5T_STRING || H5Sget_simple_extent_npoints(space) != 1 || size == 0 ||
+      size > kLongestText)
+    return std::nullopt;
+  std::string stored(size, '\0');
+  checked(H5Aread(attribute, type, stored.data()), name);
+  return take_texts(type, stored)[0];
 }
 
 Hdf5Array::Hdf5Array(const Hdf5File& file, const std::string& path)
     : name_(fmt::format("'{}' in {}", path, file.name())) {
   const Hdf5Quiet quiet;
-  handle_ = std::make_shared<Hdf5Handle>(H5Dopen2(*file.handle_, path.c_str(), H5P_DEFAULT), name_);
+  handle_ = std::make_shared<Hdf5Handle>(H5Dopen2(file.handle(), path.c_str(), H5P_DEFAULT), name_);
+  read_dims();
+}
+
+Hdf5Array::Hdf5Array(std::shared_ptr<const Hdf5Handle> handle, std::string name)
+    : name_(std::move(name)), handle_(std::move(handle)) {
+  read_dims();
+}
+
+void Hdf5Array::read_dims() {
+  const Hdf5Quiet quiet;
   const Hdf5Handle space(H5Dget_space(*handle_), name_);
   std::vector<hsize_t> dims(checked(H5Sget_simple_extent_ndims(space), name_));
   checked(H5Sget_simple_extent_dims(space, dims.data(), nullptr), name_);
@@ -184,7 +250,6 @@ bool Hdf5Array::holds_text() const {
 }
 
 std::vector<std::string> Hdf5Array::read_texts(std::int64_t most) const {
-  constexpr std::size_t kLongestText = 1 << 12;
   const Hdf5Quiet quiet;
   const Hdf5Handle type(H5Dget_type(*handle_), name_);
   const std::int64_t count = element_count(dims_);
@@ -194,16 +259,7 @@ std::vector<std::string> Hdf5Array::read_texts(std::int64_t most) const {
                     most);
   std::string stored(count * size, '\0');
   read_selection(*handle_, type, H5S_ALL, H5S_ALL, stored.data(), name_);
-  std::vector<std::string> texts;
-  for (std::int64_t k = 0; k < count; ++k) {
-    char* text = &stored[k * size];
-    const bool is_pointer = H5Tis_variable_str(type) > 0;
-    if (is_pointer) std::memcpy(static_cast<void*>(&text), &stored[k * size], sizeof text);
-    texts.push_back(
-        text == nullptr ? "" : std::string(text, strnlen(text, is_pointer ? kLongestText : size)));
-    if (is_pointer) H5free_memory(text);
-  }
-  return texts;
+  return take_texts(type, stored);
 }
 
 }  // namespace spiketrace::formats

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <filesystem>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -26,10 +27,13 @@ class Hdf5File {
   bool has(const std::string& path) const;
   /// The names in a group, sorted.
   std::vector<std::string> members(const std::string& group) const;
+  bool is_group(const std::string& path) const;
+  bool is_array(const std::string& path) const;
+  /// An attribute of the file, if it is there and holds one text.
+  std::optional<std::string> text_attribute(const std::string& key) const;
+  const Hdf5Handle& handle() const { return *handle_; }
 
  private:
-  friend class Hdf5Array;
-
   std::string name_;
   std::shared_ptr<const Hdf5Handle> handle_;
 };
@@ -38,6 +42,8 @@ class Hdf5File {
 class Hdf5Array {
  public:
   Hdf5Array(const Hdf5File& file, const std::string& path);
+  /// Of one that is open. `name` is for messages.
+  Hdf5Array(std::shared_ptr<const Hdf5Handle> handle, std::string name);
 
   const Dims& dims() const { return dims_; }
   /// The whole array, as float64.
@@ -50,6 +56,10 @@ class Hdf5Array {
   int row_precision() const;
 
  private:
+  friend class Hdf5Table;
+
+  void read_dims();
+
   std::string name_;
   std::shared_ptr<const Hdf5Handle> handle_;
   Dims dims_;

@@ -1,5 +1,8 @@
 #include "formats/hdf5_filters.h"
 
+#include <blosc.h>
+#include <zstd.h>
+
 extern "C" {
 #include <lzf.h>
 }
@@ -10,6 +13,7 @@ extern "C" {
 #include <cstddef>
 #include <limits>
 #include <string_view>
+#include <utility>
 
 #include "base/fail.h"
 #include "formats/hdf5_handle.h"
@@ -17,9 +21,14 @@ extern "C" {
 namespace spiketrace::formats {
 namespace {
 
-constexpr H5Z_filter_t kLzfFilter = 32000;
+void replace_chunk(void* unpacked, std::size_t room, std::size_t* capacity, void** chunk) {
+  H5free_memory(*chunk);
+  *chunk = unpacked;
+  *capacity = room;
+}
 
-/// Replaces the `size` bytes of `*chunk` by what they unpack to, and returns that size, or else 0.
+/// Like each filter, this replaces the `size` bytes of `*chunk` by what they unpack to, and returns
+/// that size, or else 0.
 std::size_t unpack_lzf(unsigned flags, std::size_t setting_count, const unsigned* settings,
                        std::size_t size, std::size_t* capacity, void** chunk) {
   // Three bytes of LZF stand for at most 264.
@@ -34,9 +43,7 @@ std::size_t unpack_lzf(unsigned flags, std::size_t setting_count, const unsigned
     if (unpacked == nullptr) return 0;
     const std::size_t written = lzf_decompress(*chunk, size, unpacked, room);
     if (written > 0) {
-      H5free_memory(*chunk);
-      *chunk = unpacked;
-      *capacity = room;
+      replace_chunk(unpacked, room, capacity, chunk);
       return written;
     }
     const bool needs_room = errno == E2BIG;
@@ -45,18 +52,62 @@ std::size_t unpack_lzf(unsigned flags, std::size_t setting_count, const unsigned
   }
 }
 
+/// `unpack` writes at most `size` bytes, and says whether it wrote them all. The library takes the
+/// buffer to hold a whole chunk, so `chunk_bytes` is its least size.
+template <class Unpack>
+std::size_t unpack_known_size(std::size_t size, std::size_t chunk_bytes, std::size_t* capacity,
+                              void** chunk, Unpack unpack) {
+  constexpr std::size_t kLargestUnpacked = 1 << 30;
+  const std::size_t room = std::max(size, chunk_bytes);
+  if (size == 0 || room > kLargestUnpacked) return 0;
+  void* const unpacked = H5allocate_memory(room, room > size);
+  if (unpacked == nullptr) return 0;
+  if (!unpack(unpacked)) {
+    H5free_memory(unpacked);
+    return 0;
+  }
+  replace_chunk(unpacked, room, capacity, chunk);
+  return size;
+}
+
+std::size_t unpack_blosc(unsigned flags, std::size_t setting_count, const unsigned* settings,
+                         std::size_t size, std::size_t* capacity, void** chunk) {
+  std::size_t due = 0;
+  if ((flags & H5Z_FLAG_REVERSE) == 0 || blosc_cbuffer_validate(*chunk, size, &due) != 0) return 0;
+  // The fourth setting is the size of a chunk.
+  return unpack_known_size(
+      due, setting_count >= 4 ? settings[3] : 0, capacity, chunk,
+      [&](void* out) { return std::cmp_equal(blosc_decompress_ctx(*chunk, out, due, 1), due); });
+}
+
+std::size_t unpack_zstd(unsigned flags, std::size_t, const unsigned*, std::size_t size,
+                        std::size_t* capacity, void** chunk) {
+  if ((flags & H5Z_FLAG_REVERSE) == 0) return 0;
+  // Its codes for failure are past the limit.
+  const std::size_t due = ZSTD_getFrameContentSize(*chunk, size);
+  return unpack_known_size(due, 0, capacity, chunk, [&](void* out) {
+    return ZSTD_decompress(out, due, *chunk, size) == due;
+  });
+}
+
+void register_filter(H5Z_filter_t id, const char* name, H5Z_func_t unpack) {
+  const H5Z_class2_t filter{.version = H5Z_CLASS_T_VERS,
+                            .id = id,
+                            .encoder_present = 0,
+                            .decoder_present = 1,
+                            .name = name,
+                            .can_apply = nullptr,
+                            .set_local = nullptr,
+                            .filter = unpack};
+  if (H5Zfilter_avail(id) <= 0) H5Zregister(&filter);
+}
+
 }  // namespace
 
-void register_lzf_filter() {
-  static constexpr H5Z_class2_t kFilter{.version = H5Z_CLASS_T_VERS,
-                                        .id = kLzfFilter,
-                                        .encoder_present = 0,
-                                        .decoder_present = 1,
-                                        .name = "lzf",
-                                        .can_apply = nullptr,
-                                        .set_local = nullptr,
-                                        .filter = unpack_lzf};
-  if (H5Zfilter_avail(kLzfFilter) <= 0) H5Zregister(&kFilter);
+void register_filters() {
+  register_filter(32000, "lzf", unpack_lzf);
+  register_filter(32001, "blosc", unpack_blosc);
+  register_filter(32015, "zstd", unpack_zstd);
 }
 
 void require_filters(hid_t array, const std::string& name) {
@@ -68,8 +119,8 @@ void require_filters(hid_t array, const std::string& name) {
     if (filter < 0 || H5Zfilter_avail(filter) > 0) continue;
     const std::string_view words = title.data();
     fail<FileError>(
-        "{} is compressed with '{}', HDF5's filter {}, which is not installed; write it with gzip "
-        "or LZF, or name the folder of that filter's plugin in HDF5_PLUGIN_PATH",
+        "{} is compressed with '{}', HDF5's filter {}, which is not installed; write it with gzip, "
+        "LZF, Blosc or Zstandard, or name the folder of that filter's plugin in HDF5_PLUGIN_PATH",
         name, words.substr(0, words.find(';')), filter);
   }
 }

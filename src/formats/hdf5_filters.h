@@ -7,8 +7,8 @@
 // HDF5 compresses an array's chunks through filters, of which the library has only a few built in.
 namespace spiketrace::formats {
 
-/// Lets the library read LZF, which is built into h5py. A filter that it has already is kept.
-void register_lzf_filter();
+/// Lets the library read LZF, Blosc and Zstandard. A filter that it has already is kept.
+void register_filters();
 
 /// Refuses an array, called `name`, that was written through a filter which the library lacks.
 void require_filters(hid_t array, const std::string& name);

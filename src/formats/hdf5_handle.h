@@ -2,7 +2,9 @@
 
 #include <hdf5.h>
 
+#include <optional>
 #include <string>
+#include <vector>
 
 #include "base/fork.h"
 
@@ -33,6 +35,16 @@ Status checked(Status status, const std::string& name) {
   if (status < 0) fail_in_hdf5(name);
   return status;
 }
+
+/// H5Dread, with a failure that says why.
+void read_selection(hid_t array, hid_t type, hid_t in_memory, hid_t in_file, void* out,
+                    const std::string& name);
+
+// These are Hdf5File's methods, for any object. `name` is for messages.
+std::vector<std::string> members_of(hid_t parent, const std::string& group,
+                                    const std::string& name);
+std::optional<std::string> text_attribute(hid_t object, const std::string& key,
+                                          const std::string& name);
 
 class Hdf5Handle {
  public:

@@ -12,6 +12,7 @@
 #include "base/text.h"
 #include "compiler/learning_rule.h"
 #include "data/encoder.h"
+#include "data/recordings/cochlea.h"
 #include "spiketrace/nn/losses.h"
 
 namespace spiketrace::recipe {
@@ -54,6 +55,20 @@ void read(SettingsReader& reader, Encoding& encoding) {
   reader.read("high", encoding.high);
   if (encoding.name == "delta") reader.read("threshold", encoding.threshold, kPositive);
   if (encoding.name != "delta") reader.read("steps", encoding.steps, kCount);
+}
+
+void read(SettingsReader& reader, std::optional<Cochlea>& cochlea) {
+  constexpr Range kBands{2, data::kMostBands, "from 2 to 1024"};
+  constexpr Range kHertz{1, data::kHighestBand, "from 1 to 1000000"};
+  reader.enter("cochlea");
+  if (!reader.present() && !cochlea) return;
+  if (!cochlea) cochlea.emplace();
+  reader.read("bands", cochlea->bands, kBands);
+  reader.read("low", cochlea->low, kHertz);
+  reader.read("high", cochlea->high, kHertz);
+  if (cochlea->low >= cochlea->high)
+    reader.refuse("low", fmt::format("cochlea.low is {} Hz; give less than cochlea.high, {}",
+                                     cochlea->low, cochlea->high));
 }
 
 void read(SettingsReader& reader, Augmentation& augmentation) {
@@ -223,6 +238,7 @@ void read_training(SettingsReader& reader, Recipe& recipe) {
 void read(SettingsReader& reader, Recipe& recipe) {
   read(reader, recipe.binning);
   read(reader, recipe.encoding);
+  read(reader, recipe.cochlea);
   read(reader, recipe.augmentation);
   read_model(reader, recipe);
   read_loss(reader, recipe);

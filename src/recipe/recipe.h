@@ -37,6 +37,8 @@ struct Recipe {
 
   Binning binning;
   Encoding encoding;
+  /// Unless [cochlea] sets something, sounds get the defaults.
+  std::optional<Cochlea> cochlea;
   std::vector<std::string> classes;
   /// The columns of a time series that the model takes, in order.
   std::vector<std::string> input_names;

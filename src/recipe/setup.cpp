@@ -54,9 +54,11 @@ Random random_for(Draw draw, const Recipe& recipe) {
 }
 
 DatasetOptions data_options(const Request& request, const Recipe& recipe) {
+  RecordingOptions recording = request.recording;
+  recording.cochlea = recipe.cochlea;
   return {.binning = recipe.binning,
           .encoding = recipe.encoding,
-          .recording = request.recording,
+          .recording = recording,
           .inputs = recipe.inputs,
           .classes = recipe.classes,
           .input_names = recipe.input_names};

@@ -10,8 +10,10 @@
 #include "data/recordings/summary.h"
 #include "exchange/checkpoint_file.h"
 #include "formats/config.h"
+#include "formats/ecf.h"
 #include "formats/file.h"
 #include "formats/hdf5_file.h"
+#include "formats/sound_file.h"
 #include "logic/syntax/fact_rows.h"
 #include "logic/syntax/lp.h"
 #include "logic/syntax/xlog.h"
@@ -21,8 +23,13 @@
 namespace spiketrace::test {
 namespace {
 
-/// The HDF5 library's parser is not ours.
-bool is_ours(const std::string& path) { return !formats::is_hdf5(formats::InputFile(path)); }
+/// HDF5 and sounds are for their libraries to parse. A .mat file is checked by us first.
+bool is_ours(const std::string& path) {
+  const formats::InputFile file(path);
+  return !formats::is_hdf5(file) && !formats::is_sound(file);
+}
+
+void read_ecf_chunk(const std::string&, std::string_view content) { formats::decode_ecf(content); }
 
 void read_recording(const std::string& path, std::string_view) {
   if (is_ours(path)) data::Summary(path, {});
@@ -67,11 +74,8 @@ void read_logic(const std::string&, std::string_view content) {
 
 void parse_as(std::string_view target, std::string_view content) {
   static const std::map<std::string_view, void (*)(const std::string&, std::string_view)> kTargets{
-      {"recording", read_recording},
-      {"table", read_table},
-      {"checkpoint", read_model},
-      {"config", read_settings},
-      {"logic", read_logic}};
+      {"recording", read_recording}, {"ecf", read_ecf_chunk},   {"table", read_table},
+      {"checkpoint", read_model},    {"config", read_settings}, {"logic", read_logic}};
   const formats::Descriptor file(::memfd_create("fuzzed", 0));
   ensure(::write(file.get(), content.data(), content.size()) == std::ssize(content),
          "the input can be written");

@@ -1,6 +1,7 @@
 """Writes events in each format, from the formats' descriptions."""
 
 import struct
+from itertools import groupby
 
 import lz4.frame
 import numpy as np
@@ -45,6 +46,68 @@ def evt2(events, header=b"% evt 2.0\n% geometry 128x128\n% end\n"):
         [8 << 28 | t >> 6 & 0xFFFFFFF, trigger, p << 28 | (t & 63) << 22 | x << 11 | y], 1
     )
     return header + words.astype("<u4").tobytes()
+
+
+def evt21(events, header=b"% format EVT21;height=128;width=128\n% end\n", is_legacy=False):
+    t, x, y, p = columns(events)
+    high = [0 * t, 8 << 28 | t >> 6 & 0xFFFFFFF]
+    vector = [1 << x % 32, p << 28 | (t & 63) << 22 | x // 32 * 32 << 11 | y]
+    words = np.array([high, vector]).transpose(2, 0, 1)
+    return header + words[..., :: -1 if is_legacy else 1].astype("<u4").tobytes()
+
+
+def event_stream(events, is_atis=False):
+    """An ATIS file gets half of an exposure after each event."""
+    content = bytearray(b"Event Stream\2\0\0" + struct.pack("<B2H", 1 + is_atis, 128, 128))
+    for gap, (_, x, y, p) in zip(np.diff(events["t"], prepend=0), events.tolist(), strict=True):
+        overflows, rest = divmod(int(gap), 63 if is_atis else 127)
+        if is_atis:
+            content += b"\xff" * (overflows // 3) + bytes([0xFC | overflows % 3])
+            content += struct.pack("<B2HB2H", rest << 2 | p << 1, x, y, 3, y, x)
+        else:
+            content += b"\xff" * overflows + b"\xfe" * p + struct.pack("<B2H", rest << 1 | p, x, y)
+    return bytes(content)
+
+
+def ecf_chunk(events, layout):
+    """Prophesee's codec. Layout 2 packs y, x and p; 1 packs x and p; 0 has runs and groups."""
+
+    def run(value, count, bits, word):
+        long = 2**bits - 1
+        head = struct.pack(word, value << bits | min(count, long))
+        return head + (struct.pack("<H", count) if count >= long else b"")
+
+    def runs(values, bits, word):
+        return b"".join(run(v, len(list(same)), bits, word) for v, same in groupby(values.tolist()))
+
+    def packed(values, quarter, word):
+        a, b, c, d = np.pad(values, (0, -len(values) % 4)).reshape(-1, 4).T
+        words = [
+            a << quarter | b % 2**quarter,
+            b >> quarter << 2 * quarter | c % 4**quarter,
+            c >> 2 * quarter << 3 * quarter | d,
+        ]
+        return np.stack(words, 1).astype(word).tobytes()
+
+    t, x, y, p = columns(events)
+    content, now = struct.pack("<Iq", len(t) << 2 | layout, t[0]), int(t[0])
+    for time, same in groupby(t.tolist()):
+        step, now = time - now, time
+        if step >= 15:
+            content += bytes(0xF0 | int(digit, 16) for digit in f"{step:x}"[::-1])
+        content += run(step if step < 15 else 0, len(list(same)), 4, "<B")
+    if layout == 2:
+        return content + packed(y << 12 | x << 1 | p, 8, "<u4")
+    content += runs(y, 5, "<H")
+    if layout == 1:
+        return content + packed(x << 1 | p, 4, "<u2")
+    groups = []
+    for before, column in zip([2**11, *x], x, strict=False):
+        if before < column <= (groups or [0])[-1] // 32 + 5:
+            groups[-1] |= 32 >> column - groups[-1] // 32
+        else:
+            groups.append(column * 32)
+    return content + np.array(groups, "<u2").tobytes() + runs(p, 7, "<B")
 
 
 def evt3(events, header=b"% format EVT3;height=128;width=128\n% end\n"):

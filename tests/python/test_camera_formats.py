@@ -3,7 +3,6 @@
 import gzip
 import io
 import tarfile
-import wave
 
 import event_files as files
 import h5py
@@ -97,6 +96,41 @@ def test_the_time_that_faery_took_off_is_added(write, header, recording):
     np.testing.assert_array_equal(found["t"], EVENTS["t"] + 1633953690975950)
 
 
+@pytest.mark.parametrize(
+    ("header", "is_legacy"),
+    [
+        (b"% format EVT21;height=720;width=1280;endianness=legacy\n% endianness little\n", True),
+        (b"% format EVT21\n% endianness legacy\n", True),
+        (b"% evt 2.1\n% system_ID 49\n", True),
+        (b"% format EVT21\n% system_ID 49\n% endianness little\n", False),
+        (b"% format EVT21\n% system_ID 64\n", False),
+        (b"% format EVT21\n% system_ID 49\n% integrator_name Other\n", False),
+    ],
+)
+def test_which_half_of_an_evt21_word_comes_first(header, is_legacy, recording):
+    content = files.evt21(EVENTS, header + b"% end\n", is_legacy)
+    np.testing.assert_array_equal(recording(content).read(), EVENTS)
+
+
+def test_evt21_has_full_vectors_and_waits_for_a_time(recording):
+    event = (1 << 28 | 5 << 22 | 64 << 11 | 7) << 32 | 0xFFFFFFFF
+    words = [event, (8 << 28 | 2) << 32, 0xA << 60 | 1, 0xE << 60 | 1, *[event] * 1000]
+    found = recording(b"% evt 2.1\n% end\n" + np.array(words, "<u8").tobytes()).read()
+    assert found.tolist() == [(133, x, 7, 1) for x in range(64, 96)] * 1000
+
+
+@pytest.mark.parametrize("is_atis", [False, True])
+def test_event_stream_with_long_silences_whole_and_truncated(is_atis, recording):
+    events = files.random_events(40_001, start=20_000_000, gap=1000)
+    content = files.event_stream(events, is_atis)
+    opened = recording(content)
+    assert tuple(opened.sensor) == (128, 128)
+    np.testing.assert_array_equal(opened.read(), events)
+    last = len(content) - (10 if is_atis else 5)
+    with pytest.warns(UserWarning, match=f"truncated at byte offset {last};"):
+        np.testing.assert_array_equal(recording(content[: last + 4]).read(), events[:-1])
+
+
 def test_dat_of_version_1(recording):
     words = np.array([10, 300 | 200 << 9 | 1 << 17, 20, 5 | 6 << 9 | 1 << 18], "<u4")
     found = recording(b"% Version 1\n\x00\x08" + words.tobytes()).read()
@@ -144,14 +178,6 @@ def test_the_noise_that_v2e_marks_is_read(recording):
     np.testing.assert_array_equal(recording(content).read(), EVENTS)
 
 
-def silent_wav():
-    content = io.BytesIO()
-    with wave.open(content, "wb") as sound:
-        sound.setparams((1, 2, 8000, 0, "NONE", ""))
-        sound.writeframes(bytes(4000))
-    return content.getvalue()
-
-
 def hdf5_of(arrays):
     content = io.BytesIO()
     with h5py.File(content, "w") as file:
@@ -169,14 +195,18 @@ def tar_of(member):
 
 
 REFUSED = {
-    "a WAV sound": silent_wav(),
+    "an M4A sound": b"\0\0\0\x20ftypM4A " + bytes(999),
     "a tar archive": tar_of(hdf5_of({"labels": [1]})),
     "a gzip archive": gzip.compress(files.nmnist(EVENTS), mtime=0),
-    "Event Stream": b"Event Stream\2\0\0\1" + bytes(999),
-    "MATLAB": b"MATLAB 5.0 MAT-file".ljust(124) + b"\0\1IM" + bytes(999),
+    "generic events": b"Event Stream\2\0\0\0" + bytes(999),
+    "colour events": b"Event Stream\2\0\0\4" + bytes(999),
+    "version 1.0": b"Event Stream\1\0\0\1" + bytes(999),
+    "within its Event Stream header": b"Event Stream\2\0\0\1\5",
+    "byte 20 has x = 5 and y = 0": b"Event Stream\2\0\0\1\5\0\5\0" + b"\0\5\0\0\0",
+    "endianness 'big'": files.evt21(EVENTS, b"% format EVT21;endianness=big\n"),
+    "a .mat file with a broken header": b"MATLAB 5.0 MAT-file" + bytes(999),
     "a PNG image": b"\x89PNG\r\n\x1a\n" + bytes(999),
     "a BMP image": b"BM\xe8\3" + bytes(996),
-    "camera's recording in HDF5": hdf5_of({"CD/events": EVENTS}),
     "version '3'": files.dat(EVENTS, b"% Version 3\n"),
     "type 14 and 8 bytes": b"% Version 2\n\x0e\x08" + bytes(16),
     "'histo3d'": files.evt3(EVENTS, b"% evt 3.0\n% format HISTO3D;width=9;height=9\n"),
@@ -192,7 +222,7 @@ REFUSED = {
 @pytest.mark.parametrize("message", REFUSED)
 def test_what_is_not_read_is_refused_by_name(message, recording):
     with pytest.raises(st.FileError, match=message):
-        recording(REFUSED[message], "a.bin")
+        recording(REFUSED[message], "a.bin").read()
 
 
 @pytest.mark.parametrize("name", ["a", "a.bin"])

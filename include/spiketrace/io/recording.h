@@ -26,7 +26,17 @@ struct Sensor {
   std::int64_t width = 0, height = 0;
 };
 
-/// What text and plain arrays may leave open.
+/// How a sound becomes spikes. Each band of frequencies drives four channels, from quiet to loud.
+struct Cochlea {
+  std::int64_t bands = 64;
+  /// In hertz, the centres of the first band and of the last.
+  double low = 100;
+  double high = 3700;
+
+  bool operator==(const Cochlea&) const = default;
+};
+
+/// What a file may leave open.
 struct RecordingOptions {
   /// "s", "ms", "us" or "ns".
   std::optional<std::string> time_unit;
@@ -37,6 +47,11 @@ struct RecordingOptions {
   std::optional<std::string> columns;
   /// Which of an HDF5 file's recordings to read.
   std::int64_t sample = 0;
+  /// Where the events are, in a .mat or HDF5 file that has several candidates: a name such as
+  /// "spikes.times" or "prophesee/left", or a name for each column, as in "st,clu".
+  std::optional<std::string> variable;
+  /// For sounds. Without one, they get the defaults.
+  std::optional<Cochlea> cochlea;
 };
 
 struct RecordingInfo {
@@ -51,7 +66,8 @@ struct RecordingInfo {
   std::vector<std::string> warnings;
 };
 
-/// Reads a file of events in constant memory. docs/formats.md lists the formats.
+/// Reads a file of events, in constant memory where its format allows. docs/formats.md lists the
+/// formats.
 class Recording {
  public:
   explicit Recording(const std::filesystem::path& path, const RecordingOptions& options = {});

@@ -55,11 +55,17 @@ void BinaryDecoder::break_off(std::uint64_t offset) {
 }
 
 void BinaryDecoder::set_sensor(std::int64_t width, std::int64_t height) {
+  if (const auto sensor = checked_sensor(width, height, bytes_.name())) info.sensor = sensor;
+}
+
+std::optional<Sensor> checked_sensor(std::int64_t width, std::int64_t height,
+                                     const std::string& file) {
   constexpr std::int64_t kLongestSide = 1 << 16;
   if (std::max(width, height) > kLongestSide)
     fail<FileError>("{} claims a sensor of {} x {}, past the limit of {} a side; mend its header",
-                    bytes_.name(), width, height, kLongestSide);
-  if (width > 0 && height > 0) info.sensor = {width, height};
+                    file, width, height, kLongestSide);
+  if (width < 1 || height < 1) return std::nullopt;
+  return Sensor{width, height};
 }
 
 }  // namespace spiketrace::data

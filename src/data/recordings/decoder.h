@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <filesystem>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -10,9 +11,13 @@
 
 #include "data/step_clock.h"
 #include "formats/byte_stream.h"
+#include "formats/hdf5_file.h"
 #include "spiketrace/io/recording.h"
 
 namespace spiketrace::data {
+
+class Rows;
+struct EventColumns;
 
 /// The room that a decoder is given.
 inline constexpr std::size_t kEventsAtOnce = 1 << 14;
@@ -66,7 +71,6 @@ class BinaryDecoder : public Decoder {
   std::string_view take_records(std::uint64_t record_bytes, std::uint64_t most = kEventsAtOnce);
   /// Warns, and ends the file.
   void break_off(std::uint64_t offset);
-  /// Refuses a size that no sensor has.
   void set_sensor(std::int64_t width, std::int64_t height);
 
   formats::ByteStream bytes_;
@@ -96,6 +100,15 @@ constexpr std::uint32_t bit_field(std::uint32_t word, int first, int count) {
 /// Of one of iniVation's chips or devices, by its name in lower case. 0 by 0 if that does not tell.
 Sensor sensor_named(std::string_view name);
 
+/// Nothing unless both sides are positive. Refuses a size that no sensor has.
+std::optional<Sensor> checked_sensor(std::int64_t width, std::int64_t height,
+                                     const std::string& file);
+
+/// What is known of a table of events, once its columns are.
+RecordingInfo describe_table(const Rows& rows, const EventColumns& columns);
+/// For times that are whole numbers and have no unit.
+std::string assumed_unit_warning(const std::string& file);
+
 /// The first whole number after `key`, or 0.
 std::int64_t number_after(std::string_view text, std::string_view key);
 
@@ -103,6 +116,16 @@ std::unique_ptr<Decoder> open_aedat2(const std::filesystem::path& path);
 std::unique_ptr<Decoder> open_aedat3(const std::filesystem::path& path);
 std::unique_ptr<Decoder> open_aedat4(const std::filesystem::path& path);
 std::unique_ptr<Decoder> open_prophesee(const std::filesystem::path& path);
+std::unique_ptr<Decoder> open_event_stream(const std::filesystem::path& path);
+std::unique_ptr<Decoder> open_sound(const std::filesystem::path& path, const Cochlea& cochlea);
+std::unique_ptr<Decoder> open_mat(const std::filesystem::path& path,
+                                  const RecordingOptions& options);
+std::unique_ptr<Decoder> open_nwb(const std::filesystem::path& path,
+                                  const RecordingOptions& options);
+/// Whether it has columns of events, as a camera's recording does.
+bool has_hdf5_events(const formats::Hdf5File& file);
+std::unique_ptr<Decoder> open_hdf5_events(const formats::Hdf5File& file,
+                                          const RecordingOptions& options);
 /// Null unless the content looks like N-MNIST's, which has no header.
 std::unique_ptr<Decoder> open_nmnist(const std::filesystem::path& path);
 std::unique_ptr<Decoder> open_shd_sample(const std::filesystem::path& path,

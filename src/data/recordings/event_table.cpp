@@ -18,18 +18,7 @@ class TableDecoder final : public Decoder {
  public:
   TableDecoder(const std::filesystem::path& path, const RecordingOptions& options)
       : columns_(EventColumns::inferred(*open_rows(path), options)), rows_(open_rows(path)) {
-    std::vector<std::string> order(rows_->width, "_");
-    order[columns_.t] = "t";
-    order[columns_.x] = columns_.y ? "x" : "channel";
-    if (columns_.y) order[*columns_.y] = "y";
-    if (columns_.p) order[*columns_.p] = "p";
-    info.format = fmt::format("{}, with the columns {}", rows_->format, join(order, ","));
-    info.has_one_axis = !columns_.y;
-    if (!columns_.microseconds)
-      info.warnings.push_back(
-          fmt::format("the times in {} are whole numbers, and so are read as microseconds; "
-                      "--time-unit says otherwise",
-                      rows_->file));
+    info = describe_table(*rows_, columns_);
     const std::string& above = rows_->preamble;
     const Sensor sensor{number_after(above, "geometry"), number_after(above, ",")};
     if (above.starts_with("%geometry") && std::min(sensor.width, sensor.height) > 0 &&
@@ -54,6 +43,26 @@ class TableDecoder final : public Decoder {
 };
 
 }  // namespace
+
+RecordingInfo describe_table(const Rows& rows, const EventColumns& columns) {
+  std::vector<std::string> order(rows.width, "_");
+  order[columns.t] = "t";
+  order[columns.x] = columns.y ? "x" : "channel";
+  if (columns.y) order[*columns.y] = "y";
+  if (columns.p) order[*columns.p] = "p";
+  RecordingInfo info{
+      .format = fmt::format("{}, with the columns {}", rows.format, join(order, ",")),
+      .has_one_axis = !columns.y};
+  if (!columns.microseconds) info.warnings.push_back(assumed_unit_warning(rows.file));
+  return info;
+}
+
+std::string assumed_unit_warning(const std::string& file) {
+  return fmt::format(
+      "the times in {} are whole numbers, and so are read as microseconds; --time-unit says "
+      "otherwise",
+      file);
+}
 
 std::unique_ptr<Decoder> open_event_table(const std::filesystem::path& path,
                                           const RecordingOptions& options) {

@@ -1,4 +1,4 @@
-// Prophesee's DAT, EVT 2.0 and EVT 3.0, as its OpenEB reads them.
+// Prophesee's DAT, and EVT 2.0, 2.1 and 3.0, as its OpenEB reads them.
 
 #include <algorithm>
 #include <bit>
@@ -75,6 +75,8 @@ class PropheseeDecoder final : public BinaryDecoder {
     if (encoding == "evt2") {
       use("Prophesee EVT 2.0", &PropheseeDecoder::decode_evt2);
       unwrap_ = Unwrapper(28);
+    } else if (encoding == "evt21") {
+      start_evt21();
     } else if (encoding == "evt3") {
       use("Prophesee EVT 3.0", &PropheseeDecoder::decode_evt3);
       unwrap_ = Unwrapper(12);
@@ -85,11 +87,24 @@ class PropheseeDecoder final : public BinaryDecoder {
           bytes_.name(), bytes_.offset());
     } else {
       fail<FileError>(
-          "{} has the encoding '{}', and EVT 2.0 and 3.0 are read; convert it to one of them, or "
+          "{} has the encoding '{}', and EVT 2.0, 2.1 and 3.0 are read; convert it to one of them, "
+          "or "
           "to DAT",
-          bytes_.name(), encoding == "evt21" ? "EVT 2.1" : encoding.substr(0, 20));
+          bytes_.name(), encoding.substr(0, 20));
     }
     info.has_camera_clock = true;
+  }
+
+  void start_evt21() {
+    if (header_.endianness == "little") {
+      use("Prophesee EVT 2.1", &PropheseeDecoder::decode_evt21<false>);
+    } else if (header_.endianness == "legacy") {
+      use("Prophesee EVT 2.1, legacy", &PropheseeDecoder::decode_evt21<true>);
+    } else {
+      fail<FileError>("{} has the endianness '{}'; for EVT 2.1 give little or legacy",
+                      bytes_.name(), header_.endianness.substr(0, 20));
+    }
+    unwrap_ = Unwrapper(28);
   }
 
   void use(const char* format, Method method) {
@@ -138,6 +153,29 @@ class PropheseeDecoder final : public BinaryDecoder {
       out += type <= 1 ? 1 : 0;
     }
     high_ = high;
+    return out;
+  }
+
+  /// One half of a word is as in EVT 2.0. The other has a bit for each of 32 columns from its x on.
+  template <bool IsLegacy>
+  SensorEvent* decode_evt21(SensorEvent* out) {
+    const std::string_view words = take_records(8, kEventsAtOnce / 32);
+    if (words.empty()) return nullptr;
+    for (std::size_t at = 0; at < words.size(); at += 8) {
+      const auto word = formats::load_bytes<std::uint32_t>(&words[at + (IsLegacy ? 0 : 4)]);
+      const auto type = static_cast<std::uint16_t>(word >> 28);
+      if (type == kTimeHigh) {
+        high_ = header_.time_offset + (unwrap_(word & 0xfffffff) << 6);
+        has_time_ = true;
+      }
+      if (type > 1 || !has_time_) continue;
+      const std::int64_t t = high_ + bit_field(word, 22, 6);
+      const auto first_column = static_cast<std::int32_t>(bit_field(word, 11, 11));
+      const auto y = static_cast<std::uint16_t>(bit_field(word, 0, 11));
+      auto mask = formats::load_bytes<std::uint32_t>(&words[at + (IsLegacy ? 4 : 0)]);
+      for (; mask != 0; mask &= mask - 1)
+        *out++ = {t, first_column + std::countr_zero(mask), y, type};
+    }
     return out;
   }
 
@@ -191,7 +229,7 @@ class PropheseeDecoder final : public BinaryDecoder {
                     bytes_.name(), stray_row_, header_.sensor.height));
   }
 
-  /// The types of EVT 3.0's words. EVT 2.0 has the same time-high.
+  /// The types of EVT 3.0's words. EVT 2.0 and 2.1 have the same time-high.
   enum WordType : std::uint16_t {
     kRow = 0,
     kGreyRow = 1,

@@ -37,13 +37,17 @@ struct CameraSystem {
   Sensor sensor;
 };
 
-/// Older headers give only the number of the camera's board. These are those that OpenEB knows.
-CameraSystem camera_system(HeaderFields& fields) {
+/// The number of the camera's board, or 0.
+std::int64_t system_id(HeaderFields& fields) {
   for (const char* key : {"integrator_name", "camera_integrator_name", "plugin_integrator_name"}) {
     // Other makers number their boards in their own ways.
-    if (!fields[key].empty() && fields[key] != "prophesee") return {};
+    if (!fields[key].empty() && fields[key] != "prophesee") return 0;
   }
-  const std::int64_t id = formats::parse_integer(fields["system_id"]).value_or(0);
+  return formats::parse_integer(fields["system_id"]).value_or(0);
+}
+
+/// Older headers give only the board. These are those that OpenEB knows.
+CameraSystem camera_system(std::int64_t id) {
   const auto is_among = [id](std::initializer_list<std::int64_t> ids) {
     return std::ranges::count(ids, id) > 0;
   };
@@ -64,6 +68,18 @@ std::string stated_encoding(HeaderFields& fields) {
   if (name.ends_with(".0")) name.resize(name.size() - 2);
   std::erase_if(name, [](char letter) { return letter == '.' || letter == ' '; });
   return name;
+}
+
+/// In the format's line, or in one of its own. Otherwise it follows from the board's age.
+std::string stated_endianness(HeaderFields& fields) {
+  constexpr std::string_view kKey = "endianness=";
+  constexpr std::int64_t kFirstLittleBoard = 0x37;
+  for (const std::string& option : split(fields["format"], ';')) {
+    if (option.starts_with(kKey)) return option.substr(kKey.size());
+  }
+  if (!fields["endianness"].empty()) return fields["endianness"];
+  const std::int64_t id = system_id(fields);
+  return id > 0 && id < kFirstLittleBoard ? "legacy" : "little";
 }
 
 std::optional<Sensor> stated_sensor(HeaderFields& fields, const std::string& file) {
@@ -88,9 +104,10 @@ std::optional<Sensor> stated_sensor(HeaderFields& fields, const std::string& fil
 PropheseeHeader::PropheseeHeader(formats::ByteStream& bytes) {
   constexpr std::int64_t kLatestOffset = std::int64_t{1} << 60;
   HeaderFields fields = take_header_fields(bytes);
-  const CameraSystem system = camera_system(fields);
+  const CameraSystem system = camera_system(system_id(fields));
   encoding = stated_encoding(fields);
   if (encoding.empty()) encoding = system.encoding;
+  endianness = stated_endianness(fields);
   version = fields["version"];
   sensor = stated_sensor(fields, bytes.name()).value_or(system.sensor);
   if (fields.contains("t0")) time_offset = formats::parse_integer(fields["t0"]).value_or(-1);

@@ -15,6 +15,8 @@ struct PropheseeHeader {
 
   /// Of a RAW file, such as "evt2", "evt21" or "evt3". Empty if the header does not tell.
   std::string encoding;
+  /// Of EVT 2.1: "little", or "legacy" where the halves of each word are swapped.
+  std::string endianness;
   /// Of a DAT file. Empty if it states none.
   std::string version;
   /// 0 by 0 if the header does not tell.

@@ -6,9 +6,12 @@
 #include "base/fail.h"
 #include "base/text.h"
 #include "data/recordings/decoder.h"
+#include "data/recordings/nwb.h"
 #include "data/tables/rows.h"
 #include "formats/hdf5_file.h"
+#include "formats/mat_file.h"
 #include "formats/signatures.h"
+#include "formats/sound_file.h"
 #include "formats/text.h"
 #include "spiketrace/io/recording.h"
 
@@ -27,17 +30,33 @@ std::unique_ptr<Decoder> open_aedat(const std::filesystem::path& path, const std
 
 }  // namespace
 
+bool is_hdf5_recording(const std::filesystem::path& path) {
+  const formats::InputFile file(path);
+  return formats::is_hdf5(file) &&
+         (formats::is_mat(file) || is_nwb(path) || has_hdf5_events(formats::Hdf5File(path)));
+}
+
 std::unique_ptr<Decoder> open_decoder(const std::filesystem::path& path,
                                       const RecordingOptions& options) {
   const formats::InputFile file(path);
   if (file.size() == 0) fail<FileError>("{} is empty; copy or write it again", file.name());
-  if (formats::is_hdf5(file)) return open_shd_sample(path, options);
+  const bool is_hdf5 = formats::is_hdf5(file);
+  if (is_hdf5 && !options.variable && !is_hdf5_recording(path))
+    return open_shd_sample(path, options);
   if (options.sample != 0)
     fail("{} is one recording, and so has no sample {}; leave --sample out", file.name(),
          options.sample);
+  if (formats::is_mat(file)) return open_mat(path, options);
+  if (is_hdf5 && !options.variable && is_nwb(path)) return open_nwb(path, options);
+  if (is_hdf5) return open_hdf5_events(formats::Hdf5File(path), options);
+  if (options.variable)
+    fail("{} is neither .mat nor HDF5, and so has no '{}'; leave --variable out", file.name(),
+         *options.variable);
+  if (formats::is_sound(file)) return open_sound(path, options.cochlea.value_or(Cochlea{}));
   if (is_table(file)) return open_event_table(path, options);
   const std::string head = file.head(12);
   if (head.starts_with("#!AER-DAT")) return open_aedat(path, head);
+  if (head == "Event Stream") return open_event_stream(path);
   if (head.starts_with("% ") && formats::is_printable(head.substr(0, 4)))
     return open_prophesee(path);
   if (const auto foreign = formats::foreign_format(file))
@@ -47,8 +66,8 @@ std::unique_ptr<Decoder> open_decoder(const std::filesystem::path& path,
   if (head.starts_with('%') || lower_case(path.extension().string()) == ".dat")
     return open_prophesee(path);
   fail<FileError>(
-      "{} is in none of the formats that are read: N-MNIST, AEDAT, Prophesee DAT or RAW, HDF5, "
-      ".npy, .npz and text; convert it to one of them",
+      "{} is in none of the formats that are read: N-MNIST, AEDAT, Prophesee DAT or RAW, Event "
+      "Stream, HDF5, NWB, .mat, .npy, .npz, text and sound; convert it to one of them",
       file.name());
 }
 

@@ -58,6 +58,12 @@ bool is_event_time_name(const std::string& word) {
       word, {"t", "ts", "time", "times", "timestamp", "timestamps", "seconds", "microseconds"});
 }
 
+char pixel_role(const std::string& word) {
+  if (is_one_of(word, {"x", "xs"})) return 'x';
+  if (is_one_of(word, {"y", "ys"})) return 'y';
+  return is_one_of(word, {"p", "ps", "pol", "polarity", "polarities", "on"}) ? 'p' : 0;
+}
+
 bool names_spike_time(const std::string& name) {
   const std::vector<std::string> words = words_of(name);
   return is_one_of(words[0], {"spiketime", "spiketimes"}) ||

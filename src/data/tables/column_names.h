@@ -21,6 +21,8 @@ bool is_time_unit(const std::string& text);
 bool is_unit(const std::string& text);
 
 bool is_event_time_name(const std::string& word);
+/// 'x', 'y' or 'p' for a word that names that field of a camera's event, and otherwise 0.
+char pixel_role(const std::string& word);
 /// Such as "spike_times" or "spike time (ms)".
 bool names_spike_time(const std::string& name);
 /// Such as "neuron_id" or "sender".

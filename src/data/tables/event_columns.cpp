@@ -109,11 +109,8 @@ std::optional<EventColumns> EventColumns::named(Rows& rows, const RecordingOptio
   EventColumns columns;
   for (std::size_t k = 0; k < names.size(); ++k) {
     const std::vector<std::string> words = words_of(names[k]);
-    char role = 0;
+    char role = pixel_role(words[0]);
     if (is_event_time_name(words[0]) || names_spike_time(names[k])) role = 't';
-    if (is_one_of(words[0], {"x", "xs"})) role = 'x';
-    if (is_one_of(words[0], {"y", "ys"})) role = 'y';
-    if (is_one_of(words[0], {"p", "ps", "pol", "polarity", "polarities", "on"})) role = 'p';
     if (words.size() == 1 &&
         is_one_of(words[0], {"channel", "channels", "unit", "units", "neuron", "address"}))
       role = 'c';

@@ -56,7 +56,8 @@ std::string difference(const exchange::Checkpoint& stored, const Plan& plan) {
   const std::vector<std::string> changed = changed_settings(before, plan.recipe);
   if (was.initial_model != is.initial_model) return "it did not begin with the model of --init";
   // Other binning or another seed changes the data, and other data changes the default model.
-  const bool read_alike = before.binning == plan.recipe.binning && before.seed == plan.recipe.seed;
+  const bool read_alike = before.binning == plan.recipe.binning &&
+                          before.cochlea == plan.recipe.cochlea && before.seed == plan.recipe.seed;
   if (read_alike && was.inputs != is.inputs) {
     return "it was trained on other inputs than those of " + plan.data.inputs.file;
   }

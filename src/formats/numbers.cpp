@@ -1,0 +1,63 @@
+#include "formats/numbers.h"
+
+#include <fmt/format.h>
+
+#include <cmath>
+#include <type_traits>
+
+#include "formats/byte_stream.h"
+#include "formats/bytes.h"
+
+namespace spiketrace::formats {
+namespace {
+
+/// Calls `use` with a function that gives the number at an index, in its own C++ type.
+template <class Use>
+auto with_typed_numbers(const Numbers& numbers, Use use) {
+  const auto as = [&]<class T>(T) {
+    return use([first = numbers.first, stride = numbers.stride](std::int64_t index) {
+      return load_bytes<T>(first + index * stride);
+    });
+  };
+  const auto [kind, bytes] = numbers.type;
+  if (kind == NumberType::Kind::real) return bytes == 4 ? as(float{}) : as(double{});
+  const bool is_signed = kind == NumberType::Kind::signed_integer;
+  if (bytes == 1) return is_signed ? as(std::int8_t{}) : as(std::uint8_t{});
+  if (bytes == 2) return is_signed ? as(std::int16_t{}) : as(std::uint16_t{});
+  if (bytes == 4) return is_signed ? as(std::int32_t{}) : as(std::uint32_t{});
+  return is_signed ? as(std::int64_t{}) : as(std::uint64_t{});
+}
+
+}  // namespace
+
+int NumberType::precision() const { return float_precision(is_integer() ? sizeof(double) : bytes); }
+
+double Numbers::operator[](std::int64_t index) const {
+  return with_typed_numbers(*this, [&](auto at) { return static_cast<double>(at(index)); });
+}
+
+std::string Numbers::text(std::int64_t index) const {
+  return with_typed_numbers(*this, [&](auto at) { return fmt::format("{}", +at(index)); });
+}
+
+void Numbers::copy_to(std::span<double> out) const {
+  with_typed_numbers(*this, [&](auto at) {
+    for (std::int64_t k = 0; k < std::ssize(out); ++k) out[k] = static_cast<double>(at(k));
+  });
+}
+
+bool Numbers::copy_whole_to(std::span<std::int64_t> out) const {
+  return with_typed_numbers(*this, [&](auto at) {
+    for (std::int64_t k = 0; k < std::ssize(out); ++k) {
+      const auto value = +at(k);
+      if (!(std::abs(static_cast<double>(value)) <= 0x1p60)) return false;
+      out[k] = static_cast<std::int64_t>(value);
+      if constexpr (std::is_floating_point_v<decltype(value)>) {
+        if (static_cast<double>(out[k]) != value) return false;
+      }
+    }
+    return true;
+  });
+}
+
+}  // namespace spiketrace::formats
