@@ -7,8 +7,9 @@ build_packages=(g++ cmake ninja-build gringo libblosc-dev libcli11-dev libfmt-de
   libhwy-dev libicu-dev liblz4-dev liblzf-dev libmatio-dev libsndfile1-dev libtomlplusplus-dev
   libzip-dev libzstd-dev nlohmann-json3-dev opencl-c-headers pkgconf zlib1g-dev)
 [[ $(uname -m) != x86_64 ]] || build_packages+=(libxbyak-dev)
-test_packages=(ccache libgmock-dev libgtest-dev oclgrind openmpi-bin pocl-opencl-icd
+test_packages=(ccache libgmock-dev libgtest-dev make oclgrind openmpi-bin pocl-opencl-icd
   python3-dev python3-venv)
+microcontroller_packages=(gcc-arm-none-eabi libnewlib-arm-none-eabi qemu-system-arm)
 sanitizer_packages=(clang-22 libclang-rt-22-dev lld-22 llvm-22)
 
 as_root=()

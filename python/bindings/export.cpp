@@ -107,9 +107,16 @@ void bind_export(nb::module_& module) {
         shared.use([&](Learner& learner) { to_nir(learner, path, nir_options(dt, reset)); });
       },
       arg, arg, none, none);
-  module.def("to_c", [](SharedLearner& shared, Path path, const std::string& name, bool learns) {
-    shared.use([&](Learner& learner) { to_c(learner, path, {name, learns}); });
-  });
+  module.def(
+      "to_c",
+      [](SharedLearner& shared, Path path, const std::string& name, bool learns, bool int8,
+         std::optional<std::int64_t> bits, std::optional<std::int64_t> input_bits) {
+        const auto [flash, ram] = shared.use([&](Learner& learner) {
+          return to_c(learner, path, {name, learns, int8, bits, input_bits});
+        });
+        return std::tuple(flash, ram);
+      },
+      arg, arg, arg, arg, arg, none, none);
   module.def("frozen_step", frozen_fields);
   module.def("write_atomically", [](Path path, const nb::bytes& content) {
     formats::write_atomically(path, std::string_view(content.c_str(), content.size()));

@@ -211,6 +211,9 @@ void bind_contents(nb::class_<SharedLearner>& type) {
       .def(
           "rule",
           [](SharedLearner& self) { return self.use([](Learner& l) { return l.options().rule; }); })
+      .def(
+          "is_int8",
+          [](SharedLearner& self) { return self.use([](Learner& l) { return l.options().int8; }); })
       .def("device",
            [](SharedLearner& self) {
              return self.use([](Learner& l) { return l.options().device.name; });
@@ -275,10 +278,11 @@ void bind_learner(nb::module_& module) {
   module.def(
       "compile",
       [](Module& model, const std::vector<TracingInt>& inputs, const Rule& rule,
-         const std::string& dtype, OptionalInt block, const DeviceOptions& device) {
-        return SharedLearner(Learner(model, inputs, {}, {rule, parse_dtype(dtype), block, device}));
+         const std::string& dtype, OptionalInt block, const DeviceOptions& device, bool int8) {
+        return SharedLearner(
+            Learner(model, inputs, {}, {rule, parse_dtype(dtype), block, device, int8}));
       },
-      nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg().none(), nb::arg());
+      nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg().none(), nb::arg(), nb::arg());
   module.def("load", [](const std::filesystem::path& path, const DeviceOptions& device) {
     const nb::gil_scoped_release release;
     return SharedLearner(load(path, device));

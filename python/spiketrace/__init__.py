@@ -9,7 +9,7 @@ from ._data import Binning, Cochlea, Dataset, Encoding, Recording, encode, load_
 from ._devices import list_devices
 from ._equations import exponential_euler
 from ._errors import DivergenceError, FileError
-from ._export import NirModel, from_nir, to_c, to_nir
+from ._export import Footprint, NirModel, from_nir, to_c, to_nir
 from ._functions import (
     abs,
     add_loss,
@@ -123,6 +123,7 @@ __all__ = [
     "FileError",
     "FixedNumPerPost",
     "FixedNumPerPre",
+    "Footprint",
     "GpuArray",
     "GradientCheck",
     "HiddenGroup",

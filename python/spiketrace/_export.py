@@ -2,6 +2,7 @@
 
 import tempfile
 import warnings
+from dataclasses import dataclass
 from pathlib import Path
 
 from . import _checks
@@ -64,10 +65,60 @@ def to_nir(
         core.to_nir(native, _checks.path(path), *_stepping(dt, reset))
 
 
-def to_c(learner: Learner, path: FilePath, *, name: str = "model", learn: bool = False) -> None:
-    """Writes one C99 file that needs no heap. With `learn`, it also learns online."""
+@dataclass(frozen=True)
+class Footprint:
+    """The memory that the arrays of an exported C file take on a processor of 32 bits.
+
+    Attributes:
+        flash: Bytes of constants and of initial values. The code comes on top.
+        ram: Bytes of variables. The stack comes on top.
+    """
+
+    flash: int
+    ram: int
+
+
+_C_ARGUMENTS = {
+    "--fraction-bits": "fraction_bits",
+    "--input-fraction-bits": "input_fraction_bits",
+    "--int8": "int8=True",
+    "--learn": "learn=True",
+}
+
+
+def to_c(
+    learner: Learner,
+    path: FilePath,
+    *,
+    name: str = "model",
+    learn: bool = False,
+    int8: bool = False,
+    fraction_bits: int | None = None,
+    input_fraction_bits: int | None = None,
+) -> Footprint:
+    """Writes the model as one C99 file that needs no heap, and returns the memory that it takes.
+
+    A ValueError names whatever the file cannot hold.
+
+    Args:
+        name: Begins each name in the file.
+        learn: Adds a function that learns online, by the learner's rule and loss.
+        int8: Computes in integers alone, with weights of 8 bits and states in fixed point. Such a
+            file cannot learn. ``compile(int8=True)`` trains a model for it.
+        fraction_bits: For `int8`, how many of a state's 30 bits come after the point. The default,
+            16, gives numbers up to 16,384 in steps of 1 / 65,536.
+        input_fraction_bits: The same for an input's 15 bits. The default, 0, suits spikes and
+            their counts.
+    """
     native = _checks.instance("learner", learner, Learner)._native
-    with errors_without_flags():
-        core.to_c(
-            native, _checks.path(path), _checks.text("name", name), _checks.flag("learn", learn)
+    with errors_without_flags(_C_ARGUMENTS):
+        flash, ram = core.to_c(
+            native,
+            _checks.path(path),
+            _checks.text("name", name),
+            _checks.flag("learn", learn),
+            _checks.flag("int8", int8),
+            _checks.optional(_checks.integer, "fraction_bits", fraction_bits),
+            _checks.optional(_checks.integer, "input_fraction_bits", input_fraction_bits),
         )
+    return Footprint(flash, ram)

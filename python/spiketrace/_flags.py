@@ -22,7 +22,7 @@ _AS_ARGUMENT = {
 def without_flags(message: str, terms: Mapping[str, str] | None = None) -> str:
     """`terms` are for flags that stand for something else in the caller."""
     instead = {**_AS_ARGUMENT, **(terms or {})}
-    message = re.sub(r"(?<!\S)--[a-z-]+", lambda flag: instead.get(flag[0], flag[0]), message)
+    message = re.sub(r"(?<!\S)--[a-z0-9-]+", lambda flag: instead.get(flag[0], flag[0]), message)
     return re.sub(r"(?<=[a-z]=) (?=\d)", "", message)  # As in "index_base=1".
 
 

@@ -485,6 +485,11 @@ class Learner:
         return self._rule
 
     @property
+    def int8(self) -> bool:
+        """Whether the model runs with its matrices rounded to 8 bits, as `compile` can ask."""
+        return self._native.is_int8()
+
+    @property
     def graph(self) -> TraceGraph:
         """The traced step, with its hidden groups."""
         return self._graph
@@ -526,6 +531,7 @@ def compile(
     threads: int | None = None,
     require_device: bool = False,
     optimizer: Optimizer | None = None,
+    int8: bool = False,
 ) -> Learner:
     """Compiles a model into a `Learner`, which runs and trains it.
 
@@ -549,6 +555,8 @@ def compile(
         require_device: Raises an error if a block falls back to the CPU, or if data is copied or
             waited for in the middle of one.
         optimizer: For `Learner.train`, `Learner.step` and `Learner.fit`.
+        int8: Trains for ``to_c(int8=True)``: the model runs with its matrices rounded to 8 bits,
+            while the parameters stay real and learn. It is saved with the model.
     """
     moved = {k: v for k, v in {"window": window, "decay": decay}.items() if v is not None}
     native_rule = dataclasses.replace(as_rule(rule), **moved)._native()  # type: ignore[arg-type]
@@ -564,6 +572,7 @@ def compile(
             _checks.dtype_name(dtype),
             _checks.optional(_checks.integer, "block", block),
             _device(device, threads, require_device),
+            _checks.flag("int8", int8),
         )
     )
     if (objective := modulator if loss is None else loss) is not None:

@@ -60,6 +60,14 @@ class Flags {
     return command_.add_option_function<std::string>(flag, keep, help)->type_name(type);
   }
 
+  /// A flag that switches `key` on.
+  void switch_on(const char* flag, const char* key, const char* help) {
+    const auto keep = [=, &overrides = arguments_.sources.overrides] {
+      overrides[key] = {"true", {flag, 0}};
+    };
+    command_.add_flag_callback(flag, keep, help);
+  }
+
   void stats() { command_.add_flag("--stats", arguments_.stats, "Show what the device did"); }
   void config() { path("--config", arguments_.config, "The model and recipe, as TOML"); }
 
@@ -156,10 +164,9 @@ void declare_train(Flags flags, Arguments& arguments) {
   flags.setting("--epochs", "training.epochs", "N", "Passes over the data")->check(whole_from(1));
   flags.setting("--seed", "training.seed", "N", "For the weights, the split and the order")
       ->check(whole_from(0));
-  flags->add_flag_callback(
-      "--tensorboard",
-      [&] { arguments.sources.overrides["training.tensorboard"] = {"true", {"--tensorboard", 0}}; },
-      "Also log the scores in --out for TensorBoard");
+  flags.switch_on("--int8", "training.int8", "Train with weights rounded as export --int8 does");
+  flags.switch_on("--tensorboard", "training.tensorboard",
+                  "Also log the scores in --out for TensorBoard");
   flags->add_flag("--resume", arguments.resume, "Continue the run in --out");
   flags.path("--init", arguments.model, "Train this saved model or NIR graph further");
   flags
@@ -231,6 +238,16 @@ void declare_export(Flags flags, Arguments& arguments) {
       ->check(CLI::IsMember({"nir", "c", "onnx"}).description("{nir,c}"));
   flags.path("-o,--out", arguments.out, "By default the model's file, with the format's suffix");
   flags->add_flag("--learn", arguments.c.learn, "For C: add a function that learns online");
+  flags->add_flag("--int8", arguments.c.int8,
+                  "For C: weights of 8 bits, states in fixed point, and no floating point");
+  flags
+      ->add_option("--fraction-bits", arguments.c.fraction_bits,
+                   "For --int8: a state's bits after the point; 16 by default")
+      ->type_name("N");
+  flags
+      ->add_option("--input-fraction-bits", arguments.c.input_fraction_bits,
+                   "For --int8: an input's bits after the point; 0 by default, for spikes")
+      ->type_name("N");
   flags->add_option("--name", arguments.c.name, "For C: how its names begin; model by default");
   flags.rule();
   flags.stepping();

@@ -33,6 +33,29 @@ void print_steps(const Tensor& values, const std::function<void(std::string_view
     print(fmt::format("{}\n", fmt::join(all.subspan(first, width), ",")));
 }
 
+/// Each of these two returns what --json says of the file.
+json export_c(const Learner& learner, const std::filesystem::path& out,
+              const CSourceOptions& options) {
+  const auto [flash, ram] = to_c(learner, out, options);
+  say("flash: {} bytes, and the code", flash);
+  say("RAM: {} bytes, and the stack", ram);
+  if (options.int8 && !options.input_fraction_bits)
+    say("its inputs are whole numbers, such as counts of spikes; for others, give "
+        "--input-fraction-bits");
+  return {{"flash", flash}, {"ram", ram}};
+}
+
+json export_nir(const Learner& learner, const std::filesystem::path& out,
+                const NirOptions& options) {
+  to_nir(learner, out, options);
+  const char* how = options.reset == nn::Reset::subtract ? "before" : "after";
+  const bool subtracts = options.reset.value_or(nn::Reset::zero) != nn::Reset::zero;
+  say("its times are for steps of {} s{}", *options.dt,
+      subtracts ? fmt::format(", and its neurons must reset by subtraction, {} the leak", how)
+                : "");
+  return json::object();
+}
+
 }  // namespace
 
 void run(const Arguments& arguments) {
@@ -77,6 +100,9 @@ void export_model(const Arguments& arguments) {
     fail("ONNX is written from Python: spiketrace.to_onnx(spiketrace.load(MODEL), FILE)");
   if (arguments.format == "nir" && arguments.c.learn)
     fail("a NIR graph does not learn; leave --learn out, or export to c");
+  if (arguments.format == "nir" &&
+      (arguments.c.int8 || arguments.c.fraction_bits || arguments.c.input_fraction_bits))
+    fail("a NIR graph holds real numbers; leave --int8 and its options out, or export to c");
   const fs::path source = recipe::model_file(*arguments.model),
                  out = arguments.out ? fs::path(*arguments.out)
                                      : fs::path(source).replace_extension(arguments.format);
@@ -87,18 +113,11 @@ void export_model(const Arguments& arguments) {
   const recipe::SavedModel saved =
       recipe::open_model(arguments, console, {.takes_reset = arguments.format == "nir"});
   const Learner learner = recipe::restore(saved, arguments);
-  if (arguments.format == "c") {
-    to_c(learner, out, arguments.c);
-  } else {
-    const NirOptions options{saved.recipe.binning.dt.value_or(kDefaultNirDt), arguments.reset};
-    to_nir(learner, out, options);
-    const char* how = options.reset == nn::Reset::subtract ? "before" : "after";
-    const bool subtracts = options.reset.value_or(nn::Reset::zero) != nn::Reset::zero;
-    say("its times are for steps of {} s{}", *options.dt,
-        subtracts ? fmt::format(", and its neurons must reset by subtraction, {} the leak", how)
-                  : "");
-  }
-  if (arguments.json) return print_json({{"file", out.string()}});
+  const NirOptions stepping{saved.recipe.binning.dt.value_or(kDefaultNirDt), arguments.reset};
+  json result = arguments.format == "c" ? export_c(learner, out, arguments.c)
+                                        : export_nir(learner, out, stepping);
+  result["file"] = out.string();
+  if (arguments.json) return print_json(result);
   fmt::print("wrote {}\n", out.string());
 }
 

@@ -14,27 +14,27 @@ namespace {
 constexpr const char* kCatchUp = R"(
 static void {name}_catch_up(long i) {{
 const int next = {name}_next[i];
-const int missed = ({name}_now - next + {length}) % {length};
+const int missed = ({name}_now[0] - next + {length}) % {length};
 const int left_in_span = ({length} - next) % {span};
 if (missed == 0) return;
-{name}_apply(i, {name}_history[next]);
+{name}_apply(i, {name}_entry(next));
 if (left_in_span > 0 && missed > left_in_span) {{
-{name}_apply(i, {name}_history[(next + left_in_span) % {length}]);
+{name}_apply(i, {name}_entry((next + left_in_span) % {length}));
 }}
-{name}_next[i] = (unsigned short){name}_now;
+{name}_next[i] = (unsigned short){name}_now[0];
 }}
 
 static void {name}_advance(void) {{
-const int now = {name}_now;
+const int now = {name}_now[0];
 for (int s = 0; s < {length}; ++s) {{
 const int is_in_this_span = s < now && s / {span} == now / {span};
 if (s != now && (s % {span} == 0 || is_in_this_span)) {{
-{name}_extend({name}_history[s], {name}_history[now]);
+{name}_extend({name}_entry(s), {name}_entry(now));
 }}
 }}
-{name}_now = (now + 1) % {length};
-for (long i = {name}_now % {period}; i < {rows}; i += {period}) {{
-if (({name}_now - {name}_next[i] + {length}) % {length} >= {period}) {name}_catch_up(i);
+{name}_now[0] = (now + 1) % {length};
+for (long i = {name}_now[0] % {period}; i < {rows}; i += {period}) {{
+if (({name}_now[0] - {name}_next[i] + {length}) % {length} >= {period}) {name}_catch_up(i);
 }}
 }}
 )";
@@ -80,17 +80,22 @@ std::string CMatrixUpdate::factor(const std::string& port) const {
   return array_of_(port, matrix_.outputs) + "[j]";
 }
 
+void CMatrixUpdate::declare_history(c::Arrays& arrays, DType dtype) const {
+  if (traces_.empty()) return;
+  const std::int64_t entries = has_history() ? history_.length : 1;
+  arrays.add_variable(c::real_type(dtype), name_ + "_history", entries * entry_size_);
+  if (!has_history()) return;
+  arrays.add_variable({"unsigned short", 2}, name_ + "_next", matrix_.inputs);
+  arrays.add_variable({"int", 4}, name_ + "_now", 1);
+}
+
 std::string CMatrixUpdate::definitions() const {
   std::string text;
   if (!traces_.empty()) {
-    text = fmt::format("\nstatic real {}_history[{}][{}];\n", name_,
-                       has_history() ? history_.length : 1, entry_size_);
+    text = fmt::format("\nstatic real* {0}_entry(long k) {{\nreturn {0}_history + k * {1};\n}}\n",
+                       name_, entry_size_) +
+           apply_function();
   }
-  if (has_history()) {
-    text += fmt::format("static unsigned short {0}_next[{1}];\nstatic int {0}_now;\n", name_,
-                        matrix_.inputs);
-  }
-  if (!traces_.empty()) text += apply_function();
   if (has_history()) {
     return text + extend_function() +
            fmt::format(kCatchUp, fmt::arg("name", name_), fmt::arg("length", history_.length),
@@ -177,8 +182,8 @@ std::string CMatrixUpdate::write_latest() const {
     if (kind.is_per_input)
       once += fmt::format("latest[{}] = (real){};\n", trace.decays, kind.input_decay);
   }
-  return fmt::format("real* const latest = {}_history[{}];\n", name_,
-                     has_history() ? name_ + "_now" : "0") +
+  return fmt::format("real* const latest = {}_entry({});\n", name_,
+                     has_history() ? name_ + "_now[0]" : "0") +
          c::loop("j", matrix_.outputs, each) + once;
 }
 
@@ -205,7 +210,7 @@ std::string CMatrixUpdate::update() const {
   if (traces_.empty()) return c::loop("i", matrix_.inputs, row + skip_silent + inject());
   if (has_history()) {
     row += skip_silent + fmt::format("{}_catch_up(i);\n", name_) + apply +
-           fmt::format("{0}_next[i] = (unsigned short)(({0}_now + 1) % {1});\n", name_,
+           fmt::format("{0}_next[i] = (unsigned short)(({0}_now[0] + 1) % {1});\n", name_,
                        history_.length);
   } else {
     row += apply + skip_silent;

@@ -20,7 +20,9 @@ class CMatrixUpdate {
   CMatrixUpdate(const FactoredMatrix& matrix, std::string name, std::string x, c::CProgram& program,
                 ArrayOf array_of);
 
-  /// For file scope, after the ports' arrays.
+  /// Declares what it keeps of past updates.
+  void declare_history(c::Arrays& arrays, DType dtype) const;
+  /// Its functions, for file scope after all arrays.
   std::string definitions() const;
   /// Statements that apply the factors, at the variable `rate`.
   std::string update() const;

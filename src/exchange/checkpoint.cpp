@@ -8,6 +8,7 @@
 #include "compiler/learning_rule.h"
 #include "exchange/checkpoint_file.h"
 #include "formats/safetensors.h"
+#include "graph/int8_weights.h"
 #include "graph/saved_step.h"
 #include "learn/saved_settings.h"
 #include "learn/snapshots.h"
@@ -124,6 +125,11 @@ auto loading(const Checkpoint& checkpoint, const Load& load) {
   }
 }
 
+CompileOptions saved_options(const Checkpoint& checkpoint) {
+  return loading(checkpoint,
+                 [&] { return load_options(saved_entry(checkpoint.snapshot.text, "rule")); });
+}
+
 void erase_entries(Snapshot& content, std::string_view prefix) {
   const auto has_prefix = [&](const auto& entry) { return entry.first.starts_with(prefix); };
   std::erase_if(content.text, has_prefix);
@@ -202,10 +208,19 @@ Learner Checkpoint::restore(const DeviceOptions& device,
   return learner;
 }
 
-Rule Checkpoint::rule() const {
-  return loading(
-      *this, [&] { return with_defaults(load_options(saved_entry(snapshot.text, "rule")).rule); });
+void Checkpoint::convert_to_int8() {
+  CompileOptions options = saved_options(*this);
+  options.int8 = true;
+  snapshot.text["model"] = save_step(with_int8_weights(step()), snapshot.tensors);
+  snapshot.text["rule"] = save_options(options);
 }
+
+Rule Checkpoint::rule() const {
+  const Rule saved = saved_options(*this).rule;
+  return loading(*this, [&] { return with_defaults(saved); });
+}
+
+bool Checkpoint::is_int8() const { return saved_options(*this).int8; }
 
 std::optional<Optimizer> Checkpoint::optimizer() const {
   if (!snapshot.text.contains("optimizer")) return std::nullopt;

@@ -34,8 +34,12 @@ struct Checkpoint {
   Learner restore(const DeviceOptions& device,
                   const std::optional<Rule>& new_rule = std::nullopt) const;
 
+  /// Makes its model one that CompileOptions::int8 would have given. It must not be one yet.
+  void convert_to_int8();
+
   // What a restored learner would have. These compile nothing.
   Rule rule() const;
+  bool is_int8() const;
   std::optional<Optimizer> optimizer() const;
   Step step() const;
 

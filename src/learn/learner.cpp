@@ -3,6 +3,7 @@
 #include <cmath>
 #include <utility>
 
+#include "graph/int8_weights.h"
 #include "graph/saved_step.h"
 #include "graph/trace.h"
 #include "learn/device_parameters.h"
@@ -18,6 +19,11 @@ namespace spiketrace {
 namespace {
 
 using Goal = BlockTask::Goal;
+
+Step step_to_compile(Module& model, const TracingShape& inputs, const CompileOptions& options) {
+  Step step = trace_step(model, inputs);
+  return options.int8 ? with_int8_weights(std::move(step)) : std::move(step);
+}
 
 }  // namespace
 
@@ -188,7 +194,8 @@ class Learner::Impl {
 
 Learner::Learner(Module& model, const TracingShape& inputs, Loss loss,
                  const CompileOptions& options)
-    : impl_(std::make_unique<Impl>(trace_step(model, inputs), std::move(loss), options)) {
+    : impl_(std::make_unique<Impl>(step_to_compile(model, inputs, options), std::move(loss),
+                                   options)) {
   NamedTensors initial;
   for (const StepParameter& parameter : impl_->engine.model().parameters)
     initial[parameter.path] = parameter.of_rule ? Tensor(DType::float64, parameter.dims)

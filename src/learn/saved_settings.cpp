@@ -97,13 +97,17 @@ std::string save_options(const CompileOptions& options) {
   Writer writer;
   const std::string dtype(to_string(options.dtype));
   option_fields(options, dtype, writer);
+  if (options.int8) writer("int8", true);
   return writer.saved.dump();
 }
 
 CompileOptions load_options(const std::string& text) {
   CompileOptions options;
   std::string dtype;
-  read("rule", text, [&](const Reader& reader) { option_fields(options, dtype, reader); });
+  read("rule", text, [&](const Reader& reader) {
+    option_fields(options, dtype, reader);
+    options.int8 = reader.saved.value("int8", false);
+  });
   options.dtype = parse_dtype(dtype);
   return options;
 }

@@ -225,6 +225,7 @@ void read_training(SettingsReader& reader, Recipe& recipe) {
   reader.read("bucket", recipe.bucket, kCount);
   reader.read("validation", recipe.validation, kBelowOne);
   reader.read("seed", recipe.seed, kNotNegative);
+  reader.read("int8", recipe.compile.int8);
   reader.read("keep_best", recipe.selection.keep_best);
   reader.read("patience", recipe.selection.patience, kCount);
   if (recipe.selection.is_used()) {
@@ -304,7 +305,7 @@ formats::Settings Recipe::to_settings() const {
 void Recipe::drop_model() {
   inputs.reset();
   layers.clear();
-  compile = {.rule = compile.rule};
+  compile = {.rule = compile.rule, .int8 = compile.int8};
 }
 
 Rule rule_from(const formats::Settings& settings, Rule defaults) {

@@ -36,11 +36,8 @@ SavedModel open_nir(const std::filesystem::path& path, const Request& request, O
   return {{.snapshot = std::move(snapshot), .file = path.string()}, std::move(recipe)};
 }
 
-}  // namespace
-
-SavedModel open_model(const Request& request, Observer& observer, const OpenOptions& options) {
-  const std::filesystem::path path = model_file(*request.model);
-  if (is_nir(path)) return open_nir(path, request, observer, options);
+SavedModel open_checkpoint(const std::filesystem::path& path, const Request& request,
+                           const OpenOptions& options) {
   if (request.reset && !options.takes_reset) {
     fail("--reset is for NIR graphs, and {} resets as it was written to; leave it out",
          path.string());
@@ -55,9 +52,30 @@ SavedModel open_model(const Request& request, Observer& observer, const OpenOpti
   return {std::move(saved), std::move(recipe)};
 }
 
+/// Has the model train as training.int8 says.
+void follow_int8(SavedModel& saved) {
+  if (saved.recipe.compile.int8 == saved.checkpoint.is_int8()) return;
+  if (!saved.recipe.compile.int8) {
+    fail("training.int8 is false, and the rounding is part of the model in {}; leave it out",
+         saved.checkpoint.file);
+  }
+  saved.checkpoint.convert_to_int8();
+}
+
+}  // namespace
+
+SavedModel open_model(const Request& request, Observer& observer, const OpenOptions& options) {
+  const std::filesystem::path path = model_file(*request.model);
+  SavedModel saved = is_nir(path) ? open_nir(path, request, observer, options)
+                                  : open_checkpoint(path, request, options);
+  if (options.trains) follow_int8(saved);
+  return saved;
+}
+
 formats::Settings inherited_from(const exchange::Checkpoint& saved) {
   formats::Settings settings =
       formats::overlay(formats::without(saved.recipe, "model."), settings_of(saved.rule()));
+  if (saved.is_int8()) settings["training.int8"] = {"true", {saved.file, 0}};
   const std::optional<Optimizer> optimizer = saved.optimizer();
   if (!optimizer) return settings;
   return formats::overlay(formats::without(settings, "optimizer."), settings_of(*optimizer));

@@ -27,8 +27,8 @@ struct OpenOptions {
 /// Reads Request::model. A NIR graph comes as a checkpoint too.
 SavedModel open_model(const Request& request, Observer& observer, const OpenOptions& options = {});
 
-/// What a run that goes on from `saved` takes over: its recipe less [model], and the rule and the
-/// optimiser that it has now.
+/// What a run that goes on from `saved` takes over: its recipe less [model], and the rule, the
+/// optimiser and the rounding that it has now.
 formats::Settings inherited_from(const exchange::Checkpoint& saved);
 
 /// Takes [model] out of the recipe of a run that trains `saved` further, and says so.

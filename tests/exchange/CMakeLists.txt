@@ -1,1 +1,1 @@
-spiketrace_test(exchange SOURCES checkpoint_test.cpp USES exchange)
+spiketrace_test(exchange SOURCES c_source_test.cpp checkpoint_test.cpp USES exchange)

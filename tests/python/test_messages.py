@@ -33,7 +33,7 @@ def test_an_export_names_the_function_that_was_called(function, name, tmp_path):
 
 
 def test_a_flag_is_not_suggested_for_its_dashes(command):
-    assert "did you mean" not in command("export", "m", "--to", "c", "--int8", status=2).stderr
+    assert "did you mean" not in command("export", "m", "--to", "c", "--gzip", status=2).stderr
 
 
 def test_a_layer_that_is_too_large_is_refused_before_memory_is_spent(tmp_path):

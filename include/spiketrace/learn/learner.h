@@ -29,6 +29,9 @@ struct CompileOptions {
   /// Steps swept at once. It changes speed, memory and rounding, and is best left unset.
   std::optional<std::int64_t> block;
   DeviceOptions device;
+  /// Trains for CSourceOptions::int8: the model runs with its matrices rounded to 8 bits, while the
+  /// parameters stay real and learn. It is saved with the model.
+  bool int8 = false;
 };
 
 /// Replaces each number by its sum over all the processes that train one model together.

@@ -21,17 +21,6 @@ std::string expression(Opcode opcode, const std::vector<std::string>& operands) 
 /// The variable that holds a map's term.
 std::string variable(std::size_t term) { return fmt::format("t{}", term); }
 
-/// `body` sees the entry's index as `i`, and its address as `at`.
-std::string over_layout(const Strided& layout, const std::string& body) {
-  std::string address = std::to_string(layout.offset);
-  for (std::size_t axis = 0; axis < layout.dims.size(); ++axis)
-    address += fmt::format(" + i{} * {}", axis, layout.strides[axis]);
-  std::string text = fmt::format("const long at = {};\n{}++i;\n", address, body);
-  for (std::size_t axis = layout.dims.size(); axis-- > 0;)
-    text = loop(fmt::format("i{}", axis), layout.dims[axis], text);
-  return "{\nlong i = 0;\n" + text + "}\n";
-}
-
 std::string assign_each(const std::string& row, std::int64_t width, const std::string& value) {
   return loop("i", width, fmt::format("{}[i] = {};\n", row, value));
 }
@@ -75,12 +64,15 @@ CProgram::CProgram(const Program& program, std::string prefix,
     };
     if (names_[k] != fmt::format("{}{}", prefix_, k) || !(is_used_in(setup) || is_used_in(step)))
       continue;
-    std::vector<double> numbers =
-        buffer.values ? buffer.values->to_doubles() : std::vector<double>{0};
-    if (buffer.values) numbers.resize(buffer.format.width, numbers[0]);
-    declarations +=
-        fmt::format("static {}real {}[{}] = {};\n", buffer.values ? "const " : "", names_[k],
-                    (rows[k] + 1) * buffer.format.width, initializer(numbers, program.dtype));
+    const Type real = real_type(program.dtype);
+    const std::int64_t count = (rows[k] + 1) * buffer.format.width;
+    if (buffer.values) {
+      std::vector<double> numbers = buffer.values->to_doubles();
+      numbers.resize(buffer.format.width, numbers[0]);
+      arrays.add_constant(real, names_[k], count, numbers);
+    } else {
+      arrays.add_variable(real, names_[k], count);
+    }
   }
 }
 
@@ -162,12 +154,11 @@ std::string CProgram::lists_of(const Connection& connection) {
     own.push_back(connection.weighted ? synapse.slot : synapse.weight);
   }
   std::partial_sum(starts.begin(), starts.end(), starts.begin());
-  declarations += fmt::format(
-      "static const long {0}starts[{1}] = {2};\nstatic const long {0}ends[{3}] = {4};\nstatic "
-      "const {5} {0}own[{3}] = {6};\n",
-      name, starts.size(), initializer(starts, DType::float64), ends.size() + 1,
-      initializer(ends, DType::float64), connection.weighted ? "long" : "real",
-      initializer(own, connection.weighted ? DType::float64 : program_.dtype));
+  const std::int64_t count = std::ssize(ends) + 1;  // C has no empty arrays.
+  arrays.add_constant(kLong, name + "starts", std::ssize(starts), starts);
+  arrays.add_constant(kLong, name + "ends", count, ends);
+  arrays.add_constant(connection.weighted ? kLong : real_type(program_.dtype), name + "own", count,
+                      own);
   return name;
 }
 

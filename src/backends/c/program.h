@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "backends/c/arrays.h"
 #include "base/fail.h"
 #include "runtime/program.h"
 
@@ -24,8 +25,8 @@ class CProgram {
   /// Loops over the synapses of input `i`: to output `j`, with the weight at `k`.
   std::string over_row(std::int64_t outputs, const Connection& connection, const std::string& body);
 
-  /// The program's own arrays, for file scope.
-  std::string declarations;
+  /// The program's own.
+  Arrays arrays;
   /// Statements to run whenever the shared ports have changed.
   std::string setup;
   /// Statements that take one step.
