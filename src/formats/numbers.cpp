@@ -50,9 +50,12 @@ bool Numbers::copy_whole_to(std::span<std::int64_t> out) const {
   return with_typed_numbers(*this, [&](auto at) {
     for (std::int64_t k = 0; k < std::ssize(out); ++k) {
       const auto value = +at(k);
-      if (!(std::abs(static_cast<double>(value)) <= 0x1p60)) return false;
+      constexpr bool kIsReal = std::is_floating_point_v<decltype(value)>;
+      if constexpr (kIsReal || sizeof value == 8) {
+        if (!(std::abs(static_cast<double>(value)) <= 0x1p60)) return false;
+      }
       out[k] = static_cast<std::int64_t>(value);
-      if constexpr (std::is_floating_point_v<decltype(value)>) {
+      if constexpr (kIsReal) {
         if (static_cast<double>(out[k]) != value) return false;
       }
     }

@@ -57,7 +57,7 @@ class Hdf5Search {
                                return open(table_of_vectors(vectors, file_.name()),
                                            parent_of(paths[0]));
                              }});
-    } else if (file_.is_array(paths.at(0))) {
+    } else if (file_.is_array(paths[0])) {
       consider_table(paths[0], true);
     } else {
       search_group(paths[0], 0);

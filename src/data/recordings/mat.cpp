@@ -39,6 +39,22 @@ bool names_spike_train(const std::string& written) {
          is_one_of(join(words_of(name), ""), {"spikes", "spiketrain", "spiketrains"});
 }
 
+using MatLists = std::map<std::string, std::vector<MatValue>>;
+
+/// The name of a list that gives a channel or a pixel for each of these times. Then they are more
+/// likely trials than units.
+std::optional<std::string> column_beside(const std::vector<MatValue>& times,
+                                         const MatLists& lists) {
+  if (std::ranges::all_of(times, [](const MatValue& one) { return one.size() <= 1; }))
+    return std::nullopt;
+  for (const auto& [name, values] : lists) {
+    if (names_event_column(name) && !names_spike_train(name) &&
+        std::ranges::equal(times, values, {}, &MatValue::size, &MatValue::size))
+      return name;
+  }
+  return std::nullopt;
+}
+
 /// In a table of two columns, times that have fractions tell which is which.
 std::vector<std::string> name_two_columns(const ColumnTable& table) {
   std::vector<std::int64_t> room;
@@ -77,10 +93,14 @@ class MatSearch {
   using Evidence = Candidate::Evidence;
 
   void search_fields(std::span<const MatValue> fields, const std::string& parent) {
+    const auto path_of = [&](const std::string& name) {
+      return parent.empty() ? name : parent + "." + name;
+    };
     std::vector<NamedVector> vectors;
+    MatLists cell_arrays;
     for (const MatValue& value : fields) {
       const std::string& name = value.name;
-      const std::string path = parent.empty() ? name : parent + "." + name;
+      const std::string path = path_of(name);
       const MatValue::Kind kind = value.kind;
       if (kind == MatValue::Kind::structs && value.size() == 1) {
         search_fields(value.fields(0), path);
@@ -91,15 +111,18 @@ class MatSearch {
         vectors.push_back({path, name, value.size(), value.entries()});
         vectors_.emplace(path, vectors.back());
         if (path == options_.variable || names_spike_time(lower_case(name)))
-          add_trains({value}, path, Evidence::shape);
+          add_trains({value}, path, Evidence::shape, {});
       } else if (kind == MatValue::Kind::numbers) {
         consider_matrix(value, path);
       } else if (kind == MatValue::Kind::cells && value.is_vector()) {
-        add_trains(value.parts, path,
-                   names_spike_train(name) ? Evidence::named_spikes : Evidence::shape);
+        cell_arrays[name] = value.parts;
       } else if (kind == MatValue::Kind::structs && value.is_vector()) {
         consider_structs(value, path);
       }
+    }
+    for (const auto& [name, cells] : cell_arrays) {
+      add_trains(cells, path_of(name),
+                 names_spike_train(name) ? Evidence::named_spikes : Evidence::shape, cell_arrays);
     }
     const OpenTable opens = [this](ColumnTable table) { return open_table(std::move(table)); };
     for (Candidate& one : vector_candidates(vectors, parent, file_, opens))
@@ -107,21 +130,30 @@ class MatSearch {
   }
 
   void consider_structs(const MatValue& structs, const std::string& path) {
-    std::map<std::string, std::vector<MatValue>> trains;
+    MatLists fields;
     for (std::int64_t k = 0; k < structs.size(); ++k) {
-      for (const MatValue& field : structs.fields(k)) {
-        if (names_spike_train(field.name) || path + "." + field.name == options_.variable)
-          trains[field.name].push_back(field);
-      }
+      for (const MatValue& field : structs.fields(k)) fields[field.name].push_back(field);
     }
-    for (auto& [name, own] : trains)
-      add_trains(std::move(own), path + "." + name, Evidence::named_spikes);
+    for (const auto& [name, values] : fields) {
+      if (names_spike_train(name) || path + "." + name == options_.variable)
+        add_trains(values, path + "." + name, Evidence::named_spikes, fields);
+    }
   }
 
-  void add_trains(std::vector<MatValue> units, const std::string& path, Evidence evidence) {
+  /// `beside` are the other cell arrays of its struct, or the other fields of its structs.
+  void add_trains(const std::vector<MatValue>& units, const std::string& path, Evidence evidence,
+                  const MatLists& beside) {
     if (units.empty() || !std::ranges::all_of(units, is_mat_vector)) return;
-    candidates_.push_back(
-        {path, evidence, [all = std::move(units), path, this] { return open_trains(all, path); }});
+    const std::optional<std::string> column = column_beside(units, beside);
+    candidates_.push_back({path, evidence, [=, this] {
+                             if (column && path != options_.variable)
+                               fail(
+                                   "{}: '{}' has '{}' beside it, with a value for each time, so "
+                                   "its entries may be whole recordings; save each in a file of "
+                                   "its own, or if each is a unit, say so with --variable {}",
+                                   file_, path, *column, path);
+                             return open_trains(units, path);
+                           }});
   }
 
   std::unique_ptr<Decoder> open_trains(const std::vector<MatValue>& units,
