@@ -30,6 +30,7 @@ nav:
   - The command and its data:
       - Command line: command-line.md
       - Configuration: configuration.md
+      - Data sets: data-sets.md
       - File formats: formats.md
   - Logic:
       - Known and possible: logic.md

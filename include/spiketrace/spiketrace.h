@@ -11,6 +11,7 @@
 #include "spiketrace/io/c_source.h"
 #include "spiketrace/io/checkpoint.h"
 #include "spiketrace/io/dataset.h"
+#include "spiketrace/io/dataset_reader.h"
 #include "spiketrace/io/nir.h"
 #include "spiketrace/io/recording.h"
 #include "spiketrace/io/tensorboard.h"

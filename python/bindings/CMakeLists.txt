@@ -4,7 +4,8 @@ execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir OUTPUT_VARI
                 OUTPUT_STRIP_TRAILING_WHITESPACE)
 find_package(nanobind CONFIG REQUIRED)
 
-nanobind_add_module(_core STABLE_ABI NB_STATIC NB_SUPPRESS_WARNINGS arrays.cpp data.cpp events.cpp export.cpp
+nanobind_add_module(_core STABLE_ABI NB_STATIC NB_SUPPRESS_WARNINGS arrays.cpp data.cpp
+                    dataset_reader.cpp events.cpp export.cpp
                     gpu_arrays.cpp layers.cpp learner.cpp logic.cpp module.cpp recipe.cpp
                     report.cpp shapes.cpp steps.cpp tracing.cpp training.cpp)
 target_include_directories(_core PRIVATE ${PROJECT_SOURCE_DIR}/python)

@@ -30,6 +30,7 @@ void bind_layers(nb::module_& module);
 void bind_report(nb::module_& module);
 void bind_learner(nb::module_& module);
 void bind_data(nb::module_& module);
+void bind_dataset_reader(nb::module_& module);
 void bind_export(nb::module_& module);
 void bind_recipe(nb::module_& module);
 void bind_logic(nb::module_& module);

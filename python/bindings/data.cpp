@@ -17,17 +17,11 @@
 #include "base/platform.h"
 #include "bindings/arrays.h"
 #include "bindings/bindings.h"
-#include "formats/text.h"
+#include "bindings/data.h"
 #include "spiketrace/io/dataset.h"
 
 namespace spiketrace::python {
 namespace {
-
-/// A message may quote bytes of a file that are not UTF-8.
-std::vector<std::string> as_text(std::vector<std::string> messages) {
-  for (std::string& message : messages) message = formats::escape_stray_bytes(message);
-  return messages;
-}
 
 using EventBytes = nb::ndarray<nb::numpy, std::uint8_t, nb::ndim<1>>;
 
@@ -118,6 +112,7 @@ void bind_data(nb::module_& module) {
            none, arg, arg, arg, none, arg, arg)
       .def_ro("binning", &DatasetOptions::binning)
       .def_ro("encoding", &DatasetOptions::encoding)
+      .def_ro("inputs", &DatasetOptions::inputs)
       .def_ro("classes", &DatasetOptions::classes)
       .def_ro("input_names", &DatasetOptions::input_names);
   nb::class_<Dataset>(module, "Dataset")
@@ -126,12 +121,7 @@ void bind_data(nb::module_& module) {
            [](const Dataset& self) {
              return self.targets ? std::optional(to_numpy(*self.targets)) : std::nullopt;
            })
-      .def("roles",
-           [](const Dataset& self) {
-             std::vector<std::pair<std::string, std::string>> roles;
-             for (const auto& [name, role] : self.roles) roles.emplace_back(name, role);
-             return roles;
-           })
+      .def("roles", [](const Dataset& self) { return as_pairs(self.roles); })
       .def_ro("lengths", &Dataset::lengths)
       .def_ro("options", &Dataset::options)
       .def_prop_ro("warnings", [](const Dataset& self) { return as_text(self.warnings); });

@@ -108,8 +108,9 @@ void bind_calls(nb::class_<SharedLearner>& type) {
   const auto def_call = [&](const char* name, auto call) {
     type.def(name, [call](SharedLearner& self, const nb::tuple& parts, const CallOptions& options) {
       const BorrowedBatch batch(parts);
-      return self.use(
-          [&](Learner& learner) { return call(learner, batch.get(), interruptible(options)); });
+      return self.use([&](Learner& learner) {
+        return call(learner, batch.get(learner.input_dims()), interruptible(options));
+      });
     });
   };
   using Options = const CallOptions&;
@@ -124,7 +125,8 @@ void bind_calls(nb::class_<SharedLearner>& type) {
                          bool input_grads, bool training) {
     const BorrowedBatch batch(parts);
     return self.use([&](Learner& learner) {
-      return learner.forward(batch.get().inputs, interruptible(options), {input_grads, training});
+      return learner.forward(batch.get(learner.input_dims()).inputs, interruptible(options),
+                             {input_grads, training});
     });
   });
   type.def("backward_from", [](SharedLearner& self, const HeldTape& held, nb::handle given) {
@@ -158,7 +160,8 @@ void bind_gradient_check(nb::module_& module, nb::class_<SharedLearner>& type) {
            [](SharedLearner& self, const nb::tuple& parts, const std::vector<Rule>& rules) {
              const BorrowedBatch batch(parts);
              return self.use([&](Learner& learner) {
-               return check_gradients(learner, batch.get(), rules, SharedLearner::signal_check());
+               return check_gradients(learner, batch.get(learner.input_dims()), rules,
+                                      SharedLearner::signal_check());
              });
            });
 }

@@ -77,6 +77,7 @@ NB_MODULE(_core, module) {  // NOLINT(performance-unnecessary-value-param): nano
   bind_report(module);
   bind_learner(module);
   bind_data(module);
+  bind_dataset_reader(module);
   bind_export(module);
   bind_recipe(module);
   bind_logic(module);

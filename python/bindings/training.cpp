@@ -11,7 +11,10 @@ class PythonBatches : public BatchSource {
  public:
   /// `begin()` gives an iterator over one pass.
   PythonBatches(SharedLearner& shared, nb::callable begin, std::optional<std::int64_t> size)
-      : shared_(shared), begin_(std::move(begin)), size_(size) {}
+      : shared_(shared),
+        begin_(std::move(begin)),
+        size_(size),
+        input_dims_(shared.use([](const Learner& learner) { return learner.input_dims(); })) {}
 
   void start(std::int64_t /*epoch*/) override {
     shared_.pause([&] { iterator_ = begin_(); });
@@ -23,7 +26,7 @@ class PythonBatches : public BatchSource {
       if (PyErr_Occurred() != nullptr || PyErr_CheckSignals() != 0) throw nb::python_error();
       if (parts) current_.emplace(nb::cast<nb::tuple>(parts));
     });
-    return current_ ? std::optional(current_->get()) : std::nullopt;
+    return current_ ? std::optional(current_->get(input_dims_)) : std::nullopt;
   }
   std::optional<std::int64_t> size() const override { return size_; }
 
@@ -31,6 +34,7 @@ class PythonBatches : public BatchSource {
   SharedLearner& shared_;
   nb::callable begin_;
   std::optional<std::int64_t> size_;
+  Dims input_dims_;
   nb::object iterator_;
   std::optional<BorrowedBatch> current_;
 };

@@ -6,9 +6,11 @@ from ._binary import BinaryArray, BitPackedBinary, CompactBinary, bitpack
 from ._connectivity import Connectivity
 from ._control_flow import check, cond, fori_loop, while_loop
 from ._data import Binning, Cochlea, Dataset, Encoding, Recording, encode, load_dataset
+from ._dataset_reader import DatasetBatches, DatasetReader
 from ._devices import list_devices
 from ._equations import exponential_euler
 from ._errors import DivergenceError, FileError
+from ._event_batch import EventBatch
 from ._export import Footprint, NirModel, from_nir, to_c, to_nir
 from ._functions import (
     abs,
@@ -114,11 +116,14 @@ __all__ = [
     "CompilationReport",
     "Connectivity",
     "Dataset",
+    "DatasetBatches",
+    "DatasetReader",
     "Dense",
     "Diagnostic",
     "DivergenceError",
     "Encoding",
     "Epoch",
+    "EventBatch",
     "ExecutionTrace",
     "FileError",
     "FixedNumPerPost",

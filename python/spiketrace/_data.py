@@ -13,6 +13,7 @@ from ._checks import FilePath
 from ._flags import errors_without_flags, without_flags
 from ._native import core
 
+DATASET_TERMS = {"--dt": "Binning(dt=)"}
 _EVENT = np.dtype([("t", "<i8"), ("x", "<i4"), ("y", "<u2"), ("p", "<u2")])
 
 
@@ -108,7 +109,7 @@ def _native_cochlea(cochlea: Cochlea) -> core.Cochlea:
     )
 
 
-def _table_options(
+def recording_options(
     time_unit: str | None,
     index_base: int | None,
     columns: str | None,
@@ -188,7 +189,7 @@ class Recording:
         variable: str | None = None,
         cochlea: Cochlea | None = None,
     ) -> None:
-        options = _table_options(time_unit, index_base, columns, sample, variable, cochlea)
+        options = recording_options(time_unit, index_base, columns, sample, variable, cochlea)
         with errors_without_flags():
             self._native = core.Recording(_checks.path(path), options)
         self._warned = 0
@@ -211,6 +212,42 @@ class Recording:
         return events
 
 
+class ReadingOptions:
+    """The arguments of `load_dataset` and `DatasetReader`, checked."""
+
+    def __init__(
+        self,
+        labels: FilePath | None,
+        binning: Binning | None,
+        encoding: Encoding | str | None,
+        classes: Sequence[str],
+        input_names: Sequence[str],
+        inputs: int | Sequence[int] | None,
+        recording: core.RecordingOptions,
+    ) -> None:
+        self._binning = _checks.instance("binning", binning or Binning(), Binning)
+        self._encoding = None if encoding is None else _as_encoding(encoding)
+        if isinstance(input_names, str):
+            _checks.refuse("input_names", input_names, "a list of names")
+        self.native = core.DatasetOptions(
+            None if labels is None else _checks.path(labels),
+            _native_binning(self._binning),
+            _native_encoding(self._encoding),
+            recording,
+            _checks.optional(_checks.integers, "inputs", inputs),
+            [_checks.text("a class", name) for name in classes],
+            [_checks.text("an input's name", name) for name in input_names],
+        )
+
+    def binning_with(self, found: core.DatasetOptions) -> Binning:
+        return replace(self._binning, sensor=found.binning.sensor, layout=found.binning.layout)
+
+    def encoding_with(self, found: core.DatasetOptions) -> Encoding | None:
+        if self._encoding is None:
+            return None
+        return replace(self._encoding, low=found.encoding.low, high=found.encoding.high)
+
+
 def load_dataset(
     path: FilePath,
     labels: FilePath | None = None,
@@ -223,28 +260,30 @@ def load_dataset(
     time_unit: str | None = None,
     index_base: int | None = None,
     columns: str | None = None,
+    variable: str | None = None,
+    cochlea: Cochlea | None = None,
 ) -> Dataset:
-    """Reads what ``spiketrace train`` does: a file of samples, a folder for each class, or one
-    recording or series. `input_names` picks the columns of a series by name, and `inputs` is the
-    shape that a model takes. The rest is as in Recording.
+    """Reads a whole data set into one dense array. For a large one, use `DatasetReader`.
+
+    Args:
+        path: Whatever ``spiketrace train`` reads, such as a file of samples or a folder for each
+            class; or one recording or series.
+        labels: A file with a label for each sample, or with a recording's labelled intervals.
+        binning: How event times become steps. They cannot be read without its `dt`.
+        encoding: How a time series becomes spikes. By default its values are used as they are.
+        classes: The names that labels stand for. By default those found, sorted.
+        input_names: The columns of a series to use, in this order.
+        inputs: The shape that a model takes at each step. By default that of the data.
+        time_unit: As in `Recording`.
+        index_base: As in `Recording`.
+        columns: As in `Recording`. For NWB, the column of the trials that has their labels.
+        variable: As in `Recording`.
+        cochlea: How sounds become spikes.
     """
-    binning = _checks.instance("binning", binning or Binning(), Binning)
-    if isinstance(input_names, str):
-        _checks.refuse("input_names", input_names, "a list of names")
-    encoding = None if encoding is None else _as_encoding(encoding)
-    with errors_without_flags({"--dt": "Binning(dt=)"}):
-        read = core.load_dataset(
-            _checks.path(path),
-            core.DatasetOptions(
-                None if labels is None else _checks.path(labels),
-                _native_binning(binning),
-                _native_encoding(encoding),
-                _table_options(time_unit, index_base, columns, 0),
-                _checks.optional(_checks.integers, "inputs", inputs),
-                [_checks.text("a class", name) for name in classes],
-                [_checks.text("an input's name", name) for name in input_names],
-            ),
-        )
+    recording = recording_options(time_unit, index_base, columns, 0, variable, cochlea)
+    given = ReadingOptions(labels, binning, encoding, classes, input_names, inputs, recording)
+    with errors_without_flags(DATASET_TERMS):
+        read = core.load_dataset(_checks.path(path), given.native)
     for message in read.warnings:
         warnings.warn(without_flags(message), stacklevel=2)
     array, found = np.asarray(read.inputs()), read.options
@@ -256,8 +295,8 @@ def load_dataset(
         array,
         targets,
         mask,
-        replace(binning, sensor=found.binning.sensor, layout=found.binning.layout),
-        encoding and replace(encoding, low=found.encoding.low, high=found.encoding.high),
+        given.binning_with(found),
+        given.encoding_with(found),
         found.classes,
         found.input_names,
         read.roles(),

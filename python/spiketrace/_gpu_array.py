@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ._event_batch import EventBatch
 from ._native import core
 
 _HOST, _CUDA = (1, 0), 2  # As DLPack numbers devices.
@@ -91,4 +92,4 @@ def on_gpu(source: Any) -> core.DeviceTensor | None:
 
 
 def native_input(x: Any) -> Any:
-    return on_gpu(x) or x
+    return x._native if isinstance(x, EventBatch) else on_gpu(x) or x

@@ -13,7 +13,7 @@ import numpy as np
 
 from . import _checks
 from ._checks import FilePath
-from ._data import _table_options
+from ._data import recording_options
 from ._flags import without_flags
 from ._learner import Learner, _device
 from ._native import core
@@ -142,7 +142,7 @@ class Recipe:
         request.checkpoint_seconds = _checks.real("checkpoint_every", checkpoint_every)
         if not request.checkpoint_seconds >= 0:
             raise ValueError(f"checkpoint_every is {checkpoint_every}; give 0 seconds or more")
-        request.recording = _table_options(time_unit, index_base, columns, 0, variable)
+        request.recording = recording_options(time_unit, index_base, columns, 0, variable)
         request.device = _device(device, threads, require_device)
         listener = _Listener(_checks.optional(_checks.function, "on_epoch", on_epoch))
 

@@ -21,7 +21,7 @@ TOPICS = {
     "Layers": ["nn"],
     "Learners": ["_learner", "_rule", "_settings", "_results", "losses"],
     "Reports": ["_report", "_gradient_check"],
-    "Data and recipes": ["_data", "_augment", "_recipe"],
+    "Data and recipes": ["_data", "_dataset_reader", "_event_batch", "_augment", "_recipe"],
     "Import and export": ["_torch", "_export", "_onnx"],
     "Spikes and matrices": ["_binary", "_connectivity", "_stored", "_generated"],
     "Shapes": ["_shapes"],

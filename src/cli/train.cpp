@@ -77,6 +77,7 @@ void train_on_files(const Arguments& arguments, const Cluster& cluster) {
     fail("--classes is for a live stream, since a file shows its own; leave it out");
   recipe::Request request = arguments;
   request.device = cluster.sharing_cores(arguments.device);
+  request.share = {cluster.rank(), cluster.size(), cluster.sum_across()};
   Console console;
   recipe::Plan plan = recipe::plan_training(request, console);
   if (cluster.size() > 1) {
@@ -84,10 +85,9 @@ void train_on_files(const Arguments& arguments, const Cluster& cluster) {
     cluster.require_same(plan.state.identity.inputs + plan.state.identity.targets, "their data");
     cluster.require_same(recipe::starting_point(plan), "their settings or their checkpoint");
   }
-  const recipe::Share share{cluster.rank(), cluster.size(), cluster.sum_across()};
-  if (share.rank > 0) return recipe::train_share(plan, share);
+  if (cluster.rank() > 0) return recipe::train_share(plan, request.share);
   TrainingConsole progress(plan.recipe.epochs);
-  print_training(recipe::train(plan, request, progress, share), arguments.stats, arguments.json);
+  print_training(recipe::train(plan, request, progress), arguments.stats, arguments.json);
 }
 
 }  // namespace

@@ -2,9 +2,13 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
+#include <optional>
 #include <string>
+#include <utility>
 
 #include "base/fail.h"
+#include "events/kernels/kernels.h"
 
 namespace spiketrace::data {
 
@@ -25,21 +29,142 @@ int precision_for_edges(std::span<const double> times, const StoredTime& type, d
   return StoredTime::kExact;
 }
 
+std::int64_t step_in(Place place) { return place / kMaxChannels; }
+
+/// Turns spikes into events, a step at a time, in order of channel. Where a step has many spikes
+/// for its channels, it tallies them in a table and lists a bit for each channel, which is several
+/// times as fast as sorting.
+class SpikeCounter {
+ public:
+  SpikeCounter(std::size_t spikes, std::int64_t channels, bool binary)
+      : words_(words_for(channels)), most_(binary ? 1 : std::numeric_limits<std::uint32_t>::max()) {
+    events_.reserve(spikes);
+  }
+
+  void add_step(std::int64_t step, std::span<std::uint32_t> channels) {
+    constexpr std::int64_t kMostWordsForSpike = 4;
+    const bool is_crowded = words_ <= kMostWordsForSpike * std::ssize(channels);
+    is_crowded ? tally(step, channels) : sort(step, channels);
+  }
+
+  std::vector<Event> take() { return std::move(events_); }
+
+ private:
+  void tally(std::int64_t step, std::span<const std::uint32_t> channels) {
+    fired_.assign(words_, 0);
+    counts_.resize(words_ * kWordBits);
+    for (const std::uint32_t channel : channels) {
+      ++counts_[channel];
+      fired_[channel / kWordBits] |= Word{1} << channel % kWordBits;
+    }
+    if (listed_.size() < channels.size() + kCompactSlack)
+      listed_.resize(channels.size() + kCompactSlack);
+    const std::int64_t count = bit_kernels().compact(
+        fired_.data(), words_, static_cast<double>(channels.size()) / words_, listed_.data());
+    events_.resize(events_.size() + count);
+    Event* out = &events_[events_.size() - count];
+    for (const std::uint32_t channel : std::span(listed_).first(count))
+      *out++ = event_of(step, channel, std::exchange(counts_[channel], 0));
+  }
+
+  void sort(std::int64_t step, std::span<std::uint32_t> channels) {
+    std::ranges::sort(channels);
+    for (auto first = channels.begin(); first != channels.end();) {
+      const auto end = std::find_if(first, channels.end(), [&](auto at) { return at != *first; });
+      events_.push_back(event_of(step, *first, end - first));
+      first = end;
+    }
+  }
+
+  Event event_of(std::int64_t step, std::uint32_t channel, std::uint32_t spikes) const {
+    return {static_cast<std::int32_t>(step), static_cast<std::int32_t>(channel),
+            static_cast<float>(std::min(spikes, most_))};
+  }
+
+  std::int64_t words_;
+  std::uint32_t most_;
+  /// All zero between steps.
+  std::vector<std::uint32_t> counts_;
+  std::vector<Word> fired_;
+  std::vector<std::uint32_t> listed_;
+  std::vector<Event> events_;
+};
+
+/// Gives `channels` as integers, and their highest, if the times rise from 0 and the spikes are
+/// sound. One quick pass finds that of nearly every file.
+std::optional<std::int32_t> take_plain_channels(std::span<const double> times,
+                                                std::span<const double> given,
+                                                std::span<std::uint32_t> channels) {
+  if (times.size() != given.size()) return std::nullopt;
+  double last = 0;
+  std::int32_t highest = 0;
+  for (std::size_t i = 0; i < times.size(); ++i) {
+    if (!(times[i] >= last && given[i] >= 0 && given[i] < kMaxChannels)) return std::nullopt;
+    const auto channel = static_cast<std::int32_t>(given[i]);
+    if (channel < given[i]) return std::nullopt;
+    channels[i] = channel;
+    highest = std::max(highest, channel);
+    last = times[i];
+  }
+  return std::isfinite(last) ? std::optional(highest) : std::nullopt;
+}
+
+/// A sample's spikes, checked, in order of time.
+struct OrderedSpikes {
+  OrderedSpikes(std::span<const double> given_times, std::span<const double> given_channels,
+                bool allows_negative)
+      : times(given_times), channels(given_channels.size()) {
+    if (const auto found = take_plain_channels(times, given_channels, channels)) {
+      highest = *found;
+      return;
+    }
+    check_spikes(times, given_channels, allows_negative);
+    std::vector<std::pair<double, std::uint32_t>> spikes;
+    for (std::size_t i = 0; i < times.size(); ++i) spikes.emplace_back(times[i], given_channels[i]);
+    std::ranges::sort(spikes);
+    for (std::size_t i = 0; i < spikes.size(); ++i) {
+      sorted_times.push_back(spikes[i].first);
+      channels[i] = spikes[i].second;
+    }
+    times = sorted_times;
+    highest = std::ranges::max(channels);
+  }
+
+  std::span<const double> times;
+  std::vector<std::uint32_t> channels;
+  std::int64_t highest = 0;
+  /// What `times` views, if they were given out of order.
+  std::vector<double> sorted_times;
+};
+
+/// How many of `times` pass `is_early`, which the first does. Doubling the stride asks about few of
+/// them, whether those are few or many.
+std::size_t count_early(std::span<const double> times, const auto& is_early) {
+  std::size_t stride = 1;
+  while (stride < times.size() && is_early(times[stride])) stride *= 2;
+  const auto end = times.begin() + std::min(stride, times.size());
+  return std::partition_point(times.begin() + stride / 2 + 1, end, is_early) - times.begin();
+}
+
 }  // namespace
+
+void sort_by_step(std::span<Place> places) {
+  if (!std::ranges::is_sorted(places, {}, step_in)) std::ranges::sort(places);
+}
 
 std::vector<Event> count_spikes(std::span<const Place> places, std::int64_t first_step,
                                 bool binary) {
-  std::vector<Event> events;
-  for (std::size_t i = 0; i < places.size(); ++i) {
-    if (i == 0 || places[i] != places[i - 1]) {
-      events.push_back({.step = static_cast<std::int32_t>(places[i] / kMaxChannels - first_step),
-                        .channel = static_cast<std::int32_t>(places[i] % kMaxChannels)});
-    } else if (!binary) {
-      ++events.back().value;
-    }
+  std::vector<std::uint32_t> channels(places.size());
+  std::ranges::transform(places, channels.begin(),
+                         [](Place place) { return place % kMaxChannels; });
+  if (channels.empty()) return {};
+  SpikeCounter counter(places.size(), std::ranges::max(channels) + 1, binary);
+  for (std::size_t first = 0, end = 0; first < places.size(); first = end) {
+    const std::int64_t step = step_in(places[first]);
+    while (end < places.size() && step_in(places[end]) == step) ++end;
+    counter.add_step(step - first_step, std::span(channels).subspan(first, end - first));
   }
-  events.shrink_to_fit();
-  return events;
+  return counter.take();
 }
 
 void check_spikes(std::span<const double> times, std::span<const double> channels,
@@ -64,38 +189,43 @@ void check_spikes(std::span<const double> times, std::span<const double> channel
   }
 }
 
-BinnedRecording bin(std::span<const double> times, std::span<const double> channels,
-                    const Binning& binning, const StoredTime& type) {
+Sample bin(std::span<const double> times, std::span<const double> channels, const Binning& binning,
+           const StoredTime& type) {
   const std::string start = binning.start.value_or("zero");
-  check_spikes(times, channels, start == "first");
+  OrderedSpikes spikes(times, channels, start == "first");
   const double dt = binning.dt.value();
   const int precision = precision_for_edges(times, type, dt);
   const auto stored = [&](double time) { return StoredTime{time, type.unit, precision}; };
   const StepClock clock({.dt = dt, .start = start},
-                        stored(times.empty() || start == "zero" ? 0 : std::ranges::min(times)),
-                        false);
-  BinnedRecording result{.steps = binning.steps.value_or(1)};
-  std::vector<Place> places;
-  places.reserve(times.size());
-  for (std::size_t i = 0; i < times.size(); ++i) {
-    const auto channel = static_cast<std::int64_t>(channels[i]);
-    result.channels = std::max(result.channels, channel + 1);
-    const std::int64_t step = std::max<std::int64_t>(clock.step_of(stored(times[i])), 0);
+                        stored(times.empty() || start == "zero" ? 0 : spikes.times[0]), false);
+  const auto step_of = [&](double time) {
+    return std::max<std::int64_t>(clock.step_of(stored(time)), 0);
+  };
+  Sample sample{.steps = binning.steps.value_or(1)};
+  if (times.empty()) return sample;
+  sample.channels = spikes.highest + 1;
+  SpikeCounter counter(times.size(), sample.channels, binning.binary);
+  for (std::size_t first = 0; first < times.size();) {
+    const std::int64_t step = step_of(spikes.times[first]);
     if (binning.steps && step >= *binning.steps) {
-      ++result.cut;
-    } else if (step >= kMaxSteps) {
+      sample.cut = static_cast<std::int64_t>(times.size() - first);
+      break;
+    }
+    if (step >= kMaxSteps) {
       fail(
           "spike {} at time {} falls past step {}, the limit, with dt = {}; if times are not in "
           "seconds, give their unit with --time-unit",
-          i, times[i], kMaxSteps, dt);
-    } else {
-      places.push_back(step * kMaxChannels + channel);
-      result.steps = std::max(result.steps, step + 1);
+          std::ranges::find(times, spikes.times[first]) - times.begin(), spikes.times[first],
+          kMaxSteps, dt);
     }
+    const std::size_t count = count_early(spikes.times.subspan(first),
+                                          [&](double time) { return step_of(time) <= step; });
+    counter.add_step(step, std::span(spikes.channels).subspan(first, count));
+    sample.steps = std::max(sample.steps, step + 1);
+    first += count;
   }
-  std::ranges::sort(places);
-  result.events = count_spikes(places, 0, binning.binary);
-  return result;
+  sample.events = counter.take();
+  return sample;
 }
 
 }  // namespace spiketrace::data

@@ -30,12 +30,11 @@ std::vector<Event> make_trial(int cue, Random& random) {
 }  // namespace
 
 Dataset make_cue_task(std::int64_t samples, Random random) {
-  Sequences inputs{.file = "the cue recall task", .channels = kChannels};
-  inputs.lengths.assign(samples, kSteps);
+  Sequences inputs({.file = "the cue recall task", .channels = kChannels});
   Tensor labels = Tensor::full({samples, kSteps}, kNoLabel, DType::int32);
   for (std::int64_t sample = 0; sample < samples; ++sample) {
     const auto cue = static_cast<int>(sample % kCues);
-    inputs.events.push_back(make_trial(cue, random));
+    inputs.add({.steps = kSteps, .events = make_trial(cue, random)});
     const auto row = labels.values<std::int32_t>().subspan(sample * kSteps, kSteps);
     std::ranges::fill(row.subspan(kRecallStart), cue);
   }

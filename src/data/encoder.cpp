@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
 #include <limits>
 #include <string>
 
@@ -10,6 +11,21 @@
 #include "data/binning.h"
 
 namespace spiketrace::data {
+namespace {
+
+/// Unless `value` is 0. It was made from `row`.
+void append_event(std::int64_t step, std::int64_t output, double value, std::span<const double> row,
+                  std::vector<Event>& events) {
+  const std::int64_t channel = output < std::ssize(row) ? output : output - std::ssize(row);
+  if (!std::isfinite(row[channel]) || !(std::abs(value) <= std::numeric_limits<float>::max()))
+    fail("channel {} of the series is {}; give finite numbers that float32 holds", channel,
+         row[channel]);
+  if (value != 0)
+    events.push_back({static_cast<std::int32_t>(step), static_cast<std::int32_t>(output),
+                      static_cast<float>(value)});
+}
+
+}  // namespace
 
 Encoder::Encoder(const Encoding& encoding, std::int64_t channels)
     : encoding_(encoding), channels_(channels) {
@@ -66,38 +82,61 @@ double Encoder::spikes(double level, std::int64_t output, std::int64_t step) {
 
 void Encoder::add(std::span<const double> row, std::int64_t first_step,
                   std::vector<Event>& events) {
+  row = row.first(channels_);
   if (first_step + steps_ > kMaxSteps)
     fail("the series has more than {} steps, the limit; split it", kMaxSteps);
+  if (kind_ == Kind::none) {
+    for (std::int64_t channel = 0; channel < channels_; ++channel)
+      append_event(first_step, channel, row[channel], row, events);
+    return;
+  }
   for (std::int64_t k = std::ssize(memory_); k < channels_; ++k)
     memory_.push_back(kind_ == Kind::delta ? scaled(row, k) : 0);
   for (std::int64_t step = 0; step < steps_; ++step) {
     for (std::int64_t output = 0; output < outputs(); ++output) {
-      const double value =
-          kind_ == Kind::none ? row[output] : spikes(scaled(row, output % channels_), output, step);
-      if (!std::isfinite(row[output % channels_]) ||
-          !(std::abs(value) <= std::numeric_limits<float>::max()))
-        fail("channel {} of the series is {}; give finite numbers that float32 holds",
-             output % channels_, row[output % channels_]);
-      if (value != 0)
-        events.push_back({static_cast<std::int32_t>(first_step + step),
-                          static_cast<std::int32_t>(output), static_cast<float>(value)});
+      const double count = spikes(scaled(row, output % channels_), output, step);
+      append_event(first_step + step, output, count, row, events);
     }
   }
 }
 
-Encoding with_range(Encoding encoding, std::span<const std::vector<double>> series,
-                    std::int64_t channels) {
-  if (!encoding.name) return encoding;
-  std::vector<double> low(channels, std::numeric_limits<double>::max()), high(channels, -low[0]);
-  for (const std::vector<double>& values : series) {
-    for (std::size_t i = 0; i < values.size(); ++i) {
-      low[i % channels] = std::min(low[i % channels], values[i]);
-      high[i % channels] = std::max(high[i % channels], values[i]);
-    }
+bool needs_range(const Encoding& encoding) {
+  return encoding.name && (encoding.low.empty() || encoding.high.empty());
+}
+
+ValueRange::ValueRange(std::int64_t channels)
+    : low_(channels, std::numeric_limits<double>::max()),
+      high_(channels, std::numeric_limits<double>::lowest()) {}
+
+void ValueRange::add(std::span<const double> rows) {
+  for (std::size_t i = 0; i < rows.size(); ++i) {
+    const std::size_t channel = i % low_.size();
+    low_[channel] = std::min(low_[channel], rows[i]);
+    high_[channel] = std::max(high_[channel], rows[i]);
   }
-  if (encoding.low.empty()) encoding.low = low;
-  if (encoding.high.empty()) encoding.high = high;
-  return encoding;
+}
+
+void ValueRange::pool(const Share& share) {
+  share.take_greatest(high_);
+  std::ranges::transform(low_, low_.begin(), std::negate());
+  share.take_greatest(low_);
+  std::ranges::transform(low_, low_.begin(), std::negate());
+}
+
+void ValueRange::complete(Encoding& encoding) const {
+  if (!encoding.name) return;
+  if (encoding.low.empty()) encoding.low = low_;
+  if (encoding.high.empty()) encoding.high = high_;
+}
+
+Sample encode_rows(std::span<const double> rows, std::int64_t channels, const Encoding& encoding) {
+  Encoder encoder(encoding, channels);
+  Sample sample{.channels = encoder.outputs()};
+  for (; !rows.empty(); rows = rows.subspan(channels)) {
+    encoder.add(rows.first(channels), sample.steps, sample.events);
+    sample.steps += encoder.steps_in_row();
+  }
+  return sample;
 }
 
 }  // namespace spiketrace::data

@@ -5,6 +5,8 @@
 #include <utility>
 #include <vector>
 
+#include "data/sample.h"
+#include "data/share.h"
 #include "spiketrace/io/dataset.h"
 #include "spiketrace/learn/batch.h"
 
@@ -40,8 +42,26 @@ class Encoder {
   std::vector<double> memory_;
 };
 
-/// `encoding`, with any missing end of its range taken from these series [time, channels].
-Encoding with_range(Encoding encoding, std::span<const std::vector<double>> series,
-                    std::int64_t channels);
+/// Whether it has a name, and takes an end of its range from the data.
+bool needs_range(const Encoding& encoding);
+
+/// The lowest and highest value of each channel, over the rows that it is shown.
+class ValueRange {
+ public:
+  explicit ValueRange(std::int64_t channels);
+
+  /// `rows` is [time, channels].
+  void add(std::span<const double> rows);
+  /// Takes in what the other processes were shown.
+  void pool(const Share& share);
+  /// Gives `encoding` any end that it lacks.
+  void complete(Encoding& encoding) const;
+
+ private:
+  std::vector<double> low_, high_;
+};
+
+/// `rows` is [time, channels], and `encoding` has its range.
+Sample encode_rows(std::span<const double> rows, std::int64_t channels, const Encoding& encoding);
 
 }  // namespace spiketrace::data

@@ -2,64 +2,74 @@
 
 #include <fmt/core.h>
 
-#include <bit>
-#include <cstring>
 #include <span>
+#include <vector>
+
+#include "data/hash.h"
 
 namespace spiketrace::data {
 namespace {
 
-class Hash {
- public:
-  void add(std::uint64_t word) { state_ = std::rotl((state_ ^ word) * 0x9e3779b97f4a7c15, 29); }
+constexpr std::string_view kOfChecksums = "samples-";
 
-  template <class Range>
-  void add_all(const Range& elements) {
-    std::span<const std::byte> bytes = std::as_bytes(std::span(elements));
-    add(bytes.size());
-    std::uint64_t word = 0;
-    for (; bytes.size() >= sizeof word; bytes = bytes.subspan(sizeof word)) {
-      std::memcpy(&word, bytes.data(), sizeof word);
-      add(word);
-    }
-    for (const std::byte rest : bytes) add(static_cast<std::uint64_t>(rest));
+std::string hex_of(const Hash& hash) { return fmt::format("{:016x}", hash.value()); }
+
+void add_tensor(Hash& hash, const Tensor& tensor) {
+  hash.add_all(tensor.dims());
+  hash.add_all(tensor.bytes());
+}
+
+/// As add_tensor would, if the samples were one array.
+void add_dense_samples(Hash& hash, const Sequences& inputs) {
+  Dims dims = inputs.dense->dims;
+  dims.insert(dims.begin(), inputs.size());
+  hash.add_all(dims);
+  hash.add(element_count(dims) * size_of(inputs.dense->dtype));
+  std::vector<std::byte> pending;
+  for (std::int64_t index = 0; index < inputs.size(); ++index) {
+    const Tensor values = inputs.sample(index).values;
+    pending.insert(pending.end(), values.bytes().begin(), values.bytes().end());
+    pending.erase(pending.begin(), pending.end() - std::ssize(hash.add_words(pending)));
   }
-
-  void add_tensor(const Tensor& tensor) {
-    add_all(tensor.dims());
-    add_all(tensor.bytes());
-  }
-
-  std::string str() const { return fmt::format("{:016x}", state_); }
-
- private:
-  std::uint64_t state_ = 1;
-};
+  for (const std::byte rest : pending) hash.add(static_cast<std::uint64_t>(rest));
+}
 
 }  // namespace
 
 std::string fingerprint(const Sequences& inputs) {
   Hash hash;
   hash.add(inputs.channels);
-  hash.add_all(inputs.lengths);
-  for (const std::vector<Event>& sample : inputs.events) hash.add_all(sample);
-  if (inputs.dense) hash.add_tensor(*inputs.dense);
-  return hash.str();
+  hash.add_all(inputs.checksums());
+  return std::string(kOfChecksums) + hex_of(hash);
+}
+
+std::string fingerprint_like(std::string_view stored, const Sequences& inputs) {
+  if (stored.starts_with(kOfChecksums)) return fingerprint(inputs);
+  Hash hash;
+  hash.add(inputs.channels);
+  hash.add_all(inputs.lengths());
+  if (inputs.dense) {
+    add_dense_samples(hash, inputs);
+  } else {
+    for (std::int64_t index = 0; index < inputs.size(); ++index)
+      hash.add_all(inputs.sample(index).events);
+  }
+  return hex_of(hash);
 }
 
 std::string fingerprint(const Targets& targets) {
   Hash hash;
-  hash.add_tensor(targets.array);
-  return hash.str();
+  add_tensor(hash, targets.array);
+  return hex_of(hash);
 }
 
 std::string fingerprint(const NamedTensors& parameters) {
   Hash hash;
   for (const auto& [name, tensor] : parameters) {
     hash.add_all(name);
-    hash.add_tensor(tensor);
+    add_tensor(hash, tensor);
   }
-  return hash.str();
+  return hex_of(hash);
 }
 
 }  // namespace spiketrace::data

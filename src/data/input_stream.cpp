@@ -8,9 +8,12 @@
 
 #include "base/fail.h"
 #include "data/encoder.h"
-#include "data/read_sequences.h"
+#include "data/read_dataset.h"
 #include "data/recordings/binned_stream.h"
+#include "data/sets/recordings.h"
+#include "data/sets/series.h"
 #include "data/tables/series.h"
+#include "formats/unpack.h"
 #include "learn/port_set.h"
 
 namespace spiketrace::data {
@@ -19,34 +22,36 @@ namespace {
 constexpr std::int64_t kStepsInBlock = 256;
 using VisitInput = std::function<void(const Input&)>;
 
-Sequences stream_sample(const std::filesystem::path& path, DatasetOptions options,
-                        const VisitInput& visit) {
-  options.labels = path;  // None are read.
-  Sequences inputs = read_samples(path, options).inputs;
-  inputs.file = path.string();
-  inputs.require_model(*options.inputs);
-  const std::int64_t sample = options.recording.sample;
-  if (sample >= inputs.size())
-    fail("{} has no sample {}; give --sample from 0 to {}", inputs.file, sample, inputs.size() - 1);
-  if (!inputs.dense) {
-    visit(EventInput{inputs.lengths[sample], {inputs.events[sample]}});
-  } else {
-    const std::span<const std::byte> bytes = inputs.dense->bytes();
-    const Dims dims = prepend({inputs.lengths[sample], 1}, *options.inputs);
-    visit(TensorView{&bytes[bytes.size() / inputs.size() * sample], inputs.dense->dtype(), dims,
-                     row_major_strides(dims)});
-  }
-  return inputs;
+InputFacts stream_sample(const std::filesystem::path& path, DatasetOptions options,
+                         const VisitInput& visit) {
+  OpenSamples samples = open_samples(path, options);
+  InputFacts& facts = samples.facts;
+  const std::int64_t index = options.recording.sample;
+  const std::int64_t count = samples.source->samples_before(samples.source->parts());
+  if (index < 0 || index >= count)
+    fail("{} has no sample {}; give --sample from 0 to {}", facts.file, index, count - 1);
+  samples.source->read(
+      samples.source->part_of(index), [&](std::int64_t found, const Sample& sample) {
+        if (found != index) return;
+        facts.count(sample);
+        facts.require_model(*options.inputs);
+        if (facts.dense) {
+          visit(sample.values.reshaped(prepend({sample.steps, 1}, *options.inputs)).view());
+        } else {
+          visit(EventInput{sample.steps, {sample.events}});
+        }
+      });
+  return facts;
 }
 
-Sequences stream_series(const std::filesystem::path& path, const DatasetOptions& options,
-                        const VisitInput& visit) {
+InputFacts stream_series(const std::filesystem::path& path, const DatasetOptions& options,
+                         const VisitInput& visit) {
   const std::unique_ptr<Rows> rows = open_rows(path);
   rename_columns(*rows, options.recording);
   const SeriesColumns columns(*rows, options);
   const std::size_t channels = columns.values.size();
   Encoder encoder(options.encoding, std::ssize(columns.values));
-  Sequences inputs{.file = path.string(), .channels = encoder.outputs()};
+  InputFacts inputs{.file = path.string(), .channels = encoder.outputs()};
   inputs.notes = {TableRoles(*rows, columns.roles, "step").note};
   inputs.require_model(*options.inputs);
   for (bool has_more = true; has_more;) {
@@ -67,15 +72,15 @@ Sequences stream_series(const std::filesystem::path& path, const DatasetOptions&
   return inputs;
 }
 
-Sequences stream_recording(const std::filesystem::path& path, const DatasetOptions& options,
-                           const VisitInput& visit) {
+InputFacts stream_recording(const std::filesystem::path& path, const DatasetOptions& options,
+                            const VisitInput& visit) {
   const Summary summary(path, options.recording);
   const Frame frame(options.binning, summary.sensor(), summary.info.has_one_axis, options.inputs);
-  Sequences inputs{.file = path.string(),
-                   .channels = element_count(frame.dims()),
-                   .binned = true,
-                   .frame = frame.dims(),
-                   .warnings = summary.info.warnings};
+  InputFacts inputs{.file = path.string(),
+                    .channels = element_count(frame.dims()),
+                    .binned = true,
+                    .frame = frame.dims(),
+                    .warnings = summary.info.warnings};
   inputs.require_model(*options.inputs);
   show_event_columns(path, options.recording, inputs);
   BinnedStream stream(path, options.recording, summary, frame);
@@ -93,11 +98,8 @@ Sequences stream_recording(const std::filesystem::path& path, const DatasetOptio
   return inputs;
 }
 
-}  // namespace
-
-void stream_input(const std::filesystem::path& path, const DatasetOptions& options,
-                  const VisitInput& visit, const std::function<void(const std::string&)>& note,
-                  const std::function<void(const std::string&)>& warn) {
+InputFacts stream_file(const std::filesystem::path& path, const DatasetOptions& options,
+                       const VisitInput& visit) {
   // A table with a column for each of the model's inputs, and no header to say otherwise, is steps.
   const auto has_a_column_for_each_input = [&] {
     if (const formats::InputFile file(path); file.size() == 0 || !is_table(file) ||
@@ -107,12 +109,22 @@ void stream_input(const std::filesystem::path& path, const DatasetOptions& optio
     const std::unique_ptr<Rows> rows = open_rows(path);
     return rows->names.empty() && std::cmp_equal(rows->width, element_count(*options.inputs));
   };
-  const Sequences inputs = holds_samples(path) ? stream_sample(path, options, visit)
-                           : has_a_column_for_each_input() || holds_series(path, options)
-                               ? stream_series(path, options, visit)
-                               : stream_recording(path, options, visit);
-  std::ranges::for_each(inputs.notes, note);
-  std::ranges::for_each(inputs.all_warnings(), warn);
+  if (holds_samples(path, options.recording)) return stream_sample(path, options, visit);
+  return has_a_column_for_each_input() || holds_series(path, options)
+             ? stream_series(path, options, visit)
+             : stream_recording(path, options, visit);
+}
+
+}  // namespace
+
+void stream_input(const std::filesystem::path& path, const DatasetOptions& options,
+                  const VisitInput& visit, const std::function<void(const std::string&)>& note,
+                  const std::function<void(const std::string&)>& warn) {
+  const formats::Unpacked unpacked(path);
+  const InputFacts facts =
+      unpacked.read([&](const auto& file) { return stream_file(file, options, visit); });
+  for (const std::string& text : facts.notes) note(unpacked.renamed(text));
+  for (const std::string& text : facts.all_warnings()) warn(unpacked.renamed(text));
 }
 
 }  // namespace spiketrace::data

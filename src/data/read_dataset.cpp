@@ -1,119 +1,177 @@
 #include "data/read_dataset.h"
 
 #include <algorithm>
-#include <cstdint>
 #include <iterator>
-#include <span>
 #include <string>
 #include <utility>
 #include <vector>
 
 #include "base/fail.h"
-#include "base/text.h"
-#include "data/encoder.h"
-#include "data/read_sequences.h"
+#include "data/recordings/decoder.h"
+#include "data/recordings/nwb.h"
+#include "data/sets/arrays.h"
+#include "data/sets/folders.h"
+#include "data/sets/intervals_file.h"
+#include "data/sets/series.h"
+#include "data/sets/shd.h"
 #include "data/tables/labels.h"
 #include "data/tables/labels_file.h"
+#include "formats/hdf5_file.h"
+#include "formats/idx.h"
+#include "formats/unpack.h"
 
-namespace spiketrace {
-
-namespace data {
+namespace spiketrace::data {
 namespace {
 
-namespace fs = std::filesystem;
+/// Reads one data set. Its labels come with the inputs, unless a file of labels is named.
+class SetReader {
+ public:
+  SetReader(DatasetOptions& options, std::optional<TargetKind> kind, Share share)
+      : options_(options), kind_(kind), share_(std::move(share)), labels_file_(options.labels) {}
 
-/// Sorted, and without what editors and archivers leave behind.
-std::vector<fs::path> list_folder(const fs::path& folder) {
-  std::error_code error;
-  std::vector<fs::path> entries;
-  for (const fs::directory_entry& entry : fs::directory_iterator(folder, error)) {
-    const std::string name = lower_case(entry.path().filename().string());
-    // A class may well be called "licence plate" or "__background__".
-    const bool is_note = name.starts_with("__") || name.starts_with("readme") ||
-                         name.starts_with("licen") || name == "thumbs.db" || name == "desktop.ini";
-    const bool is_litter_folder = name == "__macosx" || name == "__pycache__" || name == "licenses";
-    const bool is_litter =
-        name.starts_with('.') || (entry.is_directory() ? is_litter_folder : is_note);
-    if (!is_litter) entries.push_back(entry.path());
+  LabelledSequences read(const std::filesystem::path& path) {
+    const formats::Unpacked unpacked(path);
+    // Every process has had to unpack all of it, and the unpacked file does not last.
+    if (unpacked.was_packed()) share_ = share_.alone();
+    name_ = path;
+    LabelledSequences result = unpacked.read([&](const auto& file) { return read_inputs(file); });
+    result.inputs.file = path.string();
+    unpacked.rename_in(result.inputs.warnings);
+    unpacked.rename_in(result.inputs.notes);
+    if (labels_file_) result.labels = read_labels(*labels_file_, result.inputs);
+    return result;
   }
-  if (error) fail<FileError>("cannot read {}: {}", folder.string(), error.message());
-  std::ranges::sort(entries);
-  return entries;
-}
 
-LabelledSequences read_files(const std::vector<fs::path>& files, DatasetOptions& options, bool cuts,
-                             std::optional<TargetKind> kind = {}) {
-  if (holds_series(files[0], options)) return read_series(files, options, cuts, kind);
-  return {read_recordings(files, options)};
-}
+ private:
+  LabelledSequences read_inputs(const std::filesystem::path& path) {
+    std::error_code ignored;
+    if (std::filesystem::is_directory(path, ignored))
+      return read_listed(list_folder(path, options_.recording));
+    if (holds_samples(path, options_.recording)) return read_samples(path);
+    if (auto trials = list_trials(path, options_.recording)) return read_listed(std::move(*trials));
+    if (holds_series(path, options_)) return read_one_series(path);
+    if (labels_file_ && lists_intervals(*labels_file_)) return read_cut_recording(path);
+    if (!labels_file_ && has_nwb_trials(path)) return read_nwb(path);
+    return {Sequences(open_recordings({{path}}, options_, {}), {})};
+  }
 
-LabelledSequences read_class_folders(const fs::path& folder, DatasetOptions& options) {
-  std::vector<fs::path> files;
-  std::vector<std::string> labels;
-  for (const fs::path& entry : list_folder(folder)) {
-    if (!fs::is_directory(entry)) continue;
-    for (const fs::path& file : list_folder(entry)) {
-      if (fs::is_directory(file))
-        fail<FileError>(
-            "{} is a folder inside a class's; name the folder that holds one for each class, such "
-            "as {}",
-            file.string(), entry.string());
-      files.push_back(file);
-      labels.push_back(entry.filename().string());
+  LabelledSequences read_listed(Listing listing) {
+    const RecordingFile& first = listing.files[0];
+    std::vector<std::filesystem::path> series;
+    if (first.intervals.empty() && holds_series(first.path, options_))
+      std::ranges::transform(listing.files, std::back_inserter(series), &RecordingFile::path);
+    OpenSamples samples = series.empty()
+                              ? open_recordings(std::move(listing.files), options_, share_)
+                              : open_series(series, options_, share_);
+    samples.facts.file = name_.string();
+    std::ranges::copy(listing.notes, std::back_inserter(samples.facts.notes));
+    Sequences inputs(std::move(samples), share_);
+    const std::vector<double> labels = number_labels(listing.labels, options_.classes, inputs.file);
+    return {std::move(inputs), Tensor::from({std::ssize(labels)}, labels)};
+  }
+
+  LabelledSequences read_samples(const std::filesystem::path& path) {
+    const formats::InputFile file(path);
+    Sequences inputs(open_samples(path, options_, share_), share_);
+    if (!labels_file_ && formats::is_idx(file)) labels_file_ = labels_beside_images();
+    if (labels_file_) return {std::move(inputs)};
+    return {std::move(inputs),
+            formats::is_hdf5(file) ? read_shd_labels(path) : read_array_labels(path)};
+  }
+
+  /// MNIST and its kin have train-labels-idx1-ubyte beside train-images-idx3-ubyte.
+  std::optional<std::filesystem::path> labels_beside_images() const {
+    std::string name = name_.filename().string();
+    for (const char* gap : {"-", "."}) {
+      const std::string images = fmt::format("images{}idx3", gap);
+      const std::size_t at = name.find(images);
+      if (at == std::string::npos) continue;
+      const std::filesystem::path labels =
+          name_.parent_path() / name.replace(at, images.size(), fmt::format("labels{}idx1", gap));
+      if (std::filesystem::exists(labels)) return labels;
     }
+    return std::nullopt;
   }
-  if (files.empty())
-    fail<FileError>("{} has no folder with files; give one folder of recordings for each class",
-                    folder.string());
-  LabelledSequences result = read_files(files, options, false);
-  result.labels =
-      Tensor::from({std::ssize(labels)}, number_labels(labels, options.classes, folder.string()));
-  return result;
+
+  LabelledSequences read_one_series(const std::filesystem::path& path) {
+    if (auto cut = labels_file_ ? std::nullopt : cut_series(path, options_, kind_))
+      return std::move(*cut);
+    return {Sequences(open_series({path}, options_, {}), {})};
+  }
+
+  LabelledSequences read_cut_recording(const std::filesystem::path& path) {
+    std::vector<std::string> notes;
+    Listing listing = list_intervals(
+        path, read_intervals(*std::exchange(labels_file_, {}), options_.recording, notes));
+    listing.notes = notes;
+    return read_listed(std::move(listing));
+  }
+
+  /// --columns names the column of the trials that has their labels.
+  LabelledSequences read_nwb(const std::filesystem::path& path) {
+    const NwbTrials trials =
+        read_nwb_trials(path, std::exchange(options_.recording.columns, {}), "--columns");
+    std::vector<Interval> intervals;
+    for (std::size_t k = 0; k < trials.labels.size(); ++k)
+      intervals.push_back(Interval::of(trials.start_times[k], trials.stop_times[k], 1e6,
+                                       trials.labels[k],
+                                       fmt::format("{}, trial {}", path.string(), k)));
+    Listing listing = list_intervals(path, std::move(intervals));
+    listing.notes = {
+        fmt::format("each trial is a sample, and '{}' its label", trials.label_column)};
+    return read_listed(std::move(listing));
+  }
+
+  Tensor read_labels(const std::filesystem::path& path, Sequences& inputs) {
+    const formats::Unpacked unpacked(path);
+    const Tensor labels = unpacked.read([&](const std::filesystem::path& file) {
+      return formats::is_idx(formats::InputFile(file))
+                 ? formats::IdxFile(file).read()
+                 : read_labels_file(file, inputs, options_.classes, kind_);
+    });
+    unpacked.rename_in(inputs.warnings);
+    unpacked.rename_in(inputs.notes);
+    return labels;
+  }
+
+  DatasetOptions& options_;
+  std::optional<TargetKind> kind_;
+  Share share_;
+  /// As the user gave it.
+  std::filesystem::path name_;
+  /// Until it has been read.
+  std::optional<std::filesystem::path> labels_file_;
+};
+
+}  // namespace
+
+bool holds_samples(const std::filesystem::path& path, const RecordingOptions& options) {
+  if (options.variable) return false;
+  return formats::is_hdf5(formats::InputFile(path)) ? !is_hdf5_recording(path) : holds_array(path);
 }
 
-LabelledSequences read_labelled(const fs::path& path, DatasetOptions& options,
-                                std::optional<TargetKind> kind = {}) {
+OpenSamples open_samples(const std::filesystem::path& path, DatasetOptions& options,
+                         const Share& share) {
+  return formats::is_hdf5(formats::InputFile(path)) ? open_shd(path, options, share)
+                                                    : open_array(path, options, share);
+}
+
+LabelledSequences read_labelled(const std::filesystem::path& path, DatasetOptions& options,
+                                std::optional<TargetKind> kind, const Share& share) {
   const bool knows_classes = !options.classes.empty();
-  std::error_code ignored;
-  LabelledSequences result = fs::is_directory(path, ignored) ? read_class_folders(path, options)
-                             : holds_samples(path)
-                                 ? read_samples(path, options)
-                                 : read_files({path}, options, !options.labels, kind);
-  result.inputs.file = path.string();
-  if (options.labels)
-    result.labels = read_labels_file(*options.labels, result.inputs, options.classes, kind);
+  // What a layout says of its own files does not hold for a test set in another.
+  const RecordingOptions given = options.recording;
+  LabelledSequences result = SetReader(options, kind, share).read(path);
+  options.recording = given;
   if (!knows_classes)
     std::ranges::copy(doubt_classes(options.classes, options.labels.value_or(path).string()),
                       std::back_inserter(result.inputs.warnings));
   return result;
 }
 
-Tensor with_time_first(const Tensor& array) {
-  TensorView view = array.view();
-  std::swap(view.dims[0], view.dims[1]);
-  std::swap(view.strides[0], view.strides[1]);
-  return Tensor(view);
-}
-
-Tensor to_array(const Sequences& inputs, const Dims& dims) {
-  Dims shape{inputs.longest(), inputs.size()};
-  shape.insert(shape.end(), dims.begin(), dims.end());
-  if (inputs.dense) return with_time_first(*inputs.dense).reshaped(shape);
-  Tensor array(DType::float32, shape);
-  const std::span<float> values = array.values<float>();
-  const std::int64_t channels = element_count(dims);
-  for (std::int64_t sample = 0; sample < inputs.size(); ++sample) {
-    for (const auto& [step, channel, value] : inputs.events[sample])
-      values[(step * inputs.size() + sample) * channels + channel] = value;
-  }
-  return array;
-}
-
-}  // namespace
-
-Dataset read_dataset(const fs::path& path, DatasetOptions& options,
-                     std::optional<TargetKind> kind) {
-  auto [inputs, labels] = read_labelled(path, options, kind);
+Dataset read_dataset(const std::filesystem::path& path, DatasetOptions& options,
+                     std::optional<TargetKind> kind, const Share& share) {
+  auto [inputs, labels] = read_labelled(path, options, kind, share);
   if (!labels && inputs.size() == 1)
     fail(
         "{} is one sample, and has no labels; give an array [samples, time, channels] with "
@@ -127,43 +185,4 @@ Dataset read_dataset(const fs::path& path, DatasetOptions& options,
   return {std::move(inputs), std::move(targets)};
 }
 
-Sequences read_inputs(const fs::path& path, DatasetOptions& options) {
-  return read_labelled(path, options).inputs;
-}
-
-}  // namespace data
-
-Dataset load_dataset(const std::filesystem::path& path, const DatasetOptions& options) {
-  if (!(options.binning.dt.value_or(1) > 0) || options.binning.steps.value_or(1) < 1)
-    fail("dt is {} and steps {}; give positive numbers", options.binning.dt.value_or(1),
-         options.binning.steps.value_or(1));
-  Dataset arrays{.options = options};
-  const auto [inputs, labels] = data::read_labelled(path, arrays.options);
-  arrays.options.labels.reset();
-  arrays.options.inputs = options.inputs.value_or(inputs.dims());
-  inputs.require_model(*arrays.options.inputs);
-  arrays.inputs = data::to_array(inputs, *arrays.options.inputs);
-  arrays.lengths = inputs.lengths;
-  arrays.warnings = inputs.all_warnings();
-  arrays.roles = inputs.roles;
-  if (!labels) return arrays;
-  const data::Targets targets = data::Targets::from(options.labels.value_or(path).string(), *labels,
-                                                    inputs.size(), inputs.longest(), std::nullopt);
-  Tensor array = targets.per_step ? data::with_time_first(targets.array) : targets.array;
-  if (targets.kind == data::TargetKind::labels)
-    array = array.reshaped(targets.per_step ? Dims{inputs.longest(), inputs.size()}
-                                            : Dims{inputs.size()});
-  arrays.targets = array;
-  return arrays;
-}
-
-Tensor encode(const TensorView& series, const Encoding& encoding) {
-  if (series.dims.size() != 2 || element_count(series.dims) == 0)
-    fail("the series has shape {}; give [time, channels]", to_string(series.dims));
-  Encoding own = encoding;
-  const data::Sequences inputs =
-      data::encode_series({Tensor(series).to_doubles()}, series.dims[1], own);
-  return data::to_array(inputs, inputs.dims()).reshaped({inputs.longest(), inputs.channels});
-}
-
-}  // namespace spiketrace
+}  // namespace spiketrace::data

@@ -27,6 +27,8 @@ struct Targets {
   void require_outputs(const Dims& output_dims) const;
 
   std::string file;
+  /// False for data with no labels, which can only be run.
+  bool are_given = true;
   TargetKind kind = TargetKind::labels;
   bool per_step = false;
   /// int32 labels or float values, in order of sample and then step.

@@ -102,25 +102,26 @@ Tensor augment(const TensorView& sequences, const std::vector<std::int64_t>& lab
       }
     }
   }
+  const auto events_of = [&](std::int64_t b) { return samples[b]; };
   Augmenter augmenter(augmentation, dims[2]);
   for (std::int64_t b = 0; b < std::ssize(labels); ++b) augmenter.add_partner(b, labels[b]);
   for (std::int64_t b = 0; b < std::ssize(samples); ++b) {
-    for (const Event& event : augmenter.apply(samples, b, dims[0], random.fork(b)))
+    for (const Event& event : augmenter.apply(events_of, b, dims[0], random.fork(b)))
       entry(event.step, b, event.channel) += event.value;
   }
   return sequences.dtype == DType::boolean ? Tensor(result, DType::boolean) : result;
 }
 
-std::vector<Event> Augmenter::apply(const std::vector<std::vector<Event>>& samples,
-                                    std::int64_t sample, std::int64_t steps, Random random) const {
-  const std::vector<Event>& own = samples[sample];
+std::vector<Event> Augmenter::apply(const EventsOf& events_of, std::int64_t sample,
+                                    std::int64_t steps, Random random) const {
+  const std::vector<Event> own = events_of(sample);
   Random blending = random.fork(0);
   if (!(blending.uniform() < augmentation_.blend) || classmates_.at(labels_.at(sample)).size() < 2)
     return augment(own, steps, channels_, augmentation_, random);
   const std::vector<std::int64_t>& alike = classmates_.at(labels_.at(sample));
   std::int64_t partner = alike[blending.below(std::ssize(alike) - 1)];
   if (partner == sample) partner = alike.back();
-  return augment(blend(own, samples[partner], steps, blending), steps, channels_, augmentation_,
+  return augment(blend(own, events_of(partner), steps, blending), steps, channels_, augmentation_,
                  random);
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <vector>
 
@@ -10,6 +11,8 @@ namespace spiketrace {
 /// Augments the samples of a set, and finds each one a partner to blend with.
 class Augmenter {
  public:
+  using EventsOf = std::function<std::vector<Event>(std::int64_t sample)>;
+
   Augmenter(const Augmentation& augmentation, std::int64_t channels)
       : augmentation_(augmentation), channels_(channels) {}
 
@@ -19,8 +22,9 @@ class Augmenter {
     classmates_[label].push_back(sample);
   }
 
-  std::vector<Event> apply(const std::vector<std::vector<Event>>& samples, std::int64_t sample,
-                           std::int64_t steps, Random random) const;
+  /// `events_of` gives the events of any sample.
+  std::vector<Event> apply(const EventsOf& events_of, std::int64_t sample, std::int64_t steps,
+                           Random random) const;
 
  private:
   Augmentation augmentation_;

@@ -17,7 +17,7 @@ void check_events(const EventInput& input, std::int64_t width) {
   if (input.steps < 0) fail("the input has {} steps; give 0 or more", input.steps);
   for (std::size_t sample = 0; sample < input.samples.size(); ++sample) {
     std::int32_t earliest = 0;
-    for (const auto [step, channel, value] : input.samples[sample]) {
+    for (const auto& [step, channel, value] : input.samples[sample]) {
       if (step < earliest || step >= input.steps || channel < 0 || channel >= width ||
           !std::isfinite(value)) {
         fail(
@@ -39,7 +39,7 @@ bool pack_sample(std::span<const Event> events, StepRange range, std::int64_t wi
                  const HostRows& rows, std::int64_t sample) {
   for (std::int64_t t = 0; t < range.count; ++t)
     std::fill_n(rows.row<Word>(sample, t), words_for(width), 0);
-  for (const auto [step, channel, value] : events_in(events, range)) {
+  for (const auto& [step, channel, value] : events_in(events, range)) {
     Word& word = rows.row<Word>(sample, step - range.first)[channel / kWordBits];
     const Word bit = Word{1} << channel % kWordBits;
     if (value != 1 || (word & bit) != 0) return false;
@@ -58,14 +58,18 @@ bool pack_events(Device& device, const EventInput& input, StepRange range, std::
 }
 
 template <class T>
-void spread_events(const EventInput& input, StepRange range, std::int64_t width,
+void spread_events(Device& device, const EventInput& input, StepRange range, std::int64_t width,
                    const HostRows& rows) {
-  for (std::int64_t b = 0; b < std::ssize(input.samples); ++b) {
-    for (std::int64_t t = 0; t < range.count; ++t) std::fill_n(rows.row<T>(b, t), width, 0);
-    for (const auto [step, channel, value] : events_in(input.samples[b], range)) {
-      rows.row<T>(b, step - range.first)[channel] += value;
+  device.share(std::ssize(input.samples), [&](std::int64_t b) {
+    const std::span<const Event> events = events_in(input.samples[b], range);
+    auto event = events.begin();
+    for (std::int64_t t = 0; t < range.count; ++t) {
+      T* const row = rows.row<T>(b, t);
+      std::fill_n(row, width, 0);
+      for (; event != events.end() && event->step == range.first + t; ++event)
+        row[event->channel] += event->value;
     }
-  }
+  });
 }
 
 /// Calls `visit(step in range, sample, row)` while it returns true. Rows are read in place where
@@ -208,7 +212,8 @@ bool InputFeed::stage(StepRange range, PortSet& ports) const {
     if (binary) return true;
     ports.obtain_reals(ports::kInput, width_, samples_, range.count)
         .write([&](const HostRows& rows) {
-          if (events != nullptr) return spread_events<T>(*events, range, width_, rows);
+          if (events != nullptr)
+            return spread_events<T>(ports.device(), *events, range, width_, rows);
           share_steps(ports.device(), range, samples_, width_, rows,
                       [&](StepRange some, const HostRows& own) {
                         copy_array<T>(*array, some, width_, own);

@@ -76,7 +76,7 @@ void check_streams(const ProgramLoss& program, const data::Dataset& data) {
   Tensor labels(DType::int32, {steps, samples});
   Tensor mask(DType::boolean, {steps, samples});
   for (std::int64_t sample = 0; sample < samples; ++sample) {
-    for (std::int64_t step = 0; step < data.inputs.lengths[sample]; ++step) {
+    for (std::int64_t step = 0; step < data.inputs.lengths()[sample]; ++step) {
       const std::int32_t label = stored[sample * steps + step];
       labels.values<std::int32_t>()[step * samples + sample] = label;
       mask.values<bool>()[step * samples + sample] = label != data::kNoLabel;
@@ -163,12 +163,14 @@ data::Dataset read_program_data(const ProgramLoss& program, const Request& reque
   data::Dataset data;
   if (program.options().across == "samples") {
     options.classes.clear();
-    data.inputs = data::read_inputs(*request.data.inputs, options);
+    data.inputs =
+        data::read_labelled(*request.data.inputs, options, {}, reading_share(request)).inputs;
     data.targets = targets_of_groups(program, request.data.labels, data.inputs);
   } else {
     options.labels = request.data.labels;
     options.classes = names_of_targets(program);
-    data = data::read_dataset(*request.data.inputs, options, data::TargetKind::labels);
+    data = data::read_dataset(*request.data.inputs, options, data::TargetKind::labels,
+                              reading_share(request));
     if (!data.targets.per_step || program.options().observed.size() != 1)
       fail(
           "across is {}, so {} must have a label for each step, and loss.program.observed one atom "

@@ -3,6 +3,7 @@
 #include <optional>
 #include <string>
 
+#include "data/share.h"
 #include "recipe/sources.h"
 #include "spiketrace/io/recording.h"
 #include "spiketrace/nn/neurons.h"
@@ -31,6 +32,7 @@ struct Request {
   std::string folder = "run";
   bool resume = false;
   double checkpoint_seconds = 60;
+  data::Share share;
 };
 
 }  // namespace spiketrace::recipe

@@ -33,7 +33,7 @@ std::vector<Layer> default_layers(const data::Sequences& inputs) {
 }  // namespace
 
 void describe_data(const data::Sequences& inputs, const Recipe& recipe, Observer& observer) {
-  const auto [shortest, longest] = std::ranges::minmax(inputs.lengths);
+  const auto [shortest, longest] = std::ranges::minmax(inputs.lengths());
   const std::string steps =
       shortest == longest ? std::to_string(longest) : fmt::format("{} to {}", shortest, longest);
   observer.note(fmt::format("{}: {} samples of {} steps{}, {} channels", inputs.file, inputs.size(),
@@ -64,6 +64,13 @@ DatasetOptions data_options(const Request& request, const Recipe& recipe) {
           .input_names = recipe.input_names};
 }
 
+data::Share reading_share(const Request& request) {
+  data::Share share = request.share;
+  if (request.device.name == "cpu" && request.device.threads)
+    share.threads = std::min(share.threads, *request.device.threads);
+  return share;
+}
+
 void keep_findings(Recipe& recipe, const DatasetOptions& options) {
   recipe.binning = options.binning;
   recipe.encoding = options.encoding;
@@ -76,7 +83,8 @@ data::Dataset read_data(const DataFiles& files, const Request& request, Recipe& 
   DatasetOptions options = data_options(request, recipe);
   options.labels = files.labels;
   if (inputs) options.inputs = inputs;
-  data::Dataset data = data::read_dataset(*files.inputs, options, recipe.loss);
+  data::Dataset data =
+      data::read_dataset(*files.inputs, options, recipe.loss, reading_share(request));
   describe_data(data.inputs, recipe, observer);
   if (!options.classes.empty() && recipe.classes.empty())
     observer.note("the classes, from 0, are " + join(options.classes));

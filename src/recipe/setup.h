@@ -27,6 +27,8 @@ enum class Draw : std::uint64_t {
 Random random_for(Draw draw, const Recipe& recipe);
 
 DatasetOptions data_options(const Request& request, const Recipe& recipe);
+/// With the threads that the user allows on the CPU.
+data::Share reading_share(const Request& request);
 /// Keeps what a reader of data added to `options`: the sensor, the ranges and the names.
 void keep_findings(Recipe& recipe, const DatasetOptions& options);
 

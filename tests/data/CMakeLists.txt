@@ -1,1 +1,1 @@
-spiketrace_test(data SOURCES dataset_test.cpp nwb_test.cpp USES data)
+spiketrace_test(data SOURCES dataset_test.cpp nwb_test.cpp store_test.cpp USES data)

@@ -26,6 +26,13 @@ Samples first_samples(std::int64_t count) {
   return samples;
 }
 
+std::vector<std::vector<Event>> events_of(const Sequences& inputs) {
+  std::vector<std::vector<Event>> events;
+  events.reserve(inputs.size());
+  for (std::int64_t k = 0; k < inputs.size(); ++k) events.push_back(inputs.sample(k).events);
+  return events;
+}
+
 Dataset read_binned(const std::filesystem::path& path,
                     const std::optional<std::filesystem::path>& labels, const Binning& binning) {
   DatasetOptions options{labels, binning};
@@ -42,8 +49,11 @@ TEST(Binning, AgreesWithCountingWholeMilliseconds) {
     Numbers units;
     std::map<std::pair<int, int>, float> counts;
     std::int64_t cut = 0;
+    Dims milliseconds(300);
+    for (std::int64_t& millisecond : milliseconds) millisecond = random.below(400);
+    if (trial % 5 < 3) std::ranges::sort(milliseconds);
     for (int spike = 0; spike < 300; ++spike) {
-      const std::int64_t millisecond = random.below(400);
+      const std::int64_t millisecond = milliseconds[spike];
       times.push_back(millisecond / 1000.0);
       units.push_back(random.below(5));
       if (millisecond / width >= binning.steps.value_or(kMaxSteps)) {
@@ -57,7 +67,7 @@ TEST(Binning, AgreesWithCountingWholeMilliseconds) {
     for (const auto& [at, count] : counts) {
       expected.push_back({at.first, at.second, binning.binary ? 1 : count});
     }
-    const BinnedRecording binned = bin(times, units, binning);
+    const Sample binned = bin(times, units, binning);
     ASSERT_EQ(binned.events, expected);
     EXPECT_EQ(binned.cut, cut);
     EXPECT_EQ(binned.steps, binning.steps ? *binning.steps : expected.back().step + 1);
@@ -104,8 +114,8 @@ TEST_F(Reading, ShdLayoutInAnyWidthAndStorage) {
     SCOPED_TRACE(name);
     const Dataset data = read_binned(test::io_sample(name), {}, {.dt = 0.25});
     EXPECT_EQ(data.inputs.channels, 5);
-    EXPECT_THAT(data.inputs.lengths, ElementsAre(3, 1, 4));
-    EXPECT_THAT(data.inputs.events,
+    EXPECT_THAT(data.inputs.lengths(), ElementsAre(3, 1, 4));
+    EXPECT_THAT(events_of(data.inputs),
                 ElementsAre(ElementsAre(Event{0, 1, 2}, Event{0, 3, 1}, Event{2, 0, 1}), IsEmpty(),
                             ElementsAre(Event{1, 4, 1}, Event{3, 2, 1})));
     EXPECT_THAT(data.targets.array.values<std::int32_t>(), ElementsAre(1, 0, 2));
@@ -153,14 +163,15 @@ TEST_F(Reading, OnlySparseArraysThatEventsHoldExactlyBecomeEvents) {
         .inputs;
   };
   const Sequences sparse = inputs_of({0, 0, 0, 0, 0, 0, 2.5, 0});
-  EXPECT_THAT(sparse.events, ElementsAre(IsEmpty(), ElementsAre(Event{1, 0, 2.5})));
+  EXPECT_THAT(events_of(sparse), ElementsAre(IsEmpty(), ElementsAre(Event{1, 0, 2.5})));
   EXPECT_FALSE(sparse.dense);
   EXPECT_EQ(sparse.mean_square(), 2.5 * 2.5 / 8);
   for (const Numbers& values :
        {Numbers{1, 2, 3, 4, 5, 6, 7, 8}, Numbers{0, 0, 0, 0, 0, 0, 0.1, 0}}) {
     const Sequences dense = inputs_of(values);
-    EXPECT_THAT(dense.events, IsEmpty());
-    EXPECT_EQ(dense.dense.value().to_doubles(), values);
+    EXPECT_THAT(events_of(dense), ElementsAre(IsEmpty(), IsEmpty()));
+    EXPECT_EQ(dense.sample(0).values.to_doubles(), Numbers(values.begin(), values.begin() + 4));
+    EXPECT_EQ(dense.sample(1).values.to_doubles(), Numbers(values.begin() + 4, values.end()));
   }
 }
 
@@ -219,9 +230,10 @@ TEST(Batches, MaskPaddingAndStepsThatAreNotScored) {
 }
 
 TEST(Batches, PutTimeFirstAndMaskMissingLabels) {
-  const Dataset data{
-      {.channels = 1, .lengths = {3, 3}, .dense = Tensor::from<int>({2, 3, 1}, {1, 2, 3, 4, 5, 6})},
-      targets_of({2, 3}, {0, -1, 1, 2, 2, -1})};
+  Dataset data{Sequences({.channels = 1, .dense = InputFacts::Dense{DType::int32, {3, 1}}}),
+               targets_of({2, 3}, {0, -1, 1, 2, 2, -1})};
+  data.inputs.add({.steps = 3, .values = Tensor::from<int>({3, 1}, {1, 2, 3})});
+  data.inputs.add({.steps = 3, .values = Tensor::from<int>({3, 1}, {4, 5, 6})});
   Batches batches(data, {0, 1}, {1}, {3});
   batches.start(0);
   const Batch batch = batches.next().value();
@@ -235,8 +247,7 @@ TEST(Batches, EachEpochHasItsOwnOrderOfEverySampleAndBucketsPadLess) {
   constexpr std::int64_t kCount = 103;
   const Samples all = first_samples(kCount);
   Dataset data{.targets = {.array = Tensor(Tensor::from({kCount}, all), DType::int32)}};
-  data.inputs.events.resize(kCount);
-  for (const std::int64_t sample : all) data.inputs.lengths.push_back(1 + sample);
+  for (const std::int64_t sample : all) data.inputs.add({.steps = 1 + sample});
   const auto pass = [&](std::int64_t bucket, std::int64_t epoch) {
     Batches batches(data, all, {1}, {kCount}, {.size = 8, .shuffle = Random(5), .bucket = bucket});
     EXPECT_EQ(batches.size(), 13);
@@ -263,7 +274,7 @@ TEST(CueTask, OnlyTheFirstStepsTellTheLabel) {
   double late = 0;
   for (std::int64_t sample = 0; sample < 200; ++sample) {
     EXPECT_EQ(labels[sample * 70 + 59], kNoLabel);
-    for (const Event& event : task.inputs.events[sample]) {
+    for (const Event& event : task.inputs.sample(sample).events) {
       if (event.channel / 8 == labels[sample * 70 + 60]) ++(event.step < 10 ? early : late);
     }
   }

@@ -14,7 +14,8 @@ namespace {
 TEST(Parsers, OnlyReadOrRefuseDamagedFiles) {
   constexpr int kDamagedCopies = 24;
   int seeds = 0;
-  for (const char* target : {"recording", "ecf", "table", "checkpoint", "config", "logic"}) {
+  for (const char* target :
+       {"recording", "ecf", "table", "dataset", "checkpoint", "config", "logic"}) {
     for (const auto& seed : std::filesystem::directory_iterator(source_path("tests/fuzz/seeds") /
                                                                 std::filesystem::path(target))) {
       const std::string whole = read_bytes(seed.path());

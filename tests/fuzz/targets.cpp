@@ -14,6 +14,7 @@
 #include "formats/file.h"
 #include "formats/hdf5_file.h"
 #include "formats/sound_file.h"
+#include "formats/unpack.h"
 #include "logic/syntax/fact_rows.h"
 #include "logic/syntax/lp.h"
 #include "logic/syntax/xlog.h"
@@ -46,6 +47,17 @@ void read_table(const std::string& path, std::string_view content) {
                         .encoding = {"delta"}});
 }
 
+/// As a data set, which may be packed or IDX, and as the intervals of a recording.
+void read_dataset(const std::string& path, std::string_view content) {
+  const Binning binning{.dt = 0.01, .steps = 5, .crop = Dims{0, 0, 9, 9}};
+  if (content.find(',') < content.find('\0')) {
+    load_dataset(SPIKETRACE_SOURCE_DIR "/tests/fuzz/seeds/table/plain.txt",
+                 {.labels = path, .binning = binning, .recording = {.time_unit = "ms"}});
+  } else if (formats::Unpacked(path).read(is_ours)) {
+    load_dataset(path, {.binning = binning});
+  }
+}
+
 void read_model(const std::string& path, std::string_view) {
   const exchange::Checkpoint checkpoint = exchange::read_checkpoint(path);
   recipe::Recipe::from(checkpoint.recipe);
@@ -74,8 +86,9 @@ void read_logic(const std::string&, std::string_view content) {
 
 void parse_as(std::string_view target, std::string_view content) {
   static const std::map<std::string_view, void (*)(const std::string&, std::string_view)> kTargets{
-      {"recording", read_recording}, {"ecf", read_ecf_chunk},   {"table", read_table},
-      {"checkpoint", read_model},    {"config", read_settings}, {"logic", read_logic}};
+      {"recording", read_recording}, {"ecf", read_ecf_chunk},    {"table", read_table},
+      {"dataset", read_dataset},     {"checkpoint", read_model}, {"config", read_settings},
+      {"logic", read_logic}};
   const formats::Descriptor file(::memfd_create("fuzzed", 0));
   ensure(::write(file.get(), content.data(), content.size()) == std::ssize(content),
          "the input can be written");

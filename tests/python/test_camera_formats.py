@@ -241,10 +241,3 @@ def test_dense_nmnist_may_begin_at_any_pixel(first, recording):
     events[0] = (0, *first, 0)
     np.testing.assert_array_equal(recording(files.nmnist(events)).read(), events)
     np.testing.assert_array_equal(recording(files.nmnist(events[:3]), "a.bin").read(), events[:3])
-
-
-def test_labelled_intervals_are_refused_by_name(tmp_path):
-    (tmp_path / "a.aedat").write_bytes(files.aedat3(EVENTS))
-    (tmp_path / "a.csv").write_text("class,startTime_usec,endTime_usec\n1,1000,2000\n")
-    with pytest.raises(st.FileError, match="labels intervals"):
-        st.load_dataset(tmp_path / "a.aedat", labels=tmp_path / "a.csv", binning=st.Binning(dt=1))

@@ -182,6 +182,24 @@ def test_nwb_units_are_merged_by_time(spikes, write, rng):
     np.testing.assert_array_equal(found["x"], units[order])
 
 
+def test_nwb_trials_are_samples(write):
+    arrays = {
+        "units/spike_times": [10.01, 10.02, 10.5, 10.0, 10.52],
+        "units/spike_times_index": [3, 5],
+        "intervals/trials/start_time": [10.0, 10.5],
+        "intervals/trials/stop_time": [10.02, 10.53],
+        "intervals/trials/side": [b"right", b"left"],
+        "intervals/trials/outcome": [b"hit", b"miss"],
+    }
+    path, binning = write(arrays, attributes={"nwb_version": "2.7.0"}), st.Binning(dt=0.01)
+    with pytest.raises(ValueError, match=r"outcome, side.*columns="):
+        st.load_dataset(path, binning=binning)
+    data = st.load_dataset(path, binning=binning, columns="side")
+    assert (data.classes, data.targets.tolist()) == (["left", "right"], [1, 0])
+    assert np.argwhere(data.inputs).tolist() == [[0, 0, 1], [0, 1, 0], [1, 0, 0], [2, 1, 1]]
+    assert data.mask.sum(0).tolist() == [2, 3]
+
+
 def test_nwb_times_on_the_grid_fall_one_in_each_step(write):
     path = write_nwb(write, [np.arange(300) * 0.01, np.arange(300)[::-1] * 0.01])
     assert (st.load_dataset(path, binning=st.Binning(dt=0.01)).inputs == np.ones((300, 1, 2))).all()

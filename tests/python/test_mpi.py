@@ -6,6 +6,7 @@ import sys
 import time
 from pathlib import Path
 
+import event_files as files
 import numpy as np
 import pytest
 from rule_losses import EAR
@@ -42,6 +43,22 @@ def test_two_processes_give_the_weights_of_one(mpirun, command, tmp_path):
     assert alone.stderr.split("epoch 3/3")[1][:30] == together.stderr.split("epoch 3/3")[1][:30]
     for name, values in weights(tmp_path / "one").items():
         np.testing.assert_allclose(weights(tmp_path / "two")[name], values, atol=1e-9)
+
+
+def test_processes_divide_a_folder_and_the_first_speaks_for_all(mpirun, command, tmp_path):
+    for k in range(12):
+        (tmp_path / f"data/{k % 3}").mkdir(parents=True, exist_ok=True)
+        events = files.random_events(500 + k, side=20 + k)
+        (tmp_path / f"data/{k % 3}/{k}.dat").write_bytes(files.dat(events, b"% Version 2\n"))
+    last = tmp_path / "data/2/8.dat"
+    last.write_bytes(last.read_bytes()[:-3])
+    train = ("train", "data", "--config", "a.toml", "--dt", 0.001, "--downsample", 8, "--epochs", 2)
+    command(*train, "--out", "one")
+    assert command(*train, "--out", "two", launcher=mpirun).stderr.count("8.dat") == 1
+    for name, values in weights(tmp_path / "one").items():
+        np.testing.assert_allclose(weights(tmp_path / "two")[name], values, atol=1e-9)
+    last.write_bytes(b"")
+    assert "8.dat is empty" in command(*train, launcher=mpirun, status=1).stderr
 
 
 def test_processes_share_out_whole_groups_of_a_program_loss(mpirun, command, tmp_path, rng):

@@ -4,6 +4,7 @@ import shutil
 from pathlib import Path
 
 import numpy as np
+import pytest
 
 import spiketrace as st
 
@@ -35,6 +36,19 @@ def test_a_run_resumes(command, tmp_path):
         in command("train", VERSION_1 / "data.npz", "--resume", "--epochs", 2).stderr
     )
     assert_recorded_weights(st.load(tmp_path / "run" / "model.safetensors"), "run.")
+
+
+@pytest.mark.parametrize("form", ["whole", "samples"])
+@pytest.mark.parametrize("kind", ["events", "array"])
+def test_each_form_of_fingerprint_knows_its_data(form, kind, command, tmp_path):
+    folder = VERSION_1.with_name("fingerprints")
+    (tmp_path / "run").mkdir()
+    shutil.copy(folder / f"{kind}_{form}.safetensors", tmp_path / "run" / "model.safetensors")
+    arrays = np.load(folder / f"{kind}.npz")
+    np.savez(tmp_path / "other.npz", x=arrays["x"][::-1], y=arrays["y"])
+    assert "other inputs" in command("train", "other.npz", "--resume", status=1).stderr
+    done = command("train", folder / f"{kind}.npz", "--resume", "--epochs", 2)
+    assert "after 1 epochs" in done.stderr
 
 
 def test_a_stream_whose_states_were_in_a_list_keeps_its_groups_and_says_so(tmp_path):

@@ -63,7 +63,7 @@ std::vector<Event> BinnedStream::take(std::int64_t count) {
   }
   if (pending_.size() > held) {
     pending_.erase(pending_.begin(), pending_.begin() + std::exchange(first_pending_, 0));
-    std::ranges::sort(pending_);
+    sort_by_step(pending_);
   }
   const std::span<const Place> rest = std::span(pending_).subspan(first_pending_);
   const std::size_t due = std::ranges::lower_bound(rest, taken_ * kMaxChannels) - rest.begin();

@@ -38,7 +38,7 @@ class BinnedStream {
   Frame frame_;
   StepClock clock_;
   std::int64_t disorder_, latest_, steps_, taken_ = 0;
-  /// Sorted, from `first_pending_` on.
+  /// In order of step, from `first_pending_` on.
   std::vector<Place> pending_;
   std::size_t first_pending_ = 0;
 };

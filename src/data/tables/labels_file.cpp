@@ -108,9 +108,9 @@ Tensor read_labels_file(const std::filesystem::path& path, Sequences& inputs,
   if (std::ranges::any_of(rows->names,
                           [](const std::string& name) { return name.starts_with("starttime"); }))
     fail<FileError>(
-        "{} labels intervals of a recording, which are not read; cut the recording into a file for "
-        "each interval, in a folder for each class",
-        rows->file);
+        "{} labels intervals of a recording, but {} is not one recording of events; name the "
+        "recording, or give a label for each sample",
+        rows->file, inputs.file);
   std::vector<std::size_t> columns = named_label_columns(*rows);
   if (columns.empty() && lists_words(*rows)) columns = {0};
   Tensor array;

@@ -142,7 +142,9 @@ data::Dataset outline_of(const LiveSource& source, const Recipe& recipe, std::in
   std::vector<double> numbers(has_values ? source.target_count() : samples);
   std::iota(numbers.begin(), numbers.end(), 0);
   const Dims dims = has_values ? Dims{1, std::ssize(numbers)} : Dims{samples};
-  return {{.channels = element_count(source.dims()), .frame = source.dims(), .lengths = {1}},
+  data::Sequences inputs({.channels = element_count(source.dims()), .frame = source.dims()});
+  inputs.add({.steps = 1});
+  return {std::move(inputs),
           data::Targets::from("--classes", Tensor::from(dims, numbers), samples, 1, kind)};
 }
 

@@ -40,9 +40,10 @@ class Planner {
   Plan plan() const {
     const bool began_with_model = run_ && !run_->run->identity.initial_model.empty();
     Plan plan = request_.model || began_with_model ? plan_saved_model() : plan_new_model();
-    plan.state.identity.inputs = data::fingerprint(plan.data.inputs);
     plan.state.identity.targets = data::fingerprint(plan.data.targets);
     if (run_) {
+      plan.state.identity.inputs =
+          data::fingerprint_like(run_->run->identity.inputs, plan.data.inputs);
       require_same_run(*run_, plan);
       plan.state = *run_->run;
       plan.resumed = true;
@@ -51,6 +52,7 @@ class Planner {
       plan.learner.reseed(random_for(Draw::noise, plan.recipe).bits());
       if (plan.program) plan.learner.set_program_loss(*plan.program);
     }
+    plan.state.identity.inputs = data::fingerprint(plan.data.inputs);
     return plan;
   }
 

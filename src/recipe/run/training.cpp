@@ -12,7 +12,7 @@
 namespace spiketrace::recipe {
 namespace {
 
-data::Batches training_batches(const Plan& plan, const Share& share) {
+data::Batches training_batches(const Plan& plan, const data::Share& share) {
   const Recipe& recipe = plan.recipe;
   return {plan.data,
           split_of(plan).training,
@@ -36,7 +36,7 @@ std::vector<double> class_weights(const Plan& plan) {
   const std::span<const std::int32_t> labels = targets.array.values<std::int32_t>();
   const std::int64_t stored = std::ssize(labels) / plan.data.inputs.size();
   for (const std::int64_t sample : split_of(plan).training) {
-    const std::int64_t length = plan.data.inputs.lengths[sample];
+    const std::int64_t length = plan.data.inputs.lengths()[sample];
     for (std::int64_t step = length - std::min(recipe.last.value_or(length), length); step < length;
          ++step) {
       const std::int32_t label = labels[sample * stored + (targets.per_step ? step : 0)];
@@ -101,15 +101,15 @@ void warn_of_silence(const Page& page, Observer& observer) {
 /// Carries out a plan, with progress, validation and checkpoints.
 class Trainer {
  public:
-  Trainer(Plan& plan, const Request& request, Observer& observer, const Share& share)
+  Trainer(Plan& plan, const Request& request, Observer& observer)
       : plan_(plan),
         recipe_(plan.recipe),
         settings_(recipe_.to_settings()),
         observer_(observer),
         checkpoint_seconds_(request.checkpoint_seconds),
-        sum_across_(share.sum_across),
+        sum_across_(request.share.sum_across),
         folder_(request.folder, plan.resumed, observer),
-        batches_(training_batches(plan, share)),
+        batches_(training_batches(plan, request.share)),
         progress_(plan.state.progress),
         saved_(plan.resumed) {
     if (data::Samples held_out = split_of(plan).validation; !held_out.empty())
@@ -254,11 +254,11 @@ class Trainer {
 
 }  // namespace
 
-TrainingResult train(Plan& plan, const Request& request, Observer& observer, const Share& share) {
-  return Trainer(plan, request, observer, share).run();
+TrainingResult train(Plan& plan, const Request& request, Observer& observer) {
+  return Trainer(plan, request, observer).run();
 }
 
-void train_share(Plan& plan, const Share& share) {
+void train_share(Plan& plan, const data::Share& share) {
   // Only the first process's random numbers are saved, so these depend on the batch alone.
   const auto reseed = [&](const Progress& progress) {
     plan.learner.reseed(

@@ -9,14 +9,6 @@
 
 namespace spiketrace::recipe {
 
-/// This process's part, where several train one model together.
-struct Share {
-  int rank = 0;
-  int processes = 1;
-  /// Empty for one process.
-  SumAcross sum_across;
-};
-
 struct TrainingResult {
   std::optional<Score> validation;
   std::optional<Score> test;
@@ -33,11 +25,10 @@ struct TrainingResult {
 
 /// Trains the plan's learner, and keeps its checkpoints, metrics and page in the request's folder.
 /// If the observer throws, every batch that was trained is saved, and the run can be resumed.
-TrainingResult train(Plan& plan, const Request& request, Observer& observer,
-                     const Share& share = {});
+TrainingResult train(Plan& plan, const Request& request, Observer& observer);
 
 /// What each process but the first does meanwhile. It neither validates nor writes.
-void train_share(Plan& plan, const Share& share);
+void train_share(Plan& plan, const data::Share& share);
 
 /// A text that is the same for processes that start from the same weights, settings and batch.
 std::string starting_point(const Plan& plan);

@@ -1,0 +1,128 @@
+#include "data/sets/recordings.h"
+
+#include <algorithm>
+#include <array>
+#include <memory>
+#include <optional>
+#include <string>
+#include <utility>
+
+#include "base/fail.h"
+#include "data/recordings/binned_stream.h"
+#include "data/tables/event_columns.h"
+
+namespace spiketrace::data {
+namespace {
+
+class RecordingSource final : public SampleSource {
+ public:
+  /// The frame must hold every file's events, so this reads them all once.
+  RecordingSource(std::vector<RecordingFile> files, const DatasetOptions& options,
+                  const Share& share)
+      : files_(std::move(files)), options_(options.recording), summaries_(files_.size()) {
+    for (const RecordingFile& file : files_)
+      firsts_.push_back(firsts_.back() + std::max<std::int64_t>(std::ssize(file.intervals), 1));
+    const bool has_one_axis = summary_of(0).info.has_one_axis;
+    share.divide(parts(), [&](std::int64_t part) {
+      if (summary_of(part).info.has_one_axis != has_one_axis)
+        fail("only one of {} and {} has a y; give recordings of one kind", files_[0].path.string(),
+             files_[part].path.string());
+    });
+    std::array<double, 2> sides{};
+    for (const std::optional<Summary>& summary : summaries_) {
+      if (!summary) continue;
+      sides[0] = std::max<double>(sides[0], summary->sensor().width);
+      sides[1] = std::max<double>(sides[1], summary->sensor().height);
+    }
+    share.take_greatest(sides);
+    const Sensor found{static_cast<std::int64_t>(sides[0]), static_cast<std::int64_t>(sides[1])};
+    frame_.emplace(options.binning, found, has_one_axis, options.inputs);
+  }
+
+  const Frame& frame() const { return *frame_; }
+  std::int64_t parts() const override { return std::ssize(files_); }
+  std::int64_t samples_before(std::int64_t part) const override { return firsts_[part]; }
+
+  std::vector<std::string> read(std::int64_t part, const Take& take) override {
+    const RecordingFile& file = files_[part];
+    const Summary& summary = summary_of(part);
+    const auto take_own = [&](std::int64_t index, const Sample& sample) {
+      take(firsts_[part] + index, sample);
+    };
+    std::vector<std::string> warnings =
+        file.intervals.empty()
+            ? read_whole(file.path, summary, take_own)
+            : cut_intervals(file.path, options_, summary, *frame_, file.intervals, take_own);
+    // What is said of one file's units would be said of all.
+    std::ranges::copy_if(summary.info.warnings, std::back_inserter(warnings),
+                         [&](const std::string& warning) {
+                           return part == 0 || warning.find("--time-unit") == std::string::npos;
+                         });
+    return warnings;
+  }
+
+  /// One recording that starts late is enough to point to binning.start.
+  void drop_repeats(std::vector<std::string>& warnings) const override {
+    const auto is_of_late_start = [](const std::string& warning) {
+      return warning.find("set binning.start") != std::string::npos;
+    };
+    const auto first = std::ranges::find_if(warnings, is_of_late_start);
+    if (first == warnings.end()) return;
+    warnings.erase(std::remove_if(first + 1, warnings.end(), is_of_late_start), warnings.end());
+  }
+
+ private:
+  const Summary& summary_of(std::int64_t part) {
+    if (!summaries_[part]) {
+      summaries_[part].emplace(files_[part].path, options_);
+      summaries_[part]->info.has_camera_clock |= files_[part].has_camera_clock;
+    }
+    return *summaries_[part];
+  }
+
+  std::vector<std::string> read_whole(const std::filesystem::path& path, const Summary& summary,
+                                      const Take& take) {
+    BinnedStream stream(path, options_, summary, *frame_);
+    if (stream.steps() > kMaxSteps)
+      fail("{} would have {} steps, and the limit is {}; check --dt and --time-unit", path.string(),
+           stream.steps(), kMaxSteps);
+    Sample sample{.steps = stream.steps(), .events = stream.take(stream.steps())};
+    sample.cut = stream.cut;
+    sample.cropped = stream.cropped;
+    take(0, sample);
+    if (!stream.late_start_warning) return {};
+    return {*stream.late_start_warning};
+  }
+
+  std::vector<RecordingFile> files_;
+  RecordingOptions options_;
+  /// The index of each file's first sample, and last their number.
+  std::vector<std::int64_t> firsts_{0};
+  std::vector<std::optional<Summary>> summaries_;
+  std::optional<Frame> frame_;
+};
+
+}  // namespace
+
+OpenSamples open_recordings(std::vector<RecordingFile> files, DatasetOptions& options,
+                            const Share& share) {
+  const std::filesystem::path first = files[0].path;
+  auto source = std::make_unique<RecordingSource>(std::move(files), options, share);
+  const Frame& frame = source->frame();
+  options.binning = frame.binning();
+  InputFacts facts{.file = first.string(), .channels = element_count(frame.dims()), .binned = true};
+  if (frame.dims().size() > 1) facts.frame = frame.dims();
+  show_event_columns(first, options.recording, facts);
+  return {std::move(facts), std::move(source)};
+}
+
+void show_event_columns(const std::filesystem::path& path, const RecordingOptions& options,
+                        InputFacts& facts) {
+  if (!is_table(formats::InputFile(path))) return;
+  const std::unique_ptr<Rows> rows = open_rows(path);
+  const TableRoles table(*rows, EventColumns::inferred(*rows, options).roles(*rows), "event");
+  facts.roles = table.columns;
+  facts.notes.push_back(table.note);
+}
+
+}  // namespace spiketrace::data
