@@ -3,6 +3,7 @@
 import os
 import shutil
 import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -104,6 +105,21 @@ def test_a_small_model_learns_on_the_chip(firmware_of, rng):
     records = firmware_of(learner_for_the_chip(9, 21), learn=True).run(test + lessons + test)
     assert score.accuracy(test, records[:40]) < 0.6
     assert score.accuracy(test, records[-40:]) > 0.9
+
+
+def test_the_example_scores_what_the_command_exports(command, tmp_path, rng):
+    inputs, labels = separable(rng)
+    np.savez(tmp_path / "a.npz", x=np.pad(inputs, [(0, 0), (0, 0), (0, 247)]), y=labels)
+    command("train", "a.npz", "--config", EXAMPLES / "cortex_m4/learner.toml")
+
+    def printed(*flags):
+        script = [sys.executable, EXAMPLES / "cortex_m4/score.py", "run/model.c", "a.npz"]
+        return subprocess.check_output([*script, "--dt=0.01", *flags], cwd=tmp_path, text=True)
+
+    command("export", "run", "--to", "c", "--int8")
+    assert "outputs unlike this computer's 0\n" in printed()
+    command("export", "run", "--to", "c", "--learn")
+    assert float(printed("--learn=a.npz").split("accuracy ")[1].split()[0]) > 0.9
 
 
 def test_a_model_that_needs_over_256_kb_of_ram_does_not_link(firmware_of):
