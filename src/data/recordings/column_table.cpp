@@ -34,7 +34,7 @@ class ColumnRows final : public Rows {
     return block_[column][row_ - block_start_] + static_cast<double>(offset_of(column));
   }
   std::string text(std::size_t column) const override {
-    const std::string stored = block_[column].text(row_ - block_start_);
+    std::string stored = block_[column].text(row_ - block_start_);
     if (offset_of(column) == 0) return stored;
     const std::optional<std::int64_t> whole = formats::parse_integer(stored);
     return whole && std::abs(static_cast<double>(*whole)) < 0x1p62
