@@ -153,6 +153,8 @@ def test_what_cannot_be_heard_is_refused(hear, tmp_path):
 def test_a_table_whose_header_begins_like_a_sound_is_a_table(tmp_path):
     (tmp_path / "a").write_text("ID3,caffeine,t_us,x,y,p\n0,0,1,2,3,1\n")
     assert st.Recording(tmp_path / "a").read().tolist() == [(1, 2, 3, 1)]
+    with pytest.warns(UserWarning, match="apply only to sounds"):
+        st.Recording(tmp_path / "a", cochlea=st.Cochlea()).read()
 
 
 @pytest.mark.parametrize(

@@ -28,16 +28,8 @@ std::unique_ptr<Decoder> open_aedat(const std::filesystem::path& path, const std
       path.string(), head);
 }
 
-}  // namespace
-
-bool is_hdf5_recording(const std::filesystem::path& path) {
-  const formats::InputFile file(path);
-  return formats::is_hdf5(file) &&
-         (formats::is_mat(file) || is_nwb(path) || has_hdf5_events(formats::Hdf5File(path)));
-}
-
-std::unique_ptr<Decoder> open_decoder(const std::filesystem::path& path,
-                                      const RecordingOptions& options) {
+std::unique_ptr<Decoder> open_by_content(const std::filesystem::path& path,
+                                         const RecordingOptions& options) {
   const formats::InputFile file(path);
   if (file.size() == 0) fail<FileError>("{} is empty; copy or write it again", file.name());
   const bool is_hdf5 = formats::is_hdf5(file);
@@ -69,6 +61,23 @@ std::unique_ptr<Decoder> open_decoder(const std::filesystem::path& path,
       "{} is in none of the formats that are read: N-MNIST, AEDAT, Prophesee DAT or RAW, Event "
       "Stream, HDF5, NWB, .mat, .npy, .npz, text and sound; convert it to one of them",
       file.name());
+}
+
+}  // namespace
+
+bool is_hdf5_recording(const std::filesystem::path& path) {
+  const formats::InputFile file(path);
+  return formats::is_hdf5(file) &&
+         (formats::is_mat(file) || is_nwb(path) || has_hdf5_events(formats::Hdf5File(path)));
+}
+
+std::unique_ptr<Decoder> open_decoder(const std::filesystem::path& path,
+                                      const RecordingOptions& options) {
+  std::unique_ptr<Decoder> decoder = open_by_content(path, options);
+  if (options.cochlea && !formats::is_sound(formats::InputFile(path)))
+    decoder->info.warnings.emplace_back(
+        "the cochlea's settings apply only to sounds, so these events are used as they are");
+  return decoder;
 }
 
 }  // namespace data
