@@ -3,6 +3,7 @@
 #include <hdf5.h>
 
 #include <algorithm>
+#include <bit>
 #include <cstring>
 #include <limits>
 #include <span>
@@ -66,18 +67,6 @@ H5I_type_t kind_of_object(hid_t file, const std::string& path) {
   return object < 0 ? H5I_BADID : H5Iget_type(Hdf5Handle(object, path));
 }
 
-/// Variable-length arrays that the library allocates.
-struct RaggedRows {
-  explicit RaggedRows(std::size_t count) : rows(count) {}
-  RaggedRows(const RaggedRows&) = delete;
-  RaggedRows& operator=(const RaggedRows&) = delete;
-  ~RaggedRows() {
-    for (const hvl_t& row : rows) H5free_memory(row.p);
-  }
-
-  std::vector<hvl_t> rows;
-};
-
 }  // namespace
 
 void fail_in_hdf5(const std::string& name) { fail_to_read(name, root_cause()); }
@@ -89,6 +78,16 @@ void read_selection(hid_t array, hid_t type, hid_t in_memory, hid_t in_file, voi
   const std::string cause = root_cause();
   require_filters(array, name);
   fail_to_read(name, cause);
+}
+
+std::optional<NumberType> number_type_of(hid_t type, const std::string& name) {
+  using enum NumberType::Kind;
+  const std::size_t bytes = H5Tget_size(type);
+  const H5T_class_t kind = H5Tget_class(type);
+  if (kind == H5T_ENUM) return number_type_of(Hdf5Handle(H5Tget_super(type), name), name);
+  if (kind == H5T_FLOAT && (bytes == 4 || bytes == 8)) return NumberType{real, bytes};
+  if (kind != H5T_INTEGER || bytes > 8 || !std::has_single_bit(bytes)) return std::nullopt;
+  return NumberType{H5Tget_sign(type) == H5T_SGN_NONE ? unsigned_integer : signed_integer, bytes};
 }
 
 bool is_hdf5(const InputFile& file) {
@@ -198,8 +197,34 @@ Tensor Hdf5Array::read() const {
   return array;
 }
 
-std::vector<std::vector<double>> Hdf5Array::read_rows(std::int64_t first,
-                                                      std::int64_t count) const {
+struct Hdf5Rows::Stored {
+  explicit Stored(std::size_t count) : rows(count) {}
+  Stored(const Stored&) = delete;
+  Stored& operator=(const Stored&) = delete;
+  ~Stored() {
+    const Hdf5Quiet quiet;
+    for (const hvl_t& row : rows) H5free_memory(row.p);
+  }
+
+  /// The library allocates each.
+  std::vector<hvl_t> rows;
+  /// Nothing for float16.
+  std::optional<NumberType> type;
+};
+
+void Hdf5Rows::widen(std::int64_t row, std::vector<double>& numbers) const {
+  const auto [size, first] = stored_->rows[row];
+  numbers.resize(size);
+  if (const std::optional<NumberType>& type = stored_->type) {
+    const auto stride = static_cast<std::int64_t>(type->bytes);
+    Numbers{*type, static_cast<const char*>(first), stride, std::ssize(numbers)}.copy_to(numbers);
+  } else {
+    std::ranges::transform(std::span(static_cast<const std::uint16_t*>(first), size),
+                           numbers.begin(), widen_half);
+  }
+}
+
+Hdf5Rows Hdf5Array::read_rows(std::int64_t first, std::int64_t count) const {
   const Hdf5Quiet quiet;
   const Hdf5Handle stored(H5Dget_type(*handle_), name_);
   if (dims_.size() != 1 || H5Tget_class(stored) != H5T_VLEN ||
@@ -211,28 +236,22 @@ std::vector<std::vector<double>> Hdf5Array::read_rows(std::int64_t first,
   }
   // The library widens float16 bit by bit, many times slower than widen_half.
   const Hdf5Handle element(H5Tget_super(stored), name_);
-  const bool half = is_little_endian_half(element);
-  const Hdf5Handle type(H5Tvlen_create(half ? hid_t{element} : H5T_NATIVE_DOUBLE), name_);
+  const auto rows = std::make_shared<Hdf5Rows::Stored>(count);
+  const Hdf5Handle native(H5Tget_native_type(element, H5T_DIR_ASCEND), name_);
+  hid_t wanted = element;
+  if (!is_little_endian_half(element)) {
+    wanted = number_type_of(native, name_) ? hid_t{native} : H5T_NATIVE_DOUBLE;
+    rows->type = number_type_of(wanted, name_);
+  }
+  const Hdf5Handle type(H5Tvlen_create(wanted), name_);
 
   const hsize_t start = first;
   const hsize_t size = count;
   const Hdf5Handle in_file(H5Dget_space(*handle_), name_);
   const Hdf5Handle in_memory(H5Screate_simple(1, &size, nullptr), name_);
   checked(H5Sselect_hyperslab(in_file, H5S_SELECT_SET, &start, nullptr, &size, nullptr), name_);
-  RaggedRows raw(count);
-  read_selection(*handle_, type, in_memory, in_file, raw.rows.data(), name_);
-
-  std::vector<std::vector<double>> rows;
-  for (const hvl_t& row : raw.rows) {
-    double* numbers = rows.emplace_back(row.len).data();
-    if (half) {
-      std::ranges::transform(std::span(static_cast<const std::uint16_t*>(row.p), row.len), numbers,
-                             widen_half);
-    } else {
-      std::copy_n(static_cast<const double*>(row.p), row.len, numbers);
-    }
-  }
-  return rows;
+  read_selection(*handle_, type, in_memory, in_file, rows->rows.data(), name_);
+  return Hdf5Rows(rows);
 }
 
 int Hdf5Array::row_precision() const {

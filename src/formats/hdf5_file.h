@@ -5,6 +5,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "formats/file.h"
@@ -38,6 +39,20 @@ class Hdf5File {
   std::shared_ptr<const Hdf5Handle> handle_;
 };
 
+/// Variable-length arrays as their file has them. The library serves one thread at a time, so they
+/// are widened apart from it.
+class Hdf5Rows {
+ public:
+  struct Stored;
+  explicit Hdf5Rows(std::shared_ptr<const Stored> stored) : stored_(std::move(stored)) {}
+
+  /// Replaces `numbers` with those of one row.
+  void widen(std::int64_t row, std::vector<double>& numbers) const;
+
+ private:
+  std::shared_ptr<const Stored> stored_;
+};
+
 /// One of a file's arrays, of text, or of integers or floats of any width.
 class Hdf5Array {
  public:
@@ -51,7 +66,7 @@ class Hdf5Array {
   bool holds_text() const;
   std::vector<std::string> read_texts(std::int64_t most) const;
   /// Some entries of a list of variable-length arrays.
-  std::vector<std::vector<double>> read_rows(std::int64_t first, std::int64_t count) const;
+  Hdf5Rows read_rows(std::int64_t first, std::int64_t count) const;
   /// In bits, of the numbers that `read_rows` gives.
   int row_precision() const;
 

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "base/fork.h"
+#include "formats/numbers.h"
 
 namespace spiketrace::formats {
 
@@ -28,6 +29,9 @@ class Hdf5Quiet {
 };
 
 [[noreturn]] void fail_in_hdf5(const std::string& name);
+
+/// Of one of the machine's own types. Nothing if it is no number, or too wide.
+std::optional<NumberType> number_type_of(hid_t type, const std::string& name);
 
 /// Passes on what a call of the library returned, unless that means failure.
 template <class Status>

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <array>
-#include <bit>
 #include <cstddef>
 #include <cstring>
 #include <optional>
@@ -20,17 +19,6 @@ namespace {
 
 constexpr std::int64_t kWidestRow = 1 << 12;
 constexpr std::int64_t kLargestChunk = 1 << 30;
-
-/// Of one of the machine's own types.
-std::optional<NumberType> number_type_of(hid_t type, const std::string& name) {
-  using enum NumberType::Kind;
-  const std::size_t bytes = H5Tget_size(type);
-  const H5T_class_t kind = H5Tget_class(type);
-  if (kind == H5T_ENUM) return number_type_of(Hdf5Handle(H5Tget_super(type), name), name);
-  if (kind == H5T_FLOAT && (bytes == 4 || bytes == 8)) return NumberType{real, bytes};
-  if (kind != H5T_INTEGER || bytes > 8 || !std::has_single_bit(bytes)) return std::nullopt;
-  return NumberType{H5Tget_sign(type) == H5T_SGN_NONE ? unsigned_integer : signed_integer, bytes};
-}
 
 std::string member_name(hid_t record, int member) {
   const std::unique_ptr<char, herr_t (*)(void*)> name(H5Tget_member_name(record, member),

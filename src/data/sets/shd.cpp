@@ -54,8 +54,10 @@ class ShdSource final : public SampleSource {
     type_ = time_type(times_, options.recording);
     // Each call of the library has its price, so rows are read several at once. But a process that
     // takes a share of each batch wants just those samples.
-    constexpr std::int64_t kMostRows = 64, kEnoughSpikes = 1 << 16;
-    const std::int64_t spikes = std::ssize(times_.read_rows(0, 1)[0]);
+    constexpr std::int64_t kMostRows = 64, kEnoughSpikes = 1 << 17;
+    std::vector<double> first_row;
+    times_.read_rows(0, 1).widen(0, first_row);
+    const std::int64_t spikes = std::ssize(first_row);
     if (share.processes == 1) rows_in_part_ = std::min(kEnoughSpikes / (spikes + 1) + 1, kMostRows);
   }
 
@@ -67,10 +69,14 @@ class ShdSource final : public SampleSource {
   std::vector<std::string> read(std::int64_t part, const Take& take) override {
     const std::int64_t first = samples_before(part);
     const std::int64_t count = samples_before(part + 1) - first;
-    const std::vector<std::vector<double>> times = times_.read_rows(first, count);
-    const std::vector<std::vector<double>> units = units_.read_rows(first, count);
-    for (std::int64_t row = 0; row < count; ++row)
-      take(first + row, bin_sample(first + row, times[row], units[row]));
+    const formats::Hdf5Rows time_rows = times_.read_rows(first, count);
+    const formats::Hdf5Rows unit_rows = units_.read_rows(first, count);
+    std::vector<double> times, units;
+    for (std::int64_t row = 0; row < count; ++row) {
+      time_rows.widen(row, times);
+      unit_rows.widen(row, units);
+      take(first + row, bin_sample(first + row, times, units));
+    }
     return {};
   }
 
@@ -118,8 +124,8 @@ class ShdDecoder final : public Decoder {
     const std::int64_t samples = std::min(time_rows.dims()[0], unit_rows.dims()[0]);
     if (sample < 0 || sample >= samples)
       fail("{} has no sample {}; give --sample from 0 to {}", file.name(), sample, samples - 1);
-    times_ = time_rows.read_rows(sample, 1)[0];
-    units_ = unit_rows.read_rows(sample, 1)[0];
+    time_rows.read_rows(sample, 1).widen(0, times_);
+    unit_rows.read_rows(sample, 1).widen(0, units_);
     type_ = time_type(time_rows, options);
     try {
       check_spikes(times_, units_, true);
