@@ -21,7 +21,7 @@ class DatasetReader:
 
     It takes the arguments of `load_dataset`, and reads and checks every sample at once. What does
     not fit into 64 MiB then waits in a temporary file. To read a test set alike, pass `binning`,
-    `encoding`, `classes`, `input_names` and `inputs` on.
+    `encoding`, `classes`, `input_names` and `inputs` on, and give it the same `cochlea`.
 
     Attributes:
         lengths: Each sample's number of steps.

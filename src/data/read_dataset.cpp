@@ -38,6 +38,7 @@ class SetReader {
     result.inputs.file = path.string();
     unpacked.rename_in(result.inputs.warnings);
     unpacked.rename_in(result.inputs.notes);
+    check_settings_were_used(result.inputs);
     if (labels_file_) result.labels = read_labels(*labels_file_, result.inputs);
     return result;
   }
@@ -48,11 +49,21 @@ class SetReader {
     if (std::filesystem::is_directory(path, ignored))
       return read_listed(list_folder(path, options_.recording));
     if (holds_samples(path, options_.recording)) return read_samples(path);
-    if (auto trials = list_trials(path, options_.recording)) return read_listed(std::move(*trials));
-    if (holds_series(path, options_)) return read_one_series(path);
-    if (labels_file_ && lists_intervals(*labels_file_)) return read_cut_recording(path);
-    if (!labels_file_ && has_nwb_trials(path)) return read_nwb(path);
-    return {Sequences(open_recordings({{path}}, options_, {}), {})};
+    if (auto trials = list_trials(path)) return read_listed(std::move(*trials));
+    std::optional<IntervalTable> intervals = read_labelled_intervals();
+    if (holds_series(path, options_)) {
+      if (!intervals) return read_one_series(path);
+      fail(
+          "{} is a time series, and intervals cut only recordings of events; give it a column "
+          "'label'",
+          path.string());
+    }
+    if (!labels_file_ && has_nwb_trials(path)) intervals = read_trials_of(path);
+    if (!intervals) return {Sequences(open_recordings({{path}}, options_, {}), {})};
+    labels_file_.reset();
+    Listing listing;
+    listing.add(path, std::move(*intervals));
+    return read_listed(std::move(listing));
   }
 
   LabelledSequences read_listed(Listing listing) {
@@ -65,6 +76,7 @@ class SetReader {
                               : open_series(series, options_, share_);
     samples.facts.file = name_.string();
     std::ranges::copy(listing.notes, std::back_inserter(samples.facts.notes));
+    samples.facts.warnings = listing.warnings;
     Sequences inputs(std::move(samples), share_);
     const std::vector<double> labels = number_labels(listing.labels, options_.classes, inputs.file);
     return {std::move(inputs), Tensor::from({std::ssize(labels)}, labels)};
@@ -72,6 +84,7 @@ class SetReader {
 
   LabelledSequences read_samples(const std::filesystem::path& path) {
     const formats::InputFile file(path);
+    has_read_samples_ = true;
     Sequences inputs(open_samples(path, options_, share_), share_);
     if (!labels_file_ && formats::is_idx(file)) labels_file_ = labels_beside_images();
     if (labels_file_) return {std::move(inputs)};
@@ -99,27 +112,33 @@ class SetReader {
     return {Sequences(open_series({path}, options_, {}), {})};
   }
 
-  LabelledSequences read_cut_recording(const std::filesystem::path& path) {
-    std::vector<std::string> notes;
-    Listing listing = list_intervals(
-        path, read_intervals(*std::exchange(labels_file_, {}), options_.recording, notes));
-    listing.notes = notes;
-    return read_listed(std::move(listing));
+  /// Nothing unless the file of labels lists intervals.
+  std::optional<IntervalTable> read_labelled_intervals() const {
+    if (!labels_file_) return std::nullopt;
+    const formats::Unpacked unpacked(*labels_file_);
+    if (!unpacked.read(lists_intervals)) return std::nullopt;
+    IntervalTable table = unpacked.read(read_intervals);
+    unpacked.rename_in(table.warnings);
+    return table;
   }
 
-  /// --columns names the column of the trials that has their labels.
-  LabelledSequences read_nwb(const std::filesystem::path& path) {
-    const NwbTrials trials =
-        read_nwb_trials(path, std::exchange(options_.recording.columns, {}), "--columns");
-    std::vector<Interval> intervals;
-    for (std::size_t k = 0; k < trials.labels.size(); ++k)
-      intervals.push_back(Interval::of(trials.start_times[k], trials.stop_times[k], 1e6,
-                                       trials.labels[k],
-                                       fmt::format("{}, trial {}", path.string(), k)));
-    Listing listing = list_intervals(path, std::move(intervals));
-    listing.notes = {
-        fmt::format("each trial is a sample, and '{}' its label", trials.label_column)};
-    return read_listed(std::move(listing));
+  /// --columns names the column that has their labels.
+  IntervalTable read_trials_of(const std::filesystem::path& path) {
+    return read_trials(path, std::exchange(options_.recording.columns, {}),
+                       kind_ == TargetKind::values ? nullptr : &options_.classes);
+  }
+
+  /// Says so where a setting has had no effect on files of this kind.
+  void check_settings_were_used(InputFacts& facts) const {
+    if (options_.recording.variable && !facts.binned)
+      fail("{} is neither .mat nor HDF5, and so has no '{}'; leave --variable out", facts.file,
+           *options_.recording.variable);
+    if (options_.recording.cochlea && (!facts.binned || has_read_samples_))
+      facts.warnings.push_back(fmt::format(
+          "the cochlea's settings apply only to sounds, so {} is used as it is", facts.file));
+    if (options_.encoding.name && facts.binned)
+      facts.warnings.push_back(fmt::format(
+          "an encoding applies only to time series, so {} is binned without it", facts.file));
   }
 
   Tensor read_labels(const std::filesystem::path& path, Sequences& inputs) {
@@ -141,6 +160,8 @@ class SetReader {
   std::filesystem::path name_;
   /// Until it has been read.
   std::optional<std::filesystem::path> labels_file_;
+  /// From one file of them, and so not through the readers of recordings.
+  bool has_read_samples_ = false;
 };
 
 }  // namespace

@@ -30,7 +30,7 @@ void Share::divide(std::int64_t parts, const std::function<void(std::int64_t)>& 
     for (std::int64_t part = next++; part < std::min(end, failed.load()); part = next++) {
       try {
         visit(part);
-      } catch (const Error&) {
+      } catch (...) {
         const std::scoped_lock lock(mutex);
         if (part < failed) failure = std::current_exception();
         failed = std::min(part, failed.load());

@@ -62,6 +62,17 @@ void follow_int8(SavedModel& saved) {
   saved.checkpoint.convert_to_int8();
 }
 
+/// Its channels would stand for other frequencies.
+void warn_of_other_cochlea(const SavedModel& saved, Observer& observer) {
+  if (!saved.recipe.cochlea || saved.checkpoint.recipe.empty()) return;
+  const Cochlea before = Recipe::from(saved.checkpoint.recipe).cochlea.value_or(Cochlea{});
+  if (before == *saved.recipe.cochlea) return;
+  observer.warn(fmt::format(
+      "{} has a cochlea of {} bands from {:g} to {:g} Hz, and [cochlea] gives its inputs another "
+      "meaning; leave that table out to hear sounds as it was trained to",
+      saved.checkpoint.file, before.bands, before.low, before.high));
+}
+
 }  // namespace
 
 SavedModel open_model(const Request& request, Observer& observer, const OpenOptions& options) {
@@ -69,6 +80,7 @@ SavedModel open_model(const Request& request, Observer& observer, const OpenOpti
   SavedModel saved = is_nir(path) ? open_nir(path, request, observer, options)
                                   : open_checkpoint(path, request, options);
   if (options.trains) follow_int8(saved);
+  warn_of_other_cochlea(saved, observer);
   return saved;
 }
 

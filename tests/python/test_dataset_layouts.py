@@ -89,6 +89,7 @@ def test_events_that_are_out_of_order_find_their_intervals(gesture, rng):
     [
         ("Start (ms);End (ms);Label", "{1};{2};{0}", 1e3),
         ("label\tonset_s\toffset_s", "{0}\t{1}\t{2}", 1e6),
+        ("start_frame,end_frame,start_s,end_s,label", "1,2,{1},{2},{0}", 1e6),
         ("My trials\n\nstart_time_us,stop_time_us,note,class", "{1},{2},fine,{0}", 1),
     ],
 )
@@ -103,7 +104,9 @@ def test_intervals_of_ones_own(header, row, unit, gesture):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("label,start,end\n1,80,81", "give both one unit"),
+        ("label,start,end\n,s,s\n1,80,81", "has start; give it one start"),
+        ("label,start_min,end_min\n1,80,81", "has start_min; give it one start"),
+        ("label,start_s,end_s,onset_ms\n1,80,81,5", "has start_s, onset_ms; give it one start"),
         ("label,start_s,end_ms\n1,80,81000", "give both one unit"),
         ("start_s,end_s\n80,81", "lacks a column"),
         ("label,start_s,end_s\n1,81,80", r"a.csv:2: the interval runs from 81 to 80"),
@@ -119,7 +122,49 @@ def test_what_is_wrong_with_intervals_is_named(text, message, gesture):
         st.load_dataset(gesture / "user01_led.aedat", gesture / "a.csv", binning=BINNING)
 
 
+def test_intervals_may_be_packed_and_may_hold_one_another(gesture, rng):
+    starts = 80_000_000 + 10_000 * rng.integers(90, size=60)
+    ends = starts + 10_000 * rng.choice([1, 2, 5, 40], size=60)
+    rows = [f"0,{start},{end}" for start, end in zip(starts, ends, strict=True)]
+    text = "\n".join(["label,start_us,end_us", *rows])
+    (gesture / "a.csv.gz").write_bytes(gzip.compress(text.encode()))
+    data = st.load_dataset(gesture / "user01_led.aedat", gesture / "a.csv.gz", binning=BINNING)
+    for k, (start, end) in enumerate(zip(starts, ends, strict=True)):
+        expected = counts_of(within(EVENTS, start, end), start, 40)
+        np.testing.assert_array_equal(data.inputs[:, k], expected)
+
+
+def test_nothing_in_a_folder_of_recordings_is_dropped_in_silence(gesture):
+    (gesture / "trials_to_train.txt").unlink()
+    (gesture / "old").mkdir()
+    (gesture / "user24_led.aedat").rename(gesture / "old/a.aedat")
+    with pytest.warns(UserWarning, match="user01_led.aedat and its intervals are not used"):
+        st.load_dataset(gesture, binning=BINNING)
+    (gesture / "old/a.aedat").unlink()
+    with pytest.raises(st.FileError, match=r"user24_led_labels\.csv has no recording"):
+        st.load_dataset(gesture, binning=BINNING)
+
+
+@pytest.mark.parametrize("title", ["user01_led.aedat", "% source: user01_led.aedat"])
+def test_a_table_whose_title_is_a_files_name_is_no_list(title, gesture):
+    (gesture / "a.txt").write_text(f"{title}\nt_ms,x,y,p\n5,1,1,0\n")
+    assert st.load_dataset(gesture / "a.txt", binning=BINNING).inputs.sum() == 1
+
+
+def test_settings_for_other_kinds_of_file_are_not_ignored(gesture):
+    (gesture / "walk.csv").write_text("accel,gyro\n1,2\n")
+    with pytest.raises(ValueError, match="has no 'nope'"):
+        st.load_dataset(gesture / "walk.csv", variable="nope")
+    with pytest.warns(UserWarning, match="apply only to sounds"):
+        st.load_dataset(gesture / "walk.csv", cochlea=st.Cochlea())
+    with pytest.warns(UserWarning, match="applies only to time series"):
+        st.load_dataset(gesture / "user01_led.aedat", binning=BINNING, encoding="rate")
+
+
 def test_intervals_need_one_recording(gesture):
+    (gesture / "walk.csv").write_text("accel,gyro\n1,2\n")
+    with pytest.raises(ValueError, match="intervals cut only recordings"):
+        st.load_dataset(gesture / "walk.csv", gesture / "user01_led_labels.csv")
     np.save(gesture / "x.npy", np.ones((3, 2, 2)))
     with pytest.raises(st.FileError, match=r"labels intervals.*x\.npy is not one recording"):
         st.load_dataset(gesture / "x.npy", gesture / "user01_led_labels.csv")
@@ -167,6 +212,13 @@ def test_gesture_as_spikingjelly_has_it(tmp_path):
     np.testing.assert_array_equal(data.inputs, expected)
     frames = st.load_dataset(tmp_path / "frames/train", inputs=(2, 4, 4))
     np.testing.assert_array_equal(frames.inputs, expected.transpose(0, 1, 4, 2, 3))
+
+
+def test_spikingjellys_other_sets_start_at_zero(tmp_path):
+    (tmp_path / "events_np/train/0").mkdir(parents=True)
+    np.savez(tmp_path / "events_np/train/0/00001.npz", t=[35_000], x=[1], y=[1], p=[0])
+    data = st.load_dataset(tmp_path / "events_np/train", binning=BINNING, time_unit="us")
+    assert len(data.inputs) == 4
 
 
 def idx_of(array):

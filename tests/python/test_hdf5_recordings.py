@@ -200,6 +200,29 @@ def test_nwb_trials_are_samples(write):
     assert data.mask.sum(0).tolist() == [2, 3]
 
 
+@pytest.mark.parametrize(
+    ("codes", "classes", "labels"),
+    [
+        ([1, -1, -1, 1], ["-1", "1"], [1, 0, 0, 1]),
+        ([270, 90, np.nan, 90], ["90", "270"], [1, 0, -1, 0]),
+        ([1, 0, 0, 1], [], [1, 0, 0, 1]),
+    ],
+)
+def test_the_codes_of_nwb_trials_name_classes(codes, classes, labels, write):
+    arrays = {
+        "units/spike_times": np.arange(4.0),
+        "units/spike_times_index": [4],
+        "intervals/trials/start_time": np.arange(4.0),
+        "intervals/trials/stop_time": np.arange(4.0) + 1,
+        "intervals/trials/choice": codes,
+    }
+    path, binning = write(arrays, attributes={"nwb_version": "2.7.0"}), st.Binning(dt=1)
+    data = st.load_dataset(path, binning=binning, columns="choice")
+    assert (data.classes, data.targets.tolist()) == (classes, labels)
+    with pytest.raises(ValueError, match="has its times in s, and not in ms"):
+        st.Recording(path, time_unit="ms")
+
+
 def test_nwb_times_on_the_grid_fall_one_in_each_step(write):
     path = write_nwb(write, [np.arange(300) * 0.01, np.arange(300)[::-1] * 0.01])
     assert (st.load_dataset(path, binning=st.Binning(dt=0.01)).inputs == np.ones((300, 1, 2))).all()

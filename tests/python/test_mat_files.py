@@ -109,6 +109,8 @@ UNCLEAR = {
     "'times,c.*', 'times,c.*'": {"times": TIMES, "channels": IDS, "clusters": IDS},
     "'trials.times' has 'ids'": {"trials": structs(times=TRAINS, ids=TRAINS)},
     "'ts' has 'p'": {name: cells(*TRAINS) for name in ("ts", "x", "y", "p")},
+    "may be rasters": {"spikes": cells(*np.eye(5))},
+    "or waveforms": {"spikes": cells(np.sin(np.arange(9)), np.cos(np.arange(9)))},
     "columns=": {"m": np.stack([T, X], 1)},
     "index_base=1": {"x": X, "y": Y, "p": P + 1, "ts": T},
     r"among raster \[20, 30\]": {"raster": np.eye(20, 30)},

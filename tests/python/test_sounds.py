@@ -145,6 +145,9 @@ def test_what_cannot_be_heard_is_refused(hear, tmp_path):
         hear(chord(), 360)
     with pytest.raises(ValueError, match="64 bands from 5000 to 3700 Hz"):
         hear(chord(), cochlea=st.Cochlea(low=5000))
+    soundfile.write(tmp_path / "c.wav", chord(), 8000)
+    with pytest.raises(ValueError, match="is a sound, and no table"):
+        st.Recording(tmp_path / "c.wav", time_unit="ms")
     (tmp_path / "b").write_bytes(b"RIFF\0\0\0\0WAVE" + bytes(99))
     with pytest.raises(st.FileError, match="cannot read the sound"):
         st.Recording(tmp_path / "b")
@@ -174,6 +177,8 @@ def test_a_folder_of_sounds_trains_and_its_model_keeps_the_cochlea(
     (tmp_path / "a.toml").write_text(config)
     command("train", "train", *(["--config", "a.toml"] if config else []))
     assert json.loads(command("eval", "run", "test", "--json").stdout)["accuracy"] == 1
+    (tmp_path / "b.toml").write_text("cochlea.bands = 8")
+    assert "another meaning" in command("eval", "run", "test", "--config", "b.toml").stderr
     for label, pitch in enumerate(sorted(pitches, key=str)):
         rows = command("run", "run", f"test/{pitch}Hz/0.wav").stdout.splitlines()
         assert np.loadtxt(rows, delimiter=",").sum(0).argmax() == label

@@ -143,7 +143,7 @@ class ColumnDecoder final : public Decoder {
 }  // namespace
 
 std::unique_ptr<Decoder> open_columns(ColumnTable table, RecordingOptions options) {
-  if (!options.time_unit) options.time_unit = table.time_unit;
+  options.time_unit = time_unit_of(table.file, table.time_unit, options);
   return std::make_unique<ColumnDecoder>(std::move(table), options);
 }
 

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "base/fail.h"
+#include "data/tables/column_names.h"
 
 namespace spiketrace::data {
 
@@ -18,6 +19,15 @@ std::int64_t number_after(std::string_view text, std::string_view key) {
   const std::errc error = std::from_chars(text.begin(), text.end(), number).ec;
   return error == std::errc::result_out_of_range ? std::numeric_limits<std::int64_t>::max()
                                                  : number;
+}
+
+std::optional<std::string> time_unit_of(const std::string& file,
+                                        const std::optional<std::string>& fixed,
+                                        const RecordingOptions& options) {
+  if (fixed && options.time_unit && microseconds_in(*fixed) != microseconds_in(*options.time_unit))
+    fail("{} has its times in {}, and not in {}; leave --time-unit out", file, *fixed,
+         *options.time_unit);
+  return fixed ? fixed : options.time_unit;
 }
 
 Sensor sensor_named(std::string_view name) {

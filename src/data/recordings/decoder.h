@@ -109,6 +109,11 @@ RecordingInfo describe_table(const Rows& rows, const EventColumns& columns);
 /// For times that are whole numbers and have no unit.
 std::string assumed_unit_warning(const std::string& file);
 
+/// The unit that a format fixes, or else the user's. It refuses one that contradicts the format.
+std::optional<std::string> time_unit_of(const std::string& file,
+                                        const std::optional<std::string>& fixed,
+                                        const RecordingOptions& options);
+
 /// The first whole number after `key`, or 0.
 std::int64_t number_after(std::string_view text, std::string_view key);
 

@@ -67,6 +67,24 @@ std::vector<std::string> name_two_columns(const ColumnTable& table) {
   return {};
 }
 
+/// Whether some list falls somewhere, and none rises as times do. Short ones tell nothing.
+bool none_rises(const std::vector<formats::ColumnReader>& lists, const Dims& counts) {
+  constexpr std::int64_t kEnough = 4;
+  bool has_fallen = false;
+  for (std::size_t k = 0; k < lists.size(); ++k) {
+    if (counts[k] < kEnough) continue;
+    const formats::Numbers first = lists[k](0, 0);
+    if (first.count < kEnough) continue;
+    std::vector<double> numbers(std::min(first.count, counts[k]));
+    first.copy_to(numbers);
+    const bool is_sorted = std::ranges::is_sorted(numbers);
+    // A row of a raster may rise too, if it is silent up to its end.
+    if (is_sorted && numbers[0] != numbers[1]) return false;
+    has_fallen |= !is_sorted;
+  }
+  return has_fallen;
+}
+
 /// Its candidates refer to it, and the decoders that they open do not.
 class MatSearch {
  public:
@@ -164,6 +182,11 @@ class MatSearch {
       trains.counts.push_back(unit.size());
       readers.push_back(unit.entries());
     }
+    if (path != options_.variable && none_rises(readers, trains.counts))
+      fail(
+          "{}: the entries of '{}' do not rise, so they may be rasters or waveforms; if they are "
+          "times, say so with --variable {}",
+          file_, path, path);
     const std::string ending = path.substr(path.rfind('_') + 1);
     if (ending != path && microseconds_in(ending)) trains.time_unit = ending;
     trains.read = [all = std::move(readers)](std::size_t unit, std::int64_t spike) {

@@ -44,7 +44,12 @@ std::unique_ptr<Decoder> open_by_content(const std::filesystem::path& path,
   if (options.variable)
     fail("{} is neither .mat nor HDF5, and so has no '{}'; leave --variable out", file.name(),
          *options.variable);
-  if (formats::is_sound(file)) return open_sound(path, options.cochlea.value_or(Cochlea{}));
+  if (formats::is_sound(file)) {
+    if (options.time_unit || options.columns || options.index_base)
+      fail("{} is a sound, and no table; leave --time-unit, --columns and --index-base out",
+           file.name());
+    return open_sound(path, options.cochlea.value_or(Cochlea{}));
+  }
   if (is_table(file)) return open_event_table(path, options);
   const std::string head = file.head(12);
   if (head.starts_with("#!AER-DAT")) return open_aedat(path, head);

@@ -27,7 +27,7 @@ class TrainDecoder final : public Decoder {
     if (std::ssize(trains_.counts) > kMaxChannels)
       fail<FileError>("{} has {} units, past the limit of {}; split it", trains_.file,
                       trains_.counts.size(), kMaxChannels);
-    choose_time_unit(options.time_unit ? options.time_unit : trains_.time_unit);
+    choose_time_unit(time_unit_of(trains_.file, trains_.time_unit, options));
     info.format = fmt::format("{}, with {} units", trains_.format, trains_.counts.size());
     info.has_one_axis = true;
     if (!trains_.counts.empty()) info.sensor = {std::ssize(trains_.counts), 1};

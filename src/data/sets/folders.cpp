@@ -7,7 +7,6 @@
 
 #include "base/fail.h"
 #include "base/text.h"
-#include "data/sets/intervals_file.h"
 #include "formats/text.h"
 
 namespace spiketrace::data {
@@ -43,16 +42,9 @@ bool has_intervals_beside(const fs::path& recording) {
   return fs::is_regular_file(intervals_beside(recording), ignored);
 }
 
-void add_intervals(Listing& listing, const fs::path& recording, std::vector<Interval> intervals) {
-  for (const Interval& interval : intervals) listing.labels.push_back(interval.label);
-  listing.files.push_back({recording, std::move(intervals)});
-}
-
-Listing list_with_intervals(const std::vector<fs::path>& recordings,
-                            const RecordingOptions& options) {
+Listing list_with_intervals(const std::vector<fs::path>& recordings) {
   Listing listing;
-  for (const fs::path& path : recordings)
-    add_intervals(listing, path, read_intervals(intervals_beside(path), options, listing.notes));
+  for (const fs::path& path : recordings) listing.add(path, read_intervals(intervals_beside(path)));
   return listing;
 }
 
@@ -104,13 +96,36 @@ void take_as_gesture_of_tonic(Listing& listing, RecordingOptions& options) {
       "the folders are DVS128 Gesture's as tonic has them, so a file's name is its class");
 }
 
-/// SpikingJelly cuts its samples out of longer recordings, and leaves their times as they were.
-bool is_from_spikingjelly(const fs::path& folder) {
+/// SpikingJelly cuts its samples out of the long recordings, and leaves their times as they were.
+bool is_gesture_of_spikingjelly(const fs::path& folder, const Listing& listing) {
+  static const std::regex kSample(R"(user\d\d_[a-z_]+_\d+\.npz)");
   std::error_code ignored;
-  return fs::canonical(folder, ignored).parent_path().filename() == "events_np";
+  return fs::canonical(folder, ignored).parent_path().filename() == "events_np" &&
+         std::ranges::all_of(listing.files, [](const RecordingFile& file) {
+           return std::regex_match(file.path.filename().string(), kSample);
+         });
+}
+
+void require_recording_for_each_table(const std::vector<fs::path>& entries,
+                                      const std::vector<fs::path>& recordings) {
+  std::set<fs::path> used;
+  for (const fs::path& recording : recordings) used.insert(intervals_beside(recording));
+  for (const fs::path& entry : entries) {
+    if (entry.string().ends_with("_labels.csv") && !used.contains(entry))
+      fail<FileError>(
+          "{} has no recording of its name beside it; unpack or add that, or remove this",
+          entry.string());
+  }
 }
 
 }  // namespace
+
+void Listing::add(const fs::path& recording, IntervalTable table) {
+  for (const Interval& interval : table.intervals) labels.push_back(interval.label);
+  files.push_back({recording, std::move(table.intervals)});
+  if (table.note && std::ranges::count(notes, *table.note) == 0) notes.push_back(*table.note);
+  warnings.insert(warnings.end(), table.warnings.begin(), table.warnings.end());
+}
 
 Listing list_folder(const fs::path& folder, RecordingOptions& options) {
   const std::vector<fs::path> entries = entries_of(folder);
@@ -121,18 +136,28 @@ Listing list_folder(const fs::path& folder, RecordingOptions& options) {
         "test its trials_to_test.txt",
         folder.string());
   Listing listing = list_class_folders(entries);
-  if (listing.files.empty() && !recordings.empty()) return list_with_intervals(recordings, options);
+  if (listing.files.empty() && !recordings.empty()) {
+    require_recording_for_each_table(entries, recordings);
+    return list_with_intervals(recordings);
+  }
+  if (!recordings.empty())
+    listing.warnings.push_back(fmt::format(
+        "the folders in {} are taken for classes, so {} and its intervals are not used; to use "
+        "those, move the folders away, or list the recordings in a .txt file",
+        folder.string(), recordings[0].filename().string()));
   if (listing.files.empty())
     fail<FileError>("{} has no folder with files; give one folder of recordings for each class",
                     folder.string());
   if (is_gesture_of_tonic(listing)) take_as_gesture_of_tonic(listing, options);
-  if (is_from_spikingjelly(folder)) {
+  if (is_gesture_of_spikingjelly(folder, listing)) {
+    listing.notes.emplace_back(
+        "the files are DVS128 Gesture's as SpikingJelly has them, so their clock is the camera's");
     for (RecordingFile& file : listing.files) file.has_camera_clock = true;
   }
   return listing;
 }
 
-std::optional<Listing> list_trials(const fs::path& path, const RecordingOptions& options) {
+std::optional<Listing> list_trials(const fs::path& path) {
   constexpr std::uint64_t kLongestList = 1 << 20;
   const formats::InputFile file(path);
   if (lower_case(path.extension().string()) != ".txt" || file.size() > kLongestList ||
@@ -146,18 +171,16 @@ std::optional<Listing> list_trials(const fs::path& path, const RecordingOptions&
     if (first == std::string::npos || line[first] == '#') continue;
     recordings.push_back(path.parent_path() /
                          line.substr(first, line.find_last_not_of(" \t") + 1 - first));
-    // What is no list is left to the readers of tables.
-    if (recordings[0].extension() != ".aedat" && !has_intervals_beside(recordings[0]))
-      return std::nullopt;
   }
-  if (recordings.empty()) return std::nullopt;
-  return list_with_intervals(recordings, options);
-}
-
-Listing list_intervals(const fs::path& recording, std::vector<Interval> intervals) {
-  Listing listing;
-  add_intervals(listing, recording, std::move(intervals));
-  return listing;
+  // What is no list is left to the readers of tables, though its title may be a file's name.
+  const auto is_named_alike = [&](const fs::path& recording) {
+    return recording.extension() == recordings[0].extension();
+  };
+  const bool is_list =
+      !recordings.empty() &&
+      (path.filename().string().starts_with("trials_to_") ||
+       (has_intervals_beside(recordings[0]) && std::ranges::all_of(recordings, is_named_alike)));
+  return is_list ? std::optional(list_with_intervals(recordings)) : std::nullopt;
 }
 
 }  // namespace spiketrace::data

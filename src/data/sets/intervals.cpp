@@ -31,24 +31,29 @@ class IntervalCutter {
       open_.push_back({std::ssize(open_), interval.start, interval.end, 0, {.steps = steps}});
     }
     std::ranges::stable_sort(open_, {}, &Open::start);
-    std::int64_t reach = std::numeric_limits<std::int64_t>::min();
-    for (Open& open : open_) {
-      reach = std::max(reach, open.end);
-      open.reach = reach;
+    for (std::int64_t k = 0; k < std::ssize(open_); ++k) {
+      std::int64_t earlier = k - 1;
+      while (earlier >= 0 && open_[earlier].end <= open_[k].end)
+        earlier = open_[earlier].outlasting;
+      open_[k].outlasting = earlier;
+      by_end_.push_back(&open_[k]);
     }
+    std::ranges::stable_sort(by_end_, {}, &Open::end);
   }
 
   void add(const SensorEvent& event) {
-    auto next = std::ranges::upper_bound(open_, event.t, {}, &Open::start);
-    while (next != open_.begin() && (--next)->reach > event.t) {
-      if (event.t < next->end) add_to(*next, event);
+    std::int64_t k = std::ranges::upper_bound(open_, event.t, {}, &Open::start) - open_.begin() - 1;
+    while (k >= 0) {
+      Open& open = open_[k];
+      if (event.t < open.end) add_to(open, event);
+      k = event.t < open.end ? k - 1 : open.outlasting;
     }
   }
 
   /// Gives away the intervals that end by `time`.
   void close_until(std::int64_t time) {
-    for (; closed_ < open_.size() && open_[closed_].end <= time; ++closed_) {
-      Open& open = open_[closed_];
+    for (; closed_ < by_end_.size() && by_end_[closed_]->end <= time; ++closed_) {
+      Open& open = *by_end_[closed_];
       Sample sample = std::move(open.sample);
       std::vector<Place> places = std::move(open.places);
       if (places.empty() && sample.cut == 0 && sample.cropped == 0) silent.push_back(open.index);
@@ -64,8 +69,8 @@ class IntervalCutter {
  private:
   struct Open {
     std::int64_t index, start, end;
-    /// The latest end of this interval and of those that start before it.
-    std::int64_t reach;
+    /// The nearest before it in `open_` that ends later, or -1.
+    std::int64_t outlasting;
     Sample sample;
     std::vector<Place> places;
   };
@@ -85,8 +90,10 @@ class IntervalCutter {
   const Frame& frame_;
   StepClock clock_;
   const SampleSource::Take& take_;
-  /// In order of start. The first `closed_` have been given away.
+  /// In order of start.
   std::vector<Open> open_;
+  /// The first `closed_` have been given away.
+  std::vector<Open*> by_end_;
   std::size_t closed_ = 0;
 };
 

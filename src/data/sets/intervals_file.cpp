@@ -1,45 +1,78 @@
 #include "data/sets/intervals_file.h"
 
 #include <algorithm>
+#include <cmath>
+#include <map>
 #include <memory>
-#include <optional>
 
 #include "base/fail.h"
+#include "data/recordings/nwb.h"
 #include "data/sequences.h"
 #include "data/tables/column_names.h"
 #include "data/tables/labels.h"
+#include "data/tables/roles.h"
 #include "formats/npy.h"
 #include "formats/settings.h"
 
 namespace spiketrace::data {
 namespace {
 
-std::optional<std::size_t> column_called(const Rows& rows,
-                                         std::initializer_list<std::string_view> words) {
-  const auto found = std::ranges::find_if(
-      rows.names, [&](const std::string& name) { return is_one_of(words_of(name)[0], words); });
-  if (found == rows.names.end()) return std::nullopt;
-  return found - rows.names.begin();
+using Columns = std::vector<std::size_t>;
+
+Columns columns_called(const Rows& rows, std::initializer_list<std::string_view> words) {
+  Columns found;
+  for (std::size_t k = 0; k < rows.names.size(); ++k) {
+    if (is_one_of(words_of(rows.names[k])[0], words)) found.push_back(k);
+  }
+  return found;
 }
 
-std::optional<std::size_t> start_column(const Rows& rows) {
-  return column_called(rows, {"start", "starttime", "begin", "onset"});
+Columns start_columns(const Rows& rows) {
+  return columns_called(rows, {"start", "starttime", "begin", "onset"});
 }
 
-std::optional<std::size_t> end_column(const Rows& rows) {
-  return column_called(rows, {"end", "endtime", "stop", "stoptime", "offset"});
+Columns end_columns(const Rows& rows) {
+  return columns_called(rows, {"end", "endtime", "stop", "stoptime", "offset"});
 }
 
-/// In microseconds.
-double unit_of_intervals(const Rows& rows, std::size_t start, std::size_t end,
-                         const RecordingOptions& options) {
-  const auto of_start = microseconds_in(words_of(rows.names[start]).back());
-  const auto of_end = microseconds_in(words_of(rows.names[end]).back());
-  const auto unit = of_start ? of_start : microseconds_in(options.time_unit.value_or(""));
-  if (!unit || of_start != of_end)
-    fail("{} has the columns '{}' and '{}'; give both one unit, as in start_ms and end_ms",
-         rows.file, rows.headings[start], rows.headings[end]);
-  return *unit;
+struct TimeColumn {
+  std::size_t index;
+  double microseconds;
+};
+
+/// The one of `columns` whose name ends in a unit of time.
+TimeColumn time_column(const Rows& rows, const Columns& columns) {
+  std::vector<TimeColumn> found;
+  std::vector<std::string> names;
+  for (const std::size_t k : columns) {
+    names.push_back(rows.headings[k]);
+    if (const auto unit = microseconds_in(words_of(rows.names[k]).back()))
+      found.push_back({k, *unit});
+  }
+  if (found.size() != 1)
+    fail(
+        "{} has {}; give it one start and one end whose names end in s, ms, us or ns, as start_ms "
+        "and end_ms do",
+        rows.file, list_briefly(names));
+  return found[0];
+}
+
+/// In rising order, if the labels are a few numbers that do not count classes. Otherwise none.
+std::vector<std::string> codes_among(const std::vector<std::string>& labels) {
+  std::map<double, std::string> codes;
+  for (const std::string& label : labels) {
+    const std::optional<double> number = formats::parse_number(label);
+    if (!number && !label.empty()) return {};
+    if (number) codes.emplace(*number, label);
+  }
+  const auto is_index = [&](const auto& code) {
+    return code.first >= 0 && code.first <= 2.0 * codes.size() &&
+           code.first == std::floor(code.first);
+  };
+  if (std::ranges::all_of(codes, is_index) || 2 * codes.size() > labels.size()) return {};
+  std::vector<std::string> names;
+  for (const auto& [number, name] : codes) names.push_back(name);
+  return names;
 }
 
 std::string gesture_class(const Rows& rows, std::size_t column) {
@@ -59,34 +92,52 @@ bool lists_intervals(const std::filesystem::path& path) {
   if (file.size() == 0 || formats::is_npy(file) || formats::is_npz(file) || !is_table(file))
     return false;
   const std::unique_ptr<Rows> rows = open_rows(path, TextKind::labels);
-  return start_column(*rows) && end_column(*rows);
+  return !start_columns(*rows).empty() && !end_columns(*rows).empty();
 }
 
-std::vector<Interval> read_intervals(const std::filesystem::path& path,
-                                     const RecordingOptions& options,
-                                     std::vector<std::string>& notes) {
+IntervalTable read_intervals(const std::filesystem::path& path) {
   const std::unique_ptr<Rows> rows = open_rows(path, TextKind::labels);
-  const std::optional<std::size_t> start = start_column(*rows);
-  const std::optional<std::size_t> end = end_column(*rows);
   const std::optional<std::size_t> label = label_column(*rows);
-  if (!start || !end || !label)
+  if (start_columns(*rows).empty() || end_columns(*rows).empty() || !label)
     fail("{} lacks a column of labelled intervals; give it a header such as label,start_s,end_s",
          rows->file);
-  const double unit = unit_of_intervals(*rows, *start, *end, options);
-  const bool is_gesture = rows->names[*label] == "class" && rows->names[*start] == "starttime_usec";
-  std::vector<Interval> intervals;
+  const TimeColumn start = time_column(*rows, start_columns(*rows));
+  const TimeColumn end = time_column(*rows, end_columns(*rows));
+  if (start.microseconds != end.microseconds)
+    fail("{} has the columns '{}' and '{}'; give both one unit", rows->file,
+         rows->headings[start.index], rows->headings[end.index]);
+  const bool is_gesture =
+      rows->names[*label] == "class" && rows->names[start.index] == "starttime_usec";
+  IntervalTable table;
   while (rows->next()) {
-    if (std::ssize(intervals) == kMaxSamples)
+    if (std::ssize(table.intervals) == kMaxSamples)
       fail("{} has more than {} intervals, the limit; split it", rows->file, kMaxSamples);
-    intervals.push_back(Interval::of(rows->finite(*start), rows->finite(*end), unit,
-                                     is_gesture ? gesture_class(*rows, *label) : rows->text(*label),
-                                     rows->place()));
+    table.intervals.push_back(Interval::of(
+        rows->finite(start.index), rows->finite(end.index), start.microseconds,
+        is_gesture ? gesture_class(*rows, *label) : rows->text(*label), rows->place()));
   }
-  if (intervals.empty()) fail<FileError>("{} has no rows; give one for each interval", rows->file);
-  const std::string note = "DVS128 Gesture's classes count from 1, and its class 1 is class 0 here";
-  if (is_gesture && std::ranges::count(notes, note) == 0) notes.push_back(note);
-  std::ranges::copy(rows->warnings, std::back_inserter(notes));
-  return intervals;
+  if (table.intervals.empty())
+    fail<FileError>("{} has no rows; give one for each interval", rows->file);
+  if (is_gesture)
+    table.note = "DVS128 Gesture's classes count from 1, and its class 1 is class 0 here";
+  table.warnings = rows->warnings;
+  return table;
+}
+
+IntervalTable read_trials(const std::filesystem::path& path,
+                          const std::optional<std::string>& label_column,
+                          std::vector<std::string>* classes) {
+  NwbTrials trials = read_nwb_trials(path, label_column, "--columns");
+  // That is how a column of floats says that a trial has no value.
+  std::ranges::replace(trials.labels, std::string("nan"), std::string());
+  if (classes != nullptr && classes->empty()) *classes = codes_among(trials.labels);
+  IntervalTable table;
+  table.note = fmt::format("each trial is a sample, and '{}' its label", trials.label_column);
+  for (std::size_t k = 0; k < trials.labels.size(); ++k)
+    table.intervals.push_back(Interval::of(trials.start_times[k], trials.stop_times[k], 1e6,
+                                           trials.labels[k],
+                                           fmt::format("{}, trial {}", path.string(), k)));
+  return table;
 }
 
 }  // namespace spiketrace::data

@@ -61,14 +61,16 @@ class RecordingSource final : public SampleSource {
     return warnings;
   }
 
-  /// One recording that starts late is enough to point to binning.start.
+  /// A warning that points to a setting is about the whole set, so one file's is enough.
   void drop_repeats(std::vector<std::string>& warnings) const override {
-    const auto is_of_late_start = [](const std::string& warning) {
-      return warning.find("set binning.start") != std::string::npos;
-    };
-    const auto first = std::ranges::find_if(warnings, is_of_late_start);
-    if (first == warnings.end()) return;
-    warnings.erase(std::remove_if(first + 1, warnings.end(), is_of_late_start), warnings.end());
+    for (const char* setting : {"set binning.start", "the cochlea's"}) {
+      const auto points_to_it = [&](const std::string& warning) {
+        return warning.find(setting) != std::string::npos;
+      };
+      const auto first = std::ranges::find_if(warnings, points_to_it);
+      if (first == warnings.end()) continue;
+      warnings.erase(std::remove_if(first + 1, warnings.end(), points_to_it), warnings.end());
+    }
   }
 
  private:
