@@ -143,7 +143,7 @@ class SetReader {
 
   Tensor read_labels(const std::filesystem::path& path, Sequences& inputs) {
     const formats::Unpacked unpacked(path);
-    const Tensor labels = unpacked.read([&](const std::filesystem::path& file) {
+    Tensor labels = unpacked.read([&](const std::filesystem::path& file) {
       return formats::is_idx(formats::InputFile(file))
                  ? formats::IdxFile(file).read()
                  : read_labels_file(file, inputs, options_.classes, kind_);

@@ -108,11 +108,13 @@ Columns run_maps_as_c(const std::vector<kernel::Map>& maps, Columns buffers, DTy
   const c::CProgram code(program, "own", [](const Buffer& buffer) { return buffer.port; });
   const std::string name(to_string(dtype));
   std::ofstream source(name + ".c");
-  source << "#include <math.h>\n" << c::define_reals(dtype) << code.declarations;
-  for (std::size_t k = 0; k < buffers.size(); ++k) {
-    source << fmt::format("real p{}[{}] = {};\n", k, maps[0].width,
-                          c::initializer(buffers[k], dtype));
-  }
+  c::Arrays ports;
+  for (std::size_t k = 0; k < buffers.size(); ++k)
+    ports.add_variable(c::real_type(dtype), fmt::format("p{}", k), maps[0].width, buffers[k]);
+  source << "#include <math.h>\n" << c::define_reals(dtype) << code.arrays.text() << ports.text();
+  // The arrays are static, so the test finds them through pointers.
+  for (std::size_t k = 0; k < buffers.size(); ++k)
+    source << fmt::format("real *const p{0}_at = p{0};\n", k);
   source << "void run(void) {\n" << code.step << "}\n";
   source.close();
   const std::string command = fmt::format(
@@ -125,7 +127,8 @@ Columns run_maps_as_c(const std::vector<kernel::Map>& maps, Columns buffers, DTy
   const SharedLibrary library({fs::absolute(name + ".so")}, "the C did not compile");
   library.find<void()>("run")();
   for (std::size_t k = 0; k < buffers.size(); ++k) {
-    const std::byte* row = library.find<std::byte>(program.buffers[k].port.c_str());
+    const std::byte* row =
+        *library.find<std::byte* const>((program.buffers[k].port + "_at").c_str());
     convert({row, dtype, {maps[0].width}, {1}}, DType::float64, buffers[k].data());
   }
   return buffers;
