@@ -99,7 +99,7 @@ class SetReader {
       const std::string images = fmt::format("images{}idx3", gap);
       const std::size_t at = name.find(images);
       if (at == std::string::npos) continue;
-      const std::filesystem::path labels =
+      std::filesystem::path labels =
           name_.parent_path() / name.replace(at, images.size(), fmt::format("labels{}idx1", gap));
       if (std::filesystem::exists(labels)) return labels;
     }
