@@ -55,6 +55,10 @@ bool BorrowedArray::borrow(nb::handle array) {
   return true;
 }
 
+nb::object copied_or_none(const std::optional<TensorView>& view) {
+  return view ? nb::cast(to_numpy(Tensor(*view))) : nb::none();
+}
+
 NamedTensors copy_named(const nb::dict& arrays) {
   NamedTensors tensors;
   for (const auto [key, array] : arrays) {

@@ -48,6 +48,9 @@ nb::dlpack::dtype dlpack_dtype(DType dtype);
 nb::ndarray<nb::numpy> to_numpy(const Tensor& tensor);
 nb::dict to_numpy(const NamedTensors& tensors);
 
+/// A copy for NumPy, or None.
+nb::object copied_or_none(const std::optional<TensorView>& view);
+
 /// Copies them.
 template <class T>
 nb::ndarray<nb::numpy> to_numpy(const std::vector<T>& list) {

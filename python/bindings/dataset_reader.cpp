@@ -10,10 +10,6 @@
 namespace spiketrace::python {
 namespace {
 
-nb::object copied_or_none(const std::optional<TensorView>& view) {
-  return view ? nb::cast(to_numpy(Tensor(*view))) : nb::none();
-}
-
 /// (inputs, targets, mask), or None at the end of the pass. A step has the shape `dims`.
 std::optional<nb::tuple> next_batch(BatchSource& source, const Dims& dims) {
   std::optional<Batch> batch;

@@ -43,16 +43,14 @@ using PythonMetrics = std::map<std::string, nb::callable>;
 
 /// The result must not outlive `functions`.
 Metrics as_metrics(SharedLearner& shared, const PythonMetrics& functions) {
-  const auto copied = [](const std::optional<TensorView>& view) {
-    return view ? nb::cast(to_numpy(Tensor(*view))) : nb::none();
-  };
   Metrics metrics;
   for (const auto& entry : functions) {
-    metrics[entry.first] = [&shared, &entry, copied](const Tensor& outputs, const Batch& batch) {
+    metrics[entry.first] = [&shared, &entry](const Tensor& outputs, const Batch& batch) {
       double value = 0;
       shared.pause([&] {
-        value = nb::cast<double>(
-            entry.second(copied(outputs.view()), copied(batch.targets), copied(batch.mask)));
+        value = nb::cast<double>(entry.second(copied_or_none(outputs.view()),
+                                              copied_or_none(batch.targets),
+                                              copied_or_none(batch.mask)));
       });
       return value;
     };

@@ -130,9 +130,7 @@ class SetReader {
 
   /// Says so where a setting has had no effect on files of this kind.
   void check_settings_were_used(InputFacts& facts) const {
-    if (options_.recording.variable && !facts.binned)
-      fail("{} is neither .mat nor HDF5, and so has no '{}'; leave --variable out", facts.file,
-           *options_.recording.variable);
+    if (!facts.binned) require_no_variable(facts.file, options_.recording);
     if (options_.recording.cochlea && (!facts.binned || has_read_samples_))
       facts.warnings.push_back(fmt::format(
           "the cochlea's settings apply only to sounds, so {} is used as it is", facts.file));

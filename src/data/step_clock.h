@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cmath>
 #include <cstdint>
 
 #include "spiketrace/io/dataset.h"
@@ -28,6 +29,13 @@ struct StoredTime {
   /// What a large integer has beyond `value`.
   int remainder = 0;
 };
+
+/// To the nearest, from units of so many microseconds. The fraction is scaled by itself, so that a
+/// time since 1970 keeps its last digit.
+inline std::int64_t to_microseconds(double time, double unit) {
+  const double whole = std::floor(time);
+  return std::llround(whole * unit) + std::llround((time - whole) * unit);
+}
 
 /// Says which step holds a time. One that is on an edge, as nearly as its type can say, belongs to
 /// the later step.

@@ -30,6 +30,12 @@ std::optional<std::string> time_unit_of(const std::string& file,
   return fixed ? fixed : options.time_unit;
 }
 
+void require_no_variable(const std::string& file, const RecordingOptions& options) {
+  if (options.variable)
+    fail("{} is neither .mat nor HDF5, and so has no '{}'; leave --variable out", file,
+         *options.variable);
+}
+
 Sensor sensor_named(std::string_view name) {
   constexpr std::array<std::pair<std::string_view, Sensor>, 5> kSensors{{{"128", {128, 128}},
                                                                          {"208", {208, 192}},

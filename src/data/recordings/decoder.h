@@ -114,6 +114,9 @@ std::optional<std::string> time_unit_of(const std::string& file,
                                         const std::optional<std::string>& fixed,
                                         const RecordingOptions& options);
 
+/// For a file in which --variable has nothing to choose.
+void require_no_variable(const std::string& file, const RecordingOptions& options);
+
 /// The first whole number after `key`, or 0.
 std::int64_t number_after(std::string_view text, std::string_view key);
 

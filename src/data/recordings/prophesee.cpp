@@ -88,8 +88,7 @@ class PropheseeDecoder final : public BinaryDecoder {
     } else {
       fail<FileError>(
           "{} has the encoding '{}', and EVT 2.0, 2.1 and 3.0 are read; convert it to one of them, "
-          "or "
-          "to DAT",
+          "or to DAT",
           bytes_.name(), encoding.substr(0, 20));
     }
     info.has_camera_clock = true;

@@ -41,9 +41,7 @@ std::unique_ptr<Decoder> open_by_content(const std::filesystem::path& path,
   if (formats::is_mat(file)) return open_mat(path, options);
   if (is_hdf5 && !options.variable && is_nwb(path)) return open_nwb(path, options);
   if (is_hdf5) return open_hdf5_events(formats::Hdf5File(path), options);
-  if (options.variable)
-    fail("{} is neither .mat nor HDF5, and so has no '{}'; leave --variable out", file.name(),
-         *options.variable);
+  require_no_variable(file.name(), options);
   if (formats::is_sound(file)) {
     if (options.time_unit || options.columns || options.index_base)
       fail("{} is a sound, and no table; leave --time-unit, --columns and --index-base out",

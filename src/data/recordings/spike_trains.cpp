@@ -42,10 +42,7 @@ class TrainDecoder final : public Decoder {
     for (std::size_t k = 0; k < kEventsAtOnce && !queue_.empty(); ++k) {
       const auto [time, unit] = queue_.top();
       queue_.pop();
-      // The fraction is scaled by itself, so that a time since 1970 keeps its last digit.
-      const double whole = std::floor(time);
-      *out++ = {std::llround(whole * microseconds_) + std::llround((time - whole) * microseconds_),
-                static_cast<std::int32_t>(unit), 0, 1};
+      *out++ = {to_microseconds(time, microseconds_), static_cast<std::int32_t>(unit), 0, 1};
       if (keeps_times) times.push_back({time, microseconds_, buffers_[unit].precision});
       queue_next_spike(unit);
     }
@@ -65,8 +62,7 @@ class TrainDecoder final : public Decoder {
   void choose_time_unit(const std::optional<std::string>& unit) {
     has_unit_ = unit.has_value();
     if (!unit) return info.warnings.push_back(assumed_unit_warning(trains_.file));
-    if (!microseconds_in(*unit)) fail("the time unit is '{}'; give s, ms, us or ns", *unit);
-    microseconds_ = *microseconds_in(*unit);
+    microseconds_ = microseconds_in_option(*unit);
   }
 
   void share_out_buffers() {

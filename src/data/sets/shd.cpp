@@ -31,9 +31,8 @@ formats::Hdf5Array open_column(const formats::Hdf5File& file, const std::string&
 
 /// With the unit and the precision that every time has.
 StoredTime time_type(const formats::Hdf5Array& times, const RecordingOptions& options) {
-  const std::optional<double> unit = microseconds_in(options.time_unit.value_or("s"));
-  if (!unit) fail("the time unit is '{}'; give s, ms, us or ns", *options.time_unit);
-  return {.unit = *unit, .precision = times.row_precision()};
+  return {.unit = microseconds_in_option(options.time_unit.value_or("s")),
+          .precision = times.row_precision()};
 }
 
 class ShdSource final : public SampleSource {

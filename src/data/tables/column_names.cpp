@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cctype>
 
+#include "base/fail.h"
 #include "base/text.h"
 
 namespace spiketrace::data {
@@ -31,6 +32,12 @@ std::optional<double> microseconds_in(const std::string& unit) {
   if (is_one_of(unit, {"us", "µs", "μs", "\xb5s", "usec", "microseconds"})) return 1;
   if (is_one_of(unit, {"ns", "nsec", "nanoseconds"})) return 1e-3;
   return std::nullopt;
+}
+
+double microseconds_in_option(const std::string& unit) {
+  const std::optional<double> microseconds = microseconds_in(unit);
+  if (!microseconds) fail("the time unit is '{}'; give s, ms, us or ns", unit);
+  return *microseconds;
 }
 
 bool is_time_unit(const std::string& text) {

@@ -15,6 +15,8 @@ std::vector<std::string> words_of(std::string_view name);
 bool is_one_of(std::string_view word, std::initializer_list<std::string_view> choices);
 /// Nothing for a word that is no unit of time.
 std::optional<double> microseconds_in(const std::string& unit);
+/// The same for the value of --time-unit. It refuses any other word.
+double microseconds_in_option(const std::string& unit);
 /// Such as "ms", "[min]" or "hh:mm:ss".
 bool is_time_unit(const std::string& text);
 /// Of anything, such as "deg/s" or "[furlong]".

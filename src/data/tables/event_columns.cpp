@@ -22,9 +22,7 @@ namespace {
 
 EventColumns with_options(EventColumns columns, const Rows& rows, const RecordingOptions& options) {
   if (rows.preamble.starts_with("%geometry") && !columns.microseconds) columns.microseconds = 1;
-  if (options.time_unit) columns.microseconds = microseconds_in(*options.time_unit);
-  if (options.time_unit && !columns.microseconds)
-    fail("the time unit is '{}'; give s, ms, us or ns", *options.time_unit);
+  if (options.time_unit) columns.microseconds = microseconds_in_option(*options.time_unit);
   const std::int64_t base = options.index_base.value_or(0);
   if (base != 0 && base != 1) fail("the index base is {}; give 0 or 1", base);
   columns.index_base = static_cast<int>(base);
@@ -170,8 +168,9 @@ SensorEvent EventColumns::event(const Rows& rows) const {
           rows.place(), column + 1, rows.text(column), index_base, limit - 1);
     return value;
   };
-  const double when = rows.finite(t), whole = std::floor(when), scale = microseconds.value_or(1);
-  if (!microseconds && when != whole)
+  const double when = rows.finite(t);
+  const double scale = microseconds.value_or(1);
+  if (!microseconds && when != std::floor(when))
     fail("{}: the time {} has a fraction, and no unit; give it with --time-unit s, ms or us",
          rows.place(), rows.text(t));
   if (std::abs(when * scale) > kLatest)
@@ -181,9 +180,7 @@ SensorEvent EventColumns::event(const Rows& rows) const {
     fail<FileError>(
         "{}: the polarity is {}; give 0 and 1, or -1 and 1, or for 1 and 2 use --index-base 1",
         rows.place(), rows.text(*p));
-  // The fraction is scaled by itself, so that a time since 1970 keeps its last digit.
-  return {std::llround(whole * scale) + std::llround((when - whole) * scale),
-          static_cast<std::int32_t>(coordinate(x, 1 << 24)),
+  return {to_microseconds(when, scale), static_cast<std::int32_t>(coordinate(x, 1 << 24)),
           static_cast<std::uint16_t>(y ? coordinate(*y, 1 << 16) : 0), polarity == on};
 }
 
