@@ -26,12 +26,11 @@ std::optional<DType> dtype_of_format(std::string_view format, std::size_t bytes)
 
 }  // namespace
 
+nb::object numpy_attribute(const char* name) { return nb::module_::import_("numpy").attr(name); }
+
 BorrowedArray::BorrowedArray(nb::handle array, const char* name) {
-  // An import may release the GIL, and so must not run under the lock of a static's initialiser.
-  static constinit PyObject* ndarray = nullptr;
-  if (ndarray == nullptr)
-    ndarray = nb::object(nb::module_::import_("numpy").attr("ndarray")).release().ptr();
-  if (array.type().is(ndarray) && borrow(array)) return;
+  static constinit KeptObject ndarray([] { return numpy_attribute("ndarray"); });
+  if (array.type().is(ndarray.get()) && borrow(array)) return;
   const nb::object plain = nb::module_::import_("spiketrace._arrays").attr("as_array")(array, name);
   ensure(borrow(plain), "as_array gives aligned, native numbers");
 }

@@ -7,6 +7,24 @@
 
 namespace spiketrace::python {
 
+nb::object numpy_attribute(const char* name);
+
+/// An object that is made on first use, under the GIL, and kept. Make this a constinit static: an
+/// import may release the GIL, and so could deadlock under the lock of a static's initialiser.
+class KeptObject {
+ public:
+  constexpr explicit KeptObject(nb::object (*make)()) : make_(make) {}
+
+  nb::handle get() {
+    if (object_ == nullptr) object_ = make_().release().ptr();
+    return object_;
+  }
+
+ private:
+  nb::object (*make_)();
+  PyObject* object_ = nullptr;
+};
+
 /// A Python array's memory, pinned while this lives. Make and destroy it with the GIL held.
 class BorrowedArray {
  public:

@@ -98,7 +98,6 @@ void bind_connectivity(nb::module_& module) {
                                                    probability, key, shape);
                   })
       .def("shape", &Connectivity::shape)
-      .def("has_own_weights", &Connectivity::has_own_weights)
       .def("is_dense", &Connectivity::is_dense)
       .def("is_transposed", [](const Connectivity& self) { return self.connection().transposed; })
       .def("generator", generator_of)

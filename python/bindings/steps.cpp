@@ -13,14 +13,14 @@ namespace {
 
 /// A copy. For a few numbers that is several times as fast as sharing them.
 nb::object copy_to_numpy(const Tensor& values) {
-  static const nb::handle empty = nb::object(nb::module_::import_("numpy").attr("empty")).release();
-  static const nb::handle dtype = nb::object(nb::module_::import_("numpy").attr("dtype")).release();
-  static const nb::handle float32 = dtype("float32").release();
-  static const nb::handle float64 = dtype("float64").release();
+  static constinit KeptObject empty([] { return numpy_attribute("empty"); });
+  static constinit KeptObject float32([] { return numpy_attribute("dtype")("float32"); });
+  static constinit KeptObject float64([] { return numpy_attribute("dtype")("float64"); });
   const nb::object shape = nb::steal(PyTuple_New(std::ssize(values.dims())));
   for (std::size_t axis = 0; axis < values.dims().size(); ++axis)
     PyTuple_SetItem(shape.ptr(), axis, nb::int_(values.dims()[axis]).release().ptr());
-  nb::object array = empty(shape, values.dtype() == DType::float32 ? float32 : float64);
+  const nb::handle dtype = values.dtype() == DType::float32 ? float32.get() : float64.get();
+  nb::object array = empty.get()(shape, dtype);
   Py_buffer buffer;
   if (PyObject_GetBuffer(array.ptr(), &buffer, PyBUF_WRITABLE) != 0) throw nb::python_error();
   if (buffer.len > 0) std::memcpy(buffer.buf, values.bytes().data(), buffer.len);

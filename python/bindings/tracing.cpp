@@ -171,7 +171,7 @@ void bind_members(nb::module_& module) {
                 Param(BorrowedArray(initial, "a Param's value").view(), low, high, user_line());
           },
           nb::arg().none(), nb::arg(), nb::arg())
-      .def("shown_transposed", &Param::shown_transposed)
+      .def("shown_transposed", shown_transposed)
       .def("bounds", [](const Param& self) { return std::pair(self.low(), self.high()); })
       .def("initial", [](const Param& self) { return to_numpy(Tensor(self.initial().view())); })
       .def("dims", [](const Param& self) { return self.initial().dims(); });
@@ -195,9 +195,9 @@ void bind_members(nb::module_& module) {
 }  // namespace
 
 void bind_tracing(nb::module_& module) {
-  nb::class_<Value>(module, "Value")
-      .def("shape", [](const Value& self) { return self.shape().dims(); })
-      .def("batched", &Value::batched);
+  nb::class_<Value>(module, "Value").def("shape", [](const Value& self) {
+    return self.shape().dims();
+  });
   bind_members(module);
   bind_elementwise(module);
   bind_array_functions(module);

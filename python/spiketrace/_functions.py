@@ -325,7 +325,6 @@ def roll(x: Operand, shift: int, axis: int) -> Value:
     )
 
 
-@_numpy
 def record(name: str, x: Operand) -> Value:
     """Names a value, so that a call can ask for it with ``record=[name]``. Returns it."""
     return Value(core.record(_checks.text("name", name), unwrap(x)))
@@ -346,13 +345,13 @@ def training() -> Value:
     return Value(core.training())
 
 
-def scheduled(first: float, last: float, shape: str = "linear") -> Value:
+def scheduled(first: float, last: float, curve: str = "linear") -> Value:
     """A constant that moves from `first` to `last` as `Learner.completion` goes from 0 to 1.
 
-    Its `shape` is "linear", "cosine" or "geometric".
+    Its `curve` is "linear", "cosine" or "geometric".
     """
     ends = _checks.real("first", first), _checks.real("last", last)
-    return Value(core.scheduled(*ends, _checks.text("shape", shape)))
+    return Value(core.scheduled(*ends, _checks.text("curve", curve)))
 
 
 def add_loss(x: Operand) -> None:

@@ -1,6 +1,6 @@
 #include "base/fail.h"
 
-#include "spiketrace/base/source_location.h"
+#include <filesystem>
 
 namespace spiketrace {
 
@@ -11,8 +11,9 @@ std::string escape_nulls(std::string_view text) {
 }
 
 void bug(std::string_view what, std::source_location where) {
-  fail<InternalError>("internal error at {}: {}. This is a bug in spiketrace; please report it",
-                      SourceLocation(where).without_folders().str(), what);
+  fail<InternalError>("internal error at {}:{}: {}. This is a bug in spiketrace; please report it",
+                      std::filesystem::path(where.file_name()).filename().string(), where.line(),
+                      what);
 }
 
 }  // namespace spiketrace

@@ -151,7 +151,7 @@ Value training() {
                      false);
 }
 
-Value scheduled(double first, double last, const std::string& shape) {
+Value scheduled(double first, double last, const std::string& curve) {
   const Composite composite;
   if (!std::isfinite(last - first))
     fail("scheduled: its ends are {} and {}; give finite numbers", first, last);
@@ -159,11 +159,11 @@ Value scheduled(double first, double last, const std::string& shape) {
   const Value done =
       tracer.wrap(port(tracer.graph(), ports::kCompletion, Rate::shared, 1), {}, false);
   const auto between = [&](const Value& share) { return (1 - share) * first + share * last; };
-  if (shape == "linear") return between(done);
-  if (shape == "cosine") return between((1 - cos(std::numbers::pi * done)) / 2);
-  if (shape != "geometric")
-    fail("scheduled: unknown shape '{}'; {}", shape,
-         suggest(shape, {"linear", "cosine", "geometric"}));
+  if (curve == "linear") return between(done);
+  if (curve == "cosine") return between((1 - cos(std::numbers::pi * done)) / 2);
+  if (curve != "geometric")
+    fail("scheduled: unknown curve '{}'; {}", curve,
+         suggest(curve, {"linear", "cosine", "geometric"}));
   if (!(first * last > 0))
     fail("scheduled: its ends are {} and {}; a geometric one needs two of one sign", first, last);
   return first * exp(std::log(last / first) * done);

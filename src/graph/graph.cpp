@@ -58,7 +58,7 @@ std::int64_t Graph::add_constant(const Tensor& values) {
 
 void Graph::set_location(const SourceLocation& where) {
   const SourceLocation& current = locations_.back();
-  const SourceLocation next = where.without_folders();
+  const SourceLocation next = without_folders(where);
   if (next.line != current.line || next.file != current.file) locations_.push_back(next);
 }
 

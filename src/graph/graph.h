@@ -12,6 +12,11 @@
 
 namespace spiketrace {
 
+/// As a traced model keeps a location, so that checkpoints and reports tell nothing of the machine.
+inline SourceLocation without_folders(const SourceLocation& where) {
+  return {where.file.substr(where.file.rfind('/') + 1), where.line};
+}
+
 using NodeId = std::int32_t;
 
 /// How many rows of a value there are.

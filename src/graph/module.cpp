@@ -37,17 +37,16 @@ Param::Param(const TensorView& initial, double low, double high, SourceLocation 
   data_ = std::make_shared<const Data>(Data{values, low, high, std::move(where)});
 }
 
-Param Param::shown_transposed() const {
-  if (initial().dims().size() != 2) {
-    fail("the Param at {} has shape {}; only a matrix can be shown transposed", location().str(),
-         to_string(initial().dims()));
-  }
-  Data data = *data_;
+Param shown_transposed(const Param& matrix) {
+  ensure(matrix.initial().dims().size() == 2, "only a matrix is shown transposed");
+  Param::Data data = *matrix.data_;
   data.is_shown_transposed = true;
-  Param shown = *this;
-  shown.data_ = std::make_shared<const Data>(std::move(data));
+  Param shown = matrix;
+  shown.data_ = std::make_shared<const Param::Data>(std::move(data));
   return shown;
 }
+
+bool is_shown_transposed(const Param& parameter) { return parameter.data_->is_shown_transposed; }
 
 State::State(const Dims& dims, StateOptions options, SourceLocation where) {
   // Passing through the state's own type refuses a fraction where integers are meant.

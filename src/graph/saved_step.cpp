@@ -92,7 +92,7 @@ void require_names_stay_distinct(const Step& step) {
 
 /// Files of the first release have whole paths.
 SourceLocation location_of(const Json& member) {
-  return member.at("location").get<SourceLocation>().without_folders();
+  return without_folders(member.at("location").get<SourceLocation>());
 }
 
 /// Builds the step again through the checking builders. Ports and states come from their

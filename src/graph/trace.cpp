@@ -51,12 +51,12 @@ class Declarations {
     const Expr node = port(step_.graph, ports::parameter(path), Rate::shared, initial.size());
     step_.parameters.push_back({.path = path,
                                 .dims = initial.dims(),
-                                .location = parameter.location().without_folders(),
+                                .location = without_folders(parameter.location()),
                                 .node = node.id,
                                 .handle = parameter,
                                 .low = parameter.low(),
                                 .high = parameter.high(),
-                                .is_shown_transposed = parameter.is_shown_transposed()});
+                                .is_shown_transposed = is_shown_transposed(parameter)});
   }
 
   void declare(const std::string& path, const State& state) {
@@ -67,7 +67,7 @@ class Declarations {
     const Expr node =
         carried(step_.graph, std::ssize(step_.states), options.initial.size(), domain);
     step_.states.push_back({path, options.initial, domain, options.trace && domain == Domain::real,
-                            state.location().without_folders(), node.id, node.id, state,
+                            without_folders(state.location()), node.id, node.id, state,
                             options.packed});
   }
 

@@ -13,6 +13,11 @@ namespace spiketrace {
 /// Runs the model's step once on symbolic arrays.
 Step trace_step(Module& model, const TracingShape& inputs);
 
+/// Another parameter like this one, whose values and gradient a learner gives and takes transposed.
+/// So x @ w stays fast for a weight that its owner knows as [outputs, inputs].
+Param shown_transposed(const Param& matrix);
+bool is_shown_transposed(const Param& parameter);
+
 /// [batch, dims...]
 TracingShape batched_shape(const TracingInt& batch, const Dims& dims);
 /// The shape of one sample's output, for an input of that shape.

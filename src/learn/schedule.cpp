@@ -6,6 +6,7 @@
 
 #include "base/fail.h"
 #include "base/text.h"
+#include "learn/schedule_names.h"
 
 namespace spiketrace {
 namespace {

@@ -52,7 +52,7 @@ OptionList hodgkin_huxley_options(HodgkinHuxleyOptions& options) {
       joined({{"learn_conductances", &options.learn_conductances}}, stepping_options(options)));
 }
 
-OptionList short_term_options(ShortTermOptions& options) {
+OptionList short_term_options(ShortTermPlasticityOptions& options) {
   constexpr Range kShare{0, 1, "from 0 to 1"};
   const OptionList constants{{"utilization", &options.utilization, kShare},
                              {"tau_facilitation", &options.tau_facilitation, kPositive},
@@ -153,7 +153,7 @@ Value HodgkinHuxley::step(const Value& x) {
   return shaped_like(is_above * (v <= threshold), x);
 }
 
-ShortTermPlasticity::ShortTermPlasticity(std::int64_t size, ShortTermOptions options,
+ShortTermPlasticity::ShortTermPlasticity(std::int64_t size, ShortTermPlasticityOptions options,
                                          SourceLocation where)
     : options_(checked(std::move(options), short_term_options, size)),
       u_(add("u", starting_at(0, size, where))),

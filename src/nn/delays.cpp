@@ -10,7 +10,7 @@ namespace {
 
 constexpr Range kDelays{1, 1 << 16, "from 1 to 65536"};
 
-OptionList delayed_linear_options(DelayOptions& options) {
+OptionList delayed_linear_options(DelayedLinearOptions& options) {
   return joined(linear_options(options.linear), delay_options(options));
 }
 
@@ -30,7 +30,7 @@ Param initial_delays(const Dims& dims, std::int64_t max_delay, Random random,
 
 }  // namespace
 
-OptionList delay_options(DelayOptions& options) {
+OptionList delay_options(DelayedLinearOptions& options) {
   return {{"max_delay", &options.max_delay, kDelays},
           {"delay_per", Choice(options.delay_per, {"synapse", "source"})}};
 }
@@ -38,7 +38,7 @@ OptionList delay_options(DelayOptions& options) {
 Blueprint delayed_linear_blueprint() { return entry<DelayedLinear>(delayed_linear_options)(); }
 
 DelayedLinear::DelayedLinear(std::int64_t inputs, std::int64_t outputs, Random random,
-                             const DelayOptions& options, const SourceLocation& where)
+                             const DelayedLinearOptions& options, const SourceLocation& where)
     : Affine(checked_weight_dims(inputs, outputs, options.max_delay), 1, random, options.linear,
              where),
       delay_per_(options.delay_per),

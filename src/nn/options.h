@@ -83,6 +83,6 @@ Value own_constant(const NamedTensors& arrays, const std::string& name, double n
 OptionList linear_options(LinearOptions& options);
 OptionList conv_options(ConvOptions& options);
 /// Without those of its weights.
-OptionList delay_options(DelayOptions& options);
+OptionList delay_options(DelayedLinearOptions& options);
 
 }  // namespace spiketrace::nn

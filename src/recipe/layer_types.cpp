@@ -131,7 +131,7 @@ Dims for_each_axis(const Dims& sizes, const Dims& inputs) {
 }
 
 void read_delays(const nn::LinearOptions& weights, SettingsReader& reader, Layer& layer) {
-  nn::DelayOptions options{weights};
+  nn::DelayedLinearOptions options{weights};
   read_options(reader, nn::delay_options(options));
   layer.flattens = true;
   layer.measure = [=](const Layer::Site& at) {

@@ -13,6 +13,7 @@
 #include "compiler/learning_rule.h"
 #include "data/encoder.h"
 #include "data/recordings/cochlea.h"
+#include "learn/schedule_names.h"
 #include "spiketrace/nn/losses.h"
 
 namespace spiketrace::recipe {

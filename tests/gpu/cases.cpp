@@ -103,7 +103,8 @@ DeviceCase delayed_layer(const Rule& rule, nn::DelayPer per, std::int64_t block)
   const auto model = std::make_shared<nn::Sequential>(std::vector<std::shared_ptr<Module>>{
       std::make_shared<nn::Linear>(4, 7, random, nn::LinearOptions{true, 3}),
       std::make_shared<nn::Lif>(7, random),
-      std::make_shared<nn::DelayedLinear>(7, 19, random, nn::DelayOptions{{true, 2}, 6, per}),
+      std::make_shared<nn::DelayedLinear>(7, 19, random,
+                                          nn::DelayedLinearOptions{{true, 2}, 6, per}),
       std::make_shared<nn::AdaptiveLif>(19, random),
       std::make_shared<nn::LeakyReadout>(19, 2, random)});
   return {model, rule, problem_for(*model, {13, 3, 4}, random), block, {}, false};
@@ -113,8 +114,9 @@ DeviceCase delayed_loop(const Rule& rule, nn::DelayPer per) {
   const auto model = std::make_shared<Sketch>(6);
   const Param w = model->param("w", {4, 5});
   const State v = model->state("v", {5});
-  const auto back = model->add("back", std::make_shared<nn::DelayedLinear>(
-                                           5, 5, model->random, nn::DelayOptions{{}, 5, per}));
+  const auto back =
+      model->add("back", std::make_shared<nn::DelayedLinear>(5, 5, model->random,
+                                                             nn::DelayedLinearOptions{{}, 5, per}));
   model->body = [=](const Value& x) {
     v.set(0.7 * v.value() + matmul(x, w) + 0.2 * (*back)(tanh(v.value())));
     return v.value();

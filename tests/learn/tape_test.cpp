@@ -29,8 +29,8 @@ Learner noisy_learner(const Rule& rule, bool has_delays = false) {
   const nn::LinearOptions strong{.weight_scale = 3};
   std::shared_ptr<Module> first = std::make_shared<nn::Linear>(kTapedInputs, 11, random, strong);
   if (has_delays) {
-    first =
-        std::make_shared<nn::DelayedLinear>(kTapedInputs, 11, random, nn::DelayOptions{strong, 4});
+    first = std::make_shared<nn::DelayedLinear>(kTapedInputs, 11, random,
+                                                nn::DelayedLinearOptions{strong, 4});
   }
   nn::Sequential model({first, std::make_shared<nn::AdaptiveLif>(11, random.fork(1)),
                         std::make_shared<nn::Dropout>(0.3),

@@ -34,9 +34,9 @@ Learner compile(const Case& given, bool is_plain, const CompileOptions& options)
   const State v = model.state("v", {given.outputs});
   const auto layer = std::make_shared<nn::DelayedLinear>(
       given.inputs, given.outputs, Random(1),
-      nn::DelayOptions{{.bias = false},
-                       given.longest,
-                       given.is_per_source ? nn::DelayPer::source : nn::DelayPer::synapse});
+      nn::DelayedLinearOptions{{.bias = false},
+                               given.longest,
+                               given.is_per_source ? nn::DelayPer::source : nn::DelayPer::synapse});
   std::function<Value(const Value&)> delayed = [&](const Value& x) { return (*layer)(x); };
   if (is_plain) {
     std::map<std::string, Param> own;

@@ -183,10 +183,10 @@ def test_schedules():
 
 
 @pytest.mark.parametrize(
-    ("shape", "at_a_third"), [("linear", 17 / 3), ("geometric", 4), ("cosine", 6.25)]
+    ("curve", "at_a_third"), [("linear", 17 / 3), ("geometric", 4), ("cosine", 6.25)]
 )
-def test_a_scheduled_constant_follows_the_fit_and_is_saved(shape, at_a_third, tmp_path):
-    model = nn.Sequential(Gain(), lambda y: 0 * y + st.scheduled(8, 1, shape))
+def test_a_scheduled_constant_follows_the_fit_and_is_saved(curve, at_a_third, tmp_path):
+    model = nn.Sequential(Gain(), lambda y: 0 * y + st.scheduled(8, 1, curve=curve))
     learner = st.compile(model, inputs=("batch", 2), loss=st.losses.squared_error)
     x, seen = np.ones((1, 1, 2)), []
     learner.fit([(x, x)], 3, on_epoch=lambda _: seen.append(learner.run(x).outputs[0, 0, 0]))

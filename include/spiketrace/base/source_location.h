@@ -17,8 +17,6 @@ struct SourceLocation {
   bool known() const { return line > 0; }
   /// Such as "model.py:12".
   std::string str() const { return file + ":" + std::to_string(line); }
-  /// As a traced model keeps it, so that checkpoints and reports tell nothing of the machine.
-  SourceLocation without_folders() const { return {file.substr(file.rfind('/') + 1), line}; }
 
   std::string file;
   int line = 0;

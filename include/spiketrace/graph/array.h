@@ -69,8 +69,8 @@ Value random_uniform(const Dims& dims);
 /// 1 in a call that takes a gradient or advances traces, and otherwise 0.
 Value training();
 /// A constant that goes from `first` to `last` as training proceeds: see Learner::completion. Its
-/// `shape` is "linear", "cosine" or "geometric".
-Value scheduled(double first, double last, const std::string& shape = "linear");
+/// `curve` is "linear", "cosine" or "geometric".
+Value scheduled(double first, double last, const std::string& curve = "linear");
 /// Names a value, so that a call can ask for it at every step. Returns it.
 Value record(const std::string& name, const Operand& x);
 

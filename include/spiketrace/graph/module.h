@@ -20,19 +20,17 @@ class Param {
   Param(const TensorView& initial, double low, double high,
         SourceLocation where = std::source_location::current());
 
-  /// Another parameter like this matrix, whose values and gradient a learner gives and takes
-  /// transposed. So x @ w stays fast for a weight that its owner knows as [outputs, inputs].
-  Param shown_transposed() const;
-
   /// As float64.
   const Tensor& initial() const { return data_->initial; }
   double low() const { return data_->low; }
   double high() const { return data_->high; }
-  bool is_shown_transposed() const { return data_->is_shown_transposed; }
   const SourceLocation& location() const { return data_->location; }
   const void* identity() const { return data_.get(); }
 
  private:
+  friend Param shown_transposed(const Param& matrix);
+  friend bool is_shown_transposed(const Param& parameter);
+
   struct Data {
     Tensor initial;
     double low, high;

@@ -29,6 +29,4 @@ struct Schedule {
   double scale(double epoch, std::int64_t epochs, std::int64_t batches) const;
 };
 
-std::vector<std::string> schedule_names();
-
 }  // namespace spiketrace

@@ -83,7 +83,7 @@ class HodgkinHuxley : public Module {
   std::map<std::string, Param> learned_;
 };
 
-struct ShortTermOptions {
+struct ShortTermPlasticityOptions {
   /// The share of its resources that a rested source releases.
   double utilization = 0.2;
   double tau_facilitation = 50;
@@ -100,13 +100,13 @@ struct ShortTermOptions {
 /// and then a spike adds utilization (1 - u) to u, releases u r, and takes that from r.
 class ShortTermPlasticity : public Module {
  public:
-  explicit ShortTermPlasticity(std::int64_t size, ShortTermOptions options = {},
+  explicit ShortTermPlasticity(std::int64_t size, ShortTermPlasticityOptions options = {},
                                SourceLocation where = std::source_location::current());
 
  private:
   Value step(const Value& x) override;
 
-  ShortTermOptions options_;
+  ShortTermPlasticityOptions options_;
   State u_, r_;
 };
 

@@ -8,7 +8,7 @@ namespace spiketrace::nn {
 
 enum class DelayPer { synapse, source };
 
-struct DelayOptions {
+struct DelayedLinearOptions {
   LinearOptions linear;
   /// In steps.
   std::int64_t max_delay = 25;
@@ -25,7 +25,7 @@ struct DelayOptions {
 class DelayedLinear : public Affine {
  public:
   DelayedLinear(std::int64_t inputs, std::int64_t outputs, Random random,
-                const DelayOptions& options = {},
+                const DelayedLinearOptions& options = {},
                 const SourceLocation& where = std::source_location::current());
 
  private:
