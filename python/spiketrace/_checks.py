@@ -46,9 +46,9 @@ def real(name: str, value: object) -> float:
 
 
 def reals(name: str, values: Any) -> list[float]:
-    if not isinstance(values, Iterable) or isinstance(values, str | Mapping):
-        refuse(name, values, "a list of numbers")
     listed = values.tolist() if hasattr(values, "tolist") else values
+    if not isinstance(listed, Iterable) or isinstance(listed, str | Mapping | set | frozenset):
+        refuse(name, values, "a list of numbers")
     return [real(f"an entry of {name}", value) for value in listed]
 
 

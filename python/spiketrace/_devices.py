@@ -1,4 +1,4 @@
-"""The devices of this machine."""
+"""The devices of this machine, and the choice of one."""
 
 import json
 import os
@@ -6,10 +6,18 @@ import subprocess
 import sys
 from pathlib import Path
 
+from . import _checks
 from ._native import core
 
 _START_COMMAND = "import sys, _spiketrace_command; sys.exit(_spiketrace_command.main())"
 _SECONDS = 60
+
+
+def device_options(name: str, threads: int | None, required: bool) -> core.DeviceOptions:
+    count = None if threads is None else _checks.integer("threads", threads, bits=32)
+    return core.DeviceOptions(
+        _checks.text("device", name), count, _checks.flag("require_device", required)
+    )
 
 
 def list_devices() -> dict[str, str]:
@@ -29,10 +37,11 @@ def list_devices() -> dict[str, str]:
             timeout=_SECONDS,
             check=True,
         )
-    except subprocess.SubprocessError as error:
+    except (subprocess.CalledProcessError, subprocess.TimeoutExpired) as error:
+        said = (error.stderr or b"").decode(errors="replace").strip()
         raise RuntimeError(
-            f"a GPU's driver crashed or hung when asked for its devices ({error}); "
-            "run `spiketrace devices` to see what it says"
+            "the process that lists the devices failed or hung, as a faulty GPU driver can make "
+            f"it; run `spiketrace devices` to see why. {said or error}"
         ) from error
     devices = json.loads(listed.stdout.splitlines()[-1])["devices"]
     return {device["name"]: device["description"] for device in devices if device["available"]}

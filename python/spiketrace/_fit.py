@@ -10,7 +10,7 @@ from typing import Any, TypeAlias
 from . import _checks
 from ._arrays import Array
 from ._native import core
-from ._results import Epoch, Score, score_of
+from ._results import Epoch, Score, figures_of, score_of
 
 Metric: TypeAlias = Callable[[Array, Array, Array | None], Any]
 
@@ -30,7 +30,7 @@ def native_metrics(metrics: Mapping[str, Metric] | None) -> dict[str, Callable[.
 def progress_bar(is_wanted: bool | None, batches: object, total: int | None) -> Iterator[Any]:
     """Gives None if there is to be no bar."""
     if is_wanted is None:
-        is_watched = "ipykernel" in sys.modules or (sys.stderr is not None and sys.stderr.isatty())
+        is_watched = "ipykernel" in sys.modules or _is_terminal(sys.stderr)
         is_wanted = is_watched and not type(batches).__module__.startswith("tqdm")
     if not _checks.flag("progress", is_wanted):
         yield None
@@ -39,6 +39,13 @@ def progress_bar(is_wanted: bool | None, batches: object, total: int | None) -> 
 
     with tqdm(total=total, unit="batch") as bar:
         yield bar
+
+
+def _is_terminal(stream: Any) -> bool:
+    try:
+        return bool(stream.isatty())
+    except (AttributeError, ValueError):  # It is None, closed, or a logger that can only write.
+        return False
 
 
 class FitListener:
@@ -70,20 +77,16 @@ class FitListener:
         self.history.append(epoch)
         if self.bar is not None:
             self._describe(epoch.number, epoch.training)
-        for part, score in (("training", training), ("validation", validation)):
-            if self._log is not None and score is not None:
-                self._log.add(part, epoch.number, score)
+        if self._log is not None:
+            self._log.add("training", epoch.number, training)
+            if validation is not None:
+                self._log.add("validation", epoch.number, validation)
         if self._on_epoch is not None:
             self._on_epoch(epoch)
 
     def _describe(self, number: int, training: Score) -> None:
-        figures = _figures(training, "")
-        if self.history and self.history[-1].validation is not None:
-            figures |= _figures(self.history[-1].validation, "val_")
+        figures = figures_of(training)
+        if self.history and (validation := self.history[-1].validation) is not None:
+            figures |= {f"val_{name}": value for name, value in figures_of(validation).items()}
         self.bar.set_description(f"epoch {number}", refresh=False)
         self.bar.set_postfix(figures, refresh=False)
-
-
-def _figures(score: Score, prefix: str) -> dict[str, float]:
-    named = {"loss": score.loss, "accuracy": score.accuracy, **score.metrics}
-    return {prefix + name: value for name, value in named.items() if value is not None}

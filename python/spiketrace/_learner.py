@@ -14,6 +14,7 @@ from numpy.typing import ArrayLike, DTypeLike
 from . import _checks
 from ._arrays import Array, as_array
 from ._batches import Batches
+from ._devices import device_options
 from ._fit import FitListener, Metric, native_metrics, progress_bar
 from ._gpu_array import GpuArray, native_input, on_gpu
 from ._module import Module, native_model
@@ -571,7 +572,7 @@ def compile(
             native_rule,
             _checks.dtype_name(dtype),
             _checks.optional(_checks.integer, "block", block),
-            _device(device, threads, require_device),
+            device_options(device, threads, require_device),
             _checks.flag("int8", int8),
         )
     )
@@ -590,7 +591,7 @@ def load(
     require_device: bool = False,
 ) -> Learner:
     """Reads what `Learner.save` or ``spiketrace train`` wrote. It runs no code from the file."""
-    return Learner(core.load(_checks.path(path), _device(device, threads, require_device)))
+    return Learner(core.load(_checks.path(path), device_options(device, threads, require_device)))
 
 
 def _from_content(
@@ -601,7 +602,7 @@ def _from_content(
     required: bool,
 ) -> Learner:
     """Stored pickles name this function."""
-    return Learner(core.load_content(text, arrays, _device(device, threads, required)))
+    return Learner(core.load_content(text, arrays, device_options(device, threads, required)))
 
 
 def _step_warning(rule: Rule, optimizer: Optimizer | None) -> str | None:
@@ -617,13 +618,6 @@ def _step_warning(rule: Rule, optimizer: Optimizer | None) -> str | None:
     return (
         f"an update ends a window, so with update_every={every}, window={rule.window} gives the "
         f"gradient of window={every}; leave update_every out, or make it a multiple of the window"
-    )
-
-
-def _device(name: str, threads: int | None, required: bool) -> core.DeviceOptions:
-    count = None if threads is None else _checks.integer("threads", threads, bits=32)
-    return core.DeviceOptions(
-        _checks.text("device", name), count, _checks.flag("require_device", required)
     )
 
 

@@ -27,18 +27,23 @@ def conv(
         kernel: [offsets..., channels / groups, outputs]
         padding: Zeros added at both ends.
     """
-    options = conv_options(stride, padding, dilation, groups)
+    options = core.ConvOptions(
+        _checks.integers("stride", stride),
+        _checks.integers("padding", padding),
+        _checks.integers("dilation", dilation),
+        _checks.integer("groups", groups),
+    )
     return Value(core.conv(unwrap(x), unwrap(kernel), options))
 
 
 def average_pool(x: Operand, window: Sizes, stride: Sizes | None = None) -> Value:
     """Average pooling of [batch, positions..., channels]. The stride defaults to the window."""
-    return Value(core.average_pool(unwrap(x), *pool_sizes(window, stride)))
+    return Value(core.average_pool(unwrap(x), *_pool_sizes(window, stride)))
 
 
 def max_pool(x: Operand, window: Sizes, stride: Sizes | None = None) -> Value:
     """Max pooling, with the arguments of `average_pool`. Entries that tie share the gradient."""
-    return Value(core.max_pool(unwrap(x), *pool_sizes(window, stride)))
+    return Value(core.max_pool(unwrap(x), *_pool_sizes(window, stride)))
 
 
 def einsum(subscripts: str, a: Operand, b: Operand) -> Value:
@@ -55,16 +60,7 @@ def embedding(indices: Operand, table: Operand) -> Value:
     return Value(core.embedding(unwrap(indices), unwrap(table)))
 
 
-def conv_options(stride: Sizes, padding: Sizes, dilation: Sizes, groups: int) -> core.ConvOptions:
-    return core.ConvOptions(
-        _checks.integers("stride", stride),
-        _checks.integers("padding", padding),
-        _checks.integers("dilation", dilation),
-        _checks.integer("groups", groups),
-    )
-
-
-def pool_sizes(window: Sizes, stride: Sizes | None) -> tuple[list[int], list[int]]:
+def _pool_sizes(window: Sizes, stride: Sizes | None) -> tuple[list[int], list[int]]:
     strides = [] if stride is None else _checks.integers("stride", stride)
     return _checks.integers("window", window), strides
 

@@ -2,9 +2,11 @@
 
 A layer, a parameter or a state never changes once it is made, so each remembers the call that made
 it. Stored pickles name those functions: keep their modules, names and arguments.
+Those in tests/released/pickles check that.
 """
 
 import copy
+import dataclasses
 import functools
 from collections.abc import Callable
 from typing import Any, TypeVar
@@ -46,6 +48,14 @@ def member_of(layer: core.Module, name: str) -> Any:
     member = dict(layer.members())[name]
     remember(member, member_of, layer, name)
     return member
+
+
+def restore_fields(record: Any, state: dict[str, Any]) -> None:
+    """A dataclass's `__setstate__`, for a pickle that is older than a field with a factory."""
+    for field in dataclasses.fields(record):
+        if field.default_factory is not dataclasses.MISSING:
+            vars(record)[field.name] = field.default_factory()
+    vars(record).update(state)
 
 
 def _reduce_member(native: Any) -> Any:

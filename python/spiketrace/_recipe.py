@@ -14,8 +14,9 @@ import numpy as np
 from . import _checks
 from ._checks import FilePath
 from ._data import recording_options
+from ._devices import device_options
 from ._flags import without_flags
-from ._learner import Learner, _device
+from ._learner import Learner
 from ._native import core
 from ._results import Epoch, Score, score_of
 
@@ -143,7 +144,7 @@ class Recipe:
         if not request.checkpoint_seconds >= 0:
             raise ValueError(f"checkpoint_every is {checkpoint_every}; give 0 seconds or more")
         request.recording = recording_options(time_unit, index_base, columns, 0, variable)
-        request.device = _device(device, threads, require_device)
+        request.device = device_options(device, threads, require_device)
         listener = _Listener(_checks.optional(_checks.function, "on_epoch", on_epoch))
 
         try:

@@ -5,12 +5,11 @@ from __future__ import annotations
 import html
 import textwrap
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from typing import NamedTuple, TextIO, TypeAlias
 
 from . import _checks
 from ._native import core
-from ._results import copy_fields
 
 Path: TypeAlias = tuple[str, ...]
 
@@ -190,7 +189,8 @@ class CompilationReport:
     @property
     def memory(self) -> MemoryNeed:
         """The memory that the chosen rule needs."""
-        return copy_fields(MemoryNeed, self._graph._native.memory())
+        native = self._graph._native.memory()
+        return MemoryNeed(*(getattr(native, field.name) for field in fields(MemoryNeed)))
 
     @property
     def passes(self) -> dict[str, str]:

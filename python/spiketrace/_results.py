@@ -1,7 +1,7 @@
 """What a learner's calls return."""
 
-from dataclasses import asdict, dataclass, field, fields
-from typing import Any, NamedTuple, TypeAlias, TypeVar
+from dataclasses import asdict, dataclass, field
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -10,8 +10,8 @@ from ._arrays import Array
 from ._cached import CachedProperty
 from ._gpu_array import GpuArray
 from ._native import core
+from ._pickling import restore_fields
 
-T = TypeVar("T")
 Tape: TypeAlias = core.Tape
 
 
@@ -126,13 +126,17 @@ class Score:
     accuracy: float | None
     metrics: dict[str, float] = field(default_factory=dict, hash=False)
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        """A pickle may be older than `metrics`."""
-        vars(self).update({"metrics": {}} | state)
+    __setstate__ = restore_fields
 
 
 def score_of(native: core.Score) -> Score:
     return Score(native.loss(), native.accuracy(), native.metrics())
+
+
+def figures_of(score: Score) -> dict[str, float]:
+    """All that it has, by name."""
+    named = {"loss": score.loss, "accuracy": score.accuracy, **score.metrics}
+    return {name: value for name, value in named.items() if value is not None}
 
 
 @dataclass(frozen=True)
@@ -197,8 +201,3 @@ class ExecutionTrace:
             return NotImplemented
         a, b = ({k: _checks.integer(k, v) for k, v in asdict(t).items()} for t in (self, other))
         return ExecutionTrace(**core.add_traces(a, b))
-
-
-def copy_fields(kind: type[T], native: object) -> T:
-    """A dataclass from the engine's struct with the same fields."""
-    return kind(*(getattr(native, field.name) for field in fields(kind)))  # type: ignore[arg-type]

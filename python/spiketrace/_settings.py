@@ -8,6 +8,7 @@ from typing import Any
 
 from . import _checks
 from ._native import core
+from ._pickling import restore_fields
 
 _OWN_SETTINGS: dict[str, Callable[[str, Any], object]] = {
     "learning_rate": _checks.real,
@@ -52,9 +53,7 @@ class Optimizer:
     gradient_leak: float = 0
     parameters: Mapping[str, Mapping[str, float | bool]] = field(default_factory=dict, hash=False)
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        """A pickle may be older than `parameters`."""
-        vars(self).update({"parameters": {}} | state)
+    __setstate__ = restore_fields
 
     def _native(self) -> core.Optimizer:
         native = core.Optimizer(_checks.text("the optimizer's name", self.name))

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from . import _checks
 from ._arrays import Array, as_array
-from ._results import Epoch, SpikeRecord
+from ._results import Epoch, SpikeRecord, figures_of
 
 __all__ = ["learning_curve", "raster"]
 
@@ -45,14 +45,17 @@ def _spikes_of(spikes: ArrayLike | SpikeRecord, sample: int) -> tuple[Array, ...
 
 
 def learning_curve(history: Sequence[Epoch], metric: str = "loss", *, ax: Any = None) -> Any:
-    """Plots the "loss" or "accuracy" of what `Learner.fit` returned. Returns the axes."""
-    _checks.choice("metric", metric, {"loss": None, "accuracy": None})
-    if not history or getattr(history[0].training, metric) is None:
-        raise ValueError(f"the history has no {metric}; accuracy needs labels for targets")
+    """Plots the "loss", the "accuracy" or a metric of `Learner.fit`'s history. Returns the axes."""
+    if not history:
+        raise ValueError("the history is empty; give what fit returned")
+    figures = figures_of(history[0].training)
+    if metric == "accuracy" and metric not in figures:
+        raise ValueError("the history has no accuracy; that needs labels for targets")
+    _checks.choice("metric", metric, figures)
     ax = ax or _new_axes()
     for part in ("training", "validation"):
         if getattr(history[0], part) is not None:
-            values = [getattr(getattr(epoch, part), metric) for epoch in history]
+            values = [figures_of(getattr(epoch, part))[metric] for epoch in history]
             ax.plot([epoch.number for epoch in history], values, marker=".", label=part)
     ax.set(xlabel="epoch", ylabel=metric)
     ax.locator_params(axis="x", integer=True)

@@ -88,9 +88,12 @@ def test_plots(rng, x):
     matplotlib.use("agg")
     assert len(st.plot.raster(x, sample=1).collections[0].get_offsets()) == x[:, 1].sum()
     batches = in_batches(*separable(rng))
-    history = make_learner().fit(batches, 2, validation=batches)
+    history = make_learner().fit(batches, 2, validation=batches, metrics={"own": lambda *_: 0.25})
     curves = st.plot.learning_curve(history, "accuracy").lines
     assert list(curves[1].get_ydata()) == [epoch.validation.accuracy for epoch in history]
+    assert list(st.plot.learning_curve(history, "own").lines[0].get_ydata()) == [0.25, 0.25]
+    with pytest.raises(ValueError, match="give one of 'loss', 'accuracy', 'own'"):
+        st.plot.learning_curve(history, "other")
 
 
 def in_pairs(output):

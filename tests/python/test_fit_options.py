@@ -1,5 +1,8 @@
 """Early stopping, metrics, class weights, the progress bar, TensorBoard and blending."""
 
+import io
+import types
+
 import numpy as np
 import pytest
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
@@ -111,6 +114,20 @@ def test_the_bar_is_shown_when_asked_for_and_not_in_a_pipe(capsys):
     make_learner().fit(TRAINING * 2, 3, validation=HELD_OUT, progress=True)
     last = capsys.readouterr().err.split("\r")[-1]
     assert all(part in last for part in ("epoch 3", "6/6", "val_accuracy="))
+
+
+def test_a_fit_needs_nothing_of_standard_error(monkeypatch):
+    closed = io.StringIO()
+    closed.close()
+    for stream in (None, closed, types.SimpleNamespace(write=print)):
+        monkeypatch.setattr("sys.stderr", stream)
+        assert len(make_learner().fit(TRAINING, 2)) == 2
+
+
+@pytest.mark.parametrize("weights", [{2, 1}, np.array(2.0)])
+def test_class_weights_must_be_in_an_order(weights):
+    with pytest.raises(TypeError, match=r"class_weights is .*give a list of numbers"):
+        make_learner().fit(TRAINING, class_weights=weights)
 
 
 def test_tensorboard_reads_the_log(tmp_path):

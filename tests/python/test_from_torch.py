@@ -233,7 +233,7 @@ def test_parameters_that_cannot_learn_draw_a_warning():
 )
 def test_what_a_user_would_not_expect_draws_a_warning(make, sequence, message):
     with pytest.warns(UserWarning, match=message):
-        st.from_torch(make(), torch.rand((9, 4, 6) if sequence else (4, 6)), sequence)
+        st.from_torch(make(), torch.rand((9, 4, 6) if sequence else (4, 6)), sequence=sequence)
 
 
 def test_one_input_that_forward_repeats_is_given_at_every_step():
@@ -274,6 +274,24 @@ def test_a_root_of_spikes_imports_though_it_has_no_slope_at_zero():
     x = (torch.rand(3, 4, 6) < 0.5).float()
     found = learner_of(st.from_torch(module, x[0])).run(x).outputs
     np.testing.assert_allclose(found, module(x).detach(), atol=1e-5)
+
+
+@pytest.mark.parametrize("inputs", [(5, 4, 2), (40,), (7,)])
+def test_inputs_of_another_shape_are_refused_even_with_as_many_entries(inputs):
+    model = st.from_torch(nn.Conv2d(2, 3, 3), torch.rand(1, 2, 5, 4))
+    with pytest.raises(ValueError, match=r"imported for inputs of shape \('batch', 2, 5, 4\)"):
+        st.compile(model, inputs=("batch", *inputs))
+
+
+def test_a_quotient_that_rounds_up_to_a_whole_number_is_floored_as_in_torch():
+    def forward(self, x):
+        quotients = x.detach() // 0.1, x.div(-0.1, rounding_mode="floor").detach()
+        return torch.cat([self.fc(x), x % 0.1, *quotients], -1)
+
+    module = zoo.Calls(forward, fc=zoo.strong()).double()
+    x = torch.arange(-3.0, 3).double().reshape(1, 1, 6)
+    learner = learner_of(st.from_torch(module, torch.rand(2, 6)), dtype="float64")
+    np.testing.assert_allclose(learner.run(x).outputs, module(x).detach(), atol=1e-12)
 
 
 def test_an_example_must_be_one_array():

@@ -51,6 +51,16 @@ def test_clingos_language_takes_relations_too():
     assert program.solve().world_views[0].known == ["p(1,ann)", 'p(2,"Bo")', "q(1)"]
 
 
+class PolarsSeries:
+    """What we use of one that holds [1, null]."""
+
+    def null_count(self):
+        return 1
+
+    def __array__(self, dtype=None, copy=None):
+        return np.array([1, np.nan])
+
+
 @pytest.mark.parametrize(
     ("edges", "phrase"),
     [
@@ -63,6 +73,7 @@ def test_clingos_language_takes_relations_too():
         (pd.DataFrame({"to": [1], "from": [2]}), "source"),
         (np.ma.array([[1, 2]], mask=[[0, 1]]), "missing cells"),
         (pd.DataFrame({"source": [1], "to": pd.array([pd.NA], "Float64")}), "missing cells"),
+        (PolarsSeries(), "missing cells"),
         (7, "a path, an array, a data frame or rows"),
     ],
 )

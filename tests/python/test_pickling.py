@@ -117,12 +117,24 @@ def test_results_and_histories(twin_of, learner, x, labels):
 
 
 @pytest.mark.parametrize(
-    ("thing", "newer"), [(st.Score(1, None), "metrics"), (st.Optimizer(), "parameters")]
+    ("thing", "newer"),
+    [
+        (st.Score(1, None), "metrics"),
+        (st.Optimizer(), "parameters"),
+        (st.logic.Query("p", [(1, 2)]), "columns"),
+        (st.logic.Answer([], "none", [], None), "probabilities"),
+    ],
 )
 def test_pickles_from_before_a_field_existed_load(thing, newer):
     older = copy.copy(thing)
     del vars(older)[newer]
-    assert through_pickle(older) == thing
+    assert vars(through_pickle(older)) == vars(thing)
+
+
+def test_a_query_without_its_columns_numbers_them():
+    query = st.logic.Query("p", [(1, 2)])
+    assert query.to_numpy().tolist() == [[1, 2]]
+    assert query.to_frame().to_dict("list") == {0: [1], 1: [2]}
 
 
 @pytest.mark.slow

@@ -110,6 +110,9 @@ def test_wrong_arrays_are_named():
         nn.Lif(3, threshold=[1, 2])
     with pytest.raises(ValueError, match=r"threshold has shape \(3, 2\)"):
         nn.Lif((2, 3), threshold=np.ones((3, 2)))
+    for tau in ([[5, 5]] * 3, nn.TimeConstant(np.ones((3, 2)))):
+        with pytest.raises(ValueError, match=r"tau has shape \(3, 2\)"):
+            nn.Lif((2, 3), tau=tau)
     with pytest.raises(ValueError, match="capacitance is -1"):
         nn.AdEx(2, capacitance=[1, -1])
     with pytest.raises(ValueError, match="min_tau is 30 and max_tau is 25"):

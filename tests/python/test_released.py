@@ -1,5 +1,6 @@
 """Files that a release wrote. They never change, and every later release must go on from them."""
 
+import pickle
 import shutil
 from pathlib import Path
 
@@ -26,6 +27,17 @@ def test_a_learner_saved_in_mid_stream_goes_on():
         result.outputs, np.load(VERSION_1 / "expected.npz")["outputs"], atol=1e-9
     )
     assert_recorded_weights(learner, "stream.")
+
+
+def test_pickled_models_learners_and_losses_go_on():
+    stored = pickle.loads((VERSION_1.with_name("pickles") / "objects.pickle").read_bytes())
+    x = stored["x"]
+    for name, expected in stored["outputs"].items():
+        learner = st.compile(stored["models"][name], inputs=("batch", 3), dtype="float64")
+        np.testing.assert_allclose(learner.run(x).outputs, expected, atol=1e-9, err_msg=name)
+    result = stored["learner"].train(x, [0, 1], carry=True)
+    np.testing.assert_allclose(result.outputs, stored["result"].outputs, atol=1e-9)
+    assert stored["loss"].evaluate([[0.0, 0.0]]).loss == pytest.approx(np.log(2))
 
 
 def test_a_run_resumes(command, tmp_path):

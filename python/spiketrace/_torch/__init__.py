@@ -28,7 +28,7 @@ def _torch() -> Any:
 
 
 def from_torch(
-    module: Any, example: Any, sequence: bool = False, *, output: int = 0, batch_first: bool = False
+    module: Any, example: Any, *, sequence: bool = False, output: int = 0, batch_first: bool = False
 ) -> TorchModel:
     """Imports a `torch.nn.Module`, and leaves it as it is.
 
@@ -59,7 +59,10 @@ def from_torch(
         wanted = "[time, batch, features...]" if sequence else "[batch, features...]"
         hint = ", or no sequence=True if forward repeats one input" if sequence else ""
         raise ValueError(f"the example has shape {list(x.shape)}; give {wanted}{hint}")
-    x = x.transpose(0, 1) if batch_first else x if sequence else x[None]
+    if batch_first:
+        x = x.transpose(0, 1)
+    elif not sequence:
+        x = x[None]
     reals = [one.dtype for one in module.parameters() if one.is_floating_point()]
     dtype = reals[0] if reals else torch.get_default_dtype()
     caller = Caller(module, _checks.integer("output", output), sequence, batch_first, dtype)
@@ -95,7 +98,7 @@ def to_torch(learner: Any, module: Any) -> None:
             targets[name].copy_(torch.from_numpy(array))
 
 
-def torch_layer(learner: Learner, carry: bool = False) -> Any:
+def torch_layer(learner: Learner, *, carry: bool = False) -> Any:
     """A `torch.nn.Module` that runs the learner on [time, batch, ...], anywhere in a torch model.
 
     Its parameters are torch's, for torch's optimisers, and their gradient is the rule's. The layer

@@ -1,7 +1,6 @@
 """Reads from Python's stack which submodule is at work, and on which of the user's lines."""
 
 import inspect
-import itertools
 from collections.abc import Iterator, Mapping
 from types import FrameType
 
@@ -47,30 +46,34 @@ class Frames:
     def origin(self, operator: str) -> Origin:
         user = next(frame for frame in _stack() if _package(frame) not in LIBRARIES)
         line = f"{user.f_code.co_filename}:{user.f_lineno}"
-        for _, module in self._methods():
-            return Origin(operator, self._paths[id(module)], type(module).__name__, line)
-        return Origin(operator, line=line)
+        module = self._module_at_work()
+        if module is None:
+            return Origin(operator, line=line)
+        return Origin(operator, self._paths[id(module)], type(module).__name__, line)
 
     def attribute_name(self, tensor: torch.Tensor) -> str | None:
         """Such as "lif.mem", if the submodule at work holds the tensor."""
-        for _, module in itertools.islice(self._methods(), 1):
-            own = vars(module)
-            name = _name_in({**own, **own["_buffers"], **own.get("_memories", {})}, tensor)
-            return name and _joined(self._paths[id(module)], name)
-        return None
+        module = self._module_at_work()
+        if module is None:
+            return None
+        own = vars(module)
+        name = _name_in({**own, **own["_buffers"], **own.get("_memories", {})}, tensor)
+        return name and _joined(self._paths[id(module)], name)
 
     def variable_name(self, tensor: torch.Tensor, path: str) -> str | None:
         """The same for a variable of the code at work, if that is in the submodule `path`."""
-        for _, module in itertools.islice(self._methods(), 1):
-            if self._paths[id(module)] == path:
-                frame = next(frame for frame in _stack() if _package(frame) != "torch")
-                name = _name_in(frame.f_locals, tensor)
-                return name and _joined(path, name)
-        return None
+        module = self._module_at_work()
+        if module is None or self._paths[id(module)] != path:
+            return None
+        frame = next(frame for frame in _stack() if _package(frame) != "torch")
+        name = _name_in(frame.f_locals, tensor)
+        return name and _joined(path, name)
 
-    def _methods(self) -> Iterator[tuple[FrameType, torch.nn.Module]]:
+    def _module_at_work(self) -> torch.nn.Module | None:
+        """The submodule whose method is innermost on the stack."""
         for frame in _stack():
             if frame.f_code.co_varnames[:1] == ("self",):
                 module = frame.f_locals.get("self")
                 if id(module) in self._paths:
-                    yield frame, module
+                    return module
+        return None

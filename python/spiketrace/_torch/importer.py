@@ -34,7 +34,8 @@ def import_module(caller: Caller, example: torch.Tensor) -> TorchModel:
         trials = usable_inputs(caller, example)
         with _deep_recursion():
             program = _trace(caller, trials[0], list(parameters))
-        for warning in check(caller, TorchModel(program, parameters, inputs, True), trials):
+        model = TorchModel(program, parameters, inputs, has_fixed_draws=True)
+        for warning in check(caller, model, trials):
             warnings.warn(warning, stacklevel=3)
     except RefusalError as refusal:
         where = refusal.origin or "the module"

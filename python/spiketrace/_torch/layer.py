@@ -34,7 +34,7 @@ class _ThroughLearner(torch.autograd.Function):  # type: ignore[misc]
     def backward(ctx: Any, output_grads: torch.Tensor) -> Any:
         ctx.saved_tensors  # noqa: B018 (torch objects here if a parameter has changed since)
         result = ctx.layer.learner.backward(ctx.tape, output_grads, grads_on_device=ctx.is_cuda)
-        grads = [result.input_grads, *(result.grads.get(path) for path in ctx.layer.paths)]
+        grads = [result.input_grads, *(result.grads.get(path) for path in ctx.layer._paths)]
         return None, *map(_as_tensor, grads)
 
 
@@ -54,7 +54,7 @@ class Layer(torch.nn.Module):  # type: ignore[misc]
         if learner.optimizer is not None:
             raise ValueError("torch's optimiser trains the layer; compile the learner without one")
         self._bounds = {path: (fact.low, fact.high) for path, fact in facts.items()}
-        self.paths = list(facts)
+        self._paths = list(facts)
         for path, values in learner.parameters().items():
             self._register(path, torch.nn.Parameter(torch.tensor(values)))
 
@@ -72,7 +72,7 @@ class Layer(torch.nn.Module):  # type: ignore[misc]
             raise ValueError(f"torch cannot call a parameter '{path}'; rename it") from error
 
     def forward(self, x: torch.Tensor) -> torch.Tensor:
-        parameters = [attrgetter(path)(self) for path in self.paths]
+        parameters = [attrgetter(path)(self) for path in self._paths]
         self._require_together({"the input": _checks.instance("the input", x, torch.Tensor)})
         self.update_learner()
         # So that manual_seed and checkpoint govern its random numbers, as they do torch's own.
@@ -83,7 +83,7 @@ class Layer(torch.nn.Module):  # type: ignore[misc]
 
     def _require_together(self, tensors: dict[str, torch.Tensor]) -> None:
         """These and the parameters must all be on the CPU, or all on the learner's CUDA device."""
-        tensors = tensors | {f"'{path}'": attrgetter(path)(self) for path in self.paths}
+        tensors = tensors | {f"'{path}'": attrgetter(path)(self) for path in self._paths}
         own, first = self.learner._device(), next(iter(tensors), "")
         for name, tensor in tensors.items():
             if str(tensor.device) not in ("cpu", own):

@@ -26,7 +26,7 @@ from .._operators import average_pool, conv, einsum
 from .._pickling import repeatable
 from .._spike import spike
 from .._value import Value
-from .nodes import FUNCTIONS, Origin, RefusalError, Shape
+from .nodes import ARITHMETIC, COMPARISONS, FUNCTIONS, Origin, RefusalError, Shape
 
 #: What every random number is while an import is checked, here and in torch.
 FIXED_DRAWS = {"uniform": 0.03125, "normal": 0.25}
@@ -99,6 +99,11 @@ class TorchModel(Module):
 
     def step(self, x: Value) -> Value:
         """Runs the instructions."""
+        if x.shape[1:] != self.inputs[1:]:
+            raise ValueError(
+                f"the module was imported for inputs of shape {self.inputs}, and is given "
+                f"{('batch', *x.shape[1:])}; give it those, with their axes in torch's order"
+            )
         return _Stepper(self, x).run()
 
 
@@ -168,7 +173,7 @@ def _with_slopes(value: Value, *pairs: Value) -> Value:
 
 _POINTWISE: dict[str, Callable[..., Value]] = {
     **{op: getattr(functions, op) for op in FUNCTIONS},
-    **{op: getattr(operator, op) for op in ("add", "sub", "mul", "gt", "ge", "eq", "ne")},
+    **{op: getattr(operator, op) for op in ARITHMETIC | COMPARISONS if op != "div"},
     "div": operator.truediv,
     "custom": _with_slopes,
     "spike": _spike,

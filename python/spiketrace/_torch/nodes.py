@@ -20,13 +20,15 @@ Shape: TypeAlias = tuple[int, ...]
 Term: TypeAlias = Union["Node", float]
 
 COMPARISONS = frozenset({"gt", "ge", "eq", "ne"})
-FLAT = COMPARISONS | {"detach", "floor", "sign"}
+ARITHMETIC = frozenset({"add", "sub", "mul", "div", "floordiv", "mod"})
+#: Those that pass no gradient.
+FLAT = COMPARISONS | {"detach", "floor", "floordiv", "sign"}
 FUNCTIONS = frozenset(
     {"abs", "cos", "erf", "exp", "expm1", "log", "log1p", "sigmoid", "sin", "softplus", "sqrt"}
     | {"tanh", "power", "minimum", "maximum", "where", "detach", "floor", "sign"}
 )
 #: The operands of "custom" are its value, and then each input with the slope in that input.
-POINTWISE = COMPARISONS | FUNCTIONS | {"add", "sub", "mul", "div", "custom"}
+POINTWISE = COMPARISONS | ARITHMETIC | FUNCTIONS | {"custom"}
 RANDOM = frozenset({"uniform", "normal"})
 
 

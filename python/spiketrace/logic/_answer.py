@@ -1,6 +1,7 @@
 """What solving a program gives."""
 
 import importlib
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
@@ -9,6 +10,7 @@ from numpy.typing import NDArray
 from .. import _checks
 from .._cached import CachedProperty
 from .._native import core
+from .._pickling import restore_fields
 from ._relations import as_array
 from ._trace import EpistemicGpuBatchExecutionTrace
 
@@ -67,15 +69,21 @@ class Query:
     rows: list[tuple[int | float | str, ...]]
     columns: list[str] = field(default_factory=list, compare=False)
 
+    __setstate__ = restore_fields
+
     def to_numpy(self) -> NDArray[Any]:
         """Returns the rows as an array. It holds objects unless one numeric type fits them all."""
         cells = [cell for row in self.rows for cell in row]
-        return as_array(cells).reshape(len(self.rows), len(self.columns))
+        return as_array(cells).reshape(len(self.rows), len(self._names()))
 
     def to_frame(self) -> Any:
         """A pandas DataFrame, with a column for each of the query's variables."""
-        columns = {n: as_array([row[k] for row in self.rows]) for k, n in enumerate(self.columns)}
+        columns = {n: as_array([row[k] for row in self.rows]) for k, n in enumerate(self._names())}
         return importlib.import_module("pandas").DataFrame(columns, index=range(len(self.rows)))
+
+    def _names(self) -> Sequence[str | int]:
+        """Numbers, for a query that was made or pickled without its `columns`."""
+        return self.columns or range(len(self.rows[0]) if self.rows else 0)
 
 
 @dataclass(frozen=True)
@@ -95,3 +103,5 @@ class Answer:
     trace: EpistemicGpuBatchExecutionTrace
     probabilities: dict[str, float] = field(default_factory=dict)
     log_probabilities: dict[str, float] = field(default_factory=dict)
+
+    __setstate__ = restore_fields

@@ -6,6 +6,7 @@ from typing import Any
 from .. import _checks
 from .._binary import CompactBinary
 from .._checks import FilePath
+from .._devices import device_options
 from .._native import core
 from . import _sources
 from ._answer import Answer, Query, WorldView
@@ -62,11 +63,7 @@ class Program:
         options = _sources.options(constants, facts, module_path, limits)
         options.semantics = _checks.optional(_checks.text, "semantics", semantics)
         options.inputs = [_checks.text("an input", atom) for atom in inputs]
-        options.device = core.DeviceOptions(
-            _checks.text("device", device),
-            None if threads is None else _checks.integer("threads", threads, 32),
-            _checks.flag("require_device", require_device),
-        )
+        options.device = device_options(device, threads, require_device)
         options.force_search = _checks.flag("force_search", force_search)
         options.queries_only = _checks.flag("queries_only", queries_only)
         options.explain = _checks.flag("explain", explain)

@@ -38,7 +38,7 @@ def columns_of(name: str, relation: Any) -> tuple[list[Column], list[str]]:
 
 
 def _has_missing_cells(relation: Any) -> bool:
-    """Masked ones, or pandas' NA, which NumPy would read as numbers. NaN itself is a value."""
+    """Masked ones, pandas' NA or Polars' null. NumPy would read them as NaN, which is a value."""
     if isinstance(relation, np.ma.MaskedArray):
         return bool(np.ma.flatten_mask(np.ma.getmaskarray(relation)).any())
     if hasattr(relation, "columns"):
@@ -47,6 +47,8 @@ def _has_missing_cells(relation: Any) -> bool:
 
 
 def _has_na(column: Any) -> bool:
+    if callable(getattr(column, "null_count", None)):
+        return bool(column.null_count())
     return getattr(column, "hasnans", False) and not isinstance(column.dtype, np.dtype)
 
 

@@ -13,7 +13,7 @@ from .._native import core
 from .._operators import Sizes
 from .._spike import Surrogate
 from .._value import Operand, Value
-from ._built_in import BuiltIn, TimeConstant, plain_layer, unit_count
+from ._built_in import BuiltIn, TimeConstant, is_array, plain_layer, unit_count
 from ._options import NO_SEED, build
 
 if TYPE_CHECKING:
@@ -224,7 +224,8 @@ class Poisson(BuiltIn):
 def neurons(kind: str, size: Sizes, seed: int | None, options: Mapping[str, object]) -> core.Module:
     shape = tuple(_checks.integers("size", size))
     for name, value in options.items():
-        given = tuple(getattr(value, "shape", ()))
+        values = value.steps if isinstance(value, TimeConstant) else value
+        given = as_array(values, name).shape if is_array(values) else ()
         if len(given) > 1 and len(shape) > 1 and given != shape:
             raise ValueError(f"{name} has shape {given}; give that of the neurons, {shape}")
     return build(kind, [unit_count(size)], _checks.seed(seed), dict(options))

@@ -31,7 +31,7 @@ def _trunc(x: Node) -> Node:
 def _divide(x: Node, y: Term, rounding: str | None = None) -> Node:
     if rounding is None:
         return x / y
-    return (x / y).apply("floor") if rounding == "floor" else _trunc(x / y)
+    return x.apply("floordiv", y) if rounding == "floor" else _trunc(x / y)
 
 
 def _round(x: Node, decimals: int = 0) -> Node:
@@ -111,8 +111,8 @@ entrywise(
     addcdiv=lambda x, a, b, value=1: x + scaled(a / b, value),
     lerp=lambda x, end, weight: x + (end - x) * weight,
     neg=lambda x: x * -1,
-    floor_divide=lambda x, y: _divide(x, y, "floor"),
-    remainder=lambda x, y: x - _divide(x, y, "floor") * y,
+    floor_divide=_function("floordiv"),
+    remainder=_function("mod"),
     reciprocal=lambda x: x.graph.pointwise("div", 1, x),
     rsqrt=lambda x: x.graph.pointwise("div", 1, x.apply("sqrt")),
     pow=_function("power"),
@@ -152,7 +152,9 @@ entrywise(
 )
 
 #: These are logic only on booleans.
-ON_BOOLEANS = {"bitwise_not": "logical_not", "bitwise_and": "logical_and"} | {
+ON_BOOLEANS = {
+    "bitwise_not": "logical_not",
+    "bitwise_and": "logical_and",
     "bitwise_or": "logical_or",
     "bitwise_xor": "ne",
 }
