@@ -63,8 +63,7 @@ Tensor all_inputs(const data::Sequences& inputs, const Dims& step) {
   if (bytes > static_cast<double>(machine_bytes()))
     fail(
         "{} is {} samples of {} steps and {} channels, which as one array take {:.3g} GB, more "
-        "than "
-        "this machine's {}; read it in batches with DatasetReader",
+        "than this machine's {}; read it in batches with DatasetReader",
         inputs.file, inputs.size(), inputs.longest(), channels, bytes / 1e9,
         format_bytes(machine_bytes()));
   Tensor array(dtype, prepend({inputs.longest(), inputs.size()}, step));

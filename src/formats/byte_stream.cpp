@@ -13,7 +13,8 @@ std::string_view ByteStream::peek(std::uint64_t count) {
   count = std::min(count, left());
   if (offset_ + count > buffer_offset_ + buffer_.size()) {
     buffer_.resize(std::min(std::max(count, kLeastRead), left()));
-    file_.read(buffer_offset_ = offset_, std::as_writable_bytes(std::span(buffer_)));
+    buffer_offset_ = offset_;
+    file_.read(offset_, std::as_writable_bytes(std::span(buffer_)));
   }
   return std::string_view(buffer_).substr(offset_ - buffer_offset_, count);
 }

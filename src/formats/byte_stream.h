@@ -2,28 +2,15 @@
 
 #include <algorithm>
 #include <cstdint>
-#include <cstring>
 #include <filesystem>
 #include <optional>
 #include <string>
 #include <string_view>
 
+#include "formats/bytes.h"
 #include "formats/file.h"
 
 namespace spiketrace::formats {
-
-/// A number of `T`'s size from unaligned little-endian bytes.
-template <class T>
-T load_bytes(const char* bytes) {
-  T value;
-  std::memcpy(&value, bytes, sizeof value);
-  return value;
-}
-
-template <class T>
-T load_bytes(std::string_view bytes) {
-  return load_bytes<T>(&bytes.front());
-}
 
 /// Reads a file from front to back through a buffer. Each view lasts until the next call.
 class ByteStream {

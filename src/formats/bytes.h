@@ -3,6 +3,7 @@
 #include <bit>
 #include <cstddef>
 #include <cstdint>
+#include <cstring>
 #include <span>
 #include <string_view>
 
@@ -22,6 +23,19 @@ constexpr int float_precision(std::size_t bytes) {
 
 /// Turns big-endian elements of `width` bytes into the host's.
 void swap_bytes(std::span<std::byte> elements, std::size_t width);
+
+/// A number of `T`'s size from unaligned little-endian bytes.
+template <class T>
+T load_bytes(const char* bytes) {
+  T value;
+  std::memcpy(&value, bytes, sizeof value);
+  return value;
+}
+
+template <class T>
+T load_bytes(std::string_view bytes) {
+  return load_bytes<T>(&bytes.front());
+}
 
 /// An unsigned number of up to eight bytes.
 std::uint64_t little_endian(std::string_view bytes);

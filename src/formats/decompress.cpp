@@ -31,7 +31,8 @@ std::optional<std::string_view> Decompressor::operator()(std::string_view frame)
       ZSTD_inBuffer in{frame.data(), frame.size(), 0};
       still_wanted = ZSTD_decompressStream(static_cast<ZSTD_DCtx*>(context_.get()), &out, &in);
       if (ZSTD_isError(still_wanted) != 0) return std::nullopt;
-      written = out.pos, taken = in.pos;
+      written = out.pos;
+      taken = in.pos;
     }
     size += written;
     frame.remove_prefix(taken);

@@ -15,7 +15,7 @@
 #include <array>
 #include <span>
 
-#include "formats/byte_stream.h"
+#include "formats/bytes.h"
 
 namespace spiketrace::formats {
 namespace {

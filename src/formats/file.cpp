@@ -18,11 +18,11 @@ namespace fs = std::filesystem;
 
 constexpr std::string_view kPartialPrefix = ".spiketrace-partial-";
 
-bool write_all(const Descriptor& file, std::span<const std::byte> bytes) {
-  while (!bytes.empty()) {
-    const ssize_t written = ::write(file.get(), bytes.data(), bytes.size());
-    if (written < 0 && errno != EINTR) return false;
-    if (written > 0) bytes = bytes.subspan(written);
+bool write_parts(const Descriptor& file, const std::vector<std::span<const std::byte>>& parts) {
+  std::uint64_t offset = 0;
+  for (const std::span<const std::byte> part : parts) {
+    if (!file.write_at(offset, part)) return false;
+    offset += part.size();
   }
   return true;
 }
@@ -42,6 +42,26 @@ fs::path destination_of(const fs::path& path) {
 
 Descriptor::~Descriptor() {
   if (number_ >= 0) ::close(number_);
+}
+
+std::int64_t Descriptor::read_at(std::uint64_t offset, std::span<std::byte> bytes) const {
+  std::int64_t count = 0;
+  while (count < std::ssize(bytes)) {
+    const ssize_t got = ::pread(number_, &bytes[count], bytes.size() - count, offset + count);
+    if (got == 0) break;
+    if (got < 0 && errno != EINTR) return -1;
+    if (got > 0) count += got;
+  }
+  return count;
+}
+
+bool Descriptor::write_at(std::uint64_t offset, std::span<const std::byte> bytes) const {
+  for (std::size_t count = 0; count < bytes.size();) {
+    const ssize_t written = ::pwrite(number_, &bytes[count], bytes.size() - count, offset + count);
+    if (written < 0 && errno != EINTR) return false;
+    if (written > 0) count += written;
+  }
+  return true;
 }
 
 void fail_with_errno(std::string_view verb, const fs::path& path) {
@@ -79,14 +99,10 @@ void InputFile::require(std::uint64_t offset, std::uint64_t count, std::string_v
 
 void InputFile::read(std::uint64_t offset, std::span<std::byte> bytes) const {
   if (member_) return member_->read(offset, bytes);
-  while (!bytes.empty()) {
-    const ssize_t got = ::pread(descriptor_.get(), bytes.data(), bytes.size(), offset);
-    if (got < 0 && errno == EINTR) continue;
-    if (got < 0) fail_with_errno("read", name_);
-    if (got == 0) fail<FileError>("{} was truncated while it was being read; try again", name_);
-    bytes = bytes.subspan(got);
-    offset += got;
-  }
+  const std::int64_t count = descriptor_.read_at(offset, bytes);
+  if (count < 0) fail_with_errno("read", name_);
+  if (count < std::ssize(bytes))
+    fail<FileError>("{} was truncated while it was being read; try again", name_);
 }
 
 std::string InputFile::read_text(std::uint64_t offset, std::uint64_t count,
@@ -109,8 +125,8 @@ void write_atomically(const fs::path& path, const std::vector<std::span<const st
 
   const Descriptor file(::open(partial.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666));
   if (file.get() < 0) fail_with_errno("write", path);
-  const bool done = std::ranges::all_of(parts, [&](auto part) { return write_all(file, part); }) &&
-                    ::fsync(file.get()) == 0 && ::rename(partial.c_str(), destination.c_str()) == 0;
+  const bool done = write_parts(file, parts) && ::fsync(file.get()) == 0 &&
+                    ::rename(partial.c_str(), destination.c_str()) == 0;
   if (!done) {
     const int cause = errno;
     ::unlink(partial.c_str());

@@ -22,6 +22,10 @@ class Descriptor {
   ~Descriptor();
 
   int get() const { return number_; }
+  /// Fills `bytes`, unless the file ends first. Returns their count, or -1 and sets errno.
+  std::int64_t read_at(std::uint64_t offset, std::span<std::byte> bytes) const;
+  /// On failure, returns false and sets errno.
+  bool write_at(std::uint64_t offset, std::span<const std::byte> bytes) const;
 
  private:
   int number_;

@@ -80,14 +80,15 @@ void read_selection(hid_t array, hid_t type, hid_t in_memory, hid_t in_file, voi
   fail_to_read(name, cause);
 }
 
-std::optional<NumberType> number_type_of(hid_t type, const std::string& name) {
-  using enum NumberType::Kind;
+std::optional<DType> number_type_of(hid_t type, const std::string& name) {
   const std::size_t bytes = H5Tget_size(type);
   const H5T_class_t kind = H5Tget_class(type);
   if (kind == H5T_ENUM) return number_type_of(Hdf5Handle(H5Tget_super(type), name), name);
-  if (kind == H5T_FLOAT && (bytes == 4 || bytes == 8)) return NumberType{real, bytes};
+  if (kind == H5T_FLOAT && (bytes == 4 || bytes == 8))
+    return bytes == 4 ? DType::float32 : DType::float64;
   if (kind != H5T_INTEGER || bytes > 8 || !std::has_single_bit(bytes)) return std::nullopt;
-  return NumberType{H5Tget_sign(type) == H5T_SGN_NONE ? unsigned_integer : signed_integer, bytes};
+  const bool is_signed = H5Tget_sign(type) != H5T_SGN_NONE;
+  return parse_dtype(fmt::format("{}{}", is_signed ? "int" : "uint", 8 * bytes));
 }
 
 bool is_hdf5(const InputFile& file) {
@@ -209,14 +210,14 @@ struct Hdf5Rows::Stored {
   /// The library allocates each.
   std::vector<hvl_t> rows;
   /// Nothing for float16.
-  std::optional<NumberType> type;
+  std::optional<DType> type;
 };
 
 void Hdf5Rows::widen(std::int64_t row, std::vector<double>& numbers) const {
   const auto [size, first] = stored_->rows[row];
   numbers.resize(size);
-  if (const std::optional<NumberType>& type = stored_->type) {
-    const auto stride = static_cast<std::int64_t>(type->bytes);
+  if (const std::optional<DType>& type = stored_->type) {
+    const auto stride = static_cast<std::int64_t>(size_of(*type));
     Numbers{*type, static_cast<const char*>(first), stride, std::ssize(numbers)}.copy_to(numbers);
   } else {
     std::ranges::transform(std::span(static_cast<const std::uint16_t*>(first), size),

@@ -31,7 +31,7 @@ class Hdf5Quiet {
 [[noreturn]] void fail_in_hdf5(const std::string& name);
 
 /// Of one of the machine's own types. Nothing if it is no number, or too wide.
-std::optional<NumberType> number_type_of(hid_t type, const std::string& name);
+std::optional<DType> number_type_of(hid_t type, const std::string& name);
 
 /// Passes on what a call of the library returned, unless that means failure.
 template <class Status>

@@ -91,8 +91,8 @@ void Hdf5Table::find_columns() {
       columns_.push_back({*number_type_of(field, name), H5Tget_member_offset(*type_, k)});
       names_.push_back(member_name(*type_, k));
     }
-  } else if (const std::optional<NumberType> type = number_type_of(*type_, name)) {
-    for (std::int64_t k = 0; k < across; ++k) columns_.push_back({*type, k * type->bytes});
+  } else if (const std::optional<DType> type = number_type_of(*type_, name)) {
+    for (std::int64_t k = 0; k < across; ++k) columns_.push_back({*type, k * size_of(*type)});
     holds_booleans_ = H5Tget_class(stored) == H5T_ENUM && H5Tget_nmembers(stored) == 2 &&
                       H5Tget_member_index(stored, "TRUE") >= 0;
   }
@@ -134,8 +134,8 @@ Numbers Hdf5Table::read(std::size_t column, std::int64_t row) {
   const auto& [type, offset] = columns_[column];
   if (row_axis_ == 0) return Numbers{type, &block_[offset], row_bytes_, count}.from(row - first);
   // The block has the array's own order, and so holds one column after another.
-  return Numbers{type, &block_[offset * count], static_cast<std::int64_t>(type.bytes), count}.from(
-      row - first);
+  const auto stride = static_cast<std::int64_t>(size_of(type));
+  return Numbers{type, &block_[offset * count], stride, count}.from(row - first);
 }
 
 void Hdf5Table::read_block(std::int64_t first, std::int64_t count) {

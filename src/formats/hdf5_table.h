@@ -33,7 +33,7 @@ class Hdf5Table {
 
  private:
   struct Column {
-    NumberType type;
+    DType type;
     /// In bytes, within a row.
     std::size_t offset;
   };

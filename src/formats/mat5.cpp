@@ -39,19 +39,18 @@ void listen_to_matio() {
                   cause.empty() ? "libmatio gives no reason" : cause);
 }
 
-std::optional<NumberType> type_of_class(matio_classes matlab_class) {
-  using enum NumberType::Kind;
+std::optional<DType> type_of_class(matio_classes matlab_class) {
   switch (matlab_class) {
-    case MAT_C_DOUBLE:
-    case MAT_C_SINGLE: return NumberType{real, Mat_SizeOfClass(matlab_class)};
-    case MAT_C_INT8:
-    case MAT_C_INT16:
-    case MAT_C_INT32:
-    case MAT_C_INT64: return NumberType{signed_integer, Mat_SizeOfClass(matlab_class)};
-    case MAT_C_UINT8:
-    case MAT_C_UINT16:
-    case MAT_C_UINT32:
-    case MAT_C_UINT64: return NumberType{unsigned_integer, Mat_SizeOfClass(matlab_class)};
+    case MAT_C_DOUBLE: return DType::float64;
+    case MAT_C_SINGLE: return DType::float32;
+    case MAT_C_INT8: return DType::int8;
+    case MAT_C_INT16: return DType::int16;
+    case MAT_C_INT32: return DType::int32;
+    case MAT_C_INT64: return DType::int64;
+    case MAT_C_UINT8: return DType::uint8;
+    case MAT_C_UINT16: return DType::uint16;
+    case MAT_C_UINT32: return DType::uint32;
+    case MAT_C_UINT64: return DType::uint64;
     default: return std::nullopt;
   }
 }
@@ -66,10 +65,10 @@ struct MatioVariable {
         fail_in_matio(file_name);
       is_loaded = true;
     }
-    const std::optional<NumberType> type = type_of_class(part.class_type);
-    if (!type || part.data == nullptr || std::cmp_less(part.nbytes / type->bytes, count))
+    const std::optional<DType> type = type_of_class(part.class_type);
+    if (!type || part.data == nullptr || std::cmp_less(part.nbytes / size_of(*type), count))
       fail_in_matio(file_name);
-    return {*type, static_cast<const char*>(part.data), static_cast<std::int64_t>(type->bytes),
+    return {*type, static_cast<const char*>(part.data), static_cast<std::int64_t>(size_of(*type)),
             count};
   }
 

@@ -18,7 +18,7 @@
 
 #include "base/fail.h"
 #include "base/text.h"
-#include "formats/byte_stream.h"
+#include "formats/bytes.h"
 
 namespace spiketrace::formats {
 namespace {

@@ -97,7 +97,10 @@ void parse_fields(std::string_view text, const std::string& file, NpyHeader& hea
     // A field with a title is ((title, name), type).
     const bool has_title = text.starts_with("((");
     std::string_view name = take_quoted(text);
-    if (has_title) name = take_quoted(text), skip(text, ")");
+    if (has_title) {
+      name = take_quoted(text);
+      skip(text, ")");
+    }
     const std::string_view type = text.starts_with(", '") ? take_quoted(text) : "nested";
     add(name.empty() && !type.starts_with("|V") ? "_" : name,
         text.starts_with(')') ? type : "nested");

@@ -5,7 +5,7 @@
 #include <cmath>
 #include <type_traits>
 
-#include "formats/byte_stream.h"
+#include "base/dispatch.h"
 #include "formats/bytes.h"
 
 namespace spiketrace::formats {
@@ -14,23 +14,18 @@ namespace {
 /// Calls `use` with a function that gives the number at an index, in its own C++ type.
 template <class Use>
 auto with_typed_numbers(const Numbers& numbers, Use use) {
-  const auto as = [&]<class T>(T) {
+  return with_element_type(numbers.type, [&]<class T>(T) {
     return use([first = numbers.first, stride = numbers.stride](std::int64_t index) {
       return load_bytes<T>(first + index * stride);
     });
-  };
-  const auto [kind, bytes] = numbers.type;
-  if (kind == NumberType::Kind::real) return bytes == 4 ? as(float{}) : as(double{});
-  const bool is_signed = kind == NumberType::Kind::signed_integer;
-  if (bytes == 1) return is_signed ? as(std::int8_t{}) : as(std::uint8_t{});
-  if (bytes == 2) return is_signed ? as(std::int16_t{}) : as(std::uint16_t{});
-  if (bytes == 4) return is_signed ? as(std::int32_t{}) : as(std::uint32_t{});
-  return is_signed ? as(std::int64_t{}) : as(std::uint64_t{});
+  });
 }
 
 }  // namespace
 
-int NumberType::precision() const { return float_precision(is_integer() ? sizeof(double) : bytes); }
+int Numbers::precision() const {
+  return float_precision(is_float(type) ? size_of(type) : sizeof(double));
+}
 
 double Numbers::operator[](std::int64_t index) const {
   return with_typed_numbers(*this, [&](auto at) { return static_cast<double>(at(index)); });

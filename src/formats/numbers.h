@@ -6,25 +6,17 @@
 #include <span>
 #include <string>
 
+#include "spiketrace/base/dtype.h"
+
 namespace spiketrace::formats {
-
-struct NumberType {
-  enum class Kind : std::uint8_t { signed_integer, unsigned_integer, real };
-
-  bool is_integer() const { return kind != Kind::real; }
-  /// In bits, once a number of this type is read as a double.
-  int precision() const;
-
-  Kind kind = Kind::real;
-  /// 1, 2, 4 or 8, and for a real 4 or 8.
-  std::size_t bytes = 8;
-};
 
 /// A view of numbers in the type that their file gives them, such as one column of a table.
 struct Numbers {
   double operator[](std::int64_t index) const;
   /// With every digit of an integer that a double would round.
   std::string text(std::int64_t index) const;
+  /// In bits, once they are read as doubles.
+  int precision() const;
   /// Those from `index` on.
   Numbers from(std::int64_t index) const {
     return {type, first + index * stride, stride, count - index};
@@ -35,7 +27,7 @@ struct Numbers {
   /// False, and `out` is of no use, unless all are whole numbers within 2^60 of 0.
   bool copy_whole_to(std::span<std::int64_t> out) const;
 
-  NumberType type;
+  DType type = DType::float64;
   const char* first = nullptr;
   /// In bytes, from one to the next.
   std::int64_t stride = 0;

@@ -8,6 +8,7 @@
 #include <cstdlib>
 #include <string_view>
 #include <system_error>
+#include <utility>
 
 #include "base/fail.h"
 
@@ -65,25 +66,12 @@ ScratchFile::~ScratchFile() {
 }
 
 std::uint64_t ScratchFile::append(std::span<const std::byte> bytes) {
-  const std::uint64_t start = size_;
-  while (!bytes.empty()) {
-    const ssize_t written = ::pwrite(descriptor_.get(), bytes.data(), bytes.size(), size_);
-    if (written < 0 && errno == EINTR) continue;
-    if (written < 0) fail_in_scratch("write");
-    bytes = bytes.subspan(written);
-    size_ += written;
-  }
-  return start;
+  if (!descriptor_.write_at(size_, bytes)) fail_in_scratch("write");
+  return std::exchange(size_, size_ + bytes.size());
 }
 
 void ScratchFile::read(std::uint64_t offset, std::span<std::byte> bytes) const {
-  while (!bytes.empty()) {
-    const ssize_t got = ::pread(descriptor_.get(), bytes.data(), bytes.size(), offset);
-    if (got < 0 && errno == EINTR) continue;
-    if (got <= 0) fail_in_scratch("read");
-    bytes = bytes.subspan(got);
-    offset += got;
-  }
+  if (descriptor_.read_at(offset, bytes) < std::ssize(bytes)) fail_in_scratch("read");
 }
 
 }  // namespace spiketrace::formats

@@ -38,7 +38,10 @@ class Aedat3Decoder final : public BinaryDecoder {
 
   SensorEvent* decode(SensorEvent* out) override {
     if (events_left_ == 0) return start_packet() ? out : nullptr;
-    if (bytes_.left() < kAedatRecord) return break_off(bytes_.offset()), nullptr;
+    if (bytes_.left() < kAedatRecord) {
+      break_off(bytes_.offset());
+      return nullptr;
+    }
     const std::string_view records =
         take_records(kAedatRecord, std::min(events_left_, kEventsAtOnce));
     events_left_ -= records.size() / kAedatRecord;
@@ -61,7 +64,10 @@ class Aedat3Decoder final : public BinaryDecoder {
   bool start_packet() {
     constexpr std::int16_t kPolarity = 1;
     constexpr std::int64_t kLargestPacket = std::int64_t{1} << 30;
-    if (unused_bytes_ > bytes_.left()) return break_off(bytes_.offset()), false;
+    if (unused_bytes_ > bytes_.left()) {
+      break_off(bytes_.offset());
+      return false;
+    }
     bytes_.skip(unused_bytes_);
     const std::string_view bytes = take_records(sizeof(PacketHead), 1);
     if (bytes.empty()) return false;

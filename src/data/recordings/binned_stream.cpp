@@ -28,8 +28,7 @@ BinnedStream::BinnedStream(const std::filesystem::path& path, const RecordingOpt
       summary.earliest > std::max(kLongSilence, summary.latest - summary.earliest))
     late_start_warning = fmt::format(
         "{} has its first event at {:g} s, after {} silent steps; set binning.start to \"first\" "
-        "to "
-        "skip them, or to \"zero\" to keep them",
+        "to skip them, or to \"zero\" to keep them",
         file_, summary.earliest / 1e6, silent_steps);
 }
 

@@ -42,7 +42,7 @@ class ColumnRows final : public Rows {
                : fmt::format("{}", *number(column));
   }
   int precision(std::size_t column) const override {
-    return offset_of(column) == 0 ? block_[column].type.precision() : StoredTime::kDouble;
+    return offset_of(column) == 0 ? block_[column].precision() : StoredTime::kDouble;
   }
   std::string place() const override { return fmt::format("{}, row {}", file, row_); }
   std::vector<std::string> peek(std::size_t column) override {
@@ -96,7 +96,7 @@ class ColumnDecoder final : public Decoder {
     const std::int64_t count = rows_.look_ahead();
     if (count == 0) return nullptr;
     const bool has_whole_microseconds =
-        rows_.ahead(columns_.t).type.is_integer() && columns_.microseconds.value_or(1) == 1;
+        !is_float(rows_.ahead(columns_.t).type) && columns_.microseconds.value_or(1) == 1;
     if (has_whole_microseconds && convert_block({out, static_cast<std::size_t>(count)})) {
       rows_.skip(count);
       return out + count;

@@ -95,7 +95,7 @@ class TrainDecoder final : public Decoder {
       const std::span<double> filled = room.first(std::min(stored.count, std::ssize(room)));
       stored.copy_to(filled);
       for (const double time : filled) check(time, unit);
-      buffer.precision = stored.type.precision();
+      buffer.precision = stored.precision();
       buffer.fetched += std::ssize(filled);
       room = room.subspan(filled.size());
     }

@@ -7,6 +7,7 @@
 
 #include "base/fail.h"
 #include "base/text.h"
+#include "data/tables/text_cells.h"
 #include "formats/text.h"
 
 namespace spiketrace::data {
@@ -167,10 +168,8 @@ std::optional<Listing> list_trials(const fs::path& path) {
   std::ranges::replace(text, '\r', '\n');
   std::vector<fs::path> recordings;
   for (const std::string& line : split(text, '\n')) {
-    const std::size_t first = line.find_first_not_of(" \t");
-    if (first == std::string::npos || line[first] == '#') continue;
-    recordings.push_back(path.parent_path() /
-                         line.substr(first, line.find_last_not_of(" \t") + 1 - first));
+    const std::string_view name = trimmed(line, " \t");
+    if (!name.empty() && !name.starts_with('#')) recordings.push_back(path.parent_path() / name);
   }
   // What is no list is left to the readers of tables, though its title may be a file's name.
   const auto is_named_alike = [&](const fs::path& recording) {

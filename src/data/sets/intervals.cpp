@@ -134,8 +134,7 @@ std::vector<std::string> cut_intervals(const std::filesystem::path& path,
   const Interval& first = intervals[std::ranges::min(silent)];
   const std::string finding = fmt::format(
       "{} has no events in {} of its {} intervals, such as that from {:g} to {:g} s; its events "
-      "run "
-      "from {:g} to {:g} s",
+      "run from {:g} to {:g} s",
       path.string(), silent.size(), intervals.size(), first.start / 1e6, first.end / 1e6,
       summary.earliest / 1e6, summary.latest / 1e6);
   if (silent.size() == intervals.size())

@@ -142,8 +142,8 @@ class ShdDecoder final : public Decoder {
     if (next_ == times_.size()) return nullptr;
     for (const std::size_t end = std::min(next_ + kEventsAtOnce, times_.size()); next_ < end;
          ++next_) {
-      *out++ = {std::llround(times_[next_] * type_.unit), static_cast<std::int32_t>(units_[next_]),
-                0, 1};
+      *out++ = {to_microseconds(times_[next_], type_.unit),
+                static_cast<std::int32_t>(units_[next_]), 0, 1};
       if (keeps_times) times.push_back({times_[next_], type_.unit, type_.precision});
     }
     return out;

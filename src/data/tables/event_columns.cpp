@@ -56,7 +56,9 @@ struct Seen {
   void add(double value) {
     rises &= value >= last;
     is_whole &= value == std::floor(value);
-    low = std::min(low, value), high = std::max(high, last = value);
+    low = std::min(low, value);
+    high = std::max(high, value);
+    last = value;
   }
   bool is_coordinate() const { return is_whole && low >= 0 && high < 1 << 16; }
   bool is_polarity() const {
