@@ -10,6 +10,7 @@
 #include "cli/subcommands.h"
 #include "data/recordings/show.h"
 #include "formats/file.h"
+#include "formats/unpack.h"
 
 namespace spiketrace::cli {
 namespace {
@@ -24,6 +25,14 @@ void print_events(const std::string& path, const RecordingOptions& options) {
       formats::fail_with_errno("write to", "standard output");
   }
   std::ranges::for_each(recording.info().warnings, warn);
+}
+
+data::Summary summarise(const std::string& path, const RecordingOptions& options) {
+  const formats::Unpacked file(path);
+  data::Summary summary =
+      file.read([&](const auto& plain) { return data::Summary(plain, options); });
+  file.rename_in(summary.info.warnings);
+  return summary;
 }
 
 void print_summary(const data::Summary& summary, bool as_json) {
@@ -63,7 +72,7 @@ void events(const Arguments& arguments) {
   const std::string& path = *arguments.data.inputs;
   if (arguments.format == "csv") print_events(path, arguments.recording);
   if (arguments.format == "csv" && !arguments.picture && !arguments.json) return;
-  const data::Summary summary(path, arguments.recording);
+  const data::Summary summary = summarise(path, arguments.recording);
   if (arguments.format != "csv") std::ranges::for_each(summary.info.warnings, warn);
   if (arguments.picture) {
     if (!lower_case(*arguments.picture).ends_with(".png"))

@@ -2,6 +2,8 @@
 
 import gzip
 import io
+import json
+import lzma
 import tarfile
 
 import event_files as files
@@ -197,7 +199,7 @@ def tar_of(member):
 REFUSED = {
     "an M4A sound": b"\0\0\0\x20ftypM4A " + bytes(999),
     "a tar archive": tar_of(hdf5_of({"labels": [1]})),
-    "a gzip archive": gzip.compress(files.nmnist(EVENTS), mtime=0),
+    "an xz archive": lzma.compress(files.nmnist(EVENTS)),
     "generic events": b"Event Stream\2\0\0\0" + bytes(999),
     "colour events": b"Event Stream\2\0\0\4" + bytes(999),
     "version 1.0": b"Event Stream\1\0\0\1" + bytes(999),
@@ -223,6 +225,30 @@ REFUSED = {
 def test_what_is_not_read_is_refused_by_name(message, recording):
     with pytest.raises(st.FileError, match=message):
         recording(REFUSED[message], "a.bin").read()
+
+
+def test_a_compressed_recording_reads_as_the_plain_one_and_keeps_its_name(
+    recording, command, tmp_path
+):
+    content = files.evt3(EVENTS, EVT3)
+    plain = recording(content, "plain.raw").read()
+    with pytest.warns(UserWarning, match=r"/a\.raw\.gz is truncated"):
+        found = recording(gzip.compress(content + b"\0"), "a.raw.gz").read()
+    np.testing.assert_array_equal(found, plain)
+    done = command("events", "a.raw.gz", "--picture", "a.png", "--json")
+    assert json.loads(done.stdout)["events"] == len(plain)
+    assert " a.raw.gz is truncated" in done.stderr
+    assert (tmp_path / "a.png").exists()
+    with pytest.raises(st.FileError, match=r"/b\.gz is a PNG image"):
+        recording(gzip.compress(REFUSED["a PNG image"]), "b.gz")
+
+
+@pytest.mark.parametrize("option", [{"time_unit": "ms"}, {"columns": "t,x"}, {"index_base": 1}])
+def test_a_tables_options_are_said_not_to_apply_to_a_camera(option, tmp_path):
+    (tmp_path / "a.raw").write_bytes(files.evt3(EVENTS, EVT3))
+    with pytest.warns(UserWarning, match="is no table.* no effect"):
+        found = st.Recording(tmp_path / "a.raw", **option).read()
+    np.testing.assert_array_equal(found, st.Recording(tmp_path / "a.raw").read())
 
 
 @pytest.mark.parametrize("name", ["a", "a.bin"])

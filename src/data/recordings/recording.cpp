@@ -2,6 +2,7 @@
 #include <memory>
 #include <span>
 #include <string>
+#include <vector>
 
 #include "base/fail.h"
 #include "base/text.h"
@@ -13,6 +14,7 @@
 #include "formats/signatures.h"
 #include "formats/sound_file.h"
 #include "formats/text.h"
+#include "formats/unpack.h"
 #include "spiketrace/io/recording.h"
 
 namespace spiketrace {
@@ -26,6 +28,25 @@ std::unique_ptr<Decoder> open_aedat(const std::filesystem::path& path, const std
   fail<FileError>(
       "{} begins with '{}', and AEDAT 2.0, 3.1 and 4.0 are read; convert it to one of them",
       path.string(), head);
+}
+
+std::unique_ptr<Decoder> open_camera_format(const std::filesystem::path& path,
+                                            const formats::InputFile& file) {
+  const std::string head = file.head(12);
+  if (head.starts_with("#!AER-DAT")) return open_aedat(path, head);
+  if (head == "Event Stream") return open_event_stream(path);
+  if (head.starts_with("% ") && formats::is_printable(head.substr(0, 4)))
+    return open_prophesee(path);
+  if (const auto foreign = formats::foreign_format(file))
+    fail<FileError>("{} is {}, which is not read; {}", file.name(), foreign->name, foreign->remedy);
+  // What has no signature comes last.
+  if (auto decoder = open_nmnist(path)) return decoder;
+  if (head.starts_with('%') || lower_case(path.extension().string()) == ".dat")
+    return open_prophesee(path);
+  fail<FileError>(
+      "{} is in none of the formats that are read: N-MNIST, AEDAT, Prophesee DAT or RAW, Event "
+      "Stream, HDF5, NWB, .mat, .npy, .npz, text and sound; convert it to one of them",
+      file.name());
 }
 
 std::unique_ptr<Decoder> open_by_content(const std::filesystem::path& path,
@@ -49,21 +70,12 @@ std::unique_ptr<Decoder> open_by_content(const std::filesystem::path& path,
     return open_sound(path, options.cochlea.value_or(Cochlea{}));
   }
   if (is_table(file)) return open_event_table(path, options);
-  const std::string head = file.head(12);
-  if (head.starts_with("#!AER-DAT")) return open_aedat(path, head);
-  if (head == "Event Stream") return open_event_stream(path);
-  if (head.starts_with("% ") && formats::is_printable(head.substr(0, 4)))
-    return open_prophesee(path);
-  if (const auto foreign = formats::foreign_format(file))
-    fail<FileError>("{} is {}, which is not read; {}", file.name(), foreign->name, foreign->remedy);
-  // What has no signature comes last.
-  if (auto decoder = open_nmnist(path)) return decoder;
-  if (head.starts_with('%') || lower_case(path.extension().string()) == ".dat")
-    return open_prophesee(path);
-  fail<FileError>(
-      "{} is in none of the formats that are read: N-MNIST, AEDAT, Prophesee DAT or RAW, Event "
-      "Stream, HDF5, NWB, .mat, .npy, .npz, text and sound; convert it to one of them",
-      file.name());
+  std::unique_ptr<Decoder> camera = open_camera_format(path, file);
+  if (options.time_unit.value_or("us") != "us" || options.columns || options.index_base == 1)
+    camera->info.warnings.push_back(fmt::format(
+        "{} is no table, so --time-unit, --columns and --index-base have no effect on it",
+        file.name()));
+  return camera;
 }
 
 }  // namespace
@@ -86,17 +98,36 @@ std::unique_ptr<Decoder> open_decoder(const std::filesystem::path& path,
 }  // namespace data
 
 struct Recording::Impl {
+  Impl(const std::filesystem::path& path, const RecordingOptions& options)
+      : file(path),
+        reader(
+            file.read([&](const auto& plain) { return data::EventReader(plain, options, false); })),
+        info(reader.info()) {
+    file.rename_in(info.warnings);
+  }
+
+  std::span<const SensorEvent> next() {
+    const auto events = file.read([&](const auto&) { return reader.next(); });
+    const std::vector<std::string>& warnings = reader.info().warnings;
+    while (info.warnings.size() < warnings.size())
+      info.warnings.push_back(file.renamed(warnings[info.warnings.size()]));
+    return events;
+  }
+
+  formats::Unpacked file;
   data::EventReader reader;
+  /// The reader's, with the file's name as the user gave it.
+  RecordingInfo info;
 };
 
 Recording::Recording(const std::filesystem::path& path, const RecordingOptions& options)
-    : impl_(std::make_unique<Impl>(Impl{{path, options, false}})) {}
+    : impl_(std::make_unique<Impl>(path, options)) {}
 Recording::Recording(Recording&&) noexcept = default;
 Recording& Recording::operator=(Recording&&) noexcept = default;
 Recording::~Recording() = default;
 
-std::span<const SensorEvent> Recording::next() { return impl_->reader.next(); }
+std::span<const SensorEvent> Recording::next() { return impl_->next(); }
 
-const RecordingInfo& Recording::info() const { return impl_->reader.info(); }
+const RecordingInfo& Recording::info() const { return impl_->info; }
 
 }  // namespace spiketrace
