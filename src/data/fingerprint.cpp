@@ -43,8 +43,10 @@ std::string fingerprint(const Sequences& inputs) {
   return std::string(kOfChecksums) + hex_of(hash);
 }
 
+bool is_of_first_release(std::string_view stored) { return !stored.starts_with(kOfChecksums); }
+
 std::string fingerprint_like(std::string_view stored, const Sequences& inputs) {
-  if (stored.starts_with(kOfChecksums)) return fingerprint(inputs);
+  if (!is_of_first_release(stored)) return fingerprint(inputs);
   Hash hash;
   hash.add(inputs.channels);
   hash.add_all(inputs.lengths());

@@ -11,6 +11,8 @@
 namespace spiketrace::data {
 
 std::string fingerprint(const Sequences& inputs);
+/// Whether a fingerprint of inputs has the first release's form.
+bool is_of_first_release(std::string_view stored);
 /// In the form that `stored` has. The first release's takes another pass over the samples.
 std::string fingerprint_like(std::string_view stored, const Sequences& inputs);
 std::string fingerprint(const Targets& targets);

@@ -63,6 +63,22 @@ def test_each_form_of_fingerprint_knows_its_data(form, kind, command, tmp_path):
     assert "after 1 epochs" in done.stderr
 
 
+@pytest.mark.parametrize("config", [(), ("--config", VERSION_1 / "gestures.toml")])
+def test_a_run_on_spikingjellys_gestures_keeps_their_leading_silence(config, command, tmp_path):
+    arrays = np.load(VERSION_1 / "gestures.npz")
+    for k, events in enumerate(arrays["events"]):
+        folder = tmp_path / f"events_np/train/{k % 2}"
+        folder.mkdir(parents=True, exist_ok=True)
+        np.savez(folder / f"user01_led_{k}.npz", **dict(zip("txyp", events, strict=True)))
+    (tmp_path / "run").mkdir()
+    shutil.copy(VERSION_1 / "gestures.safetensors", tmp_path / "run" / "model.safetensors")
+    for epochs in (2, 3):
+        done = command("train", "events_np/train", "--resume", "--epochs", epochs, *config)
+        assert f"after {epochs - 1} epochs" in done.stderr
+    for path, values in st.load(tmp_path / "run" / "model.safetensors").parameters().items():
+        np.testing.assert_allclose(values, arrays[path], atol=1e-9)
+
+
 def test_a_stream_whose_states_were_in_a_list_keeps_its_groups_and_says_so(tmp_path):
     st.load(VERSION_1 / "listed.safetensors").save(tmp_path / "again.safetensors")
     expected = np.load(VERSION_1 / "listed.npz")

@@ -97,16 +97,6 @@ void take_as_gesture_of_tonic(Listing& listing, RecordingOptions& options) {
       "the folders are DVS128 Gesture's as tonic has them, so a file's name is its class");
 }
 
-/// SpikingJelly cuts its samples out of the long recordings, and leaves their times as they were.
-bool is_gesture_of_spikingjelly(const fs::path& folder, const Listing& listing) {
-  static const std::regex kSample(R"(user\d\d_[a-z_]+_\d+\.npz)");
-  std::error_code ignored;
-  return fs::canonical(folder, ignored).parent_path().filename() == "events_np" &&
-         std::ranges::all_of(listing.files, [](const RecordingFile& file) {
-           return std::regex_match(file.path.filename().string(), kSample);
-         });
-}
-
 void require_recording_for_each_table(const std::vector<fs::path>& entries,
                                       const std::vector<fs::path>& recordings) {
   std::set<fs::path> used;
@@ -126,6 +116,17 @@ void Listing::add(const fs::path& recording, IntervalTable table) {
   files.push_back({recording, std::move(table.intervals)});
   if (table.note && std::ranges::count(notes, *table.note) == 0) notes.push_back(*table.note);
   warnings.insert(warnings.end(), table.warnings.begin(), table.warnings.end());
+}
+
+bool is_gesture_of_spikingjelly(const fs::path& folder) {
+  static const std::regex kSample(R"(user\d\d_[a-z_]+_\d+\.npz)");
+  const auto is_sample = [](const RecordingFile& file) {
+    return std::regex_match(file.path.filename().string(), kSample);
+  };
+  std::error_code ignored;
+  return fs::is_directory(folder, ignored) &&
+         fs::canonical(folder, ignored).parent_path().filename() == "events_np" &&
+         std::ranges::all_of(list_class_folders(entries_of(folder)).files, is_sample);
 }
 
 Listing list_folder(const fs::path& folder, RecordingOptions& options) {
@@ -150,7 +151,7 @@ Listing list_folder(const fs::path& folder, RecordingOptions& options) {
     fail<FileError>("{} has no folder with files; give one folder of recordings for each class",
                     folder.string());
   if (is_gesture_of_tonic(listing)) take_as_gesture_of_tonic(listing, options);
-  if (is_gesture_of_spikingjelly(folder, listing)) {
+  if (is_gesture_of_spikingjelly(folder)) {
     listing.notes.emplace_back(
         "the files are DVS128 Gesture's as SpikingJelly has them, so their clock is the camera's");
     for (RecordingFile& file : listing.files) file.has_camera_clock = true;

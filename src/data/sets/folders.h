@@ -23,6 +23,10 @@ struct Listing {
   std::vector<std::string> warnings;
 };
 
+/// SpikingJelly cuts DVS128 Gesture's samples out of the long recordings, and leaves their times as
+/// they were.
+bool is_gesture_of_spikingjelly(const std::filesystem::path& folder);
+
 /// A folder for each class; DVS128 Gesture as tonic has it; or recordings that each have their
 /// intervals beside them, in NAME_labels.csv. It adds to `options` what the layout says of its
 /// files.

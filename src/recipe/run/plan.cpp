@@ -9,6 +9,7 @@
 #include "compiler/learning_rule.h"
 #include "data/cue_task.h"
 #include "data/fingerprint.h"
+#include "data/sets/folders.h"
 #include "learn/class_weights.h"
 #include "learn/snapshots.h"
 #include "recipe/program_data.h"
@@ -35,6 +36,7 @@ class Planner {
       : request_(std::move(request)), observer_(observer), run_(find_run()) {
     // A run may have begun under a release in which that was the default.
     if (run_ && run_->rule().window == 1) request_.sources.default_window = 1;
+    if (run_) keep_leading_silence();
   }
 
   Plan plan() const {
@@ -57,6 +59,16 @@ class Planner {
   }
 
  private:
+  /// The first release began SpikingJelly's gestures at time 0, and not at their first event. A run
+  /// that began so goes on so, and from now on says that in its settings.
+  void keep_leading_silence() {
+    if (!request_.data.inputs || !data::is_gesture_of_spikingjelly(*request_.data.inputs)) return;
+    const std::optional<std::string> start = Recipe::from(run_->recipe).binning.start;
+    if (start ? start != "zero" : !data::is_of_first_release(run_->run->identity.inputs)) return;
+    run_->recipe["binning.start"] = {"zero"};
+    request_.sources.config.emplace("binning.start", formats::Setting{"zero"});
+  }
+
   std::optional<exchange::Checkpoint> find_run() const {
     if (!request_.resume) return std::nullopt;
     const std::optional<std::filesystem::path> path = RunFolder::latest(request_.folder);
