@@ -56,14 +56,13 @@ void bind_dataset_reader(nb::module_& module) {
         shape.insert(shape.end(), self.dims.begin(), self.dims.end());
         return shape;
       });
-  nb::class_<BatchingOptions>(module, "BatchingOptions")
+  nb::class_<BatchOptions>(module, "BatchOptions")
       .def(
           "__init__",
-          [](BatchingOptions* self, Size size, bool shuffle, std::uint64_t seed,
+          [](BatchOptions* self, Size size, bool shuffle, std::uint64_t seed,
              const std::optional<Dims>& samples, Size shift, double stretch, double jitter,
              double blend) {
-            new (self)
-                BatchingOptions{size, shuffle, seed, samples, {shift, stretch, jitter, blend}};
+            new (self) BatchOptions{size, shuffle, seed, samples, {shift, stretch, jitter, blend}};
           },
           arg, arg, arg, nb::arg().none(), arg, arg, arg, arg);
   nb::class_<BatchSource>(module, "BatchSource")

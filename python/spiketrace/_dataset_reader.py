@@ -97,7 +97,7 @@ class DatasetReader:
             jitter: Likewise.
             blend: Likewise. A sample's partner is any other of its class among `samples`.
         """
-        options = core.BatchingOptions(
+        options = core.BatchOptions(
             _checks.integer("size", size),
             _checks.flag("shuffle", shuffle),
             _checks.integer("seed", seed) % 2**64,
@@ -133,7 +133,7 @@ class DatasetBatches:
         epoch: That of the next pass, from 0. Set it to go on from where an earlier run stopped.
     """
 
-    def __init__(self, reader: DatasetReader, options: core.BatchingOptions) -> None:
+    def __init__(self, reader: DatasetReader, options: core.BatchOptions) -> None:
         self._reader, self._options = reader, options
         self._size = reader._native.batches(options).size()
         self.epoch: int = 0

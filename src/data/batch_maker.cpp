@@ -33,7 +33,7 @@ void copy_sample(const Sample& sample, std::int64_t member, Tensor& batch) {
 }
 
 BatchMaker::BatchMaker(const Dataset& data, const Samples& units, Dims input_dims, Dims output_dims,
-                       const BatchOptions& options)
+                       const BatchPlan& options)
     : data_(data),
       input_dims_(std::move(input_dims)),
       output_dims_(std::move(output_dims)),

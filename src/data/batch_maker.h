@@ -14,7 +14,8 @@ namespace spiketrace::data {
 /// Indices of a data set's units, which are its samples unless they come in groups.
 using Samples = std::vector<std::int64_t>;
 
-struct BatchOptions {
+/// How samples are dealt into batches, for the public BatchOptions or for a recipe.
+struct BatchPlan {
   std::int64_t size = 64;
   /// Draws each epoch's order. Without it, the samples come shortest first, or as they are given.
   std::optional<Random> shuffle;
@@ -48,7 +49,7 @@ class BatchMaker {
  public:
   /// `data` must outlive it. Samples are blended with others of `units`.
   BatchMaker(const Dataset& data, const Samples& units, Dims input_dims, Dims output_dims,
-             const BatchOptions& options);
+             const BatchPlan& options);
 
   /// This process's share of a batch of `units`. Their augmentation is drawn from `moves`.
   HeldBatch make(std::span<const std::int64_t> units, const Random& moves) const;
@@ -67,7 +68,7 @@ class BatchMaker {
   const Dataset& data_;
   Dims input_dims_;
   Dims output_dims_;
-  BatchOptions options_;
+  BatchPlan options_;
   Augmenter augmenter_;
 };
 

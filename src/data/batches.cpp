@@ -19,7 +19,7 @@ Split split_samples(std::int64_t count, double fraction, Random random) {
 }
 
 Batches::Batches(const Dataset& data, Samples samples, Dims input_dims, Dims output_dims,
-                 const BatchOptions& options)
+                 const BatchPlan& options)
     : maker_(std::make_shared<BatchMaker>(data, samples, std::move(input_dims),
                                           std::move(output_dims), options)),
       samples_(std::move(samples)),

@@ -25,7 +25,7 @@ class Batches : public BatchSource {
  public:
   /// `data` must suit a model with these shapes, and outlive the batches.
   Batches(const Dataset& data, Samples samples, Dims input_dims, Dims output_dims,
-          const BatchOptions& options = {});
+          const BatchPlan& options = {});
   Batches(Batches&&) = default;
   ~Batches() override { stop_loading(); }
 
@@ -43,7 +43,7 @@ class Batches : public BatchSource {
   std::shared_ptr<const BatchMaker> maker_;
   Samples samples_;
   /// Its size counts units.
-  BatchOptions options_;
+  BatchPlan options_;
   bool is_on_disk_;
   /// This epoch's samples, and the runs of them that are still to come, last first.
   Samples order_;

@@ -17,12 +17,13 @@ namespace spiketrace {
 namespace {
 
 /// It completes `options`, so that they read a test set alike.
-data::Dataset read_for_user(const std::filesystem::path& path, DatasetOptions& options) {
+data::Dataset read_for_user(const std::filesystem::path& path, DatasetOptions& options,
+                            const data::Share& share) {
   if (!(options.binning.dt.value_or(1) > 0) || options.binning.steps.value_or(1) < 1)
     fail("dt is {} and steps {}; give positive numbers", options.binning.dt.value_or(1),
          options.binning.steps.value_or(1));
   const std::string labels_file = options.labels.value_or(path).string();
-  auto [inputs, labels] = data::read_labelled(path, options);
+  auto [inputs, labels] = data::read_labelled(path, options, std::nullopt, share);
   options.labels.reset();
   if (!options.inputs) options.inputs = inputs.dims();
   inputs.require_model(*options.inputs);
@@ -96,11 +97,11 @@ struct DatasetReader::Impl {
 
 DatasetReader::DatasetReader(const std::filesystem::path& path, const DatasetOptions& options) {
   DatasetOptions found = options;
-  data::Dataset data = read_for_user(path, found);
+  data::Dataset data = read_for_user(path, found, {});
   impl_ = std::make_shared<Impl>(Impl{std::move(found), std::move(data)});
 }
 
-std::unique_ptr<BatchSource> DatasetReader::batches(const BatchingOptions& options) const {
+std::unique_ptr<BatchSource> DatasetReader::batches(const BatchOptions& options) const {
   const data::Dataset& data = impl_->data;
   const std::int64_t count = data.inputs.size();
   if (options.size < 1) fail("the batch size is {}; give 1 or more", options.size);
@@ -113,15 +114,15 @@ std::unique_ptr<BatchSource> DatasetReader::batches(const BatchingOptions& optio
     if (sample < 0 || sample >= count)
       fail("{} has no sample {}; give indices from 0 to {}", data.inputs.file, sample, count - 1);
   }
-  data::BatchOptions batching{
+  data::BatchPlan plan{
       .size = std::min(options.size, std::max<std::int64_t>(std::ssize(samples), 1)),
       .keeps_order = true,
       .augmentation = options.augmentation};
-  if (options.shuffle) batching.shuffle = Random(options.seed);
+  if (options.shuffle) plan.shuffle = Random(options.seed);
   return std::make_unique<OwningBatches>(
       std::shared_ptr<const data::Dataset>(impl_, &data),
       data::Batches(data, std::move(samples), *impl_->options.inputs, dims_of_target(data.targets),
-                    batching));
+                    plan));
 }
 
 const std::vector<std::int64_t>& DatasetReader::lengths() const {
@@ -143,7 +144,9 @@ const std::vector<ColumnRole>& DatasetReader::roles() const { return impl_->data
 
 Dataset load_dataset(const std::filesystem::path& path, const DatasetOptions& options) {
   Dataset arrays{.options = options};
-  const data::Dataset data = read_for_user(path, arrays.options);
+  // A set that fits into memory as an array has no need of a temporary file on the way.
+  const data::Share share{.memory = static_cast<std::size_t>(machine_bytes() / 2)};
+  const data::Dataset data = read_for_user(path, arrays.options, share);
   arrays.inputs = all_inputs(data.inputs, *arrays.options.inputs);
   arrays.targets = targets_by_sample(data);
   if (data.targets.per_step) arrays.targets = with_time_first(*arrays.targets);

@@ -58,11 +58,17 @@ class SetReader {
           "'label'",
           path.string());
     }
-    if (!labels_file_ && has_nwb_trials(path)) intervals = read_trials_of(path);
-    if (!intervals) return {Sequences(open_recordings({{path}}, options_, {}), {})};
-    labels_file_.reset();
+    if (intervals) {
+      labels_file_.reset();
+      return read_cut(path, std::move(*intervals));
+    }
+    if (has_nwb_trials(path)) return read_cut(path, read_trials_of(path));
+    return {Sequences(open_recordings({{path}}, options_, share_.alone()), share_.alone())};
+  }
+
+  LabelledSequences read_cut(const std::filesystem::path& path, IntervalTable intervals) {
     Listing listing;
-    listing.add(path, std::move(*intervals));
+    listing.add(path, std::move(intervals));
     return read_listed(std::move(listing));
   }
 
@@ -107,9 +113,9 @@ class SetReader {
   }
 
   LabelledSequences read_one_series(const std::filesystem::path& path) {
-    if (auto cut = labels_file_ ? std::nullopt : cut_series(path, options_, kind_))
+    if (auto cut = labels_file_ ? std::nullopt : cut_series(path, options_, kind_, share_))
       return std::move(*cut);
-    return {Sequences(open_series({path}, options_, {}), {})};
+    return {Sequences(open_series({path}, options_, share_.alone()), share_.alone())};
   }
 
   /// Nothing unless the file of labels lists intervals.
@@ -122,8 +128,9 @@ class SetReader {
     return table;
   }
 
-  /// --columns names the column that has their labels.
+  /// Their labels are in the file of labels, or else in a column, which --columns may name.
   IntervalTable read_trials_of(const std::filesystem::path& path) {
+    if (labels_file_) return read_unlabelled_trials(path);
     return read_trials(path, std::exchange(options_.recording.columns, {}),
                        kind_ == TargetKind::values ? nullptr : &options_.classes);
   }
@@ -134,6 +141,17 @@ class SetReader {
     if (options_.recording.cochlea && (!facts.binned || has_read_samples_))
       facts.warnings.push_back(fmt::format(
           "the cochlea's settings apply only to sounds, so {} is used as it is", facts.file));
+    const RecordingOptions& given = options_.recording;
+    if (has_read_samples_ && (given.columns || given.index_base))
+      facts.warnings.push_back(fmt::format(
+          "{} is no table, so --columns and --index-base have no effect on it", facts.file));
+    if (given.time_unit && !facts.binned)
+      facts.warnings.push_back(
+          fmt::format("{} has no event times, so --time-unit has no effect on it", facts.file));
+    if (!facts.binned && (options_.binning.crop || options_.binning.downsample > 1))
+      facts.warnings.push_back(fmt::format(
+          "--crop and --downsample apply only to recordings of events, so {} is used as it is",
+          facts.file));
     if (options_.encoding.name && facts.binned)
       facts.warnings.push_back(fmt::format(
           "an encoding applies only to time series, so {} is binned without it", facts.file));

@@ -92,8 +92,8 @@ void InputFacts::count(const Sample& sample) {
 Sequences::Sequences(InputFacts facts, std::size_t memory)
     : InputFacts(std::move(facts)), store_(std::make_shared<ByteStore>(memory)) {}
 
-Sequences::Sequences(OpenSamples samples, const Share& share, std::size_t memory)
-    : Sequences(std::move(samples.facts), memory) {
+Sequences::Sequences(OpenSamples samples, const Share& share)
+    : Sequences(std::move(samples.facts), share.memory) {
   using enum SampleSource::Access;
   source_ = std::move(samples.source);
   const std::int64_t total = source_->samples_before(source_->parts());

@@ -63,7 +63,7 @@ class Sequences : public InputFacts {
   explicit Sequences(InputFacts facts, std::size_t memory = ByteStore::kMemory);
   /// Reads every sample, so that none turns out to be damaged later. Several processes each read
   /// their share now, and any other sample when they first need it.
-  Sequences(OpenSamples samples, const Share& share, std::size_t memory = ByteStore::kMemory);
+  Sequences(OpenSamples samples, const Share& share);
 
   void add(const Sample& sample);
 

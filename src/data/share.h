@@ -1,17 +1,20 @@
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <functional>
 #include <span>
+
+#include "data/store/byte_store.h"
 
 namespace spiketrace::data {
 
 /// This process's part, where several train one model together. They must all make the same calls.
 struct Share {
   /// For a job that each process does whole.
-  Share alone() const { return {.threads = threads}; }
+  Share alone() const { return {.threads = threads, .memory = memory}; }
   /// For a job whose parts must be visited one after another.
-  Share on_one_thread() const { return {rank, processes, sum_across, 1}; }
+  Share on_one_thread() const { return {rank, processes, sum_across, 1, memory}; }
 
   /// Visits this process's parts, several at once. The error that comes out is that of the first
   /// part that fails in any process: every process visits that one, and so has the same message.
@@ -27,6 +30,8 @@ struct Share {
   std::function<void(std::span<double>)> sum_across;
   /// The most that it may use. Each holds a part in memory.
   int threads = 8;
+  /// The bytes of a set's samples that it may keep in memory.
+  std::size_t memory = ByteStore::kMemory;
 };
 
 }  // namespace spiketrace::data

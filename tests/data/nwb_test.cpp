@@ -34,8 +34,9 @@ class NwbTrialsTable : public InFolder {
   void add(const std::string& name, const std::vector<double>& values) {
     file_.add("intervals/trials/" + name, Tensor::from({4}, values));
   }
-  data::NwbTrials read(const std::optional<std::string>& column = std::nullopt) {
-    return data::read_nwb_trials(write("a.nwb", file_.bytes()), column, "--flag");
+  data::TrialTimes times() { return data::read_trial_times(write("a.nwb", file_.bytes())); }
+  data::TrialLabels read(const std::optional<std::string>& column = std::nullopt) {
+    return data::read_trial_labels(write("a.nwb", file_.bytes()), 4, column);
   }
 
   formats::Hdf5Writer file_;
@@ -43,26 +44,26 @@ class NwbTrialsTable : public InFolder {
 
 TEST_F(NwbTrialsTable, TheOnlyColumnOfClassesLabelsThem) {
   add("stop_time", {0.5, 1.5, 2.5, 3});
-  EXPECT_THAT([&] { read(); }, Refuses<ValueError>("looks like classes", "speed", "--flag"));
+  EXPECT_THAT([&] { read(); }, Refuses<ValueError>("looks like classes", "speed", "--columns"));
   file_.add("intervals/trials/side", {"left", "right", "right", "left"}, {4});
-  const data::NwbTrials trials = read();
+  const data::TrialLabels trials = read();
   EXPECT_TRUE(data::has_nwb_trials("a.nwb"));
-  EXPECT_THAT(trials.start_times, ElementsAre(0, 1, 2, 3));
-  EXPECT_THAT(trials.stop_times, ElementsAre(0.5, 1.5, 2.5, 3));
-  EXPECT_EQ(trials.label_column, "side");
+  EXPECT_THAT(times().starts, ElementsAre(0, 1, 2, 3));
+  EXPECT_THAT(times().stops, ElementsAre(0.5, 1.5, 2.5, 3));
+  EXPECT_EQ(trials.column, "side");
   EXPECT_THAT(trials.labels, ElementsAre("left", "right", "right", "left"));
 
   add("contrast", {0.25, 1, 1, 0.25});
-  EXPECT_THAT([&] { read(); }, Refuses<ValueError>("any of contrast, side", "--flag"));
+  EXPECT_THAT([&] { read(); }, Refuses<ValueError>("any of contrast, side", "--columns"));
   EXPECT_THAT(read("contrast").labels, ElementsAre("0.25", "1", "1", "0.25"));
   EXPECT_THAT([&] { read("licks"); }, Refuses<ValueError>("no column 'licks'"));
   add("label", {0, 1, 2, 3});
-  EXPECT_EQ(read().label_column, "label");
+  EXPECT_EQ(read().column, "label");
 }
 
 TEST_F(NwbTrialsTable, ATrialWithoutAnEndIsRefused) {
   add("stop_time", {0.5, NAN, 2.5, 3});
-  EXPECT_THAT([&] { read("id"); }, Refuses<FileError>("trial 1", "from 1 to nan s"));
+  EXPECT_THAT([&] { times(); }, Refuses<FileError>("trial 1", "from 1 to nan s"));
 }
 
 }  // namespace

@@ -98,9 +98,10 @@ class MadeSource final : public SampleSource {
   std::uint64_t seed = 0;
 };
 
-Sequences read_made(const MadeSource& source, const Share& share = {.threads = 1},
+Sequences read_made(const MadeSource& source, Share share = {.threads = 1},
                     std::size_t memory = ByteStore::kMemory) {
-  return {{{.file = "made"}, std::make_unique<MadeSource>(source)}, share, memory};
+  share.memory = memory;
+  return {{{.file = "made"}, std::make_unique<MadeSource>(source)}, share};
 }
 
 /// Runs `work` on three threads, which stand for processes.

@@ -221,6 +221,47 @@ def test_spikingjellys_other_sets_start_at_zero(tmp_path):
     assert len(data.inputs) == 4
 
 
+def test_a_row_of_totals_is_doubted(tmp_path):
+    (tmp_path / "a.aedat").write_bytes(files.aedat3(EVENTS))
+    rows = "label,start_s,end_s\nrest,80,80.4\nwalk,80.4,80.9\nTotal,80,80.9\n"
+    (tmp_path / "a.csv").write_text(rows)
+    with pytest.warns(UserWarning, match="'Total' is a class"):
+        st.load_dataset(tmp_path / "a.aedat", tmp_path / "a.csv", binning=BINNING)
+
+
+def test_a_missing_unit_is_told_once_though_the_first_file_has_one(tmp_path):
+    for name, time in [("0/a.csv", "time_us"), ("1/b.csv", "time"), ("1/c.csv", "time")]:
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).write_text(f"{time},channel\n5,1\n")
+    with pytest.warns(UserWarning, match=r"b\.csv are whole numbers") as caught:
+        st.load_dataset(tmp_path, binning=st.Binning(dt=0.01))
+    assert len(caught) == 1
+
+
+@pytest.mark.parametrize(
+    ("option", "message"),
+    [
+        ({"time_unit": "ms"}, "has no event times"),
+        ({"columns": "a,b"}, "is no table"),
+        ({"index_base": 1}, "is no table"),
+        ({"binning": st.Binning(downsample=2)}, "only to recordings"),
+        ({"binning": st.Binning(crop=(0, 0, 1, 1))}, "only to recordings"),
+    ],
+)
+def test_options_that_an_array_has_no_use_for_are_named(option, message, tmp_path):
+    np.save(tmp_path / "x.npy", np.ones((3, 4, 2)))
+    with pytest.warns(UserWarning, match=message):
+        assert st.load_dataset(tmp_path / "x.npy", **option).inputs.shape == (4, 3, 2)
+
+
+def test_one_array_needs_no_temporary_file(tmp_path, monkeypatch):
+    np.savez(tmp_path / "x.npz", x=np.ones((9, 1024, 1024)), y=np.arange(9))
+    monkeypatch.setenv("TMPDIR", str(tmp_path / "absent"))
+    with pytest.raises(st.FileError, match="set TMPDIR"):
+        st.DatasetReader(tmp_path / "x.npz")
+    assert st.load_dataset(tmp_path / "x.npz").inputs.all()
+
+
 def idx_of(array):
     code = {"u1": 8, "i1": 9, "i2": 11, "i4": 12, "f4": 13, "f8": 14}[array.dtype.str[1:]]
     header = struct.pack(f">2xBB{array.ndim}I", code, array.ndim, *array.shape)

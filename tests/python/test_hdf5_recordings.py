@@ -182,7 +182,7 @@ def test_nwb_units_are_merged_by_time(spikes, write, rng):
     np.testing.assert_array_equal(found["x"], units[order])
 
 
-def test_nwb_trials_are_samples(write):
+def test_nwb_trials_are_samples(write, tmp_path):
     arrays = {
         "units/spike_times": [10.01, 10.02, 10.5, 10.0, 10.52],
         "units/spike_times_index": [3, 5],
@@ -198,6 +198,10 @@ def test_nwb_trials_are_samples(write):
     assert (data.classes, data.targets.tolist()) == (["left", "right"], [1, 0])
     assert np.argwhere(data.inputs).tolist() == [[0, 0, 1], [0, 1, 0], [1, 0, 0], [2, 1, 1]]
     assert data.mask.sum(0).tolist() == [2, 3]
+    (tmp_path / "labels.csv").write_text("label\nfar\nnear\n")
+    other = st.load_dataset(path, tmp_path / "labels.csv", binning=binning)
+    assert (other.classes, other.targets.tolist()) == (["far", "near"], [0, 1])
+    np.testing.assert_array_equal(other.inputs, data.inputs)
 
 
 @pytest.mark.parametrize(

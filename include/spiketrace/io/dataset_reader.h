@@ -13,7 +13,7 @@
 
 namespace spiketrace {
 
-struct BatchingOptions {
+struct BatchOptions {
   std::int64_t size = 64;
   /// Gives each epoch an order of its own. Otherwise samples come as the files or `samples` have
   /// them.
@@ -32,7 +32,7 @@ class DatasetReader {
   explicit DatasetReader(const std::filesystem::path& path, const DatasetOptions& options = {});
 
   /// For `fit` and `score`. They keep the data open, and depend on nothing but the epoch.
-  std::unique_ptr<BatchSource> batches(const BatchingOptions& options = {}) const;
+  std::unique_ptr<BatchSource> batches(const BatchOptions& options = {}) const;
 
   /// Each sample's number of steps.
   const std::vector<std::int64_t>& lengths() const;

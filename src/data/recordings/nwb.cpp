@@ -41,9 +41,7 @@ std::vector<double> read_nwb_numbers(const formats::Hdf5File& file, const std::s
   return numbers;
 }
 
-struct TrialColumn {
-  std::string name;
-  std::vector<std::string> labels;
+struct TrialColumn : TrialLabels {
   /// It is neither a time nor a measurement, and tells some trials from others.
   bool could_be_classes = false;
 };
@@ -61,7 +59,7 @@ std::optional<TrialColumn> read_trial_column(const formats::Hdf5File& file, cons
     if (!std::ranges::all_of(read_nwb_numbers(file, path + "_index"), ends_after_one))
       return std::nullopt;
   }
-  TrialColumn column{.name = name, .could_be_classes = name != "id" && !name.ends_with("_time")};
+  TrialColumn column{{.column = name}, name != "id" && !name.ends_with("_time")};
   if (array.holds_text()) {
     for (const std::string& text : array.read_texts(trials))
       column.labels.push_back(formats::escape_stray_bytes(text));
@@ -79,34 +77,6 @@ std::optional<TrialColumn> read_trial_column(const formats::Hdf5File& file, cons
   column.could_be_classes &=
       distinct > 1 && (array.holds_text() ? distinct < trials : 2 * distinct <= trials);
   return column;
-}
-
-TrialColumn choose_trial_labels(const formats::Hdf5File& file, std::int64_t trials,
-                                const std::optional<std::string>& wanted, const std::string& flag) {
-  std::vector<TrialColumn> fitting;
-  std::vector<std::string> all_names, fitting_names;
-  for (const std::string& name : file.members(kTrialsTable)) {
-    if (is_one_of(name, {"start_time", "stop_time"}) ||
-        (name.ends_with("_index") &&
-         file.has(fmt::format("{}/{}", kTrialsTable, name.substr(0, name.rfind('_'))))))
-      continue;
-    std::optional<TrialColumn> column = read_trial_column(file, name, trials);
-    if (!column) continue;
-    if (wanted ? name == *wanted : is_label_name(lower_case(name))) return std::move(*column);
-    all_names.push_back(name);
-    if (!column->could_be_classes) continue;
-    fitting_names.push_back(name);
-    fitting.push_back(std::move(*column));
-  }
-  if (wanted)
-    fail("the trials of {} have no column '{}' with one value each; {}", file.name(), *wanted,
-         suggest(*wanted, all_names));
-  if (fitting.size() == 1) return std::move(fitting[0]);
-  if (fitting.empty())
-    fail("no column of the trials of {} looks like classes; choose one of {} with {}", file.name(),
-         list_briefly(all_names), flag);
-  fail("the trials of {} could be labelled by any of {}; choose one with {}", file.name(),
-       list_briefly(fitting_names), flag);
 }
 
 }  // namespace
@@ -149,27 +119,51 @@ bool has_nwb_trials(const std::filesystem::path& path) {
   return is_nwb(path) && formats::Hdf5File(path).has(kTrialsTable);
 }
 
-NwbTrials read_nwb_trials(const std::filesystem::path& path,
-                          const std::optional<std::string>& label_column, const std::string& flag) {
+TrialTimes read_trial_times(const std::filesystem::path& path) {
   const formats::Hdf5File file(path);
-  if (!file.has(kTrialsTable))
-    fail<FileError>("{} has no table of trials; add one, as with pynwb's add_trial", file.name());
-  NwbTrials trials{read_nwb_numbers(file, fmt::format("{}/start_time", kTrialsTable)),
-                   read_nwb_numbers(file, fmt::format("{}/stop_time", kTrialsTable))};
-  const std::int64_t count = std::ssize(trials.start_times);
-  if (count == 0 || std::ssize(trials.stop_times) != count)
+  TrialTimes times;
+  times.starts = read_nwb_numbers(file, fmt::format("{}/start_time", kTrialsTable));
+  times.stops = read_nwb_numbers(file, fmt::format("{}/stop_time", kTrialsTable));
+  const std::int64_t count = std::ssize(times.starts);
+  if (count == 0 || std::ssize(times.stops) != count)
     fail<FileError>("the trials of {} have {} start times and {} stop times; give each trial both",
-                    file.name(), count, trials.stop_times.size());
+                    file.name(), count, times.stops.size());
   for (std::int64_t k = 0; k < count; ++k) {
-    const double length = trials.stop_times[k] - trials.start_times[k];
+    const double length = times.stops[k] - times.starts[k];
     if (!(length >= 0 && std::isfinite(length)))
       fail<FileError>("trial {} of {} lasts from {} to {} s; give finite times, the earlier first",
-                      k, file.name(), trials.start_times[k], trials.stop_times[k]);
+                      k, file.name(), times.starts[k], times.stops[k]);
   }
-  TrialColumn column = choose_trial_labels(file, count, label_column, flag);
-  trials.label_column = std::move(column.name);
-  trials.labels = std::move(column.labels);
-  return trials;
+  return times;
+}
+
+TrialLabels read_trial_labels(const std::filesystem::path& path, std::int64_t trials,
+                              const std::optional<std::string>& wanted) {
+  const formats::Hdf5File file(path);
+  std::vector<TrialLabels> fitting;
+  std::vector<std::string> all_names, fitting_names;
+  for (const std::string& name : file.members(kTrialsTable)) {
+    if (is_one_of(name, {"start_time", "stop_time"}) ||
+        (name.ends_with("_index") &&
+         file.has(fmt::format("{}/{}", kTrialsTable, name.substr(0, name.rfind('_'))))))
+      continue;
+    std::optional<TrialColumn> column = read_trial_column(file, name, trials);
+    if (!column) continue;
+    if (wanted ? name == *wanted : is_label_name(lower_case(name))) return std::move(*column);
+    all_names.push_back(name);
+    if (!column->could_be_classes) continue;
+    fitting_names.push_back(name);
+    fitting.push_back(std::move(*column));
+  }
+  if (wanted)
+    fail("the trials of {} have no column '{}' with one value each; {}", file.name(), *wanted,
+         suggest(*wanted, all_names));
+  if (fitting.size() == 1) return std::move(fitting[0]);
+  if (fitting.empty())
+    fail("no column of the trials of {} looks like classes; choose one of {} with --columns",
+         file.name(), list_briefly(all_names));
+  fail("the trials of {} could be labelled by any of {}; choose one with --columns", file.name(),
+       list_briefly(fitting_names));
 }
 
 }  // namespace spiketrace::data

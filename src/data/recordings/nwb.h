@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <filesystem>
 #include <optional>
 #include <string>
@@ -9,11 +10,13 @@
 // column. `open_decoder` reads the table of units, and this header gives the table of trials.
 namespace spiketrace::data {
 
-struct NwbTrials {
-  /// In seconds, on the clock of the spike times. Each is finite, and no stop precedes its start.
-  std::vector<double> start_times, stop_times;
-  /// The column that the labels come from.
-  std::string label_column;
+/// In seconds, on the clock of the spike times. Each is finite, and no stop precedes its start.
+struct TrialTimes {
+  std::vector<double> starts, stops;
+};
+
+struct TrialLabels {
+  std::string column;
   /// One for each trial. Numbers are written out, as in "3" or "0.25", and so are "true" and
   /// "false".
   std::vector<std::string> labels;
@@ -22,9 +25,10 @@ struct NwbTrials {
 bool is_nwb(const std::filesystem::path& path);
 bool has_nwb_trials(const std::filesystem::path& path);
 
-/// Without `label_column`, the labels are those of the only column that could hold classes. If
-/// there are none or several, the refusal lists the columns, and says to choose with `flag`.
-NwbTrials read_nwb_trials(const std::filesystem::path& path,
-                          const std::optional<std::string>& label_column, const std::string& flag);
+TrialTimes read_trial_times(const std::filesystem::path& path);
+/// Unless a column is `wanted`, they are those of the only one that could hold classes. If there
+/// are none or several, the refusal lists the columns.
+TrialLabels read_trial_labels(const std::filesystem::path& path, std::int64_t trials,
+                              const std::optional<std::string>& wanted);
 
 }  // namespace spiketrace::data

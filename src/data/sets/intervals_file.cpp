@@ -124,19 +124,25 @@ IntervalTable read_intervals(const std::filesystem::path& path) {
   return table;
 }
 
+IntervalTable read_unlabelled_trials(const std::filesystem::path& path) {
+  const auto [starts, stops] = read_trial_times(path);
+  IntervalTable table{.note = "each trial is a sample"};
+  for (std::size_t k = 0; k < starts.size(); ++k)
+    table.intervals.push_back(
+        Interval::of(starts[k], stops[k], 1e6, "", fmt::format("{}, trial {}", path.string(), k)));
+  return table;
+}
+
 IntervalTable read_trials(const std::filesystem::path& path,
                           const std::optional<std::string>& label_column,
                           std::vector<std::string>* classes) {
-  NwbTrials trials = read_nwb_trials(path, label_column, "--columns");
+  IntervalTable table = read_unlabelled_trials(path);
+  auto [column, labels] = read_trial_labels(path, std::ssize(table.intervals), label_column);
   // That is how a column of floats says that a trial has no value.
-  std::ranges::replace(trials.labels, std::string("nan"), std::string());
-  if (classes != nullptr && classes->empty()) *classes = codes_among(trials.labels);
-  IntervalTable table;
-  table.note = fmt::format("each trial is a sample, and '{}' its label", trials.label_column);
-  for (std::size_t k = 0; k < trials.labels.size(); ++k)
-    table.intervals.push_back(Interval::of(trials.start_times[k], trials.stop_times[k], 1e6,
-                                           trials.labels[k],
-                                           fmt::format("{}, trial {}", path.string(), k)));
+  std::ranges::replace(labels, std::string("nan"), std::string());
+  if (classes != nullptr && classes->empty()) *classes = codes_among(labels);
+  for (std::size_t k = 0; k < labels.size(); ++k) table.intervals[k].label = labels[k];
+  *table.note += fmt::format(", and '{}' its label", column);
   return table;
 }
 

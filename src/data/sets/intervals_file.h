@@ -23,8 +23,10 @@ bool lists_intervals(const std::filesystem::path& path);
 /// Under DVS128 Gesture's header, classes count from 1, and are given as counted from 0.
 IntervalTable read_intervals(const std::filesystem::path& path);
 
-/// The trials of an NWB file. Their labels may be codes, such as -1 and 1, or 90 and 270. If
-/// `classes` is not null and is empty, it is then given those, as names.
+/// The trials of an NWB file.
+IntervalTable read_unlabelled_trials(const std::filesystem::path& path);
+/// The same, with the labels in one of their columns. Those may be codes, such as -1 and 1, or 90
+/// and 270. If `classes` is not null and is empty, it is then given those, as names.
 IntervalTable read_trials(const std::filesystem::path& path,
                           const std::optional<std::string>& label_column,
                           std::vector<std::string>* classes);

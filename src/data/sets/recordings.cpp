@@ -4,7 +4,9 @@
 #include <array>
 #include <memory>
 #include <optional>
+#include <set>
 #include <string>
+#include <string_view>
 #include <utility>
 
 #include "base/fail.h"
@@ -13,6 +15,15 @@
 
 namespace spiketrace::data {
 namespace {
+
+/// A warning that points to a setting is about the whole set, so one file's is enough. This gives
+/// the words that point to it, or nothing for a warning about one file.
+std::string_view setting_in(const std::string& warning) {
+  for (const std::string_view setting : {"--time-unit", "set binning.start", "the cochlea's"}) {
+    if (warning.find(setting) != std::string::npos) return setting;
+  }
+  return {};
+}
 
 class RecordingSource final : public SampleSource {
  public:
@@ -53,24 +64,22 @@ class RecordingSource final : public SampleSource {
         file.intervals.empty()
             ? read_whole(file.path, summary, take_own)
             : cut_intervals(file.path, options_, summary, *frame_, file.intervals, take_own);
-    // What is said of one file's units would be said of all.
-    std::ranges::copy_if(summary.info.warnings, std::back_inserter(warnings),
-                         [&](const std::string& warning) {
-                           return part == 0 || warning.find("--time-unit") == std::string::npos;
-                         });
+    // Every process knows the first file's, and need not tell the others of their like.
+    const std::vector<std::string>& first = summaries_[0]->info.warnings;
+    for (const std::string& warning : summary.info.warnings) {
+      const std::string_view setting = setting_in(warning);
+      if (part == 0 || setting.empty() || std::ranges::count(first, setting, setting_in) == 0)
+        warnings.push_back(warning);
+    }
     return warnings;
   }
 
-  /// A warning that points to a setting is about the whole set, so one file's is enough.
   void drop_repeats(std::vector<std::string>& warnings) const override {
-    for (const char* setting : {"set binning.start", "the cochlea's"}) {
-      const auto points_to_it = [&](const std::string& warning) {
-        return warning.find(setting) != std::string::npos;
-      };
-      const auto first = std::ranges::find_if(warnings, points_to_it);
-      if (first == warnings.end()) continue;
-      warnings.erase(std::remove_if(first + 1, warnings.end(), points_to_it), warnings.end());
-    }
+    std::set<std::string_view> settings;
+    std::erase_if(warnings, [&](const std::string& warning) {
+      const std::string_view setting = setting_in(warning);
+      return !setting.empty() && !settings.insert(setting).second;
+    });
   }
 
  private:

@@ -155,8 +155,8 @@ OpenSamples open_series(const std::vector<std::filesystem::path>& files, Dataset
 }
 
 std::optional<LabelledSequences> cut_series(const std::filesystem::path& path,
-                                            DatasetOptions& options,
-                                            std::optional<TargetKind> kind) {
+                                            DatasetOptions& options, std::optional<TargetKind> kind,
+                                            const Share& share) {
   constexpr std::int64_t kRowsInSample = 100;
   const std::unique_ptr<Rows> rows = open_renamed_rows(path, options);
   const std::optional<std::size_t> label = label_column(*rows);
@@ -167,7 +167,7 @@ std::optional<LabelledSequences> cut_series(const std::filesystem::path& path,
 
   const std::int64_t channels = std::ssize(columns.values);
   const std::int64_t window = options.binning.steps.value_or(kRowsInSample);
-  Sequences inputs(facts_of_series(*rows, columns));
+  Sequences inputs(facts_of_series(*rows, columns), share.memory);
   std::vector<std::string> labels;
   std::vector<double> values;
   while (rows->next()) {

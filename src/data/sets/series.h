@@ -20,7 +20,7 @@ OpenSamples open_series(const std::vector<std::filesystem::path>& files, Dataset
                         const Share& share);
 /// Cuts one series that has a label in each row into samples. Nothing if it has no such column.
 std::optional<LabelledSequences> cut_series(const std::filesystem::path& path,
-                                            DatasetOptions& options,
-                                            std::optional<TargetKind> kind);
+                                            DatasetOptions& options, std::optional<TargetKind> kind,
+                                            const Share& share);
 
 }  // namespace spiketrace::data

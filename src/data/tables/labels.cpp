@@ -116,6 +116,9 @@ std::vector<std::string> doubt_classes(const std::vector<std::string>& classes,
       warnings.push_back(
           fmt::format("{}: '{}' and '{}' are two classes; if they are one, spell them alike", file,
                       first->second, name));
+    if (is_one_of(lower_case(name), {"total", "totals", "subtotal", "grand total"}))
+      warnings.push_back(fmt::format(
+          "{}: '{}' is a class; if its row only adds up the others, remove it", file, name));
     if (marks_missing_value(name))
       warnings.push_back(fmt::format(
           "{}: '{}' is a class; if it means that there is no label, leave the cell empty", file,
