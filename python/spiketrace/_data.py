@@ -12,6 +12,7 @@ from . import _checks
 from ._checks import FilePath
 from ._flags import errors_without_flags, without_flags
 from ._native import core
+from ._pickling import restore_fields
 
 DATASET_TERMS = {"--dt": "Binning(dt=)"}
 _EVENT = np.dtype([("t", "<i8"), ("x", "<i4"), ("y", "<u2"), ("p", "<u2")])
@@ -98,6 +99,8 @@ class Dataset:
     classes: list[str]
     input_names: list[str] = field(default_factory=list)
     roles: list[tuple[str, str]] = field(default_factory=list)
+
+    __setstate__ = restore_fields
 
 
 def _native_cochlea(cochlea: Cochlea) -> core.Cochlea:

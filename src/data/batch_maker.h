@@ -16,7 +16,7 @@ using Samples = std::vector<std::int64_t>;
 
 /// How samples are dealt into batches, for the public BatchOptions or for a recipe.
 struct BatchPlan {
-  std::int64_t size = 64;
+  std::int64_t size = 32;
   /// Draws each epoch's order. Without it, the samples come shortest first, or as they are given.
   std::optional<Random> shuffle;
   bool keeps_order = false;

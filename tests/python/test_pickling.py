@@ -123,6 +123,7 @@ def test_results_and_histories(twin_of, learner, x, labels):
         (st.Optimizer(), "parameters"),
         (st.logic.Query("p", [(1, 2)]), "columns"),
         (st.logic.Answer([], "none", [], None), "probabilities"),
+        (st.Dataset(0, None, True, st.Binning(), None, []), "roles"),
     ],
 )
 def test_pickles_from_before_a_field_existed_load(thing, newer):

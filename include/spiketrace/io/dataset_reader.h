@@ -14,7 +14,7 @@
 namespace spiketrace {
 
 struct BatchOptions {
-  std::int64_t size = 64;
+  std::int64_t size = 32;
   /// Gives each epoch an order of its own. Otherwise samples come as the files or `samples` have
   /// them.
   bool shuffle = false;
