@@ -1,5 +1,8 @@
 #include "learn/update_graph.h"
 
+#include <algorithm>
+#include <set>
+
 #include "compiler/block_task.h"
 
 namespace spiketrace {
@@ -15,16 +18,21 @@ Expr zero_where_finite(Expr x) {
   return select(elementwise(Opcode::greater, {x.like(INFINITY), size}), x.like(0), x);
 }
 
-/// The first product of the model whose matrix is the parameter itself, or null.
+/// The first product of the model whose matrix is the parameter, or is made from it entry by entry,
+/// as by a mask or by rounding to int8. Null if there is none.
 const Node* product_by(const Step& step, const StepParameter& parameter) {
   // The loss is left out, since a model has it only once it has been saved and loaded.
   std::vector<NodeId> results = step.scored();
   for (const StepState& state : step.states) results.push_back(state.next);
   const std::vector<bool> live = step.graph.needed_by(results);
+  std::set<NodeId> matrices{parameter.node};
+  const auto is_matrix = [&](NodeId id) { return matrices.contains(id); };
   for (NodeId id = 0; id < step.graph.size(); ++id) {
     const Node& node = step.graph[id];
-    if (live[id] && node.op == Op::product && node.rate == Rate::step &&
-        node.operands[1] == parameter.node)
+    if (!live[id]) continue;
+    if (node.op == Op::elementwise && std::ranges::any_of(node.operands, is_matrix))
+      matrices.insert(id);
+    if (node.op == Op::product && node.rate == Rate::step && is_matrix(node.operands[1]))
       return &node;
   }
   return nullptr;
