@@ -33,6 +33,13 @@ void check_selection(const FitOptions& options, bool is_shared) {
          selection.monitor);
   if (selection.patience.value_or(1) < 1)
     fail("patience is {}; give 1 or more epochs", *selection.patience);
+  const BestEpoch& best = options.from.best;
+  if (selection.keep_best && best.number > 0 && best.weights.parameters.empty()) {
+    fail(
+        "keep_best is set, and the fit that is resumed did not keep its best epoch, {}; clear "
+        "from.best, or leave keep_best out",
+        best.number);
+  }
   if (options.validation == nullptr && !is_shared)
     fail("patience and keep_best go by validation data, and there is none; give some");
 }
@@ -94,7 +101,10 @@ class Fitter {
   }
 
   bool has_run_out_of_patience() const {
-    return selection_.patience && progress_.epoch - progress_.best.number >= *selection_.patience;
+    // The epochs of a fit that is resumed may not have been judged.
+    const std::int64_t since =
+        progress_.best.number > 0 ? progress_.best.number : options_.from.epoch;
+    return selection_.patience && progress_.epoch - since >= *selection_.patience;
   }
 
   double epochs_done() const {

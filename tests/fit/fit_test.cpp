@@ -167,6 +167,19 @@ TEST_F(Fit, ResumesFromAnyCallbackAsIfUnbroken) {
   }
 }
 
+TEST_F(Fit, ASelectionMayBeginWhereAFitResumes) {
+  Learner learner = make_learner();
+  List batches(batches_);
+  List validation(batches_);
+  FitOptions options{
+      .epochs = 7, .from = {.epoch = 5}, .validation = &validation, .selection = {.patience = 2}};
+  EXPECT_EQ(fit(learner, batches, options).size(), 2);
+  options.from.best.number = 4;
+  options.selection.keep_best = true;
+  EXPECT_THAT([&] { fit(learner, batches, options); },
+              Refuses<ValueError>("did not keep its best epoch, 4"));
+}
+
 TEST_F(Fit, SaysWhereItFailed) {
   Learner learner = make_learner();
   List none({});
