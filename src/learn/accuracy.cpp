@@ -3,18 +3,13 @@
 #include <algorithm>
 #include <functional>
 
+#include "learn/sequence_view.h"
+
 namespace spiketrace {
 namespace {
 
 std::vector<double> to_doubles(const TensorView& array) {
   return Tensor(array, DType::float64).to_doubles();
-}
-
-TensorView slice_steps(TensorView array, std::int64_t first, std::int64_t count) {
-  const auto element = static_cast<std::int64_t>(size_of(array.dtype));
-  array.data = static_cast<const std::byte*>(array.data) + first * array.strides[0] * element;
-  array.dims[0] = count;
-  return array;
 }
 
 }  // namespace
@@ -55,9 +50,9 @@ void AccuracyCounter::see(std::int64_t first_step, const TensorView& outputs) {
   const std::vector<double> values = to_doubles(outputs);
   std::vector<double> mask;
   std::vector<double> labels;
-  if (batch_.mask) mask = to_doubles(slice_steps(*batch_.mask, first_step, steps));
+  if (batch_.mask) mask = to_doubles(steps_of(*batch_.mask, {first_step, steps}));
   if (labels_ == Labels::per_step) {
-    labels = to_doubles(slice_steps(*batch_.targets, first_step, steps));
+    labels = to_doubles(steps_of(*batch_.targets, {first_step, steps}));
   }
   for (std::int64_t row = 0; row < steps * samples_; ++row) {
     if (batch_.mask && mask[row] == 0) continue;

@@ -64,10 +64,7 @@ Engine::Engine(Step step, const CompileOptions& options)
 
 void Engine::collect_counters() {
   latest_counters_ = device_->take_counters();
-  const std::int64_t peak = std::max(total_counters_.peak_bytes, latest_counters_.peak_bytes);
-  for_each_trace_field(
-      [&](const char*, auto field) { total_counters_.*field += latest_counters_.*field; });
-  total_counters_.peak_bytes = peak;
+  total_counters_ = total_counters_ + latest_counters_;
 }
 
 NamedTensors Engine::parameters() {

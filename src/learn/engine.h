@@ -85,6 +85,7 @@ class Engine {
   void set_training(bool training);
   /// The most steps that one block of this batch may have.
   std::int64_t block_steps(std::int64_t samples, std::int64_t steps, bool differentiates) const;
+  bool keeps_traces() const { return analysis_->memory.traces_per_sample > 0; }
   /// The widths of the rule's traces, by port.
   std::map<std::string, std::int64_t> trace_widths() const;
 

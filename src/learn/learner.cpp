@@ -34,7 +34,7 @@ class Learner::Impl {
         objective(engine.model(), engine.rule(), std::move(loss)),
         stream(engine.model(), engine.device(), options.dtype),
         gradients(engine),
-        stepper_(engine, objective, stream, updater, gradients),
+        stepper_(engine, objective, program, stream, updater, gradients),
         fresh_(engine.model(), engine.device(), options.dtype),
         tapes_(engine, stream, fresh_, gradients) {}
 
@@ -131,16 +131,18 @@ class Learner::Impl {
       if (sums == &gradients.ports()) gradients.clear();
       return run_pass(pass, watching, engine, own, gradients.ports());
     };
-    Result result;
+    ProgramObjective::Outcome outcome;
     try {
-      result =
+      outcome =
           program->run({batch, options, inputs.steps(), inputs.samples(), own, sums}, run_model);
     } catch (...) {
       if (trainer != nullptr) trainer->discard();
       throw;
     }
-    const auto summed = static_cast<double>(inputs.steps() * inputs.samples());
+    auto& [result, summed] = outcome;
     if (trainer != nullptr) {
+      // The model's own terms may have a gradient, even where no group was scored.
+      if (result.weight == 0) trainer->discard();
       trainer->gather(inputs.steps(), result.weight > 0 ? summed : 0);
       engine.parameters_changed();
       if (options.sum_across) trainer->join(options.sum_across);
@@ -151,7 +153,7 @@ class Learner::Impl {
                         result);
     }
     engine.collect_counters();
-    return result;
+    return std::move(result);
   }
 
   void begin(const Pass& pass, const CallOptions& options) {
@@ -160,8 +162,12 @@ class Learner::Impl {
     engine.collect_counters();
     engine.bind_batch(*pass.step, samples);
     if (pass.step->input_entries > 0) pass.inputs->require_indices(pass.step->input_entries);
-    options.carry ? stream.go_on(samples) : fresh_.begin(samples);
-    if (options.carry) stepper().settle();
+    if (options.carry) {
+      stream.go_on(samples);
+      stepper().settle();
+    } else {
+      fresh_.begin(samples);
+    }
     if (pass.updater != nullptr) stepper().catch_up();
     engine.bind_batch(*pass.step, samples);  // The stepper has bound its own.
   }
@@ -227,16 +233,16 @@ Learner::Learner(const Snapshot& snapshot, const DeviceOptions& device,
     set_optimizer(load_optimizer(snapshot.text.at("optimizer")));
   impl_->stream.restore(snapshot.tensors, rule ? std::map<std::string, std::int64_t>{}
                                                : impl_->engine.trace_widths());
-  if (impl_->updater) {
+  if (impl_->updater && rule) {
     // Another rule may bring parameters of its own, which have no moments yet.
-    rule ? impl_->updater->restore_known(snapshot.tensors)
-         : impl_->updater->restore(snapshot.tensors);
-    if (!rule) impl_->engine.restore_held(snapshot.tensors, impl_->stream, *impl_->updater);
+    impl_->updater->restore_known(snapshot.tensors);
+  } else if (impl_->updater) {
+    impl_->updater->restore(snapshot.tensors);
+    impl_->engine.restore_held(snapshot.tensors, impl_->stream, *impl_->updater);
   }
   if (!rule) impl_->stepper().restore(snapshot.tensors);
   if (const auto circuit = sum_product::load(snapshot))
-    impl_->program.emplace(ProgramLoss(circuit), impl_->engine)
-        .restore(snapshot, impl_->stream.samples());
+    impl_->program.emplace(ProgramLoss(circuit), impl_->engine).restore(snapshot, impl_->stream);
 }
 
 Learner::Learner(Learner&&) noexcept = default;

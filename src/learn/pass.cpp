@@ -189,7 +189,12 @@ class PassRunner {
       engine_.hold(*pass_.step, stream_, *pass_.updater);
       return true;
     }
-    pass_.updater != nullptr || options_.carry ? engine_.release() : engine_.publish();
+    const bool writes_weights_or_traces = pass_.updater != nullptr || options_.carry;
+    if (writes_weights_or_traces) {
+      engine_.release();
+    } else {
+      engine_.publish();
+    }
     return false;
   }
 
@@ -211,9 +216,9 @@ class PassRunner {
     pass_.tape->steps += range.count;
   }
 
-  BlockTask run_block(StepRange range) {
-    if (options_.poll) options_.poll();
-    const bool has_traces = pass_.traces && engine_.analysis()->memory.traces_per_sample > 0;
+  /// Also stages the input and arranges the matrices, since the task depends on how those turn out.
+  BlockTask prepare_task(StepRange range) {
+    const bool has_traces = pass_.traces && engine_.keeps_traces();
     const bool is_last = !options_.carry && range.first + range.count == steps_;
     const bool is_binary = engine_.prefetcher().stage(*pass_.inputs, range, ports_);
     const bool is_factored = arrange_matrices(range);
@@ -229,18 +234,33 @@ class PassRunner {
                    .gives_input_gradient = is_taped() && pass_.tape->options.input_grads};
     for (const auto& [name, record] : result_.spikes) task.record_spikes.push_back(name);
     for (const auto& [name, values] : result_.recorded) task.record.push_back(name);
-    double weight = 0;
-    const bool descends = descends_at_once(task, range);
-    // An updater divides by the mask's sum itself, for it may gather over several calls.
-    double scale = pass_.updater != nullptr
-                       ? 1
-                       : mean_scale(pass_, options_) / late_scale(pass_, options_, engine_);
+    return task;
+  }
+
+  /// What the device is to multiply the mask by.
+  double mask_scale(bool descends) const {
     if (descends)
-      scale =
-          -pass_.rate_scale * pass_.updater->settings().learning_rate * mean_scale(pass_, options_);
-    if (pass_.targets != nullptr) weight = pass_.targets->stage(range, scale, ports_);
-    if (pass_.output_gradient != nullptr)
+      return -pass_.rate_scale * pass_.updater->settings().learning_rate *
+             mean_scale(pass_, options_);
+    // An updater divides by the mask's sum itself, for it may gather over several calls.
+    if (pass_.updater != nullptr) return 1;
+    return mean_scale(pass_, options_) / late_scale(pass_, options_, engine_);
+  }
+
+  /// Stages the targets or the output's gradient, if there are any, and returns the mask's sum.
+  double stage_loss(StepRange range, bool descends) {
+    if (pass_.output_gradient != nullptr) {
       stage_output_gradient(*pass_.output_gradient, range, ports_);
+      PenaltyWeights().stage(*pass_.step, range, stream_.samples(), ports_);
+    }
+    return pass_.targets == nullptr ? 0 : pass_.targets->stage(range, mask_scale(descends), ports_);
+  }
+
+  BlockTask run_block(StepRange range) {
+    if (options_.poll) options_.poll();
+    const BlockTask task = prepare_task(range);
+    const bool descends = descends_at_once(task, range);
+    const double weight = stage_loss(range, descends);
 
     // The CPU can refuse a block before it has touched a trace, a gradient or a weight.
     const bool checks_early = engine_.is_on_host();
@@ -261,13 +281,13 @@ class PassRunner {
       stream_.advance(compiled.carried, is_taped() ? stream_.has_traces() : task.writes_traces);
     } catch (...) {
       // These were updated in place, from a block that is now refused.
-      if (is_factored) engine_.release();
+      if (task.is_factored) engine_.release();
       stream_.drop_traces();
       if (pass_.updater != nullptr) pass_.updater->discard();
       throw;
     }
     result_.weight += weight;
-    if (is_factored) {
+    if (task.is_factored) {
       engine_.update_held(compiled, {range.count, weight, options_.reduction, pass_.rate_scale},
                           *pass_.updater);
     } else if (pass_.updater != nullptr && !descends) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 #include "learn/snapshots.h"
 
@@ -31,7 +32,17 @@ ProgramObjective::ProgramObjective(ProgramLoss loss, Engine& engine)
     label_means_.insert(label_means_.end(), network.outputs(), 1.0 / network.outputs());
 }
 
-Result ProgramObjective::run(const Request& request, const RunPass& run_pass) {
+ProgramObjective::Scales ProgramObjective::scales_for(const Request& request) const {
+  const double all_steps = std::max(static_cast<double>(request.steps * request.samples), 1.0);
+  if (engine_.model().penalty < 0 || !request.batch.mask) return {all_steps};
+  const std::vector<double> mask = Tensor(*request.batch.mask).to_doubles();
+  const double counted = std::max(std::reduce(mask.begin(), mask.end()), 1.0);
+  // Processes weigh their means by `summed`, so there it must follow the groups, and not the mask.
+  if (request.options.reduction == Reduction::mean) return {all_steps, all_steps / counted};
+  return {counted};
+}
+
+ProgramObjective::Outcome ProgramObjective::run(const Request& request, const RunPass& run_pass) {
   const auto& [batch, options, steps, samples, stream, gradients] = request;
   const bool learns = gradients != nullptr;
   if (batch.per_step && *batch.per_step == (loss_.options().across == "samples"))
@@ -45,6 +56,7 @@ Result ProgramObjective::run(const Request& request, const RunPass& run_pass) {
   call.infer = infer_;
   const auto scorer = sum_product::Scorer::make(loss_.circuit(), std::move(call));
 
+  const Scales scales = scales_for(request);
   CallOptions watching = options;
   watching.on_outputs = [&](std::int64_t first_step, const TensorView& outputs) {
     try {
@@ -62,7 +74,7 @@ Result ProgramObjective::run(const Request& request, const RunPass& run_pass) {
   if (learns) {
     tape_.clear();
     pass.tape = &tape_;
-    pass.after_forward_half = [&] { run_settled_blocks(request, *scorer); };
+    pass.after_forward_half = [&] { run_settled_blocks(request, scales, *scorer); };
   }
   Result result;
   try {
@@ -76,20 +88,21 @@ Result ProgramObjective::run(const Request& request, const RunPass& run_pass) {
   result.weight = static_cast<double>(scorer->groups());
   result.loss =
       scorer->loss() / (options.reduction == Reduction::mean ? std::max(result.weight, 1.0) : 1);
-  return result;
+  return {std::move(result), scales.summed};
 }
 
-void ProgramObjective::run_settled_blocks(const Request& request, sum_product::Scorer& scorer) {
+void ProgramObjective::run_settled_blocks(const Request& request, const Scales& scales,
+                                          sum_product::Scorer& scorer) {
   const auto is_ready = [&] {
     if (tape_.blocks.empty()) return false;
     const StepRange& range = tape_.blocks.front().range;
     return range.first + range.count <= scorer.settled();
   };
   if (!is_ready()) return;
-  const double scale = request.options.reduction == Reduction::sum
-                           ? 1
-                           : static_cast<double>(request.steps * request.samples) /
-                                 static_cast<double>(std::max<std::int64_t>(scorer.groups(), 1));
+  const double scale =
+      request.options.reduction == Reduction::sum
+          ? 1
+          : scales.summed / static_cast<double>(std::max<std::int64_t>(scorer.groups(), 1));
   go_back_in_time(engine_, request.stream, [&] {
     while (is_ready()) {
       TapedBlock& block = tape_.blocks.front();
@@ -100,10 +113,12 @@ void ProgramObjective::run_settled_blocks(const Request& request, sum_product::S
       const auto stage = [&](TapedBlock&, PortSet& rows) {
         stage_output_gradient(grads, {0, block.range.count}, rows);
       };
-      run_backward_half(
-          engine_, block, request.stream,
-          {.stage_output_grads = stage, .gradients = request.gradients, .keeps_traces = !is_last},
-          request.options.poll);
+      run_backward_half(engine_, block, request.stream,
+                        {.stage_output_grads = stage,
+                         .gradients = request.gradients,
+                         .keeps_traces = !is_last,
+                         .penalty_weights = {request.batch.mask, scales.of_penalty}},
+                        request.options.poll);
       tape_.recycle_first_block();
     }
   });
@@ -144,10 +159,15 @@ void ProgramObjective::save(Snapshot& snapshot) const {
   snapshot.tensors[kSavedMeans] = Tensor::from({std::ssize(label_means_)}, label_means_);
 }
 
-void ProgramObjective::restore(const Snapshot& snapshot, std::int64_t stream_samples) {
+void ProgramObjective::restore(const Snapshot& snapshot, Stream& stream) {
   std::vector<double> beliefs = saved_entry(snapshot.tensors, kSavedBeliefs).to_doubles();
   std::vector<double> means = saved_entry(snapshot.tensors, kSavedMeans).to_doubles();
-  if ((!beliefs.empty() && std::ssize(beliefs) != stream_samples * loss_.circuit().states) ||
+  const std::int64_t for_each_sample = loss_.circuit().states;
+  // A model with no states has nothing else to show its batch size.
+  if (engine_.model().states.empty() && for_each_sample > 0 &&
+      std::ssize(beliefs) >= for_each_sample)
+    stream.go_on(std::ssize(beliefs) / for_each_sample);
+  if ((!beliefs.empty() && std::ssize(beliefs) != stream.samples() * for_each_sample) ||
       !std::ranges::all_of(beliefs, [](double log) { return log < 1; }) ||
       means.size() != label_means_.size() ||
       !std::ranges::all_of(means, [](double mean) { return mean > 0 && mean < 2; }))

@@ -24,23 +24,38 @@ class ProgramObjective {
     PortSet* gradients;
   };
 
+  struct Outcome {
+    /// It has no gradient in it.
+    Result result;
+    /// How many steps the gradients count as a sum over, which is at least 1. Under `mean`, they
+    /// are those of the mean times this.
+    double summed = 1;
+  };
+
   ProgramObjective(ProgramLoss loss, Engine& engine);
 
   const ProgramLoss& loss() const { return loss_; }
 
-  /// Under `mean`, what is added to the gradients is that of the mean times steps x samples, as a
-  /// sum over every step would be. The result has none.
-  Result run(const Request& request, const RunPass& run_pass);
+  Outcome run(const Request& request, const RunPass& run_pass);
 
   /// Forgets what came before on the stream: for all samples, or for these.
   void reset() { log_beliefs_.clear(); }
   void reset(const std::vector<std::int64_t>& samples);
 
   void save(Snapshot& snapshot) const;
-  void restore(const Snapshot& snapshot, std::int64_t stream_samples);
+  void restore(const Snapshot& snapshot, Stream& stream);
 
  private:
-  void run_settled_blocks(const Request& request, sum_product::Scorer& scorer);
+  struct Scales {
+    /// As in Outcome.
+    double summed = 1;
+    /// The model's penalty at a step weighs this times the mask.
+    double of_penalty = 1;
+  };
+
+  Scales scales_for(const Request& request) const;
+  void run_settled_blocks(const Request& request, const Scales& scales,
+                          sum_product::Scorer& scorer);
   void update_label_means(const sum_product::Scorer& scorer, const SumAcross& sum_across);
 
   ProgramLoss loss_;

@@ -38,6 +38,7 @@ double saved_completion(const Snapshot& snapshot) {
 
 Snapshot untrained_snapshot(Module& model, const TracingShape& inputs,
                             const CompileOptions& options) {
+  ensure(!options.int8, "an untrained snapshot is made in reals, and converted afterwards");
   const Step step = trace_step(model, inputs);
   Snapshot snapshot;
   snapshot.text["model"] = save_step(step, snapshot.tensors);

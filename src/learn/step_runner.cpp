@@ -60,7 +60,7 @@ BlockTask StepRunner::task_for(const Block& block) {
   for (std::int64_t t = 0; t < block.count; ++t)
     has_target |= step_at(block, t).target.step() != nullptr;
   const Goal goal = differentiates ? Goal::loss_gradient : Goal::loss;
-  const bool has_traces = differentiates && engine_.analysis()->memory.traces_per_sample > 0;
+  const bool has_traces = differentiates && engine_.keeps_traces();
   const bool is_factored = arrange_matrices(block);
   BlockTask task{.goal = has_target ? goal : Goal::outputs,
                  .binary_input = stage_inputs(block),

@@ -45,7 +45,7 @@ void Stepper::step(const TensorView& input, const std::optional<TensorView>& tar
   clear_scores(result);
   if (target) take_target(step, result);
 
-  if (objective_.exists() && backlog_.empty() && block_length() == 1) {
+  if (has_loss() && backlog_.empty() && block_length() == 1) {
     result.loss =
         runner_.run({Purpose::learn, &current_step(), 0, 1, &result, options.record}, result.grads);
   } else {
@@ -127,7 +127,7 @@ StepData& Stepper::read_input(const TensorView& input, std::span<const std::stri
   for (const std::string& name : record) model.find_value(name);
   StepData& step = backlog_.prepare();
   step.input.read(input, engine_.options().dtype);
-  step.is_training = training && objective_.exists();
+  step.is_training = training && has_loss();
   stream_.go_on(input.dims[0]);
   return step;
 }
@@ -152,11 +152,11 @@ void Stepper::take_target(StepData& step, Result& result) {
 void Stepper::simulate(std::span<const std::string> record, Result& result) {
   const std::int64_t place = backlog_.size();
   StepData& step = backlog_[place];
-  if (objective_.exists()) stream_.record_states(step.states);
+  if (has_loss()) stream_.record_states(step.states);
   step.noise = engine_.noise();
   result.loss =
       runner_.run({Purpose::simulate, &current_step(), place, 1, &result, record}, result.grads);
-  if (!objective_.exists()) return;
+  if (!has_loss()) return drop_traces();
   if (place > 0 && !follows(backlog_.back(), step)) interrupt();
   backlog_.push();
 }
@@ -239,6 +239,13 @@ void Stepper::restart(const std::vector<std::int64_t>& samples) {
 void Stepper::restart_traces(const std::vector<std::int64_t>& samples) {
   engine_.release();
   stream_.restart_traces(samples);
+}
+
+void Stepper::drop_traces() {
+  backlog_.make_ready(backlog_.size());
+  backlog_.drop(backlog_.size());
+  engine_.release();
+  stream_.drop_traces();
 }
 
 void Stepper::end() {

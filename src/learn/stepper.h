@@ -1,6 +1,7 @@
 #pragma once
 
 #include "learn/objective.h"
+#include "learn/program_objective.h"
 #include "learn/step_runner.h"
 
 // A stream must answer each input at once, but often cannot learn from it yet: its target may come
@@ -15,10 +16,12 @@ namespace spiketrace {
 /// Takes a learner's stream one step at a time. See Learner for the first three calls.
 class Stepper {
  public:
-  Stepper(Engine& engine, Objective& objective, Stream& stream,
-          const std::unique_ptr<Updater>& updater, ReturnedGradients& gradients)
+  /// `program` and `updater` are the learner's, which may come and go.
+  Stepper(Engine& engine, Objective& objective, const std::optional<ProgramObjective>& program,
+          Stream& stream, const std::unique_ptr<Updater>& updater, ReturnedGradients& gradients)
       : engine_(engine),
         objective_(objective),
+        program_(program),
         stream_(stream),
         updater_(updater),
         runner_(engine, stream, updater, gradients, backlog_) {}
@@ -47,6 +50,8 @@ class Stepper {
  private:
   using Purpose = StepRunner::Purpose;
 
+  /// With no loss, a step only simulates, as `run` does.
+  bool has_loss() const { return program_ || objective_.exists(); }
   const Step& current_step() const;
   StepData& read_input(const TensorView& input, std::span<const std::string> record, bool training);
   void read_target(const TensorView& target, const std::optional<TensorView>& mask,
@@ -65,9 +70,12 @@ class Stepper {
   /// Runs steps of the backlog from the states that they began with.
   double replay(Purpose purpose, std::int64_t first, std::int64_t count, Result& result);
   void restart_traces(const std::vector<std::int64_t>& samples);
+  /// After a step that the traces will never take.
+  void drop_traces();
 
   Engine& engine_;
   Objective& objective_;
+  const std::optional<ProgramObjective>& program_;
   Stream& stream_;
   const std::unique_ptr<Updater>& updater_;
   Backlog backlog_;

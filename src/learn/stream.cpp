@@ -198,8 +198,11 @@ void Stream::record_states(StateRecord& record) const {
       const std::int64_t width = step_.states[k].initial.size();
       const auto copy = [&](const HostRows& rows) {
         for (std::int64_t b = 0; b < samples_; ++b, to += width) {
-          step_.states[k].packed ? real_kernels<T>().unpack(rows.row<Word>(b), width, to)
-                                 : void(std::copy_n(rows.row<T>(b), width, to));
+          if (step_.states[k].packed) {
+            real_kernels<T>().unpack(rows.row<Word>(b), width, to);
+          } else {
+            std::copy_n(rows.row<T>(b), width, to);
+          }
         }
       };
       ports_.at(state_ports_[k]).read(std::cref(copy));
@@ -215,8 +218,11 @@ void Stream::return_to(const StateRecord& record) {
       const std::int64_t width = step_.states[k].initial.size();
       const auto copy = [&](const HostRows& rows) {
         for (std::int64_t b = 0; b < samples_; ++b, from += width) {
-          step_.states[k].packed ? real_kernels<T>().pack(from, width, rows.row<Word>(b))
-                                 : void(std::copy_n(from, width, rows.row<T>(b)));
+          if (step_.states[k].packed) {
+            real_kernels<T>().pack(from, width, rows.row<Word>(b));
+          } else {
+            std::copy_n(from, width, rows.row<T>(b));
+          }
         }
       };
       ports_.at(state_ports_[k]).write(std::cref(copy));
@@ -238,9 +244,9 @@ void Stream::return_to(const StateCopy& copy) {
 }
 
 NamedTensors Stream::states() const {
+  if (samples_ == 0) return {};
   NamedTensors values;
   for (const StepState& state : step_.states) {
-    if (samples_ == 0) break;
     values[state.path] =
         ports_.download(port_of(state), prepend({samples_}, state.initial.dims()), samples_);
   }
@@ -270,9 +276,10 @@ void Stream::set_states(const NamedTensors& values) {
 }
 
 NamedTensors Stream::traces() const {
+  if (!has_traces_) return {};
   NamedTensors values;
   for (const auto& [name, array] : ports_.arrays()) {
-    if (!has_traces_ || !name.starts_with(ports::kTracePrefix)) continue;
+    if (!name.starts_with(ports::kTracePrefix)) continue;
     values[name] = ports_.download(name, {samples_, array->shape().format.width}, samples_);
   }
   return values;

@@ -51,7 +51,7 @@ void go_back_in_time(Engine& engine, Stream& stream, const std::function<void()>
 void run_backward_half(Engine& engine, TapedBlock& block, Stream& stream,
                        const BackwardHalf& wanted, const std::function<void()>& poll) {
   using Goal = BlockTask::Goal;
-  const bool has_traces = engine.analysis()->memory.traces_per_sample > 0;
+  const bool has_traces = engine.keeps_traces();
   const BlockTask task{.goal = wanted.stage_output_grads ? Goal::given_gradient : Goal::outputs,
                        .binary_input = block.task.binary_input,
                        .binary_states = block.task.binary_states,
@@ -65,7 +65,10 @@ void run_backward_half(Engine& engine, TapedBlock& block, Stream& stream,
   const SwappedPorts swapped(rows, block.ports);
   stream.return_to(block.states);
   engine.noise() = block.noise;
-  if (wanted.stage_output_grads) wanted.stage_output_grads(block, rows);
+  if (wanted.stage_output_grads) {
+    wanted.stage_output_grads(block, rows);
+    wanted.penalty_weights.stage(engine.model(), block.range, stream.samples(), rows);
+  }
   const CompiledBlock& compiled =
       engine.run(engine.model(), task, block.range.count, stream, wanted.gradients, poll);
   stream.advance_traces(compiled.carried, task.writes_traces);
@@ -99,7 +102,7 @@ Result Tapes::forward(const TapeOptions& options, bool carry,
   call.parameter_version = engine_.parameter_version();
   result.tape = std::make_shared<const Tape>();
   call.handle = result.tape;
-  if (carry && has_traces()) open_ = &call;
+  if (carry && engine_.keeps_traces()) open_ = &call;
   return result;
 }
 

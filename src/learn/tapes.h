@@ -55,6 +55,7 @@ struct BackwardHalf {
   /// Set if they are wanted.
   std::function<void(StepRange, const Array&)> take_input_grads;
   bool keeps_traces = true;
+  PenaltyWeights penalty_weights;
 };
 
 /// Calls `work`, which runs backward halves, and then returns the stream to its present states and
@@ -82,7 +83,6 @@ class Tapes {
   }
 
  private:
-  bool has_traces() const { return engine_.analysis()->memory.traces_per_sample > 0; }
   TapedCall& unused_call();
   TapedCall& find(const Tape& tape);
   void close_open_tape();

@@ -83,7 +83,7 @@ TargetFeed::TargetFeed(const StepLoss& loss, TensorView targets, std::optional<T
 }
 
 double TargetFeed::load(StepRange range) {
-  if (!loaded_ || loaded_->first != range.first || loaded_->count != range.count) {
+  if (loaded_ != range) {
     loaded_ = range;
     values_.resize(range.count * samples_ * width_);
     convert(steps_of(targets_, range), DType::float64, values_.data());
@@ -157,6 +157,15 @@ void stage_output_gradient(const TensorView& gradient, StepRange range, PortSet&
   require_finite_output_gradient(block);
   fill(ports, ports::kOutputGradient, {range.count, samples, width},
        [&](auto row, auto i) { return values[row * width + i]; });
+}
+
+void PenaltyWeights::stage(const Step& model, StepRange range, std::int64_t samples,
+                           PortSet& ports) const {
+  if (model.penalty < 0) return;
+  std::vector<double> weights(range.count * samples, 1);
+  if (mask) convert(steps_of(*mask, range), DType::float64, weights.data());
+  fill(ports, ports::kWeight, {range.count, samples, 1},
+       [&](auto row, auto) { return scale * weights[row]; });
 }
 
 }  // namespace spiketrace

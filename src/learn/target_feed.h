@@ -55,4 +55,14 @@ void require_finite_output_gradient(const Tensor& gradient);
 /// Hands some steps of dLoss/dOutput to the device.
 void stage_output_gradient(const TensorView& gradient, StepRange range, PortSet& ports);
 
+/// How much a model's penalty counts at each step, beside such a gradient.
+struct PenaltyWeights {
+  /// Does nothing for a model with no penalty.
+  void stage(const Step& model, StepRange range, std::int64_t samples, PortSet& ports) const;
+
+  /// [time, batch]. Nothing stands for ones.
+  std::optional<TensorView> mask;
+  double scale = 1;
+};
+
 }  // namespace spiketrace

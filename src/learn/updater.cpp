@@ -206,8 +206,8 @@ UpdateNumbers Updater::apply(Programs* programs, double norm, double weight, Red
 void Updater::save(NamedTensors& arrays) const {
   arrays[kSavedOptimizer + "counts"] = Tensor::from<double>(
       {3}, {static_cast<double>(updates_), static_cast<double>(steps_gathered_), weight_gathered_});
+  const bool has_gradient = weight_gathered_ > 0 || (learns_without_loss_ && steps_gathered_ > 0);
   for (const PortSet* set : {&moments_, &gradients_}) {
-    const bool has_gradient = weight_gathered_ > 0 || (learns_without_loss_ && steps_gathered_ > 0);
     if (set == &gradients_ && !has_gradient) continue;
     for (const auto& [name, array] : set->arrays()) {
       arrays[kSavedOptimizer + name] = set->download(name, {array->shape().format.width});

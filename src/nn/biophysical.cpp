@@ -121,13 +121,13 @@ HodgkinHuxley::HodgkinHuxley(std::int64_t size, HodgkinHuxleyOptions options, So
       m_(add("m", starting_at(kRestingM, size, where))),
       h_(add("h", starting_at(kRestingH, size, where))),
       n_(add("n", starting_at(kRestingN, size, where))) {
+  set_origin(std::move(where));
+  if (!options_.learn_conductances) return;
   for (const auto& [name, number] :
        {std::pair{"g_na", options_.g_na}, {"g_k", options_.g_k}, {"g_leak", options_.g_leak}}) {
-    if (!options_.learn_conductances) break;
-    const Param conductance(values_for(size, options_.arrays, name, number), 0, INFINITY, where);
+    const Param conductance(values_for(size, options_.arrays, name, number), 0, INFINITY, origin());
     learned_.emplace(name, add(name, conductance));
   }
-  set_origin(std::move(where));
 }
 
 Value HodgkinHuxley::step(const Value& x) {

@@ -138,6 +138,70 @@ def test_a_stream_saved_midway_goes_on_as_if_unbroken(rng, tmp_path):
         np.testing.assert_equal(other.parameters(), learner.parameters())
 
 
+def test_a_stream_of_a_model_with_no_states_can_be_saved(rng):
+    batch = utterances(rng, 8)
+    first, second = ([array[piece] for array in batch] for piece in (slice(28), slice(28, None)))
+    loss = comparison_loss("utterances")
+    learner = st.compile(st.nn.Linear(9, 4, seed=0), inputs=("batch", 9), loss=loss)
+    learner.grad(*first, carry=True)
+    other = copy.deepcopy(learner)
+    assert other.grad(*second, carry=True).loss == learner.grad(*second, carry=True).loss
+
+
+@pytest.mark.parametrize("window", [None, 5])
+@pytest.mark.parametrize("optimizer", [None, st.Optimizer("sgd", 0.1)])
+def test_steps_between_groups_advance_the_traces(window, optimizer, rng):
+    x = rng.random((30, 2, 9)) < 0.3
+    whole, stepped = (learner_for(sums_loss(), window=window, optimizer=optimizer) for _ in "ab")
+    whole.grad(x[:20], [3], carry=True)
+    stepped.grad(x[:10], [3], carry=True)
+    for row in x[10:20]:
+        stepped.step(row)
+    assert_close(*(learner.grad(x[20:], [3], carry=True).grads for learner in (stepped, whole)))
+
+
+def test_a_call_of_no_steps_has_no_gradient():
+    result = learner_for(sums_loss("steps")).grad(np.zeros((0, 2, 9)), np.zeros((0, 2), int))
+    assert result.loss == 0
+    assert not any(gradient.any() for gradient in result.grads.values())
+
+
+def regularised(loss):
+    model = st.nn.Sequential(
+        st.nn.Linear(9, 8, weight_scale=3, seed=0),
+        st.nn.RunningNorm(8),
+        st.nn.Lif(8),
+        st.nn.RatePenalty(8),
+        st.nn.LeakyReadout(8, 4, seed=1),
+    )
+    optimizer = st.Optimizer("sgd", 0.1)
+    return st.compile(
+        model, inputs=("batch", 9), loss=loss, dtype="float64", optimizer=optimizer, block=8
+    )
+
+
+@pytest.mark.parametrize("reduction", ["mean", "sum"])
+def test_padding_reaches_no_penalty_and_no_running_statistic(reduction, rng):
+    x = rng.random((30, 2, 9)) < 0.3
+    mask = np.ones((30, 2))
+    mask[20:] = 0
+    plain, padded = regularised(sums_loss()), regularised(sums_loss())
+    for call in ("train", "grad"):
+        expected = getattr(plain, call)(x[:20], [3], reduction=reduction)
+        found = getattr(padded, call)(x, [3], mask, reduction=reduction)
+    assert_close(padded.parameters(), plain.parameters())
+    assert_close(found.grads, expected.grads)
+
+
+def test_a_call_with_no_group_leaves_nothing_for_the_next_update(rng):
+    x, targets = rng.random((30, 2, 9)) < 0.3, np.full((30, 2), 3)
+    plain, idle = regularised(sums_loss("steps")), regularised(sums_loss("steps"))
+    idle.train(x, targets, np.zeros((30, 2)))
+    for learner in (plain, idle):
+        learner.train(x, targets)
+    assert_close(idle.parameters(), plain.parameters())
+
+
 def test_balance_favours_the_labels_that_are_seldom_given():
     def after_training(balance):
         model = st.nn.Linear(1, 4, seed=0)

@@ -317,6 +317,34 @@ def test_the_report_says_which_weights_are_lazy_and_why_the_others_are_not():
     )
 
 
+def test_with_no_loss_a_step_clears_the_traces_as_run_does(x, rng):
+    output_grads = rng.normal(size=(20, 2, 4))
+    ran, stepped = make(loss=None), make(loss=None)
+    for learner in (ran, stepped):
+        learner.backward(x[:20], output_grads, carry=True)
+    ran.run(x[20:40], carry=True)
+    for row in x[20:40]:
+        stepped.step(row)
+    assert_close(
+        *(each.backward(x[40:], output_grads, carry=True).grads for each in (stepped, ran))
+    )
+
+
+@pytest.mark.parametrize(("int8", "mask"), [(True, None), (False, np.tri(5, 6))])
+def test_neuron_rms_shares_its_mean_in_a_rounded_or_masked_matrix(int8, mask, rng):
+    grads = {"weight": rng.normal(size=(5, 6)), "bias": rng.normal(size=6)}
+    plain, transformed = (
+        st.compile(model, inputs=("batch", 5), optimizer=st.Optimizer("neuron_rms"), **options)
+        for model, options in [
+            (nn.Linear(5, 6, seed=0), {}),
+            (nn.Linear(5, 6, seed=0, mask=mask), {"int8": int8}),
+        ]
+    )
+    for learner in (plain, transformed):
+        learner.apply(grads)
+    assert_close(transformed.parameters(), plain.parameters())
+
+
 @pytest.mark.parametrize("on_gpu", [False, True])
 def test_neuron_rms_follows_its_formula(on_gpu, request, rng):
     pattern = scipy.sparse.random(6, 4, 0.5, "csr", random_state=0)

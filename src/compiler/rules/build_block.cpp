@@ -47,7 +47,7 @@ Derivatives loss_cotangents(Graph& graph, const Step& step, const BlockTask& tas
   } else if (task.goal == BlockTask::Goal::given_gradient) {
     const std::int64_t width = graph[step.output.node].width;
     seeds.add(step.output.node, port(graph, ports::kOutputGradient, Rate::step, width));
-    if (step.penalty >= 0) seeds.add(step.penalty, literal(graph, 1, 1));
+    if (step.penalty >= 0) seeds.add(step.penalty, port(graph, ports::kWeight, Rate::step, 1));
   }
   return seeds;
 }

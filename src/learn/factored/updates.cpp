@@ -50,7 +50,11 @@ Updates::Outcome Updates::update(const Block& block, const std::vector<bool>& ha
   }
   if (!std::isfinite(squares) || (learns && !numbers)) {
     for (const auto& matrix : held_) matrix->store_gradient();
-    learns ? updater_.gather(block.steps, block.weight) : updater_.discard();
+    if (learns) {
+      updater_.gather(block.steps, block.weight);
+    } else {
+      updater_.discard();
+    }
     return Outcome::stored;
   }
   bool can_go_on = true;
