@@ -330,6 +330,19 @@ def test_with_no_loss_a_step_clears_the_traces_as_run_does(x, rng):
     )
 
 
+@pytest.mark.parametrize("on_gpu", [False, True])
+def test_a_given_gradient_is_joined_by_the_penalty_of_every_step(on_gpu, request, x):
+    model = nn.Sequential(nn.Linear(INPUTS, 4, seed=0), nn.Lif(4), nn.RatePenalty(4))
+    device = request.getfixturevalue("gpu") if on_gpu else "cpu"
+    options = {"loss": st.losses.squared_error, "dtype": "float64", "block": 16, "device": device}
+    learner = st.compile(model, inputs=("batch", INPUTS), **options)
+    outputs = learner.run(x).outputs
+    of_penalty = learner.grad(x, outputs, reduction="sum").grads
+    assert np.abs(of_penalty["0.weight"]).max() > 1e-3
+    assert_close(learner.backward(x, 0 * outputs).grads, of_penalty)
+    assert_close(learner.backward(learner.forward(x).tape, 0 * outputs).grads, of_penalty)
+
+
 @pytest.mark.parametrize(("int8", "mask"), [(True, None), (False, np.tri(5, 6))])
 def test_neuron_rms_shares_its_mean_in_a_rounded_or_masked_matrix(int8, mask, rng):
     grads = {"weight": rng.normal(size=(5, 6)), "bias": rng.normal(size=6)}
