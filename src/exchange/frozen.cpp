@@ -1,3 +1,7 @@
+// An exported model only runs, so all that it would work out from its weights alone can be worked
+// out now. This is constant folding: the parameters, and the ports that say how far training is,
+// are given their values, and every node that reads only constants becomes one.
+
 #include "exchange/frozen.h"
 
 #include <algorithm>
@@ -9,8 +13,8 @@
 #include "compiler/driver.h"
 #include "events/synapse_list.h"
 #include "graph/delays.h"
-#include "graph/expr.h"
 #include "graph/operation.h"
+#include "graph/rewrite_step.h"
 #include "graph/saved_step.h"
 
 namespace spiketrace::exchange {
@@ -77,6 +81,56 @@ Expr fix_delays(const std::vector<Expr>& operands, const SourceLocation& where,
                            known[0], known[1]);
 }
 
+/// The values of a shared node's operands, if it has some and all are constants.
+std::optional<std::vector<Numbers>> constant_operands(const NodeToCopy& old) {
+  if (old.node().rate != Rate::shared || old.operands.empty()) return std::nullopt;
+  std::vector<Numbers> values;
+  for (const Expr operand : old.operands) {
+    std::optional<Numbers> numbers = values_of(old.to, operand.id);
+    if (!numbers) return std::nullopt;
+    values.push_back(std::move(*numbers));
+  }
+  return values;
+}
+
+/// A choice whose condition is all zeros, such as "training".
+bool is_never_taken(const NodeToCopy& old) {
+  if (!old.node().is(Opcode::select)) return false;
+  const std::optional<Numbers> condition = values_of(old.to, old.operands[0].id);
+  return condition && std::ranges::count(*condition, 0) == old.node().width;
+}
+
+/// `known` has the values of some ports, by name.
+Expr fold_constants(const NodeToCopy& old, const std::map<std::string, Numbers>& known,
+                    std::string_view format) {
+  const Node& node = old.node();
+  if (node.op == Op::constant) return as_constant(old.to, *values_of(old.from, old.id));
+  if (node.op == Op::port && known.contains(node.name))
+    return as_constant(old.to, known.at(node.name));
+  if (const auto values = constant_operands(old))
+    return as_constant(old.to, evaluate_shared(node, *values));
+  if (node.op == Op::delay) return fix_delays(old.operands, old.from.location(old.id), format);
+  if (is_never_taken(old)) return expand(old.operands[2], node.rate);
+  if (is_certain(node, old.operands)) return expand(literal(old.to, 1, node.width), node.rate);
+  return old.copy();
+}
+
+void refuse_unexportable(const Step& step, std::string_view format) {
+  const auto refuse = [&](const char* what) {
+    fail("{} cannot hold {}; take it out of the model", format, what);
+  };
+  const std::vector<bool> is_used = forward_nodes(step);
+  for (NodeId id = 0; id < step.graph.size(); ++id) {
+    if (!is_used[id]) continue;
+    const Node& node = step.graph[id];
+    if (node.op == Op::noise) refuse("random numbers");
+    if (node.op == Op::plastic) refuse("plasticity");
+    if (node.op == Op::port &&
+        (step.size_ports.contains(node.name) || step.condition_ports.contains(node.name)))
+      refuse("the batch size as a number");
+  }
+}
+
 /// binarize(x) is traced as spike(detach(abs(x)) + ...), and its user wrote no abs.
 bool begins_binarize(const Graph& graph, NodeId id) {
   for (NodeId last = id; last < graph.size(); ++last) {
@@ -120,10 +174,10 @@ std::vector<bool> forward_nodes(const Step& step) {
   marks[step.output.node] = true;
   for (const StepState& state : step.states) marks[state.next] = true;
   for (NodeId id = step.graph.size(); id-- > 0;) {
+    if (!marks[id]) continue;
     const Node& node = step.graph[id];
-    for (std::size_t k = 0; marks[id] && k < (node.is(Opcode::spike) ? 1 : node.operands.size());
-         ++k)
-      marks[node.operands[k]] = true;
+    const std::size_t read = node.is(Opcode::spike) ? 1 : node.operands.size();
+    for (std::size_t k = 0; k < read; ++k) marks[node.operands[k]] = true;
   }
   return marks;
 }
@@ -131,7 +185,7 @@ std::vector<bool> forward_nodes(const Step& step) {
 Step frozen_step(const Learner& learner, bool keeps_parameters, std::string_view format) {
   const Snapshot snapshot = learner.snapshot();
   Step step = load_step(snapshot.text.at("model"), snapshot.tensors);
-  const Graph old = std::exchange(step.graph, {});
+  step.recorded.clear();
   std::map<std::string, Numbers> known{{ports::kTraining, {0}},
                                        {ports::kCompletion, {learner.completion()}}};
   const auto is_fixed = [&](const std::string& path) {
@@ -142,60 +196,10 @@ Step frozen_step(const Learner& learner, bool keeps_parameters, std::string_view
       known[ports::parameter(path)] =
           learner.graph()->step.parameter(path).reoriented(values).to_doubles();
   }
-
-  std::vector<Expr> copies;
-  for (NodeId id = 0; id < old.size(); ++id) {
-    const Node& node = old[id];
-    step.graph.set_location(old.location(id));
-    std::vector<Expr> operands;
-    std::vector<Numbers> values;
-    for (const NodeId operand : node.operands) {
-      operands.push_back(copies[operand]);
-      if (auto numbers =
-              node.rate == Rate::shared ? values_of(step.graph, copies[operand].id) : std::nullopt)
-        values.push_back(std::move(*numbers));
-    }
-    const std::optional<Numbers> condition =
-        node.is(Opcode::select) ? values_of(step.graph, operands[0].id) : std::nullopt;
-    if (node.op == Op::constant || (node.op == Op::port && known.contains(node.name))) {
-      copies.push_back(
-          as_constant(step.graph, node.op == Op::port ? known[node.name] : *values_of(old, id)));
-    } else if (operands.empty()) {
-      copies.push_back({&step.graph, step.graph.add(node)});
-    } else if (values.size() == operands.size()) {
-      copies.push_back(as_constant(step.graph, evaluate_shared(node, values)));
-    } else if (node.op == Op::delay) {
-      copies.push_back(fix_delays(operands, old.location(id), format));
-    } else if (condition && std::ranges::count(*condition, 0) == node.width) {
-      copies.push_back(expand(operands[2], node.rate));
-    } else if (is_certain(node, operands)) {
-      copies.push_back(expand(literal(step.graph, 1, node.width), node.rate));
-    } else {
-      copies.push_back(rebuild(node, operands));
-    }
-  }
-
-  const auto move = [&](NodeId& id, Rate rate = Rate::step) {
-    id = id < 0 ? id : expand(copies[id], rate).id;
-  };
-  for (StepParameter& parameter : step.parameters) move(parameter.node, Rate::shared);
-  for (StepState& state : step.states) move(state.previous), move(state.next);
-  for (NodeId* id : {&step.input.node, &step.output.node, &step.penalty}) move(*id);
-  if (step.loss) move(step.loss->value), move(step.loss->modulator.node);
+  step = rewrite_step(std::move(step),
+                      [&](const NodeToCopy& old) { return fold_constants(old, known, format); });
   std::erase_if(step.parameters, [&](const StepParameter& p) { return is_fixed(p.path); });
-  step.recorded.clear();
-
-  const std::vector<bool> is_used = forward_nodes(step);
-  for (NodeId id = 0; id < step.graph.size(); ++id) {
-    const Node& node = step.graph[id];
-    const bool is_size = node.op == Op::port && (step.size_ports.contains(node.name) ||
-                                                 step.condition_ports.contains(node.name));
-    if (is_used[id] && (is_size || node.op == Op::noise || node.op == Op::plastic))
-      fail("{} cannot hold {}; take it out of the model", format,
-           is_size                ? "the batch size as a number"
-           : node.op == Op::noise ? "random numbers"
-                                  : "plasticity");
-  }
+  refuse_unexportable(step, format);
   return step;
 }
 

@@ -2,7 +2,7 @@
 
 #include <utility>
 
-#include "graph/expr.h"
+#include "graph/rewrite_step.h"
 
 namespace spiketrace {
 namespace {
@@ -38,40 +38,15 @@ std::vector<bool> nodes_of_model(const Step& step) {
 
 Step with_int8_weights(Step step) {
   const std::vector<bool> is_of_model = nodes_of_model(step);
-  const Graph old = std::exchange(step.graph, {});
-  std::vector<Expr> copies;
-  for (NodeId id = 0; id < old.size(); ++id) {
-    const Node& node = old[id];
-    step.graph.set_location(old.location(id));
-    std::vector<Expr> operands;
-    for (const NodeId operand : node.operands) operands.push_back(copies[operand]);
-    if (is_of_model[id] && has_weights_to_round(old, node)) {
-      const Expr matrix = operands.back();
+  return rewrite_step(std::move(step), [&](NodeToCopy old) {
+    const Node& node = old.node();
+    if (is_of_model[old.id] && has_weights_to_round(old.from, node)) {
+      Expr& matrix = old.operands.back();
       const bool is_dense = node.op == Op::product && !node.connection;
-      operands.back() = rounded_to_int8(matrix, is_dense ? matrix->width / node.inner : 1);
+      matrix = rounded_to_int8(matrix, is_dense ? matrix->width / node.inner : 1);
     }
-    if (node.op == Op::constant) {
-      copies.push_back(constant(step.graph, old.constants()[node.index]));
-    } else if (operands.empty()) {
-      copies.push_back({&step.graph, step.graph.add(node)});
-    } else {
-      copies.push_back(rebuild(node, operands));
-    }
-  }
-
-  const auto renumber = [&](NodeId& id) { id = id < 0 ? id : copies[id].id; };
-  for (StepParameter& parameter : step.parameters) renumber(parameter.node);
-  for (StepState& state : step.states) {
-    renumber(state.previous);
-    renumber(state.next);
-  }
-  for (auto& [name, value] : step.recorded) renumber(value.node);
-  for (NodeId* id : {&step.input.node, &step.output.node, &step.penalty}) renumber(*id);
-  if (step.loss) {
-    renumber(step.loss->value);
-    renumber(step.loss->modulator.node);
-  }
-  return step;
+    return old.copy();
+  });
 }
 
 }  // namespace spiketrace
