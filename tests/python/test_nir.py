@@ -2,6 +2,7 @@ import csv
 import itertools
 import json
 
+import h5py
 import nir
 import numpy as np
 import pytest
@@ -217,6 +218,57 @@ def write_chain(path, shape, *nodes):
 def imported(path, **options):
     model = st.from_nir(path, **options)
     return st.compile(model, inputs=model.inputs, dtype="float64")
+
+
+@pytest.mark.parametrize(
+    ("shape", "axes"), [((4, 4), (0, 1)), ((3, 4, 4), (0, 1, 2)), ((4, 3, 2), (2, 0, 1))]
+)
+def test_without_a_convolution_only_a_short_last_axis_is_channels(shape, axes, tmp_path, rng):
+    network = nn.Sequential(nn.Flatten(), nn.LeakyReadout(int(np.prod(shape)), 3, seed=0))
+    learner = st.compile(network, inputs=("batch", *shape), dtype="float64")
+    st.to_nir(learner, tmp_path / "a.nir")
+    nir.read(tmp_path / "a.nir", type_check=True)
+    x = rng.random((9, 2, *shape))
+    moved = x.transpose(0, 1, *(axis + 2 for axis in axes))
+    np.testing.assert_allclose(
+        imported(tmp_path / "a.nir").run(moved).outputs, learner.run(x).outputs, atol=1e-9
+    )
+
+
+@pytest.mark.parametrize(
+    "reorder",
+    [lambda x: x[:, ::-1], lambda x: st.transpose(st.reshape(x, (x.shape[0], 2, 3)), (0, 2, 1))],
+)
+def test_reordered_entries_need_a_matrix_after_them(reorder, tmp_path, rng):
+    def compiled(step):
+        weight = st.Param(rng.normal(size=(6, 2)))
+        return compile_sketch(step, [6], lif=nn.Lif(6, reset="zero"), weight=weight)
+
+    path, x = tmp_path / "a.nir", rng.random((20, 2, 6))
+    for step in (lambda m, u: reorder(m.lif(u)), lambda m, u: m.lif(reorder(u).reshape(-1, 6))):
+        with pytest.raises(ValueError, match="entries were reordered"):
+            st.to_nir(compiled(step), path)
+    learner = compiled(lambda m, u: reorder(m.lif(u)).reshape(-1, 6) @ m.weight)
+    st.to_nir(learner, path)
+    assert learner.run(x).outputs.any()
+    np.testing.assert_allclose(imported(path).run(x).outputs, learner.run(x).outputs, atol=1e-9)
+
+
+@pytest.mark.parametrize(
+    ("key", "value", "message"),
+    [
+        ("metadata/dt", np.zeros(0), "dt' has 0 numbers; give one"),
+        ("metadata/dt", [1e-3, 1e-4], "dt' has 2 numbers; give one"),
+        ("edges", [b"input", b"output", b"input"], "has 3 names; give two for each edge"),
+    ],
+)
+def test_a_field_of_the_wrong_size_is_refused(key, value, message, tmp_path):
+    path = write_chain(tmp_path / "a.nir", [2])
+    with h5py.File(path, "r+") as file:
+        file["node"].pop(key, None)
+        file["node"][key] = value
+    with pytest.raises(ValueError, match=message):
+        st.from_nir(path)
 
 
 ONES, REST = np.ones(2), np.array([-65.0, -70.0])

@@ -1,3 +1,13 @@
+// Reads the traced step as linear filters and thresholds, which is all that NIR has. No layer is
+// known by name, so a user's own neuron is exported as it was written.
+//
+// The graph is built backwards from the output. Each value is expanded as a polynomial, whose terms
+// become the edges into a node. A state's update gives a node of its own: the term in its old value
+// is the leak, the term in its own last spike is the reset, and the rest is its input.
+//
+// NIR has no node that reorders entries, so a Shape keeps track of where each has gone, until a
+// matrix takes that into its weights.
+
 #include <algorithm>
 #include <cctype>
 #include <cmath>
@@ -23,8 +33,6 @@
 
 namespace spiketrace {
 
-// Reads the traced step as linear filters and thresholds, which is all that NIR has. No layer is
-// known by name, so a user's own neuron is exported as it was written.
 namespace exchange::nir {
 namespace {
 
@@ -55,6 +63,9 @@ class Exporter {
     graph_.input =
         add({"input", "Input", {{"shape", sizes_array(shapes_(step_.input.node).dims)}}});
     const Shape shape = shapes_(step_.output.node);
+    if (shape != Shape::in_order(shape.dims) && !shape.has_channels_last())
+      fail(
+          "NIR cannot hold an output whose entries were reordered; export to C or ONNX, which can");
     graph_.output = add({"output", "Output", {{"shape", sizes_array(shape.dims)}}});
     feed(expand_(step_.output.node), shape, graph_.output, step_.output.node);
     merge_current_filters();
@@ -110,8 +121,9 @@ class Exporter {
       if (is_weighted && feed_weights(atom, factors, bias, to)) continue;
       const std::size_t target =
           are_all(factors, 1) ? to : precede(to, "Scale", {{"scale", shape.arranged(factors)}});
-      if (Coefficients none(factors.size()); is_weighted) {
-        feed_weights(atom, Coefficients(factors.size(), 1), none, target);
+      if (is_weighted) {
+        Coefficients no_bias(factors.size());
+        feed_weights(atom, Coefficients(factors.size(), 1), no_bias, target);
       } else if (op == Op::view) {
         feed_node(step_.graph[atom].operands[0], target);
       } else if (op == Op::fold) {
@@ -124,13 +136,10 @@ class Exporter {
     // A node of zero weights is NIR's only source of a constant.
     const Shape input = shapes_(step_.input.node);
     if (shape.dims.size() > 1) refuse_node(step_, at, " that adds a constant for each position");
-    connect(
-        {graph_.input},
-        flattening(
-            input,
-            precede(to, "Affine",
-                    {{"weight", Tensor(DType::float64, {shape.dims[0], std::ssize(input.places)})},
-                     {"bias", shape.arranged(bias)}})));
+    const Tensor zeros(DType::float64, {shape.dims[0], std::ssize(input.places)});
+    const std::size_t constant =
+        precede(to, "Affine", {{"weight", zeros}, {"bias", shape.arranged(bias)}});
+    connect({graph_.input}, flattening(input, constant));
   }
 
   void feed_node(NodeId id, std::size_t to) { feed(expand_(id), shapes_(id), to, id); }
@@ -450,8 +459,9 @@ void to_nir(const Learner& learner, const std::filesystem::path& path, const Nir
   exchange::nir::Graph graph =
       exchange::nir::Exporter(step, dt, options.reset.value_or(nn::Reset::zero)).run();
   for (exchange::nir::Node& node : graph.nodes) {
-    for (auto& [key, array] : node.arrays)
-      array = is_float(array.dtype()) ? Tensor(array, learner.options().dtype) : array;
+    for (auto& [key, array] : node.arrays) {
+      if (is_float(array.dtype())) array = Tensor(array, learner.options().dtype);
+    }
   }
   exchange::nir::write_graph(graph, path);
 }

@@ -29,8 +29,7 @@ class GraphReader {
     read_nested("node", "", 0);
     graph_.input = end_of("", "Input");
     graph_.output = end_of("", "Output");
-    if (file_.has("node/metadata/dt"))
-      graph_.dt = formats::Hdf5Array(file_, "node/metadata/dt").read().to_doubles().at(0);
+    if (file_.has("node/metadata/dt")) graph_.dt = number("node/metadata/dt");
     if (file_.has("node/metadata/reset")) graph_.reset = text("node/metadata/reset");
     return std::move(graph_);
   }
@@ -40,6 +39,12 @@ class GraphReader {
 
   std::string text(const std::string& path) const {
     return join(formats::Hdf5Array(file_, path).read_texts(1));
+  }
+
+  double number(const std::string& path) const {
+    const std::vector<double> values = formats::Hdf5Array(file_, path).read().to_doubles();
+    if (values.size() != 1) fail("its '{}' has {} numbers; give one", path, values.size());
+    return values[0];
   }
 
   void read_nested(const std::string& path, const std::string& prefix, std::size_t depth) {
@@ -60,7 +65,9 @@ class GraphReader {
     const std::vector<std::string> ends =
         element_count(edges.dims()) == 0 ? std::vector<std::string>{}
                                          : edges.read_texts(2 * (kMostEdges - graph_.edges.size()));
-    for (std::size_t k = 0; k + 1 < ends.size(); k += 2) {
+    if (ends.size() % 2 != 0)
+      fail("its '{}/edges' has {} names; give two for each edge", path, ends.size());
+    for (std::size_t k = 0; k < ends.size(); k += 2) {
       const auto find = [&](const std::string& name, const char* end) {
         if (indices_.contains(prefix + name)) return indices_[prefix + name];
         if (ends_.contains({prefix + name + ".", end})) return end_of(prefix + name + ".", end);
@@ -76,8 +83,11 @@ class GraphReader {
     for (const std::string& key : file_.members(path)) {
       if (key == "type" || key == "metadata" || key.ends_with("put_type")) continue;
       const formats::Hdf5Array array(file_, path + "/" + key);
-      if (array.holds_text()) node.texts[key] = text(path + "/" + key);
-      if (!array.holds_text()) node.arrays[key] = array.read();
+      if (array.holds_text()) {
+        node.texts[key] = text(path + "/" + key);
+      } else {
+        node.arrays[key] = array.read();
+      }
     }
     return node;
   }

@@ -44,8 +44,8 @@ class Network final : public Module {
         const bool is_fed_back = std::ranges::any_of(
             graph_.edges,
             [&, from = index](const Edge& edge) { return edge.from == from && edge.is_delayed; });
-        layers_[index] =
-            add(node.name, make_layer(node, inputs_[index] = dims, stepping, is_fed_back));
+        inputs_[index] = dims;
+        layers_[index] = add(node.name, make_layer(node, dims, stepping, is_fed_back));
         has_batch_axis_ |= has_batch_axis(node, dims) && dims == inputs_[graph_.input];
         layers_[index]->set_origin({file, 0});
         const Dims outputs = output_dims(*layers_[index], dims);

@@ -43,8 +43,10 @@ Tensor spread(const Node& node, const std::string& key, const Dims& dims) {
 Tensor with_axes(const Tensor& array, const std::vector<std::size_t>& order) {
   const TensorView from = array.view();
   TensorView to = from;
-  for (std::size_t k = 0; k < order.size(); ++k)
-    to.dims[k] = from.dims[order[k]], to.strides[k] = from.strides[order[k]];
+  for (std::size_t k = 0; k < order.size(); ++k) {
+    to.dims[k] = from.dims[order[k]];
+    to.strides[k] = from.strides[order[k]];
+  }
   return Tensor(to);
 }
 
@@ -186,10 +188,14 @@ class DelayLine final : public Layer {
     held_ = add("held", State({longest, size_}, {.trace = false}));
     chosen_ = Tensor(DType::float64, {longest, size_});
     at_once_ = Tensor(DType::float64, dims_);
-    for (std::int64_t k = 0; k < size_; ++k)
-      (steps[k] == 0
-           ? at_once_.values<double>()[k]
-           : chosen_.values<double>()[(static_cast<std::int64_t>(steps[k]) - 1) * size_ + k]) = 1;
+    for (std::int64_t k = 0; k < size_; ++k) {
+      const auto delay = static_cast<std::int64_t>(steps[k]);
+      if (delay == 0) {
+        at_once_.values<double>()[k] = 1;
+      } else {
+        chosen_.values<double>()[(delay - 1) * size_ + k] = 1;
+      }
+    }
   }
 
   /// The delay itself cuts a cycle, so this is its output now.
@@ -209,6 +215,7 @@ class DelayLine final : public Layer {
   Dims dims_;
   std::int64_t size_;
   std::optional<State> held_;
+  /// Ones pick each entry's row of `held_`, and the entries that have no delay.
   Tensor chosen_, at_once_;
 };
 
@@ -289,7 +296,8 @@ void make_conv(const Node& node, Plain& layer) {
   Dims odd(axes);
   for (std::size_t k = 0; named == "same" && k < axes; ++k) {
     const std::int64_t total = (shape[k + 2] - 1) * options.dilation[k];
-    options.padding[k] = total / 2, odd[k] = total % 2;
+    options.padding[k] = total / 2;
+    odd[k] = total % 2;
   }
   const Param weight =
       layer.add("weight", Param(axes == 1 ? with_axes(node.array("weight"), {2, 1, 0})

@@ -3,7 +3,23 @@
 #include <algorithm>
 #include <numeric>
 
+#include "exchange/frozen.h"
+
 namespace spiketrace::exchange::nir {
+namespace {
+
+/// Whether it treats every value as one flat row, and so has no convolution and no pool.
+bool is_fully_connected(const Step& step) {
+  const std::vector<bool> is_used = forward_nodes(step);
+  for (NodeId id = 0; id < step.graph.size(); ++id) {
+    const spiketrace::Node& node = step.graph[id];
+    const bool has_runs = node.op == Op::product && step.graph[node.operands[0]].width > node.inner;
+    if (is_used[id] && (has_runs || node.op == Op::view || node.op == Op::fold)) return false;
+  }
+  return true;
+}
+
+}  // namespace
 
 Shape Shape::in_order(const Dims& dims) {
   Shape shape{dims, std::vector<std::int64_t>(element_count(dims))};
@@ -23,6 +39,11 @@ Dims Shape::with_channels_last() const {
   Dims moved = dims;
   std::ranges::rotate(moved, moved.begin() + 1);
   return moved;
+}
+
+bool Shape::has_channels_last() const {
+  if (dims.size() < 2) return false;
+  return *this == channels_last({dims.begin() + 1, dims.end()}, dims[0]);
 }
 
 Tensor Shape::arranged(const std::vector<double>& values) const {
@@ -65,19 +86,20 @@ Shape Shapes::of_input() const {
         node.layout == Strided{{positions, dims[0]}, {1, positions}})
       return Shape::in_order(dims);
   }
-  const bool slides = dims.size() <= 3 && dims[0] > 2;
-  return slides ? Shape::channels_last({dims.begin(), dims.end() - 1}, dims.back())
-                : Shape::in_order(dims);
+  if (dims.size() > 3 || dims[0] <= 2) return Shape::in_order(dims);
+  // Where nothing slides over the input, only a short last axis passes for channels.
+  const Dims others(dims.begin(), dims.end() - 1);
+  if (is_fully_connected(step_) && dims.back() >= std::ranges::min(others))
+    return Shape::in_order(dims);
+  return Shape::channels_last(others, dims.back());
 }
 
 std::optional<Windows> Shapes::windows_of(NodeId id) {
   const spiketrace::Node& node = step_.graph[id];
   const std::int64_t read = step_.graph[node.operands[0]].width;
   const std::optional<Shape> source = find(source_of_patches(step_.graph, node.operands[0]));
-  if (!source || node.connection || source->dims.size() < 2) return std::nullopt;
+  if (!source || node.connection || !source->has_channels_last()) return std::nullopt;
   const Dims dims = source->with_channels_last();
-  if (*source != Shape::channels_last({dims.begin(), dims.end() - 1}, dims.back()))
-    return std::nullopt;
   if (node.op == Op::product) return find_windows(step_.graph, node.operands[0], dims, node.inner);
   const std::int64_t offsets = read / node.width;
   const Strided pooling{{node.width / dims.back(), offsets, dims.back()}, {dims.back(), 0, 1}};

@@ -18,6 +18,8 @@ struct Shape {
   /// Of a value that is [positions..., channels] here.
   static Shape channels_last(Dims positions, std::int64_t channels);
 
+  /// Whether it is one that `channels_last` gives.
+  bool has_channels_last() const;
   /// [positions..., channels]
   Dims with_channels_last() const;
   /// Numbers for each position, as NIR has them.
