@@ -11,7 +11,6 @@
 #include "base/fork.h"
 #include "base/platform.h"
 #include "base/text.h"
-#include "base/thread_pool.h"
 
 namespace spiketrace {
 namespace {
@@ -70,10 +69,7 @@ std::vector<DeviceInfo> list_devices() {
 }
 
 std::unique_ptr<Device> open_device(const DeviceOptions& options) {
-  if (options.name == "cpu") {
-    return cpu::open_device(
-        options.threads.value_or(std::min(available_cores(), ThreadPool::kMaxThreads)));
-  }
+  if (options.name == "cpu") return cpu::open_device(options.threads);
   for (const GpuKind& kind : kGpuKinds) {
     if (options.name.substr(0, options.name.find(':')) != kind.name) continue;
     return gpu::open_device(open_driver(kind, options.name), options.threads,

@@ -1,13 +1,20 @@
+// Writes the C file that computes in floats. The frozen step is compiled like any other, for one
+// sample and one step, and backends/c turns that Program into statements. Each of its ports becomes
+// a static array, which the functions share. To learn, a second program gives the gradient: as
+// factors for the matrices that c_updates.h can update, and whole for the other parameters.
+
 #include <algorithm>
 #include <cstdint>
 #include <functional>
 #include <map>
 #include <memory>
+#include <set>
 #include <string>
 #include <vector>
 
 #include "backends/c/program.h"
 #include "backends/c/text.h"
+#include "backends/for_each_kernel.h"
 #include "base/fail.h"
 #include "compiler/driver.h"
 #include "exchange/c_files.h"
@@ -46,14 +53,24 @@ constexpr const char* kCLearning =
  *       rows up to date, for a program that reads the arrays itself.
 )";
 
+constexpr const char* kCLearningFunctions = R"(
+real {name}_learn(const real* input, const real* given, real rate, real* output) {{
+const real* const target = given ? given : {name}_no_target;
+const real weight[1] = {{given ? 1 : 0}};
+real loss[1];
+{work}return given ? loss[0] : 0;
+}}
+
+void {name}_settle(void) {{
+{settle}}}
+)";
+
 bool draws_random_numbers(const Program& program) {
-  const auto draws = [](const std::vector<Kernel>& kernels) {
-    return std::ranges::any_of(kernels, [](const Kernel& kernel) {
-      return std::holds_alternative<kernel::Noise>(kernel);
-    });
-  };
-  return draws(program.setup) || draws(program.finish) ||
-         std::ranges::any_of(program.sweeps, draws, &Sweep::kernels);
+  bool draws = false;
+  for_each_kernel(program, [&](const Kernel& kernel) {
+    draws |= std::holds_alternative<kernel::Noise>(kernel);
+  });
+  return draws;
 }
 
 /// Joins the programs of a step around the arrays that they share.
@@ -86,9 +103,10 @@ class FloatWriter {
   }
 
   CFile write() {
-    const std::string real = dtype_ == DType::float32 ? "float" : "double", &name = options_.name;
-    const std::int64_t inputs = element_count(step_.input.dims),
-                       outputs = element_count(step_.output.dims);
+    const std::string real = dtype_ == DType::float32 ? "float" : "double";
+    const std::string& name = options_.name;
+    const std::int64_t inputs = element_count(step_.input.dims);
+    const std::int64_t outputs = element_count(step_.output.dims);
     std::string functions = fmt::format("void {}_step(const real* input, real* output) {{\n{}}}\n",
                                         name, body("run", {.is_factored = options_.learn}));
     std::string learning;
@@ -96,22 +114,7 @@ class FloatWriter {
       learning = fmt::format(kCLearning, name, real, inputs, outputs,
                              element_count(step_.loss->target_dims),
                              to_string(analysis_->rule.settings()));
-      const bool has_traces = analysis_->memory.traces_per_sample > 0;
-      const std::string work = body("learn", {.goal = BlockTask::Goal::loss_gradient,
-                                              .reads_traces = has_traces,
-                                              .writes_traces = has_traces,
-                                              .is_factored = true});
-      functions += fmt::format(
-          "\nreal {}_learn(const real* input, const real* given, real rate, real* output) "
-          "{{\nconst real* const target = given ? given "
-          ": {}_no_target;\nconst real weight[1] = {{given ? 1 : 0}};\nreal loss[1];\n{}{}return "
-          "given ? loss[0] : 0;\n}}\n",
-          name, name, work, descent());
-      declared_.add_constant(c::real_type(dtype_), name + "_no_target",
-                             element_count(step_.loss->target_dims), {});
-      functions += fmt::format("\nvoid {}_settle(void) {{\n{}}}\n", name, settle_);
-      // What is owed to the weights is in the traces, which a reset clears.
-      reset_ = settle_ + reset_;
+      functions += learning_functions();
     }
     const std::string heading =
         fmt::format(kCHeading, name, real, inputs, outputs, learning, c::capitals(name),
@@ -123,6 +126,21 @@ class FloatWriter {
   }
 
  private:
+  std::string learning_functions() {
+    const bool has_traces = analysis_->memory.traces_per_sample > 0;
+    std::string work = body("learn", {.goal = BlockTask::Goal::loss_gradient,
+                                      .reads_traces = has_traces,
+                                      .writes_traces = has_traces,
+                                      .is_factored = true});
+    work += descent();
+    declared_.add_constant(c::real_type(dtype_), options_.name + "_no_target",
+                           element_count(step_.loss->target_dims), {});
+    // What is owed to the weights is in the traces, which a reset clears.
+    reset_ = settle_ + reset_;
+    return fmt::format(kCLearningFunctions, fmt::arg("name", options_.name), fmt::arg("work", work),
+                       fmt::arg("settle", settle_));
+  }
+
   std::string body(const std::string& kind, const BlockTask& task) {
     const Program program = compile_block(*analysis_, analysis_->step, task);
     if (draws_random_numbers(program))
@@ -211,6 +229,7 @@ class FloatWriter {
     return c::loop("i", count, statement + "\n");
   }
 
+  /// The name of a port's array. The first call declares it, and has a reset fill it if need be.
   std::string array_of(const Buffer& buffer) {
     const std::string& port = buffer.port;
     if (port == ports::kInput || port == ports::kOutput || port == ports::kTarget ||

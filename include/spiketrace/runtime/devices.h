@@ -14,7 +14,7 @@ struct DeviceOptions {
   /// Every available core when not given. On a GPU, the size of a work-group. It never changes a
   /// result.
   std::optional<int> threads;
-  /// Makes an error of any copy or wait in the middle of a block, and of any block on the CPU.
+  /// On a GPU, makes an error of any copy or wait within a block, and of any fallback to the CPU.
   bool require_device = false;
 };
 

@@ -11,6 +11,7 @@
 #include "backends/cpu/executable.h"
 #include "backends/cpu/x86/generator.h"
 #include "base/dispatch.h"
+#include "base/platform.h"
 #include "events/kernels/kernels.h"
 #include "hwy/targets.h"
 
@@ -91,7 +92,10 @@ class CpuDevice final : public Device {
 
 }  // namespace
 
-std::unique_ptr<Device> open_device(int threads) { return std::make_unique<CpuDevice>(threads); }
+std::unique_ptr<Device> open_device(std::optional<int> threads) {
+  return std::make_unique<CpuDevice>(
+      threads.value_or(std::min(available_cores(), ThreadPool::kMaxThreads)));
+}
 
 std::string describe_kernels() {
   const std::string instruction_set = hwy::TargetName(hwy::SupportedAndGeneratedTargets().front());

@@ -218,13 +218,6 @@ class EarlyTrace final : public EarlySum {
   std::unique_ptr<CpuArray> spare_;
 };
 
-template <template <class> class Kind>
-std::unique_ptr<EarlySum> make_early(const auto& kernel, const Setting& setting) {
-  if (setting.program.dtype == DType::float32)
-    return std::make_unique<Kind<float>>(kernel, setting);
-  return std::make_unique<Kind<double>>(kernel, setting);
-}
-
 bool is_one_dense_run(const auto& kernel, const Setting& setting) {
   const RowFormat& x = setting.format(kernel.x.bits);
   return !kernel.connection && x.inner == x.width;
@@ -234,13 +227,13 @@ bool is_one_dense_run(const auto& kernel, const Setting& setting) {
 
 std::unique_ptr<EarlySum> EarlySum::make(const Kernel& kernel, const Setting& setting) {
   if (const auto* patches = std::get_if<kernel::PatchOuter>(&kernel))
-    return make_early<EarlyPatchOuter>(*patches, setting);
+    return make_routine<EarlyPatchOuter, EarlySum>(*patches, setting);
   const auto* outer = std::get_if<kernel::Outer>(&kernel);
   if (outer != nullptr && outer->rows == Storage::block && is_one_dense_run(*outer, setting))
-    return make_early<EarlyOuter>(*outer, setting);
+    return make_routine<EarlyOuter, EarlySum>(*outer, setting);
   const auto* trace = std::get_if<kernel::SynapseTrace>(&kernel);
   if (trace != nullptr && !trace->injections.empty() && is_one_dense_run(*trace, setting))
-    return make_early<EarlyTrace>(*trace, setting);
+    return make_routine<EarlyTrace, EarlySum>(*trace, setting);
   return nullptr;
 }
 

@@ -1,7 +1,5 @@
 #include "backends/cpu/left_operand.h"
 
-#include <bit>
-
 namespace spiketrace::cpu {
 
 bool is_dense_enough(std::int64_t events, std::int64_t rows, std::int64_t columns) {
@@ -60,8 +58,7 @@ LeftOperand<T>::LeftOperand(Worker& worker, std::span<const EventRow<T>> rows,
                       : DenseRows<T>{copy_dense(worker, rows, {0, columns}), columns, columns};
     return;
   }
-  // Powers of two, so that the room stops growing after the first few steps.
-  const auto room = static_cast<std::int64_t>(std::bit_ceil<std::uint64_t>(events + kCompactSlack));
+  const std::int64_t room = room_for_events(events);
   auto* const bounds = worker.bounds.reserve<std::uint32_t>(kMaxRows + 1);
   auto* const ids = worker.ids.reserve<std::uint32_t>(room);
   T* const values = weighted ? worker.values.reserve<T>(room) : nullptr;

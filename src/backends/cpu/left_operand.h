@@ -1,5 +1,6 @@
 #pragma once
 
+#include <bit>
 #include <span>
 
 #include "backends/cpu/worker.h"
@@ -21,6 +22,12 @@ std::int64_t count_events(std::span<const EventRow<T>> rows, Slice::Range column
 /// Copies a range of columns into the worker's memory, row after row.
 template <class T>
 T* copy_dense(Worker& worker, std::span<const EventRow<T>> rows, Slice::Range columns);
+
+/// The entries that a list of so many events needs. It is a power of two, so that a worker's memory
+/// stops growing after the first few steps.
+inline std::int64_t room_for_events(std::int64_t events) {
+  return static_cast<std::int64_t>(std::bit_ceil<std::uint64_t>(events + kCompactSlack));
+}
 
 /// Whether dense arithmetic beats so many events.
 bool is_dense_enough(std::int64_t events, std::int64_t rows, std::int64_t columns);

@@ -1,5 +1,7 @@
 #include "backends/cpu/machine.h"
 
+#include "backends/cpu/simd_table.h"
+
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "backends/cpu/machine.cpp"
 #include "hwy/foreach_target.h"
@@ -24,19 +26,6 @@ const MachineKernels<double>* for_double() { return &kKernels<double>; }
 
 #if HWY_ONCE
 namespace spiketrace::cpu {
-
-HWY_EXPORT(for_float);
-HWY_EXPORT(for_double);
-
-template <>
-const MachineKernels<float>& machine_kernels() {
-  return *HWY_DYNAMIC_DISPATCH(for_float)();
-}
-
-template <>
-const MachineKernels<double>& machine_kernels() {
-  return *HWY_DYNAMIC_DISPATCH(for_double)();
-}
-
+SPIKETRACE_CHOOSE_SIMD_TABLE(MachineKernels, machine_kernels)
 }  // namespace spiketrace::cpu
 #endif

@@ -7,9 +7,9 @@
 #include "events/kernels/kernels.h"
 #include "runtime/program.h"
 
-// Fused elementwise programs run on a small virtual machine, so that users need no compiler. Its
-// one accumulator is eight SIMD registers wide: an instruction does eight vectors' work for one
-// dispatch, and a value that the next instruction consumes never touches memory.
+// Where no code can be generated, maps run on a small virtual machine. Its one accumulator is half
+// of the SIMD registers: an instruction does up to 8 or 16 vectors' work for one dispatch, and a
+// value that the next instruction consumes never touches memory.
 namespace spiketrace::cpu {
 
 /// The most bytes that the accumulator holds on any processor.

@@ -14,7 +14,7 @@ struct Slicing {
 
   /// 0 if they cannot.
   std::int64_t width = 0;
-  /// Whether a slice also reads entries that are not its own.
+  /// Whether a slice also reads entries that are not its own, and so must wait for the others.
   bool reads_all = false;
 
   bool operator==(const Slicing&) const = default;
@@ -92,8 +92,8 @@ RoutinePtr prepare_sparse(const kernel::Outer& kernel, const Setting& setting);
 RoutinePtr prepare_sparse(const kernel::SynapseTrace& kernel, const Setting& setting);
 
 /// Instantiates a routine for the program's real type.
-template <template <class> class Kind, class KernelKind>
-RoutinePtr make_routine(const KernelKind& kernel, const Setting& setting) {
+template <template <class> class Kind, class Base = Routine>
+std::unique_ptr<Base> make_routine(const auto& kernel, const Setting& setting) {
   if (setting.program.dtype == DType::float32)
     return std::make_unique<Kind<float>>(kernel, setting);
   return std::make_unique<Kind<double>>(kernel, setting);

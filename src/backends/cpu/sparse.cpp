@@ -2,8 +2,7 @@
 
 #include "events/sparse.h"
 
-#include <bit>
-
+#include "backends/cpu/left_operand.h"
 #include "backends/cpu/routine.h"
 #include "events/visit.h"
 
@@ -26,8 +25,7 @@ class EventLister {
     worker.counters.events += count;
     ++worker.counters.event_rows;
     if (count == 0) return {};
-    const auto room =
-        static_cast<std::int64_t>(std::bit_ceil<std::uint64_t>(count + kCompactSlack));
+    const std::int64_t room = room_for_events(count);
     const std::span ids(worker.ids.reserve<std::uint32_t>(room), count);
     kernels_.compact(bits, words, static_cast<double>(count) / words, ids.data());
     for (std::uint32_t& id : ids) id += inputs.first;
@@ -66,10 +64,8 @@ class SparseProductRoutine final : public Routine {
     const bool is_light = !connection.wiring->generator() &&
                           connection.wiring->size() < kMostFanIn * connection.outputs();
     // Values or plastic weights might be overwritten by another slice.
-    return {is_light && runs_ == 1 && !kernel_.x.values && has_shared_weights_
-                ? connection.outputs()
-                : 0,
-            true};
+    const bool is_safe = runs_ == 1 && !kernel_.x.values && has_shared_weights_;
+    return {.width = is_light && is_safe ? connection.outputs() : 0, .reads_all = true};
   }
 
   void run(Worker& worker, const RowSpan& rows, const Slice& slice) override {
@@ -88,6 +84,7 @@ class SparseProductRoutine final : public Routine {
                                   slice.count == 1 ? worker.idle_pool : nullptr);
       }
     }
+    // Every slice has listed all the events, and they count once.
     if (slice.index > 0) worker.counters = before;
   }
 
@@ -114,10 +111,10 @@ class SparseOuterRoutine final : public Routine {
   void run(Worker& worker, const RowSpan&, const Slice& slice) override {
     const Connection& connection = kernel_.connection;
     const Slice::Range inputs = slice.of(connection.inputs(), kWordBits);
-    for (std::int64_t sample = 0; sample < (kernel_.rows == Storage::shared ? 1 : worker.samples);
-         ++sample) {
-      for (std::int64_t step = 0; step < (kernel_.rows == Storage::block ? worker.steps : 1);
-           ++step) {
+    const std::int64_t samples = kernel_.rows == Storage::shared ? 1 : worker.samples;
+    const std::int64_t steps = kernel_.rows == Storage::block ? worker.steps : 1;
+    for (std::int64_t sample = 0; sample < samples; ++sample) {
+      for (std::int64_t step = 0; step < steps; ++step) {
         for (std::int64_t run = 0; run < runs_; ++run) {
           SparseKernels<T>::outer(
               connection, lister_.list(worker, {sample, step}, run, inputs),

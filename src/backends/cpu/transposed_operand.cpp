@@ -10,11 +10,6 @@ namespace {
 /// With fewer rows, it is quicker to sort their events than to transpose whole squares of bits.
 constexpr std::int64_t kLeastForSquares = 64;
 
-/// Powers of two, so that the room stops growing after the first few steps.
-std::int64_t room_for(std::int64_t count) {
-  return static_cast<std::int64_t>(std::bit_ceil<std::uint64_t>(count + kCompactSlack));
-}
-
 }  // namespace
 
 template <class T>
@@ -80,9 +75,9 @@ void TransposedOperand<T>::list_events(std::span<const EventRow<T>> rows, Slice:
                                        std::int64_t events) {
   static_assert(kMaxRows == BitSquares::kCount * kWordBits);
   auto* const bounds = worker_.bounds.reserve<std::uint32_t>(columns.count + 1);
-  auto* const ids = worker_.ids.reserve<std::uint32_t>(room_for(events));
+  auto* const ids = worker_.ids.reserve<std::uint32_t>(room_for_events(events));
   T* const values =
-      rows[0].values == nullptr ? nullptr : worker_.values.reserve<T>(room_for(events));
+      rows[0].values == nullptr ? nullptr : worker_.values.reserve<T>(room_for_events(events));
   const std::int64_t words = words_for(std::ssize(rows));
   const double per_word = static_cast<double>(events) / columns.count / words;
   bounds[0] = 0;

@@ -4,8 +4,6 @@
 #include <utility>
 
 #include "backends/cpu/device.h"
-#include "base/platform.h"
-#include "base/thread_pool.h"
 
 namespace spiketrace::gpu {
 namespace {
@@ -28,7 +26,7 @@ class Fallback final : public Executable {
   Fallback(const Program& program, Queue& queue, std::string reason)
       : queue_(queue),
         reason_(std::move(reason)),
-        cpu_(cpu::open_device(std::min(available_cores(), ThreadPool::kMaxThreads))),
+        cpu_(cpu::open_device()),
         executable_(cpu_->load(program)) {}
 
   void run(const Launch& launch) override {

@@ -17,8 +17,9 @@ class ForkSafeDriver final : public ForwardingDriver {
   ForkSafeDriver(const ForkSafeDriver&) = delete;
   ForkSafeDriver& operator=(const ForkSafeDriver&) = delete;
   ~ForkSafeDriver() override {
-    if (is_inherited()) [[maybe_unused]]
-      const auto* abandoned = held_.release();
+    if (!is_inherited()) return;
+    // Its destructor would call the vendor's driver, so it is leaked.
+    [[maybe_unused]] const auto* abandoned = held_.release();
   }
 
  private:

@@ -14,6 +14,7 @@
 #include <set>
 
 #include "backends/cpu/device.h"
+#include "backends/for_each_kernel.h"
 #include "base/dispatch.h"
 #include "events/kernels/kernels.h"
 #include "spiketrace/base/random.h"
@@ -36,12 +37,6 @@ using Outcome = std::map<std::int32_t, std::vector<float>>;
 constexpr double kNudge = 0x1p-14;
 
 double signed_draw(Random& random) { return 2 * random.uniform() - 1; }
-
-void for_each_kernel(auto& program, const auto& visit) {
-  std::ranges::for_each(program.setup, visit);
-  for (auto& sweep : program.sweeps) std::ranges::for_each(sweep.kernels, visit);
-  std::ranges::for_each(program.finish, visit);
-}
 
 /// Whole numbers stay, for they count things and are rarely rounded.
 Program with_nudged_literals(Program program, double nudge) {

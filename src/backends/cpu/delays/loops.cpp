@@ -5,6 +5,8 @@
 #include <bit>
 #include <cstring>
 
+#include "backends/cpu/simd_table.h"
+
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "backends/cpu/delays/loops.cpp"
 #include "hwy/foreach_target.h"
@@ -391,19 +393,6 @@ HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
 namespace spiketrace::cpu::delays {
-
-HWY_EXPORT(for_float);
-HWY_EXPORT(for_double);
-
-template <>
-const Loops<float>& loops() {
-  return *HWY_DYNAMIC_DISPATCH(for_float)();
-}
-
-template <>
-const Loops<double>& loops() {
-  return *HWY_DYNAMIC_DISPATCH(for_double)();
-}
-
+SPIKETRACE_CHOOSE_SIMD_TABLE(Loops, loops)
 }  // namespace spiketrace::cpu::delays
 #endif

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 
+#include "backends/cpu/simd_table.h"
 #include "runtime/program.h"
 
 #undef HWY_TARGET_INCLUDE
@@ -217,19 +218,6 @@ HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
 namespace spiketrace::cpu::patches {
-
-HWY_EXPORT(for_float);
-HWY_EXPORT(for_double);
-
-template <>
-const Loops<float>& loops() {
-  return *HWY_DYNAMIC_DISPATCH(for_float)();
-}
-
-template <>
-const Loops<double>& loops() {
-  return *HWY_DYNAMIC_DISPATCH(for_double)();
-}
-
+SPIKETRACE_CHOOSE_SIMD_TABLE(Loops, loops)
 }  // namespace spiketrace::cpu::patches
 #endif

@@ -4,21 +4,19 @@
 #include <cmath>
 #include <utility>
 
+#include "backends/for_each_kernel.h"
+
 namespace spiketrace::gpu {
 namespace {
 
-bool has_generated_matrix(const std::vector<Kernel>& kernels) {
-  return std::ranges::any_of(kernels, [](const Kernel& kernel) {
-    const auto* product = std::get_if<kernel::Product>(&kernel);
-    return product != nullptr && product->connection && product->connection.wiring->generator();
-  });
-}
-
 bool has_generated_matrix(const Program& program) {
-  return has_generated_matrix(program.setup) || has_generated_matrix(program.finish) ||
-         std::ranges::any_of(program.sweeps, [](const Sweep& sweep) {
-           return has_generated_matrix(sweep.kernels);
-         });
+  bool has_one = false;
+  for_each_kernel(program, [&](const Kernel& kernel) {
+    const auto* product = std::get_if<kernel::Product>(&kernel);
+    if (product != nullptr && product->connection && product->connection.wiring->generator())
+      has_one = true;
+  });
+  return has_one;
 }
 
 class Planner {
