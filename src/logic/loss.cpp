@@ -49,8 +49,7 @@ void warn_of_symmetry(const sum_product::Circuit& circuit, Translation& translat
   }
   translation.warn_once(
       fmt::format("the rules hold just as well if {} takes {}, so they alone cannot teach its "
-                  "labels; start from "
-                  "a model that has learned some",
+                  "labels; start from a model that has learned some",
                   name, join(moves)));
 }
 

@@ -3,9 +3,9 @@ import random
 from itertools import product
 from pathlib import Path
 
-import clingo
 import numpy as np
 import pytest
+from clingo_models import stable_models
 from world_views import random_program, world_views
 
 import spiketrace as st
@@ -61,11 +61,7 @@ def test_random_aggregates_agree_with_clingo(force_search):
             atoms = draw.sample(["p(1)", "p(2)", "not p(3)", "p(4)", "a", "b", "not c"], 3)
             terms = ";".join(f"{draw.randint(-2, 4)},{k}:{atom}" for k, atom in enumerate(atoms))
             text += f"{head} :- {kind}{{{terms}}} {draw.choice(['<', '>=', '=', '!='])} 2."
-        control = clingo.Control(["0", "--warn=none"])
-        control.add(text)
-        control.ground()
-        with control.solve(yield_=True) as handle:
-            models = [set(map(str, model.symbols(atoms=True))) for model in handle]
+        models = stable_models(text)
         expected = models and [(sorted(set.intersection(*models)), sorted(set.union(*models)))]
         assert views_of(Program(text, force_search=force_search, threads=1)) == expected, text
 

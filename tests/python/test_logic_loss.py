@@ -5,9 +5,9 @@ import random
 import re
 from itertools import product
 
-import clingo
 import numpy as np
 import pytest
+from clingo_models import stable_models
 from rule_losses import ADDITION, COMPARISON, EAR, comparison_loss, sums_loss
 from scipy.special import log_softmax, logsumexp
 
@@ -42,14 +42,6 @@ def test_sums_agree_with_every_labelling(groups, scale, rng):
     np.testing.assert_allclose(result.posteriors.reshape(groups, 2, 4), posteriors, atol=1e-11)
     grads = (np.exp(log_softmax(logits, 2)) - posteriors) / groups
     np.testing.assert_allclose(result.grads.reshape(groups, 2, 4), grads, atol=1e-11)
-
-
-def stable_models(text):
-    control = clingo.Control(["0", "--warn=none"])
-    control.add(text)
-    control.ground()
-    with control.solve(yield_=True) as handle:
-        return [set(map(str, model.symbols(atoms=True))) for model in handle]
 
 
 def test_random_rules_agree_with_clingo(rng):

@@ -6,9 +6,9 @@ import re
 from collections import defaultdict
 from itertools import product
 
-import clingo
 import numpy as np
 import pytest
+from clingo_models import stable_models
 
 from spiketrace.logic import Program
 
@@ -86,11 +86,7 @@ def random_rules(draw, facts):
 
 def sum_over_worlds(rules, chances):
     """By atom, its probability; and whether any world has several stable models."""
-    control = clingo.Control(["0", "--warn=none"])
-    control.add(f"{{{';'.join(chances)}}}. {rules}")
-    control.ground()
-    with control.solve(yield_=True) as handle:
-        models = [set(map(str, model.symbols(atoms=True))) for model in handle]
+    models = stable_models(f"{{{';'.join(chances)}}}. {rules}")
     mass = defaultdict(float)
     for model in models:
         weight = math.prod(p if fact in model else 1 - p for fact, p in chances.items())

@@ -114,7 +114,7 @@ std::optional<Circuit> model_circuit(const GroundProgram& local) {
 }
 
 Circuit bounds_circuit(const GroundProgram& local) {
-  const Atom objective = local.atoms - static_cast<Atom>(local.modals.size());
+  const Atom objective = local.objective_atoms();
   const std::vector<std::int32_t> ranks = rank_atoms(local.atoms, local.rules, true);
   Circuit circuit{local.atoms + objective + 1};
   const Atom always = circuit.rows;

@@ -86,15 +86,9 @@ void add_constant_choice(const Choice& choice, std::span<const Atom> inputs, Pro
                          Variables& variables) {
   Variable cases;
   std::vector<double> weights;
-  for (std::size_t k = 0; k < inputs.size(); ++k) {
-    if (choice.options[k].probability == 0) continue;
-    cases.push_back({inputs[k]});
-    weights.push_back(choice.options[k].probability);
-  }
-  const double rest = 1 - std::reduce(weights.begin(), weights.end());
-  if (rest > (inputs.size() > 1 ? kProbabilitySlack : 0)) {
-    cases.emplace_back();
-    weights.push_back(rest);
+  for (const auto& [option, probability] : choice.cases()) {
+    cases.push_back(option ? std::vector{inputs[*option]} : std::vector<Atom>());
+    weights.push_back(probability);
   }
   variables.add(std::move(cases), product.weights());
   const double total = std::reduce(weights.begin(), weights.end());

@@ -41,6 +41,8 @@ struct Modal {
 
 struct GroundProgram {
   Atom add_atom() { return ++atoms; }
+  /// How many atoms are not modal. In a component's own program, they come first.
+  Atom objective_atoms() const { return atoms - static_cast<Atom>(modals.size()); }
 
   Atom atoms = 0;
   std::vector<GroundRule> rules;

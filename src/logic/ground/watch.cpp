@@ -40,14 +40,13 @@ pthread_t start_thread(std::packaged_task<void()> task, std::size_t stack_bytes)
 }  // namespace
 
 Watch::Watch(const Limits& limits, std::function<void()> poll)
-    : limits_(limits), poll_(std::move(poll)), bytes_at_start_(-1) {
+    : limits_(limits), poll_(std::move(poll)), bytes_at_start_(resident_bytes()) {
   if (!(limits.seconds > 0) || limits.ground_size < 1 || limits.bytes.value_or(1) < 1)
     fail("the limits are {} seconds, {} ground literals and {} bytes; give positive numbers",
          limits.seconds, limits.ground_size, limits.bytes.value_or(1));
   if (limits.circuit_size < 1)
     fail("the limit on a circuit's size is {}; give a positive number", limits.circuit_size);
   limits_.bytes = limits.bytes.value_or(machine_bytes() / 2);
-  bytes_at_start_ = resident_bytes();
 }
 
 void Watch::check() const {

@@ -99,8 +99,7 @@ void add_rows(const ViewProduct& product, const GroundSources& program, Answer& 
       program.translation->warn_once(fmt::format(
           "there are several world views, and the query of {} leaves out rows that only some of "
           "them know; ask for all models to see those, or choose the semantics xlog for the one "
-          "model "
-          "that xlog prints",
+          "model that xlog prints",
           query.predicate));
   }
 }

@@ -1,3 +1,7 @@
+// A small component needs no search. Its circuit is run for every candidate on every combination of
+// worlds and guesses, with one combination in each bit of a word. This file lays the circuits and
+// the worlds out as a BitLogic batch, and reads the device's results back as views.
+
 #include "logic/solve/bit_solver.h"
 
 #include <algorithm>
@@ -108,7 +112,7 @@ bool BitSolver::add(const GroundProgram& local, const Factors& factors) {
   if (!bounds || work > (factors.empty() ? kPlainBudget : kWorldsBudget) || memory > kMostWords)
     return false;
 
-  BitLogic::Component c{.atoms = local.atoms - modals,
+  BitLogic::Component c{.atoms = local.objective_atoms(),
                         .inputs = std::ssize(local.inputs),
                         .modals = modals,
                         .guesses = model->guesses,

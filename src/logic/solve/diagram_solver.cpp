@@ -11,9 +11,7 @@ namespace {
 class DiagramSolver {
  public:
   DiagramSolver(const GroundProgram& local, const Factors& factors, const Watch& watch)
-      : circuit_(model_circuit(local)),
-        objective_(local.atoms - static_cast<Atom>(local.modals.size())),
-        watch_(watch) {
+      : circuit_(model_circuit(local)), objective_(local.objective_atoms()), watch_(watch) {
     Atom first = 1;
     for (const Factor* factor : factors) {
       Variable& cases = variables_.emplace_back();

@@ -28,9 +28,9 @@ bool FoundednessTest::is_founded(const LocalView& view) {
 const GroundProgram& FoundednessTest::build() {
   program_.atoms += 2 * local_.atoms;
   for (Atom atom = 1; atom <= local_.atoms; ++atom) {
-    if (atom > std::ssize(local_.inputs))
-      program_.rules.push_back(
-          {{doubted(atom)}, atom > objective() ? std::vector<Literal>{} : std::vector{atom}, true});
+    GroundRule may_doubt{.head = {doubted(atom)}, .is_choice = true};
+    if (atom <= local_.objective_atoms()) may_doubt.body = {atom};
+    if (atom > std::ssize(local_.inputs)) program_.rules.push_back(std::move(may_doubt));
     program_.rules.push_back({{firm(atom)}, {atom, -doubted(atom)}});
   }
   for (GroundRule rule : local_.rules) {

@@ -17,14 +17,13 @@ class FoundednessTest {
       : local_(local),
         program_(with_free_modals(with_inputs_chosen(local, factors))),
         offset_(program_.atoms),
-        models_(build(), offset_ + 1, offset_ + objective()) {}
+        models_(build(), offset_ + 1, offset_ + local.objective_atoms()) {}
 
   bool is_founded(const LocalView& view);
 
   const StableModels& models() const { return models_; }
 
  private:
-  Atom objective() const { return local_.atoms - static_cast<Atom>(local_.modals.size()); }
   /// An objective atom that is in X, or a modal one whose target is suspect.
   Atom doubted(Atom atom) const { return offset_ + atom; }
   /// True and not doubted.

@@ -31,7 +31,11 @@ void Propagator::refute_underivable(bool is_founded) {
   std::vector<Modal> links;
   for (const Modal& modal : program_.modals) {
     if (values_[modal.atom] == Value::no) continue;
-    is_founded&& modal.is_supported ? links.push_back(modal) : given.push_back(modal.atom);
+    if (is_founded && modal.is_supported) {
+      links.push_back(modal);
+    } else {
+      given.push_back(modal.atom);
+    }
   }
   const std::vector<bool> derivable = least_model(
       program_, occurrences_, given, [&](Atom atom) { return values_[atom] != Value::yes; }, links);
@@ -70,8 +74,7 @@ void Propagator::propagate() {
   while (!pending_.empty()) {
     const Atom atom = pending_.back();
     pending_.pop_back();
-    for (std::int32_t m = first_modal_[atom]; m >= 0; m = next_modal_[m])
-      assign(program_.modals[m].atom, values_[atom]);
+    for_each_modal_of(atom, [&](const Modal& modal) { assign(modal.atom, values_[atom]); });
     for (const auto& [rule, is_positive, weight] : occurrences_[atom]) {
       (is_positive == (values_[atom] == Value::yes) ? missing_ : slack_)[rule] -= weight;
       review(rule);

@@ -16,6 +16,10 @@ class Propagator {
   Propagator(const GroundProgram& program, bool is_founded);
 
   Value operator[](Atom atom) const { return values_[atom]; }
+  void for_each_modal_of(Atom target, auto&& visit) const {
+    for (std::int32_t m = first_modal_[target]; m >= 0; m = next_modal_[m])
+      visit(program_.modals[m]);
+  }
   /// For a modal atom whose target has been solved.
   void settle(Atom atom, bool holds);
   /// A constraint whose body has become true.

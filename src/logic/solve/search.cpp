@@ -1,3 +1,9 @@
+// Guess and check, with two solvers. A *candidate* gives each modal atom a truth value. The
+// generator lists those that one belief set agrees with, and the tester looks for a belief set that
+// contradicts one. Such a counterexample is added to the generator, so that it skips every
+// candidate that fails in the same way. Where one world view will do, a proof without cases is
+// tried first.
+
 #include "logic/solve/search.h"
 
 #include <algorithm>
@@ -30,8 +36,8 @@ Atom add_contradiction(GroundProgram& program) {
 /// Adds what keeps out the candidates that the bounds refute.
 GroundProgram with_bounds(const GroundProgram& local, GroundProgram program) {
   const Circuit bounds = bounds_circuit(local);
-  const Atom objective = local.atoms - static_cast<Atom>(local.modals.size()),
-             offset = program.atoms;
+  const Atom objective = local.objective_atoms();
+  const Atom offset = program.atoms;
   const auto place = [&](Atom row) {
     return row > objective && row <= local.atoms ? row : offset + row;
   };
@@ -71,7 +77,7 @@ class Search {
  public:
   Search(const GroundProgram& local, const Factors& factors, bool is_founded)
       : local_(local),
-        objective_(local.atoms - static_cast<Atom>(local.modals.size())),
+        objective_(local.objective_atoms()),
         base_(with_inputs_chosen(local, factors)) {
     for (const Modal& modal : local.modals) modals_.push_back(modal.atom);
     if (is_founded && has_knowledge_cycle(local)) foundedness_.emplace(local, factors);

@@ -26,10 +26,7 @@ class ViewFinder {
         device_(device),
         watch_(watch),
         propagator_(program, options.is_founded),
-        localizer_(program, propagator_),
-        first_reader_(program.atoms + 1, -1) {
-    for (const Modal& modal : program.modals)
-      next_reader_.push_back(std::exchange(first_reader_[modal.target], std::ssize(next_reader_)));
+        localizer_(program, propagator_) {
     for (const Factor& factor : factors) {
       const auto first = program.inputs.begin() + factor.first_input;
       ties_.emplace_back(first, first + factor.inputs);
@@ -80,9 +77,10 @@ class ViewFinder {
       for (Task& task : solve(ready)) {
         if (task.component->is_needed && task.solution->views.size() > 1) {
           is_put_off[task.component - components.data()] = true;
-        } else if (accept(task); has_failed()) {
-          return;
+          continue;
         }
+        accept(task);
+        if (has_failed()) return;
       }
     }
     if (std::ranges::count(is_put_off, true) == 0) return;
@@ -91,7 +89,8 @@ class ViewFinder {
     std::vector<const Component*> ready;
     for (const Component& component : merged) ready.push_back(&component);
     for (Task& task : solve(ready)) {
-      if (accept(task); has_failed()) return;
+      accept(task);
+      if (has_failed()) return;
     }
   }
 
@@ -109,9 +108,9 @@ class ViewFinder {
         views.size() *
         (task.atoms.size() * sizeof(Status) + views[0].probabilities.size() * sizeof(double));
     for (Atom own = 1; task.component->is_needed && own <= std::ssize(task.atoms); ++own) {
-      for (std::int32_t m = first_reader_[task.atoms[own - 1]]; m >= 0; m = next_reader_[m])
-        propagator_.settle(program_.modals[m].atom,
-                           views[0].holds({0, own, program_.modals[m].is_know}));
+      propagator_.for_each_modal_of(task.atoms[own - 1], [&](const Modal& modal) {
+        propagator_.settle(modal.atom, views[0].holds({.target = own, .is_know = modal.is_know}));
+      });
     }
     product_.parts.push_back({std::move(task.atoms), &views});
   }
@@ -196,8 +195,6 @@ class ViewFinder {
   const Watch& watch_;
   Propagator propagator_;
   Localizer localizer_;
-  /// The modal atoms of each target, as linked lists of indices that end at -1.
-  std::vector<std::int32_t> first_reader_, next_reader_;
   std::vector<std::vector<Atom>> ties_;
   /// By its first input.
   std::unordered_map<Atom, const Factor*> factor_of_;

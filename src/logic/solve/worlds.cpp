@@ -41,25 +41,22 @@ Factor supplied_factor(std::int64_t inputs, const SolveOptions& options) {
   return factor;
 }
 
-/// A case for each option that can happen, and one for none of them if that can.
-Factor choice_factor(const std::vector<double>& probabilities, std::int64_t first_input,
-                     const std::string& name) {
-  Factor factor{.first_input = first_input, .inputs = std::ssize(probabilities), .is_choice = true};
-  double rest = 1;
-  for (const double p : probabilities) rest -= p >= 0 ? p : 2;
-  if (!(rest >= -kProbabilitySlack))
+Factor choice_factor(const Choice& choice, std::int64_t first_input) {
+  if (!choice.is_valid())
     fail(
         "the probabilities of the choice of {} are negative or add up to more than 1; correct them",
-        name);
-  std::vector<std::int64_t> options;
-  for (std::int64_t k = 0; k < factor.inputs; ++k) {
-    if (probabilities[k] > 0) options.push_back(k), factor.weights.push_back(probabilities[k]);
-  }
-  if (rest > (factor.inputs > 1 ? kProbabilitySlack : 0)) factor.weights.push_back(rest);
-  factor.cases = std::ssize(factor.weights);
+        choice.options[0].atom);
+  const std::vector<Choice::Case> cases = choice.cases();
+  Factor factor{.first_input = first_input,
+                .inputs = std::ssize(choice.options),
+                .cases = std::ssize(cases),
+                .is_choice = true};
   factor.kept = Tensor(DType::boolean, {factor.inputs, factor.cases});
-  for (std::int64_t which = 0; which < std::ssize(options); ++which)
-    factor.kept.values<bool>()[options[which] * factor.cases + which] = true;
+  for (std::size_t which = 0; which < cases.size(); ++which) {
+    const auto& [option, probability] = cases[which];
+    if (option) factor.kept.values<bool>()[*option * cases.size() + which] = true;
+    factor.weights.push_back(probability);
+  }
   factor.matrix = factor.kept;
   return factor;
 }
@@ -105,17 +102,16 @@ std::vector<Factor> read_factors(const Grounding& grounding, const SolveOptions&
   for (const auto& [atom, probability] : options.probabilities)
     changed[without_spaces(atom)] = probability;
   std::set<std::string> known;
-  for (const auto& [choice, reading] : grounding.choices) {
-    std::vector<double> probabilities;
-    for (const auto& [atom, written] : choice) {
+  for (Choice choice : grounding.choices) {
+    for (auto& [atom, probability] : choice.options) {
       const bool is_changed = !atom.empty() && changed.contains(atom);
       if (!known.insert(atom).second && is_changed)
         fail("{} has several probabilities in the program, so it is unclear which to replace",
              atom);
-      probabilities.push_back(is_changed ? changed[atom] : written);
+      if (is_changed) probability = changed[atom];
     }
-    factors.push_back(choice_factor(probabilities, next, choice[0].atom));
-    next += std::ssize(choice);
+    factors.push_back(choice_factor(choice, next));
+    next += std::ssize(choice.options);
   }
   for (const auto& [atom, probability] : changed) {
     if (atom.empty() || !known.contains(atom))

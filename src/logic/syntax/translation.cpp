@@ -12,6 +12,8 @@ namespace spiketrace::logic {
 namespace {
 
 constexpr std::size_t kMostErrors = 20, kMostWarnings = 20;
+/// Probabilities that come from float32 add up only this well.
+constexpr double kProbabilitySlack = 1e-6;
 
 /// Positions count line feeds, and a file from an old Mac has only carriage returns.
 std::string with_line_feeds(std::string text) {
@@ -55,6 +57,18 @@ bool Choice::is_valid() const {
   double total = 0;
   for (const Option& option : options) total += option.probability >= 0 ? option.probability : 2;
   return total <= 1 + kProbabilitySlack;
+}
+
+std::vector<Choice::Case> Choice::cases() const {
+  std::vector<Case> possible;
+  double rest = 1;
+  for (std::size_t k = 0; k < options.size(); ++k) {
+    if (options[k].probability > 0) possible.push_back({k, options[k].probability});
+    rest -= options[k].probability;
+  }
+  // What several options leave may be only their rounding. What a lone fact leaves is meant.
+  if (rest > (options.size() > 1 ? kProbabilitySlack : 0)) possible.push_back({std::nullopt, rest});
+  return possible;
 }
 
 const Source& Translation::keep(Source source) {

@@ -28,8 +28,6 @@ struct Position {
   int line = 1, column = 1;
 };
 
-/// Probabilities that come from float32 add up only this well.
-inline constexpr double kProbabilitySlack = 1e-6;
 inline constexpr const char* kInvalidChoice =
     "these probabilities are negative or add up to more than 1; correct them";
 
@@ -46,9 +44,16 @@ struct Choice {
     std::size_t network = 0;
     std::int64_t member = 0;
   };
+  /// One way in which the choice can fall: on one of its options, or on none of them.
+  struct Case {
+    std::optional<std::size_t> option;
+    double probability = 0;
+  };
 
   /// Whether the probabilities are 0 or more, and add up to at most 1.
   bool is_valid() const;
+  /// Those that can happen, in the order of the options, and with "none of them" last.
+  std::vector<Case> cases() const;
 
   std::vector<Option> options;
   std::optional<Reading> reading;
