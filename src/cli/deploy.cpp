@@ -17,6 +17,7 @@
 #include "recipe/run/run_folder.h"
 #include "recipe/saved_model.h"
 #include "recipe/setup.h"
+#include "recipe/unused.h"
 #include "spiketrace/io/c_source.h"
 #include "spiketrace/io/nir.h"
 
@@ -54,6 +55,16 @@ json export_nir(const Learner& learner, const std::filesystem::path& out,
       subtracts ? fmt::format(", and its neurons must reset by subtraction, {} the leak", how)
                 : "");
   return json::object();
+}
+
+void report_unused_in_export(const Arguments& arguments, Console& console) {
+  const recipe::Sources& flags = arguments.sources;
+  if (!arguments.c.learn)
+    recipe::report_unused(flags, {"rule."}, "the exported model does not learn", console);
+  if (arguments.format == "nir" && arguments.c.name != CSourceOptions().name)
+    console.unused("a NIR graph has no functions to name, so --name is not used");
+  if (arguments.format == "c" && !recipe::is_nir(*arguments.model))
+    recipe::report_unused(flags, {"binning.dt"}, "the model counts time in steps", console);
 }
 
 }  // namespace
@@ -112,6 +123,7 @@ void export_model(const Arguments& arguments) {
   Console console;
   const recipe::SavedModel saved =
       recipe::open_model(arguments, console, {.takes_reset = arguments.format == "nir"});
+  report_unused_in_export(arguments, console);
   const Learner learner = recipe::restore(saved, arguments);
   const NirOptions stepping{saved.recipe.binning.dt.value_or(kDefaultNirDt), arguments.reset};
   json result = arguments.format == "c" ? export_c(learner, out, arguments.c)

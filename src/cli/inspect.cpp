@@ -3,6 +3,8 @@
 #include "cli/console.h"
 #include "cli/results.h"
 #include "cli/subcommands.h"
+#include "recipe/saved_model.h"
+#include "recipe/unused.h"
 
 // The subcommands that change nothing.
 namespace spiketrace::cli {
@@ -20,6 +22,9 @@ void eval(const Arguments& arguments) {
 void report(const Arguments& arguments) {
   Console console;
   const Learner learner = recipe::open_subject(arguments, console).learner;
+  if (!recipe::is_nir(*arguments.model))
+    recipe::report_unused(arguments.sources, {"binning.dt"}, "the model counts time in steps",
+                          console);
   print_report(learner, arguments.level, arguments.passes, arguments.json);
 }
 

@@ -110,14 +110,15 @@ void print_training(const recipe::TrainingResult& result, bool with_trace, bool 
   fmt::print("saved {} after {:.1f} s\n", result.model, result.seconds);
 }
 
-void print_stream(const recipe::LiveResult& result, bool as_json) {
+void print_stream(const recipe::LiveResult& result, bool with_trace, bool as_json) {
   if (!as_json) {
     // Standard output holds the predictions.
-    return say("saved {} after {} steps; {}", result.model, result.steps,
-               recipe::describe(result.score));
+    return say("{}saved {} after {} steps; {}", with_trace ? to_string(result.trace) : "",
+               result.model, result.steps, recipe::describe(result.score));
   }
   json line = {{"steps", result.steps}, {"seconds", result.seconds}, {"model", result.model}};
   add_score(line, "", result.score);
+  if (with_trace) add_trace(line, result.trace);
   print_json(line);
 }
 

@@ -12,7 +12,7 @@
 namespace spiketrace::cli {
 
 void print_training(const recipe::TrainingResult& result, bool with_trace, bool as_json);
-void print_stream(const recipe::LiveResult& result, bool as_json);
+void print_stream(const recipe::LiveResult& result, bool with_trace, bool as_json);
 void print_evaluation(const recipe::Evaluation& result, bool with_trace, bool as_json);
 void print_report(const Learner& learner, int level, bool with_passes, bool as_json);
 void print_checks(const std::vector<RuleCheck>& checks, bool as_json);

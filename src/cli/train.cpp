@@ -53,8 +53,6 @@ void train_on_standard_input(const Arguments& arguments) {
     fail(
         "a stream has its own labels, no epochs and no test; leave --labels, --epochs and --test "
         "out, and score the model with eval");
-  if (arguments.sources.overrides.contains("binning.steps"))
-    warn("--steps does not end a stream; it is only saved with the model");
   LiveStreams streams;
   const recipe::LiveOptions options{
       .read = std::bind_front(&LiveStreams::read, &streams),
@@ -66,7 +64,7 @@ void train_on_standard_input(const Arguments& arguments) {
   try {
     const recipe::LiveResult result = recipe::train_live(arguments, options, console);
     streams.flush();
-    print_stream(result, arguments.json);
+    print_stream(result, arguments.stats, arguments.json);
   } catch (const recipe::StopRequested&) {
     say("stopped before the first row, so nothing was saved");
   }

@@ -11,6 +11,7 @@
 #include "recipe/saved_model.h"
 #include "recipe/setup.h"
 #include "recipe/stopwatch.h"
+#include "recipe/unused.h"
 
 namespace spiketrace::recipe {
 namespace {
@@ -41,6 +42,7 @@ Subject configured_subject(const Request& request, Observer& observer) {
   Sources sources = request.sources;
   sources.read_config(*request.model);
   Recipe recipe = sources.resolve();
+  report_unused_reset(request, observer);
   if (!request.data.inputs) return {compile_without_data(recipe, request, observer), recipe};
   recipe.binning.dt = recipe.binning.dt.value_or(kDefaultDt);
   data::Dataset data = read_data(request.data, request, recipe, std::nullopt, observer);
@@ -81,6 +83,7 @@ std::vector<RuleCheck> check_rules(const Request& request, Observer& observer) {
   if (!data) {
     observer.note(
         "no data given, so the input is random spikes; the agreement on real data may differ");
+    report_unused_reading(request, observer);
     data = random_spikes(learner, recipe);
     recipe.loss = data->targets.kind;
   }

@@ -179,7 +179,7 @@ data::Dataset read_program_data(const ProgramLoss& program, const Request& reque
     check_streams(program, data);
   }
   data.targets.program_outputs = program.outputs();
-  describe_data(data.inputs, recipe, observer);
+  describe_data(data.inputs, request.sources, recipe, observer);
   options.classes = classes_of(program);
   if (!options.classes.empty()) observer.note("the classes, from 0, are " + join(options.classes));
   keep_findings(recipe, options);

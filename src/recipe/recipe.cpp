@@ -138,7 +138,7 @@ void read(SettingsReader& reader, Optimizer& optimizer) {
   if (optimizer.name == "sgd") {
     reader.read("momentum", optimizer.momentum, kBelowOne);
   } else {
-    reader.read("beta1", optimizer.beta1, kBelowOne);
+    if (optimizer.name != "neuron_rms") reader.read("beta1", optimizer.beta1, kBelowOne);
     reader.read("beta2", optimizer.beta2, kBelowOne);
     reader.read("epsilon", optimizer.epsilon, kPositive);
   }

@@ -15,10 +15,6 @@
 namespace spiketrace::recipe {
 namespace {
 
-bool is_nir(const std::filesystem::path& path) {
-  return path.extension() == ".nir" || formats::is_hdf5(formats::InputFile(path));
-}
-
 /// Here the recipe comes first, since the graph's neurons depend on its dt.
 SavedModel open_nir(const std::filesystem::path& path, const Request& request, Observer& observer,
                     const OpenOptions& options) {
@@ -94,16 +90,24 @@ formats::Settings inherited_from(const exchange::Checkpoint& saved) {
 }
 
 void leave_model_out(SavedModel& saved, const Request& request, Observer& observer) {
-  if (request.sources.config_file && !saved.recipe.layers.empty()) {
+  const auto report = [&](const formats::Settings& given, const std::string& source) {
+    if (formats::without(given, "model.").size() == given.size()) return;
     observer.unused(fmt::format("the model is that of {}, so [model] in {} is not used",
-                                saved.checkpoint.file, *request.sources.config_file));
-  }
+                                saved.checkpoint.file, source));
+  };
+  report(request.sources.config, request.sources.config_file.value_or("the config"));
+  report(request.sources.overrides, "the overrides");
   saved.recipe.drop_model();
 }
 
 Learner restore(const SavedModel& saved, const Request& request) {
   if (!request.sources.overrides_rule()) return saved.checkpoint.restore(request.device);
   return saved.checkpoint.restore(request.device, saved.recipe.compile.rule);
+}
+
+bool is_nir(const std::filesystem::path& path) {
+  const std::filesystem::path file = model_file(path);
+  return file.extension() == ".nir" || formats::is_hdf5(formats::InputFile(file));
 }
 
 bool is_saved_model(const std::filesystem::path& path) {

@@ -37,6 +37,7 @@ void leave_model_out(SavedModel& saved, const Request& request, Observer& observ
 /// Under the rule that the overrides give, or else its own.
 Learner restore(const SavedModel& saved, const Request& request);
 
+bool is_nir(const std::filesystem::path& path);
 /// Whether `path` is something that open_model reads, and so is no config.
 bool is_saved_model(const std::filesystem::path& path);
 

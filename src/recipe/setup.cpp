@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "data/read_dataset.h"
 #include "graph/trace.h"
+#include "recipe/unused.h"
 
 namespace spiketrace::recipe {
 namespace {
@@ -32,7 +33,8 @@ std::vector<Layer> default_layers(const data::Sequences& inputs) {
 
 }  // namespace
 
-void describe_data(const data::Sequences& inputs, const Recipe& recipe, Observer& observer) {
+void describe_data(const data::Sequences& inputs, const Sources& sources, const Recipe& recipe,
+                   Observer& observer) {
   const auto [shortest, longest] = std::ranges::minmax(inputs.lengths());
   const std::string steps =
       shortest == longest ? std::to_string(longest) : fmt::format("{} to {}", shortest, longest);
@@ -41,9 +43,12 @@ void describe_data(const data::Sequences& inputs, const Recipe& recipe, Observer
                             inputs.channels));
   for (const std::string& note : inputs.notes) observer.note(note);
   for (const std::string& warning : inputs.all_warnings()) observer.warn(warning);
-  if (!inputs.binned &&
-      ((recipe.binning.steps && longest != recipe.binning.steps && !recipe.encoding.name) ||
-       recipe.binning.binary)) {
+  if (inputs.binned) return;
+  const bool has_other_length =
+      recipe.binning.steps && longest != recipe.binning.steps && !recipe.encoding.name;
+  // A NIR graph brings a layout of its own, so only the user's counts.
+  const bool has_layout = recipe.binning.layout && sources.sets("binning.layout");
+  if (has_other_length || has_layout || is_for_events(recipe.binning)) {
     observer.unused(inputs.file +
                     ": [binning] applies only to spike times, so this array is used as it is");
   }
@@ -85,7 +90,7 @@ data::Dataset read_data(const DataFiles& files, const Request& request, Recipe& 
   if (inputs) options.inputs = inputs;
   data::Dataset data =
       data::read_dataset(*files.inputs, options, recipe.loss, reading_share(request));
-  describe_data(data.inputs, recipe, observer);
+  describe_data(data.inputs, request.sources, recipe, observer);
   if (!options.classes.empty() && recipe.classes.empty())
     observer.note("the classes, from 0, are " + join(options.classes));
   keep_findings(recipe, options);
@@ -123,11 +128,10 @@ data::Batches scoring_batches(const Learner& learner, const Recipe& recipe,
 }
 
 Score score_samples(Learner& learner, const Recipe& recipe, const data::Dataset& data,
-                    const std::optional<data::Samples>& samples,
                     const std::function<void()>& poll) {
   data::Samples all(data.units());
   std::iota(all.begin(), all.end(), 0);
-  data::Batches batches = scoring_batches(learner, recipe, data, samples.value_or(all));
+  data::Batches batches = scoring_batches(learner, recipe, data, std::move(all));
   return score(learner, batches, poll);
 }
 

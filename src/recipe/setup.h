@@ -32,7 +32,8 @@ data::Share reading_share(const Request& request);
 /// Keeps what a reader of data added to `options`: the sensor, the ranges and the names.
 void keep_findings(Recipe& recipe, const DatasetOptions& options);
 
-void describe_data(const data::Sequences& inputs, const Recipe& recipe, Observer& observer);
+void describe_data(const data::Sequences& inputs, const Sources& sources, const Recipe& recipe,
+                   Observer& observer);
 
 /// Reads a data set, and says what it holds. `recipe` gains what is taken from the data. `inputs`
 /// is the shape that a saved model takes.
@@ -53,9 +54,8 @@ void choose_loss(Learner& learner, const Recipe& recipe, data::TargetKind kind);
 data::Batches scoring_batches(const Learner& learner, const Recipe& recipe,
                               const data::Dataset& data, data::Samples samples);
 
-/// Scores some of `data`, or all of it.
+/// Scores all of `data`.
 Score score_samples(Learner& learner, const Recipe& recipe, const data::Dataset& data,
-                    const std::optional<data::Samples>& samples = std::nullopt,
                     const std::function<void()>& poll = {});
 
 }  // namespace spiketrace::recipe

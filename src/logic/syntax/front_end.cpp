@@ -16,6 +16,8 @@ bool is_xlog(const Source& source) { return lower_case(source.name).ends_with(".
 void read_lp(const std::vector<Source>& sources, const ProgramOptions& options, Translation& out) {
   out.semantics = options.semantics.value_or("g91");
   if (out.semantics == "xlog") fail("the semantics xlog is for .xlog files; choose g91 or faeel");
+  if (!options.module_path.empty())
+    out.warn_once("the module path is for xlog's 'use'; #include looks only beside its own file");
   for (const auto& [name, value] : options.constants) check_lp_constant(name, value, out);
   for (const std::string& atom : options.inputs) add_lp_input(atom, out);
   const auto undeclared = [](const std::string&) { return std::vector<FactColumns>(); };

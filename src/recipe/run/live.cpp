@@ -79,7 +79,8 @@ class LiveTrainer {
     page_.recipe = settings_;
     page_.report = learner_.report().to_str(2);
     formats::write_atomically(folder_.page(), page_.html());
-    return {position_.steps, total_, clock_.seconds(), folder_.file().string()};
+    return {position_.steps, total_, clock_.seconds(), folder_.file().string(),
+            learner_.total_execution_trace()};
   }
 
  private:

@@ -32,6 +32,7 @@ struct LiveResult {
   double seconds = 0;
   /// Its file.
   std::string model;
+  ExecutionTrace trace;
 };
 
 /// Learns from a stream until it ends, and saves however it ends. A StopRequested before the first

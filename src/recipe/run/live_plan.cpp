@@ -18,6 +18,7 @@
 #include "recipe/run/run_folder.h"
 #include "recipe/saved_model.h"
 #include "recipe/setup.h"
+#include "recipe/unused.h"
 
 namespace spiketrace::recipe {
 namespace {
@@ -33,6 +34,8 @@ std::optional<SavedModel> find_saved(const Request& request,
     const exchange::Checkpoint saved = exchange::read_checkpoint(*latest);
     return SavedModel{saved, stream_recipe(saved, request.sources)};
   }
+  if (request.resume)
+    observer.note(request.folder + " holds no checkpoint yet, so the stream starts anew");
   if (!request.model) return std::nullopt;
   SavedModel initial = open_model(request, observer, {.trains = true});
   leave_model_out(initial, request, observer);
@@ -46,6 +49,7 @@ void adapt_to_stream(Recipe& recipe, const Sources& sources, bool resumes) {
   for (const auto& [key, is_used] :
        {std::pair{"training.keep_best", recipe.selection.keep_best},
         {"training.patience", recipe.selection.patience.has_value()},
+        {"augmentation.blend", recipe.augmentation.blend > 0},
         {"loss.class_weights", recipe.balances_classes || !recipe.class_weights.empty()}}) {
     if (is_used && sources.sets(key))
       fail("{} is for data in files, and not for a stream; leave it out", key);
@@ -54,6 +58,22 @@ void adapt_to_stream(Recipe& recipe, const Sources& sources, bool resumes) {
   if (!resumes && !recipe.optimizer.update_every && !sources.sets("optimizer.update_every"))
     recipe.optimizer.update_every =
         std::max(kStepsBetweenUpdates, recipe.compile.rule.window.value_or(1));
+}
+
+void report_unused_on_stream(const Request& request, const Recipe& recipe, Observer& observer) {
+  const Sources& sources = request.sources;
+  report_unused(sources,
+                {"augmentation.", "loss.last", "training.epochs", "training.batch_size",
+                 "training.bucket", "training.validation"},
+                "a stream has no samples, batches or epochs", observer);
+  if (recipe.schedule.name != "constant" || recipe.schedule.warmup > 0)
+    report_unused(sources, {"schedule."}, "a stream's learning rate is constant", observer);
+  if (recipe.binning.steps && sources.sets("binning.steps")) {
+    observer.warn(
+        fmt::format("{} does not end a stream; it is only saved with the model",
+                    sources.overrides.contains("binning.steps") ? "--steps" : "binning.steps"));
+  }
+  if (!request.model) report_unused_reset(request, observer);
 }
 
 /// The step of a saved model that has a loss of its own, unless the recipe names another.
@@ -129,6 +149,19 @@ std::int64_t settle_classes(Recipe& recipe, const std::vector<std::string>& give
   return std::ssize(recipe.classes);
 }
 
+/// Names of classes always serve, to read the labels by. Their number only sizes a new model.
+void report_unused_classes(std::int64_t classes, const Recipe& recipe, const Learner& learner,
+                           Observer& observer) {
+  if (classes == 0 || !recipe.classes.empty()) return;
+  const std::int64_t outputs = element_count(learner.output_dims());
+  if (recipe.loss == data::TargetKind::values) {
+    observer.unused("the targets are values, so --classes is not used");
+  } else if (classes != outputs) {
+    observer.unused(
+        fmt::format("the model has {} outputs, so --classes {} is not used", outputs, classes));
+  }
+}
+
 /// Something to size a new model by, since a stream cannot be looked at beforehand.
 data::Dataset outline_of(const LiveSource& source, const Recipe& recipe, std::int64_t classes) {
   const Layer* const last = last_sized_layer(recipe);
@@ -164,6 +197,7 @@ LivePlan plan_stream(Request request, const LiveOptions& options, Observer& obse
         "a live stream learns at every step, and a program loss judges whole groups; train on "
         "files, or set loss.program.file to \"none\"");
   adapt_to_stream(recipe, request.sources, resumes);
+  report_unused_on_stream(request, recipe, observer);
 
   std::optional<Learner> learner;
   std::optional<Dims> value_dims;
@@ -198,6 +232,7 @@ LivePlan plan_stream(Request request, const LiveOptions& options, Observer& obse
 
   if (recipe.loss == data::TargetKind::values) value_dims = learner->output_dims();
   require_targets(value_dims, *source);
+  report_unused_classes(classes, recipe, *learner, observer);
   source->require_dims(learner->input_dims());
   if (!resumes) {
     learner->reset();

@@ -6,7 +6,9 @@
 #include <vector>
 
 #include "base/fail.h"
+#include "data/recordings/decoder.h"
 #include "data/tables/labels.h"
+#include "recipe/unused.h"
 
 namespace spiketrace::recipe {
 
@@ -16,7 +18,9 @@ LiveSource::LiveSource(DatasetOptions& options, const TargetColumns& targets, Re
       observer_(observer),
       rows_(data::open_text_rows("standard input", std::bind_front(&LiveSource::pull, this),
                                  data::TextKind::stream)) {
+  data::require_no_variable("standard input", options.recording);
   events_ = data::EventColumns::named(*rows_, options.recording);
+  report_unused_options(options);
   const std::string given_names = options.recording.columns.value_or("");
   const bool names_label = given_names.find("label") != std::string::npos ||
                            given_names.find("target") != std::string::npos;
@@ -46,6 +50,19 @@ LiveSource::LiveSource(DatasetOptions& options, const TargetColumns& targets, Re
   options_ = options;
   observer_.note(data::TableRoles(*rows_, roles, events_ ? "event" : "step").note);
   for (const std::string& warning : std::exchange(rows_->warnings, {})) observer_.warn(warning);
+}
+
+void LiveSource::report_unused_options(const DatasetOptions& options) const {
+  const RecordingOptions& recording = options.recording;
+  if (recording.cochlea) observer_.unused("standard input is no sound, so [cochlea] is not used");
+  if (events_) {
+    if (options.encoding.name)
+      observer_.unused("standard input holds events, so the encoding is not used");
+  } else if (is_for_events(options.binning) || recording.time_unit || recording.index_base) {
+    observer_.unused(
+        "standard input has a row for each step, so [binning], --time-unit and --index-base are "
+        "not used; for events, give a header such as t,x,y,p");
+  }
 }
 
 void LiveSource::find_labels(const TargetColumns& targets) {

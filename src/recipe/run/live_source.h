@@ -56,6 +56,7 @@ class LiveSource {
  private:
   std::size_t pull(std::span<char> room) const;
   void pause() const;
+  void report_unused_options(const DatasetOptions& options) const;
   void find_labels(const TargetColumns& targets);
   const std::vector<double>& row_target();
   void read_series(LivePosition& position);

@@ -17,6 +17,7 @@
 #include "recipe/run/run_folder.h"
 #include "recipe/saved_model.h"
 #include "recipe/setup.h"
+#include "recipe/unused.h"
 
 namespace spiketrace::recipe {
 namespace {
@@ -98,6 +99,7 @@ class Planner {
     // The built-in task's schedule ignores the number of epochs, so that resuming can add some.
     if (!request_.data.inputs) defaults.schedule = {.name = "exponential", .period = 2};
     Recipe recipe = request_.sources.resolve(resumed_settings(), defaults);
+    report_unused_reset(request_, observer_);
     auto [training, test, program] = read_training_data(recipe, std::nullopt, nullptr);
     fit_to_data(recipe, training);
     // A recording's highest channels may happen to fire only in the test set.
@@ -173,6 +175,7 @@ class Planner {
   TrainingData make_task(const Recipe& recipe) const {
     observer_.note(
         "no data given, so the task is delayed cue recall: name which of 4 cues came 50 steps ago");
+    report_unused_reading(request_, observer_);
     if (recipe.loss == data::TargetKind::values)
       fail("the built-in task has class labels; use the loss cross_entropy, or give data");
     return {data::make_cue_task(kTaskSamples, random_for(Draw::task, recipe)),

@@ -132,8 +132,7 @@ class Trainer {
            .sum_across = sum_across_});
       conclude();
       if (plan_.test) {
-        result_.test =
-            score_samples(judge(), recipe_, *plan_.test, std::nullopt, [&] { observer_.poll(); });
+        result_.test = score_samples(judge(), recipe_, *plan_.test, [&] { observer_.poll(); });
       }
     } catch (const DivergenceError& error) {
       fail<DivergenceError>("{}\n{}", error.what(),
