@@ -1,10 +1,12 @@
 #include <nanobind/stl/array.h>
+#include <nanobind/stl/tuple.h>
 
 #include <algorithm>
 #include <utility>
 
 #include "bindings/shared_learner.h"
 #include "exchange/nir/stepping.h"
+#include "formats/config.h"
 #include "recipe/run/training.h"
 
 namespace spiketrace::python {
@@ -17,6 +19,10 @@ using DataPaths = std::pair<OptionalPath, OptionalPath>;
 std::optional<std::string> name_of(const OptionalPath& path) {
   return path ? std::optional(path->string()) : std::nullopt;
 }
+
+/// Python gets bytes, since a path, or a message that quotes a file, need not be UTF-8.
+nb::bytes bytes_from(const std::string& text) { return nb::bytes(text.data(), text.size()); }
+std::string text_from(const nb::bytes& bytes) { return {bytes.c_str(), bytes.size()}; }
 
 /// Passes a run's news to the methods of a Python object. It is called without the GIL.
 class PythonObserver : public recipe::Observer {
@@ -35,25 +41,57 @@ class PythonObserver : public recipe::Observer {
   }
 
  private:
-  /// As bytes, since a message may quote a file's, which need not be UTF-8.
   void tell(const char* method, const std::string& message) const {
     const nb::gil_scoped_acquire gil;
-    listener_.attr(method)(nb::bytes(message.data(), message.size()));
+    listener_.attr(method)(bytes_from(message));
   }
 
   nb::handle listener_;
   std::function<void()> check_signals_ = SharedLearner::signal_check();
 };
 
+// Python holds a recipe's sources as plain data, so that they pickle. Stored pickles have this
+// form.
+/// By key: the text, and the file and line that set it.
+using PlainSettings = std::map<std::string, std::tuple<nb::bytes, nb::bytes, int>>;
+/// The config's file, its settings, and the overrides.
+using PlainSources = std::tuple<std::optional<nb::bytes>, PlainSettings, PlainSettings>;
+
+PlainSettings to_plain(const formats::Settings& settings) {
+  PlainSettings plain;
+  for (const auto& [key, setting] : settings)
+    plain[key] = {bytes_from(setting.text), bytes_from(setting.where.file), setting.where.line};
+  return plain;
+}
+
+formats::Settings from_plain(const PlainSettings& plain) {
+  formats::Settings settings;
+  for (const auto& [key, setting] : plain) {
+    const auto& [text, file, line] = setting;
+    settings[key] = {text_from(text), {text_from(file), line}};
+  }
+  return settings;
+}
+
 /// Overrides get the user's line, so they are checked and reported as those of a config are.
-recipe::Sources read_sources(const OptionalPath& config,
-                             const std::map<std::string, std::string>& overrides) {
+PlainSources read_sources(const OptionalPath& config,
+                          const std::map<std::string, std::string>& overrides) {
   recipe::Sources sources;
   if (config) sources.read_config(*config);
   SourceLocation where = user_line();
   where.line = std::max(where.line, 1);
-  for (const auto& [key, text] : overrides) sources.overrides[key] = {text, where};
-  return sources;
+  for (const auto& [key, text] : overrides)
+    formats::add_setting(key, {text, where}, sources.overrides);
+  return {config ? std::optional(bytes_from(*sources.config_file)) : std::nullopt,
+          to_plain(sources.config), to_plain(sources.overrides)};
+}
+
+void make_request(recipe::Request* self, const PlainSources& plain) {
+  const auto& [file, config, overrides] = plain;
+  new (self) recipe::Request{
+      .sources = {.config_file = file ? std::optional(text_from(*file)) : std::nullopt,
+                  .config = from_plain(config),
+                  .overrides = from_plain(overrides)}};
 }
 
 struct FinishedRun {
@@ -72,10 +110,9 @@ FinishedRun train_recipe(const recipe::Request& request, nb::handle listener) {
 
 void bind_request(nb::module_& module) {
   using recipe::Request;
-  nb::class_<recipe::Sources>(module, "Sources");  // NOLINT(bugprone-unused-raii): it registers.
   module.def("read_sources", read_sources, nb::arg().none(), nb::arg());
   nb::class_<Request>(module, "Request")
-      .def(nb::init<recipe::Sources>())
+      .def("__init__", make_request)
       .def("set_data",
            [](Request& self, const DataPaths& data, const DataPaths& test) {
              self.data = {name_of(data.first), name_of(data.second)};
@@ -105,8 +142,7 @@ void bind_recipe(nb::module_& module) {
       .def("classes",
            [](const FinishedRun& self) {
              std::vector<nb::bytes> names;
-             for (const std::string& name : self.classes)
-               names.emplace_back(name.data(), name.size());
+             for (const std::string& name : self.classes) names.push_back(bytes_from(name));
              return names;
            })
       .def("model",

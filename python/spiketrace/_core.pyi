@@ -864,14 +864,22 @@ def to_c(
 ) -> tuple[int, int]: ...
 def frozen_step(arg: Learner, /) -> dict: ...
 def write_atomically(arg0: str | os.PathLike, arg1: bytes, /) -> None: ...
-
-class Sources:
-    pass
-
-def read_sources(arg0: str | os.PathLike | None, arg1: Mapping[str, str], /) -> Sources: ...
+def read_sources(
+    arg0: str | os.PathLike | None, arg1: Mapping[str, str], /
+) -> tuple[
+    bytes | None, dict[str, tuple[bytes, bytes, int]], dict[str, tuple[bytes, bytes, int]]
+]: ...
 
 class Request:
-    def __init__(self, arg: Sources, /) -> None: ...
+    def __init__(
+        self,
+        arg: tuple[
+            bytes | None,
+            Mapping[str, tuple[bytes, bytes, int]],
+            Mapping[str, tuple[bytes, bytes, int]],
+        ],
+        /,
+    ) -> None: ...
     def set_data(
         self,
         arg0: tuple[str | os.PathLike | None, str | os.PathLike | None],

@@ -67,7 +67,7 @@ class Recipe:
     """A model and how to train it, as ``spiketrace train`` takes them.
 
     The file is read at once. Its keys are checked when `train` begins, since a saved model can
-    decide which of them apply.
+    decide which of them apply. A recipe can be pickled or copied, and then needs the file no more.
 
     Args:
         config: A TOML file. Without one, every setting has its default.
@@ -81,7 +81,7 @@ class Recipe:
         if not isinstance(overrides, Mapping | None):
             _checks.refuse("overrides", overrides, "a dict of settings by dotted key")
         texts = {
-            _checks.text("a setting's key", key).lower(): _setting_text(key, value)
+            _checks.text("a setting's key", key): _setting_text(key, value)
             for key, value in (overrides or {}).items()
         }
         self._sources = core.read_sources(_optional_path("config", config), texts)
@@ -193,17 +193,15 @@ class _Listener:
 
 
 def _setting_text(key: str, value: object) -> str:
-    """As the same value in a TOML file is read."""
+    """As the same value in a TOML file is read. The engine sees to its letter case."""
     if value is None:
         return "none"
     if key.lower() == "loss.program.file":
         return _path(key, value)  # type: ignore[arg-type]
     if key.lower() == "loss.program.observed" and isinstance(value, list | tuple):
         return "; ".join(_checks.text("an observed atom", atom) for atom in value) or "none"
-    if isinstance(value, str) and key.lower().endswith((".match", ".observed")):
-        return value
     if isinstance(value, str | bool | np.bool_):
-        return str(value).lower() or '""'
+        return str(value) or '""'
     if isinstance(value, np.ndarray):
         return _setting_text(key, value.tolist())
     if isinstance(value, list | tuple):

@@ -58,7 +58,6 @@ std::string text_of(const toml::node& node) {
   if (const auto* integer = node.as_integer()) return std::to_string(integer->get());
   if (const auto* number = node.as_floating_point()) return fmt::format("{}", number->get());
   if (const auto* flag = node.as_boolean()) return flag->get() ? "true" : "false";
-  if (node.is_table()) return "";
   if (!node.is_array()) return "a date or time";
   const auto is_number = [](const toml::node& entry) { return entry.is_number(); };
   if (!std::all_of(node.as_array()->begin(), node.as_array()->end(), is_number)) return "a list";
@@ -113,13 +112,12 @@ class Flattener {
         add(fmt::format("{}.{}", path, index++), entry);
       return;
     }
-    std::string text = path.ends_with(".observed") ? joined_text_of(node) : text_of(node);
-    if (!is_verbatim(path)) text = lower_case(text);
-    const auto [entry, is_new] = settings_.try_emplace(path, text, where);
-    if (!is_new && !node.is_table()) {
-      fail("{}: {} is also set on line {}; keep one", where.str(), path, entry->second.where.line);
+    if (node.is_table()) {
+      settings_.try_emplace(path, "", where);
+      return add_members(path + ".", *node.as_table());
     }
-    if (node.is_table()) add_members(path + ".", *node.as_table());
+    const std::string text = path.ends_with(".observed") ? joined_text_of(node) : text_of(node);
+    add_setting(path, {text, where}, settings_);
   }
 
   std::string file_;
@@ -135,6 +133,15 @@ std::string read_source(const InputFile& file) {
 }
 
 }  // namespace
+
+void add_setting(const std::string& key, Setting setting, Settings& settings) {
+  const std::string path = lower_case(key);
+  if (!is_verbatim(path)) setting.text = lower_case(setting.text);
+  const auto [entry, is_new] = settings.try_emplace(path, setting);
+  if (is_new) return;
+  fail("{}: {} is also set on line {}; keep one", setting.where.str(), path,
+       entry->second.where.line);
+}
 
 std::string to_toml(const Settings& settings) {
   // By name, and then by the index in a list of tables, or -1.

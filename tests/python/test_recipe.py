@@ -1,6 +1,9 @@
+import copy
 import csv
 import json
 import logging
+import multiprocessing
+import pickle
 import re
 import threading
 import time
@@ -131,6 +134,34 @@ def test_overrides_read_as_the_same_values_in_a_file_do():
     assert a["recipe.model.layers.1.size"] == "5"
 
 
+def test_a_key_that_is_overridden_twice_is_refused():
+    with pytest.raises(ValueError, match=r"training\.seed is also set"):
+        st.Recipe(overrides={"training.seed": 1, "Training.Seed": 2})
+
+
+@pytest.mark.parametrize("twin_of", [copy.deepcopy, lambda one: pickle.loads(pickle.dumps(one))])
+def test_a_copy_trains_alike_without_the_file_and_still_names_its_lines(twin_of):
+    folder = Path("caf\udce9")
+    folder.mkdir()
+    Path("a.toml").rename(folder / "a.toml")
+    Path("wrong.toml").write_text(CONFIG + "rule.windows = 2")
+    recipe, wrong = st.Recipe(folder / "a.toml", {"training.seed": 2}), st.Recipe("wrong.toml")
+    (folder / "a.toml").unlink()
+    recipe.train(*DATA, out="own")
+    twin_of(recipe).train(*DATA, out="twin")
+    assert checkpoint("twin") == checkpoint("own")
+    with pytest.raises(ValueError, match=r"wrong\.toml:6: unknown key 'windows'"):
+        twin_of(wrong).train(*DATA)
+
+
+def test_a_sweep_runs_in_other_processes():
+    recipe = st.Recipe("a.toml", {"training.seed": 5})
+    with multiprocessing.get_context("spawn").Pool(1) as pool:
+        run = pool.apply(recipe.train, DATA, {"out": "far"})
+    assert run.history == recipe.train(*DATA).history
+    np.testing.assert_equal(run.learner.parameters(), st.load("run/model.safetensors").parameters())
+
+
 def test_the_compilers_warnings_are_pythons(capfd):
     Path("a.toml").write_text('model.layers = [{type = "linear"}]')
     with pytest.warns(UserWarning, match=r"a.toml:1: '0.\w+' reaches no hidden state"):
@@ -149,6 +180,7 @@ def test_classes_keep_their_names():
         ({"training.epoch": 1}, {}, ValueError, r"test_recipe.py:\d+: .*did you mean 'epochs'"),
         ({"training.epochs": 0}, {}, ValueError, "training.epochs is '0'"),
         ({"rule.name": "bptt", "rule.window": 2}, {}, ValueError, "unknown key 'window'"),
+        ({"optimizer.name": "neuron_rms", "optimizer.beta1": 0.5}, {}, ValueError, "key 'beta1'"),
         ({"training": {"epochs": 1}}, {}, TypeError, "dotted key"),
         ({}, {"data": "absent.npy"}, st.FileError, "absent.npy"),
         ({}, {"data": np.zeros(3)}, TypeError, "data is .* give a path"),
