@@ -1,6 +1,6 @@
 #include "backends/cpu/machine.h"
 
-#include "backends/cpu/simd_table.h"
+#include "base/simd_table.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "backends/cpu/machine.cpp"

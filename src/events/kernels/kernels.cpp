@@ -1,5 +1,7 @@
 #include "events/kernels/kernels.h"
 
+#include "base/simd_table.h"
+
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "events/kernels/kernels.cpp"
 #include "hwy/foreach_target.h"
@@ -28,21 +30,11 @@ namespace spiketrace {
 
 HWY_EXPORT(for_bits);
 HWY_EXPORT(for_draws);
-HWY_EXPORT(for_float);
-HWY_EXPORT(for_double);
 
 const BitKernels& bit_kernels() { return *HWY_DYNAMIC_DISPATCH(for_bits)(); }
 const DrawKernels& draw_kernels() { return *HWY_DYNAMIC_DISPATCH(for_draws)(); }
 
-template <>
-const RealKernels<float>& real_kernels() {
-  return *HWY_DYNAMIC_DISPATCH(for_float)();
-}
-
-template <>
-const RealKernels<double>& real_kernels() {
-  return *HWY_DYNAMIC_DISPATCH(for_double)();
-}
+SPIKETRACE_CHOOSE_SIMD_TABLE(RealKernels, real_kernels)
 
 }  // namespace spiketrace
 #endif

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/simd_table.h"
+
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "learn/factored/kernels.cpp"
 #include "hwy/foreach_target.h"
@@ -351,18 +353,7 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace spiketrace::factored {
 
-HWY_EXPORT(for_float);
-HWY_EXPORT(for_double);
-
-template <>
-const Kernels<float>& kernels() {
-  return *HWY_DYNAMIC_DISPATCH(for_float)();
-}
-
-template <>
-const Kernels<double>& kernels() {
-  return *HWY_DYNAMIC_DISPATCH(for_double)();
-}
+SPIKETRACE_CHOOSE_SIMD_TABLE(Kernels, kernels)
 
 }  // namespace spiketrace::factored
 #endif

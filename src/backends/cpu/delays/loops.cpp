@@ -5,7 +5,7 @@
 #include <bit>
 #include <cstring>
 
-#include "backends/cpu/simd_table.h"
+#include "base/simd_table.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "backends/cpu/delays/loops.cpp"

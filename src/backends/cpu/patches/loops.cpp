@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <bit>
 
-#include "backends/cpu/simd_table.h"
+#include "base/simd_table.h"
 #include "runtime/program.h"
 
 #undef HWY_TARGET_INCLUDE
