@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <utility>
 
-#include "base/text.h"
-
 namespace spiketrace::formats {
 namespace {
 
@@ -82,6 +80,13 @@ std::string_view cut_row(std::string_view text, CsvDialect dialect, CsvRow& row)
   }
   while (!row.empty() && row.back().written.empty()) row.pop_back();
   return text.substr(start);
+}
+
+bool is_spreadsheet_error(std::string_view text) {
+  if (text.starts_with("#N/A")) return true;
+  if (!text.starts_with('#') || text.size() <= 4 || text[1] == '!') return false;
+  const std::size_t end = text.find_first_not_of("ABCDEFGHIJKLMNOPQRSTUVWXYZ/0", 1);
+  return end != std::string_view::npos && (text[end] == '!' || text[end] == '?');
 }
 
 CsvTable read_csv(std::string_view text) {

@@ -32,6 +32,9 @@ struct CsvDialect {
 /// dropped. A line feed ends the row, unless it is between quotes.
 std::string_view cut_row(std::string_view text, CsvDialect dialect, CsvRow& row);
 
+/// Whether `text` begins as "#N/A" or "#DIV/0!" do, which are cells and not comments.
+bool is_spreadsheet_error(std::string_view text);
+
 struct CsvTable {
   char separator = ',';
   std::vector<CsvRow> rows;

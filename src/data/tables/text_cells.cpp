@@ -61,12 +61,12 @@ bool is_date_or_time(std::string_view cell) {
 
 bool marks_missing_value(std::string_view cell) {
   return is_one_of(cell, {"NA", "N/A", "n/a", "<NA>", "NULL", "null", "None", "?", "-", "--"}) ||
-         is_spreadsheet_error(cell);
+         formats::is_spreadsheet_error(cell);
 }
 
 bool is_comment(std::string_view line) {
   return trimmed(line, " \t").find_first_of("#%") == 0 &&
-         !is_spreadsheet_error(trimmed(line, " \t"));
+         !formats::is_spreadsheet_error(trimmed(line, " \t"));
 }
 
 }  // namespace spiketrace::data

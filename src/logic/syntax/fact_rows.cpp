@@ -104,7 +104,7 @@ std::vector<FactRow> read_fact_rows(const Source& source, const std::vector<Fact
       out.error(blank->position, "this cell is empty; fill it, or write \"\" for empty text");
     for (std::size_t k = 0; k < std::min(row.size(), rows.back().size()); ++k) {
       const bool is_word = !row[k].is_quoted && !parse_number(row[k].text);
-      if (is_word && is_spreadsheet_error(row[k].text))
+      if (is_word && formats::is_spreadsheet_error(row[k].text))
         out.error(row[k].position, "this cell holds a spreadsheet's error; mend it");
       if (is_word && !columns.holds_text(k) && parse_number(rows.back()[k].text) &&
           !std::exchange(has_warned, true))
