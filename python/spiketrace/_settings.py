@@ -28,6 +28,8 @@ class Optimizer:
             root mean square, which all the weights into one neuron share. It adapts as Adam does,
             and on a stream it costs as little as sgd.
         momentum: For sgd.
+        beta1: For adam and adamw: how slowly the mean of the gradients changes.
+        beta2: The same for the mean of their squares, which neuron_rms has too.
         weight_decay: Added to the gradient by sgd and adam; applied to the weights by the others.
         clip_norm: Scales the whole gradient down to this norm where it is larger.
         update_every: Updates the weights after every so many steps. By default it does so after

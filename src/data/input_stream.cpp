@@ -13,6 +13,7 @@
 #include "data/sets/recordings.h"
 #include "data/sets/series.h"
 #include "data/tables/series.h"
+#include "data/unused_options.h"
 #include "formats/unpack.h"
 #include "learn/port_set.h"
 
@@ -109,10 +110,17 @@ InputFacts stream_file(const std::filesystem::path& path, const DatasetOptions& 
     const std::unique_ptr<Rows> rows = open_rows(path);
     return rows->names.empty() && std::cmp_equal(rows->width, element_count(*options.inputs));
   };
-  if (holds_samples(path, options.recording)) return stream_sample(path, options, visit);
-  return has_a_column_for_each_input() || holds_series(path, options)
-             ? stream_series(path, options, visit)
-             : stream_recording(path, options, visit);
+  const bool is_file_of_samples = holds_samples(path, options.recording);
+  InputFacts facts;
+  if (is_file_of_samples) {
+    facts = stream_sample(path, options, visit);
+  } else if (has_a_column_for_each_input() || holds_series(path, options)) {
+    facts = stream_series(path, options, visit);
+  } else {
+    facts = stream_recording(path, options, visit);
+  }
+  warn_of_unused_options(options, is_file_of_samples, facts);
+  return facts;
 }
 
 }  // namespace

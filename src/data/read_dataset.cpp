@@ -16,6 +16,7 @@
 #include "data/sets/shd.h"
 #include "data/tables/labels.h"
 #include "data/tables/labels_file.h"
+#include "data/unused_options.h"
 #include "formats/hdf5_file.h"
 #include "formats/idx.h"
 #include "formats/unpack.h"
@@ -38,7 +39,7 @@ class SetReader {
     result.inputs.file = path.string();
     unpacked.rename_in(result.inputs.warnings);
     unpacked.rename_in(result.inputs.notes);
-    check_settings_were_used(result.inputs);
+    warn_of_unused_options(options_, has_read_samples_, result.inputs);
     if (labels_file_) result.labels = read_labels(*labels_file_, result.inputs);
     return result;
   }
@@ -133,28 +134,6 @@ class SetReader {
     if (labels_file_) return read_unlabelled_trials(path);
     return read_trials(path, std::exchange(options_.recording.columns, {}),
                        kind_ == TargetKind::values ? nullptr : &options_.classes);
-  }
-
-  /// Says so where a setting has had no effect on files of this kind.
-  void check_settings_were_used(InputFacts& facts) const {
-    if (!facts.binned) require_no_variable(facts.file, options_.recording);
-    if (options_.recording.cochlea && (!facts.binned || has_read_samples_))
-      facts.warnings.push_back(fmt::format(
-          "the cochlea's settings apply only to sounds, so {} is used as it is", facts.file));
-    const RecordingOptions& given = options_.recording;
-    if (has_read_samples_ && (given.columns || given.index_base))
-      facts.warnings.push_back(fmt::format(
-          "{} is no table, so --columns and --index-base have no effect on it", facts.file));
-    if (given.time_unit && !facts.binned)
-      facts.warnings.push_back(
-          fmt::format("{} has no event times, so --time-unit has no effect on it", facts.file));
-    if (!facts.binned && (options_.binning.crop || options_.binning.downsample > 1))
-      facts.warnings.push_back(fmt::format(
-          "--crop and --downsample apply only to recordings of events, so {} is used as it is",
-          facts.file));
-    if (options_.encoding.name && facts.binned)
-      facts.warnings.push_back(fmt::format(
-          "an encoding applies only to time series, so {} is binned without it", facts.file));
   }
 
   Tensor read_labels(const std::filesystem::path& path, Sequences& inputs) {

@@ -46,6 +46,8 @@ void check_shared_settings(const Optimizer& settings) {
           "1 or more steps");
   require(settings.name == "sgd" || settings.momentum == 0, "momentum", settings.momentum,
           "it only to sgd; adam has beta1");
+  require(!is_neuron_rms(settings) || settings.beta1 == Optimizer().beta1, "beta1", settings.beta1,
+          "it to adam or adamw, since neuron_rms keeps no mean");
   require(!is_neuron_rms(settings) || settings.gradient_leak == 0, "gradient_leak",
           settings.gradient_leak, "it to sgd, adam or adamw, since neuron_rms keeps no gradient");
 }

@@ -7,8 +7,8 @@
 #include "base/fail.h"
 #include "base/text.h"
 #include "data/read_dataset.h"
+#include "data/unused_options.h"
 #include "graph/trace.h"
-#include "recipe/unused.h"
 
 namespace spiketrace::recipe {
 namespace {
@@ -43,12 +43,13 @@ void describe_data(const data::Sequences& inputs, const Sources& sources, const 
                             inputs.channels));
   for (const std::string& note : inputs.notes) observer.note(note);
   for (const std::string& warning : inputs.all_warnings()) observer.warn(warning);
-  if (inputs.binned) return;
+  // In the second case the reader has said so.
+  if (inputs.binned || data::is_for_events(recipe.binning)) return;
   const bool has_other_length =
       recipe.binning.steps && longest != recipe.binning.steps && !recipe.encoding.name;
   // A NIR graph brings a layout of its own, so only the user's counts.
   const bool has_layout = recipe.binning.layout && sources.sets("binning.layout");
-  if (has_other_length || has_layout || is_for_events(recipe.binning)) {
+  if (has_other_length || has_layout) {
     observer.unused(inputs.file +
                     ": [binning] applies only to spike times, so this array is used as it is");
   }

@@ -60,9 +60,4 @@ void report_unused_reset(const Request& request, Observer& observer) {
   if (request.reset) report_names({"--reset"}, "the model is no NIR graph", observer);
 }
 
-bool is_for_events(const Binning& binning) {
-  return binning.binary || binning.start || binning.sensor || binning.crop ||
-         binning.downsample > 1;
-}
-
 }  // namespace spiketrace::recipe

@@ -21,7 +21,4 @@ void report_unused_reading(const Request& request, Observer& observer);
 /// For a request that opens no saved model.
 void report_unused_reset(const Request& request, Observer& observer);
 
-/// Whether `binning` asks for something that can be done only to events.
-bool is_for_events(const Binning& binning);
-
 }  // namespace spiketrace::recipe

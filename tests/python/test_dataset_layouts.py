@@ -244,8 +244,8 @@ def test_a_missing_unit_is_told_once_though_the_first_file_has_one(tmp_path):
         ({"time_unit": "ms"}, "has no event times"),
         ({"columns": "a,b"}, "is no table"),
         ({"index_base": 1}, "is no table"),
-        ({"binning": st.Binning(downsample=2)}, "only to recordings"),
-        ({"binning": st.Binning(crop=(0, 0, 1, 1))}, "only to recordings"),
+        ({"binning": st.Binning(downsample=2)}, "only to spike times"),
+        ({"binning": st.Binning(crop=(0, 0, 1, 1))}, "only to spike times"),
     ],
 )
 def test_options_that_an_array_has_no_use_for_are_named(option, message, tmp_path):

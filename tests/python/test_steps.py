@@ -384,6 +384,8 @@ def test_neuron_rms_follows_its_formula(on_gpu, request, rng):
             np.testing.assert_allclose(learner.parameters()[path], expected[path], atol=1e-5)
     with pytest.raises(ValueError, match=r"gradient_leak is 0\.5; give it to sgd"):
         learner.optimizer = st.Optimizer("neuron_rms", gradient_leak=0.5)
+    with pytest.raises(ValueError, match=r"beta1 is 0\.5; give it to adam"):
+        learner.optimizer = st.Optimizer("neuron_rms", beta1=0.5)
 
 
 def test_a_gpu_takes_windows_and_late_targets_as_the_cpu_does(gpu, x, y):

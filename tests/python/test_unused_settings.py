@@ -18,6 +18,7 @@ STREAM = ("train", "-", "--classes", 2, "--config", "a.toml")
 def _files(tmp_path, monkeypatch, rng):
     monkeypatch.chdir(tmp_path)
     np.savez("data.npz", x=rng.random((4, 5, 2)) < 0.5, y=[0, 1, 0, 1])
+    Path("steps.csv").write_text("1,0\n0,1\n")
     Path("a.toml").write_text(MODEL)
     st.Recipe("a.toml", {"training.epochs": 1}).train("data.npz", out="first")
 
@@ -69,6 +70,9 @@ def test_a_stream_gives_its_counters(command):
         ("train data.npz --config a.toml --reset zero", "so --reset is not"),
         ("train data.npz --config a.toml --downsample 2", "applies only to spike times"),
         ("eval first data.npz --crop 0,0,1,1", "applies only to spike times"),
+        ("run first data.npz --downsample 2", "applies only to spike times"),
+        ("run first steps.csv --crop 0,0,1,1", "applies only to spike times"),
+        ("run first steps.csv --sample 1", "--sample has no effect"),
         ("check first --rule d_rtrl --encode rate", "so --encode is not"),
         ("report a.toml --reset zero", "so --reset is not"),
         ("report first --dt 0.1", "so --dt is not"),

@@ -8,7 +8,7 @@
 #include "base/fail.h"
 #include "data/recordings/decoder.h"
 #include "data/tables/labels.h"
-#include "recipe/unused.h"
+#include "data/unused_options.h"
 
 namespace spiketrace::recipe {
 
@@ -58,7 +58,7 @@ void LiveSource::report_unused_options(const DatasetOptions& options) const {
   if (events_) {
     if (options.encoding.name)
       observer_.unused("standard input holds events, so the encoding is not used");
-  } else if (is_for_events(options.binning) || recording.time_unit || recording.index_base) {
+  } else if (data::is_for_events(options.binning) || recording.time_unit || recording.index_base) {
     observer_.unused(
         "standard input has a row for each step, so [binning], --time-unit and --index-base are "
         "not used; for events, give a header such as t,x,y,p");
