@@ -3,11 +3,11 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
-#include <optional>
 #include <string>
 #include <utility>
 
 #include "base/fail.h"
+#include "data/spike_kernels.h"
 #include "events/kernels/kernels.h"
 
 namespace spiketrace::data {
@@ -51,72 +51,62 @@ class SpikeCounter {
 
  private:
   void tally(std::int64_t step, std::span<const std::uint32_t> channels) {
-    fired_.assign(words_, 0);
+    fired_.resize(words_);
     counts_.resize(words_ * kWordBits);
+    has_fired_.assign(words_ * kWordBits, 0);
+    std::uint32_t* const counts = counts_.data();
+    std::uint8_t* const has_fired = has_fired_.data();
     for (const std::uint32_t channel : channels) {
-      ++counts_[channel];
-      fired_[channel / kWordBits] |= Word{1} << channel % kWordBits;
+      ++counts[channel];
+      has_fired[channel] = 1;
     }
+    bit_kernels().pack(has_fired, words_ * kWordBits, fired_.data());
     if (listed_.size() < channels.size() + kCompactSlack)
       listed_.resize(channels.size() + kCompactSlack);
     const std::int64_t count = bit_kernels().compact(
         fired_.data(), words_, static_cast<double>(channels.size()) / words_, listed_.data());
-    events_.resize(events_.size() + count);
-    Event* out = &events_[events_.size() - count];
+    if (std::ssize(of_step_) < count) of_step_.resize(count);
+    Event* out = of_step_.data();
+    const std::uint32_t most = most_;
     for (const std::uint32_t channel : std::span(listed_).first(count))
-      *out++ = event_of(step, channel, std::exchange(counts_[channel], 0));
+      *out++ = event_of(step, channel, std::min(std::exchange(counts[channel], 0), most));
+    events_.insert(events_.end(), of_step_.data(), out);
   }
 
   void sort(std::int64_t step, std::span<std::uint32_t> channels) {
     std::ranges::sort(channels);
     for (auto first = channels.begin(); first != channels.end();) {
       const auto end = std::find_if(first, channels.end(), [&](auto at) { return at != *first; });
-      events_.push_back(event_of(step, *first, end - first));
+      events_.push_back(event_of(step, *first, std::min<std::uint32_t>(end - first, most_)));
       first = end;
     }
   }
 
-  Event event_of(std::int64_t step, std::uint32_t channel, std::uint32_t spikes) const {
+  static Event event_of(std::int64_t step, std::uint32_t channel, std::uint32_t spikes) {
     return {static_cast<std::int32_t>(step), static_cast<std::int32_t>(channel),
-            static_cast<float>(std::min(spikes, most_))};
+            static_cast<float>(spikes)};
   }
 
   std::int64_t words_;
   std::uint32_t most_;
   /// All zero between steps.
   std::vector<std::uint32_t> counts_;
+  /// A byte can be set without waiting for its neighbours, as a bit cannot.
+  std::vector<std::uint8_t> has_fired_;
   std::vector<Word> fired_;
   std::vector<std::uint32_t> listed_;
-  std::vector<Event> events_;
+  std::vector<Event> of_step_, events_;
 };
-
-/// Gives `channels` as integers, and their highest, if the times rise from 0 and the spikes are
-/// sound. One quick pass finds that of nearly every file.
-std::optional<std::int32_t> take_plain_channels(std::span<const double> times,
-                                                std::span<const double> given,
-                                                std::span<std::uint32_t> channels) {
-  if (times.size() != given.size()) return std::nullopt;
-  double last = 0;
-  std::int32_t highest = 0;
-  for (std::size_t i = 0; i < times.size(); ++i) {
-    if (!(times[i] >= last && given[i] >= 0 && given[i] < kMaxChannels)) return std::nullopt;
-    const auto channel = static_cast<std::int32_t>(given[i]);
-    if (channel < given[i]) return std::nullopt;
-    channels[i] = channel;
-    highest = std::max(highest, channel);
-    last = times[i];
-  }
-  return std::isfinite(last) ? std::optional(highest) : std::nullopt;
-}
 
 /// A sample's spikes, checked, in order of time.
 struct OrderedSpikes {
   OrderedSpikes(std::span<const double> given_times, std::span<const double> given_channels,
                 bool allows_negative)
       : times(given_times), channels(given_channels.size()) {
-    if (const auto found = take_plain_channels(times, given_channels, channels)) {
-      highest = *found;
-      return;
+    // One quick pass serves nearly every file.
+    if (times.size() == given_channels.size()) {
+      highest = spike_kernels().take_plain_channels(times, given_channels, channels.data());
+      if (highest >= 0) return;
     }
     check_spikes(times, given_channels, allows_negative);
     std::vector<std::pair<double, std::uint32_t>> spikes;
@@ -144,6 +134,13 @@ std::size_t count_early(std::span<const double> times, const auto& is_early) {
   while (stride < times.size() && is_early(times[stride])) stride *= 2;
   const auto end = times.begin() + std::min(stride, times.size());
   return std::partition_point(times.begin() + stride / 2 + 1, end, is_early) - times.begin();
+}
+
+/// The same for a test that is slow, and should hold until about the time `edge`.
+std::size_t count_early(std::span<const double> times, double edge, const auto& is_early) {
+  const std::size_t guess = count_early(times, [=](double time) { return time < edge; }) - 1;
+  const std::size_t known = guess > 0 && is_early(times[guess]) ? guess : 0;
+  return known + count_early(times.subspan(known), is_early);
 }
 
 }  // namespace
@@ -205,6 +202,7 @@ Sample bin(std::span<const double> times, std::span<const double> channels, cons
   if (times.empty()) return sample;
   sample.channels = spikes.highest + 1;
   SpikeCounter counter(times.size(), sample.channels, binning.binary);
+  const auto origin = static_cast<double>(clock.start());
   for (std::size_t first = 0; first < times.size();) {
     const std::int64_t step = step_of(spikes.times[first]);
     if (binning.steps && step >= *binning.steps) {
@@ -218,7 +216,8 @@ Sample bin(std::span<const double> times, std::span<const double> channels, cons
           std::ranges::find(times, spikes.times[first]) - times.begin(), spikes.times[first],
           kMaxSteps, dt);
     }
-    const std::size_t count = count_early(spikes.times.subspan(first),
+    const double edge = (origin + static_cast<double>(step + 1) * dt * 1e6) / type.unit;
+    const std::size_t count = count_early(spikes.times.subspan(first), edge,
                                           [&](double time) { return step_of(time) <= step; });
     counter.add_step(step, std::span(spikes.channels).subspan(first, count));
     sample.steps = std::max(sample.steps, step + 1);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <vector>
 
 namespace spiketrace::formats {
 
@@ -13,6 +14,16 @@ float widen_half(std::uint16_t bits) {
                               ? static_cast<float>(fraction) * 0x1p-24F
                               : std::bit_cast<float>(wide_exponent << 23 | fraction << 13);
   return (bits & 0x8000) != 0 ? -magnitude : magnitude;
+}
+
+void widen_halves(std::span<const std::uint16_t> bits, std::span<double> values) {
+  static const std::vector<float> kTable = [] {
+    std::vector<float> table(1 << 16);
+    for (std::size_t k = 0; k < table.size(); ++k) table[k] = widen_half(k);
+    return table;
+  }();
+  const float* const table = kTable.data();
+  std::ranges::transform(bits, values.begin(), [=](std::uint16_t half) { return table[half]; });
 }
 
 void swap_bytes(std::span<std::byte> elements, std::size_t width) {

@@ -14,6 +14,8 @@ static_assert(std::endian::native == std::endian::little,
 
 /// The value of an IEEE 754 half-precision number.
 float widen_half(std::uint16_t bits);
+/// The same for many, from a table.
+void widen_halves(std::span<const std::uint16_t> bits, std::span<double> values);
 
 /// In bits, of an IEEE 754 number of so many bytes, once it is read as a double.
 constexpr int float_precision(std::size_t bytes) {

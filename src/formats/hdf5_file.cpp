@@ -220,8 +220,7 @@ void Hdf5Rows::widen(std::int64_t row, std::vector<double>& numbers) const {
     const auto stride = static_cast<std::int64_t>(size_of(*type));
     Numbers{*type, static_cast<const char*>(first), stride, std::ssize(numbers)}.copy_to(numbers);
   } else {
-    std::ranges::transform(std::span(static_cast<const std::uint16_t*>(first), size),
-                           numbers.begin(), widen_half);
+    widen_halves({static_cast<const std::uint16_t*>(first), size}, numbers);
   }
 }
 
@@ -235,7 +234,7 @@ Hdf5Rows Hdf5Array::read_rows(std::int64_t first, std::int64_t count) const {
         "h5py.vlen_dtype",
         name_);
   }
-  // The library widens float16 bit by bit, many times slower than widen_half.
+  // The library widens float16 bit by bit, many times slower than widen_halves.
   const Hdf5Handle element(H5Tget_super(stored), name_);
   const auto rows = std::make_shared<Hdf5Rows::Stored>(count);
   const Hdf5Handle native(H5Tget_native_type(element, H5T_DIR_ASCEND), name_);

@@ -8,25 +8,37 @@
 #include "base/dispatch.h"
 #include "compiler/block_task.h"
 #include "events/kernels/kernels.h"
+#include "learn/event_check.h"
 #include "spiketrace/runtime/devices.h"
 
 namespace spiketrace {
 namespace {
 
-void check_events(const EventInput& input, std::int64_t width) {
-  if (input.steps < 0) fail("the input has {} steps; give 0 or more", input.steps);
-  for (std::size_t sample = 0; sample < input.samples.size(); ++sample) {
-    std::int32_t earliest = 0;
-    for (const auto& [step, channel, value] : input.samples[sample]) {
-      if (step < earliest || step >= input.steps || channel < 0 || channel >= width ||
-          !std::isfinite(value)) {
-        fail(
-            "sample {} has an event of value {} at step {}, channel {}; give finite events in "
-            "order of step, within {} steps and {} channels",
-            sample, value, step, channel, input.steps, width);
-      }
-      earliest = step;
-    }
+/// Calls `visit(sample)` on the device's threads, if the events are enough to repay waking them.
+void share_events(Device& device, const EventInput& input, const auto& visit) {
+  constexpr std::size_t kFewEvents = 1 << 14;
+  std::size_t events = 0;
+  for (const std::span<const Event> sample : input.samples) events += sample.size();
+  if (events > kFewEvents) return device.share(std::ssize(input.samples), visit);
+  share_samples(device, std::ssize(input.samples), std::max<std::int64_t>(input.steps, 1), visit);
+}
+
+void check_events(Device& device, const EventInput& input, std::int64_t width) {
+  const auto find_in = [&](std::int64_t sample) {
+    return find_unsound(input.samples[sample], input.steps, width);
+  };
+  std::atomic<bool> are_sound = true;
+  share_events(device, input, [&](std::int64_t sample) {
+    if (find_in(sample) != nullptr) are_sound = false;
+  });
+  // The message names the first, whichever thread was quickest.
+  for (std::int64_t sample = 0; !are_sound; ++sample) {
+    const Event* const event = find_in(sample);
+    if (event == nullptr) continue;
+    fail(
+        "sample {} has an event of value {} at step {}, channel {}; give finite events in order of "
+        "step, within {} steps and {} channels",
+        sample, event->value, event->step, event->channel, input.steps, width);
   }
 }
 
@@ -51,7 +63,7 @@ bool pack_sample(std::span<const Event> events, StepRange range, std::int64_t wi
 bool pack_events(Device& device, const EventInput& input, StepRange range, std::int64_t width,
                  const HostRows& rows) {
   std::atomic<bool> binary = true;
-  share_samples(device, std::ssize(input.samples), range.count, [&](std::int64_t b) {
+  share_events(device, input, [&](std::int64_t b) {
     if (binary && !pack_sample(input.samples[b], range, width, rows, b)) binary = false;
   });
   return binary;
@@ -152,13 +164,10 @@ void require_finite(const T* row, std::int64_t width, std::int64_t step, std::in
 template void require_finite(const float*, std::int64_t, std::int64_t, std::int64_t);
 template void require_finite(const double*, std::int64_t, std::int64_t, std::int64_t);
 
-InputFeed::InputFeed(const Input& input, const Dims& dims)
-    : input_(input), width_(element_count(dims)) {
+InputSize input_size(const Input& input, const Dims& dims) {
   if (const auto* events = std::get_if<EventInput>(&input)) {
-    check_events(*events, width_);
-    steps_ = events->steps;
-    samples_ = std::ssize(events->samples);
-    return;
+    if (events->steps < 0) fail("the input has {} steps; give 0 or more", events->steps);
+    return {events->steps, std::ssize(events->samples)};
   }
   const auto read_shape = [&](const auto& array) {
     require_strides(array, "the input");
@@ -168,11 +177,15 @@ InputFeed::InputFeed(const Input& input, const Dims& dims)
            to_string(array.dims), to_string(dims));
     }
     element_count(array.dims);
-    steps_ = array.dims[0];
-    samples_ = array.dims[1];
+    return InputSize{array.dims[0], array.dims[1]};
   };
   const auto* array = std::get_if<TensorView>(&input);
-  array != nullptr ? read_shape(*array) : read_shape(std::get<DeviceTensor>(input));
+  return array != nullptr ? read_shape(*array) : read_shape(std::get<DeviceTensor>(input));
+}
+
+InputFeed::InputFeed(const Input& input, const Dims& dims, Device& device)
+    : input_(input), width_(element_count(dims)), size_(input_size(input, dims)) {
+  if (const auto* events = std::get_if<EventInput>(&input)) check_events(device, *events, width_);
 }
 
 bool InputFeed::stage_from_device(const DeviceTensor& tensor, StepRange range,
@@ -180,10 +193,10 @@ bool InputFeed::stage_from_device(const DeviceTensor& tensor, StepRange range,
   TensorExchange& exchange = *ports.device().exchange();
   exchange.import_steps(tensor, range.first, range.count,
                         ports.obtain(ports::kInputBits, {RowFormat::Kind::bits, width_, width_},
-                                     samples_, range.count));
+                                     samples(), range.count));
   if (tensor.dtype == DType::boolean || exchange.were_imports_sound()) return true;
   exchange.import_steps(tensor, range.first, range.count,
-                        ports.obtain_reals(ports::kInput, width_, samples_, range.count));
+                        ports.obtain_reals(ports::kInput, width_, samples(), range.count));
   if (is_float(tensor.dtype) && !exchange.were_imports_sound()) {
     fail(
         "the input is NaN or infinite, as {}, somewhere in steps {} to {}; replace that with a "
@@ -200,21 +213,21 @@ bool InputFeed::stage(StepRange range, PortSet& ports) const {
     const auto* events = std::get_if<EventInput>(&input_);
     const auto* array = std::get_if<TensorView>(&input_);
     std::atomic<bool> binary = true;
-    ports.obtain(ports::kInputBits, {RowFormat::Kind::bits, width_, width_}, samples_, range.count)
+    ports.obtain(ports::kInputBits, {RowFormat::Kind::bits, width_, width_}, samples(), range.count)
         .write([&](const HostRows& rows) {
           if (events != nullptr) binary = pack_events(ports.device(), *events, range, width_, rows);
           if (array != nullptr)
-            share_steps(ports.device(), range, samples_, width_, rows,
+            share_steps(ports.device(), range, samples(), width_, rows,
                         [&](StepRange some, const HostRows& own) {
                           if (binary && !pack_array<T>(*array, some, width_, own)) binary = false;
                         });
         });
     if (binary) return true;
-    ports.obtain_reals(ports::kInput, width_, samples_, range.count)
+    ports.obtain_reals(ports::kInput, width_, samples(), range.count)
         .write([&](const HostRows& rows) {
           if (events != nullptr)
             return spread_events<T>(ports.device(), *events, range, width_, rows);
-          share_steps(ports.device(), range, samples_, width_, rows,
+          share_steps(ports.device(), range, samples(), width_, rows,
                       [&](StepRange some, const HostRows& own) {
                         copy_array<T>(*array, some, width_, own);
                       });
@@ -225,14 +238,14 @@ bool InputFeed::stage(StepRange range, PortSet& ports) const {
 
 void InputFeed::check(PortSet& ports, std::int64_t block, const std::function<void()>& poll) const {
   const auto* tensor = std::get_if<DeviceTensor>(&input_);
-  for (std::int64_t first = 0; tensor != nullptr && is_float(tensor->dtype) && first < steps_;
+  for (std::int64_t first = 0; tensor != nullptr && is_float(tensor->dtype) && first < steps();
        first += block)
-    stage_from_device(*tensor, {first, std::min(block, steps_ - first)}, ports);
+    stage_from_device(*tensor, {first, std::min(block, steps() - first)}, ports);
   const DType dtype = ports.dtype();
   const auto* array = std::get_if<TensorView>(&input_);
   if (array == nullptr || !is_float(array->dtype)) return;
   with_real_type(dtype, [&]<class T>(T) {
-    for_each_row<T>(*array, dtype, {0, steps_}, [&](auto t, auto b, const T* row) {
+    for_each_row<T>(*array, dtype, {0, steps()}, [&](auto t, auto b, const T* row) {
       if (poll && b == 0) poll();
       require_finite(row, width_, t, b);
       return true;

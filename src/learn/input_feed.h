@@ -10,15 +10,24 @@ namespace spiketrace {
 template <class T>
 void require_finite(const T* row, std::int64_t width, std::int64_t step, std::int64_t sample);
 
+struct InputSize {
+  std::int64_t steps = 0;
+  std::int64_t samples = 0;
+};
+
+/// Refuses an array unless one sample's input at one step has the shape `dims`. It reads no entry.
+InputSize input_size(const Input& input, const Dims& dims);
+
 /// Hands one call's input to the device, a block at a time.
 class InputFeed {
  public:
-  /// `dims` is the shape of one sample's input at one step.
-  InputFeed(const Input& input, const Dims& dims);
+  /// `dims` is the shape of one sample's input at one step. Events are checked at once, on the
+  /// device's threads.
+  InputFeed(const Input& input, const Dims& dims, Device& device);
 
   const Input& input() const { return input_; }
-  std::int64_t steps() const { return steps_; }
-  std::int64_t samples() const { return samples_; }
+  std::int64_t steps() const { return size_.steps; }
+  std::int64_t samples() const { return size_.samples; }
 
   /// Writes the steps as bits and returns true if all entries are 0 or 1. Otherwise writes them as
   /// reals. Refuses an entry that is not finite.
@@ -34,8 +43,7 @@ class InputFeed {
 
   const Input& input_;
   std::int64_t width_;
-  std::int64_t steps_ = 0;
-  std::int64_t samples_ = 0;
+  InputSize size_;
 };
 
 }  // namespace spiketrace

@@ -59,7 +59,7 @@ class Learner::Impl {
 
   /// Runs a pass that needs no loss.
   Result call(Pass pass, const Input& input, const CallOptions& options) {
-    const InputFeed inputs(input, engine.model().input.dims);
+    const InputFeed inputs(input, engine.model().input.dims, engine.device());
     pass.step = &engine.model();
     pass.inputs = &inputs;
     if (const TensorView* given = pass.output_gradient) {
@@ -71,7 +71,7 @@ class Learner::Impl {
 
   /// Runs a pass with the loss.
   Result call(Pass pass, const Batch& batch, const CallOptions& options) {
-    const InputFeed inputs(batch.inputs, engine.model().input.dims);
+    const InputFeed inputs(batch.inputs, engine.model().input.dims, engine.device());
     if (program) return call_program(pass, inputs, batch, options);
     auto [step, per_step] = objective.read(batch, inputs.steps(), inputs.samples());
     TargetFeed targets(*step->loss, std::move(per_step), batch.mask, options.poll);
@@ -420,16 +420,16 @@ std::optional<ProgramLoss> Learner::program_loss() const {
 
 void Learner::trace_loss(const Batch& batch) {
   if (impl_->program) return;
-  const InputFeed inputs(batch.inputs, input_dims());
-  impl_->objective.read(batch, inputs.steps(), inputs.samples());
+  const auto [steps, samples] = input_size(batch.inputs, input_dims());
+  impl_->objective.read(batch, steps, samples);
 }
 
 bool Learner::predicts_by_largest_output(const Batch& batch) {
   if (impl_->program) return false;
-  const InputFeed inputs(batch.inputs, input_dims());
+  const auto [steps, samples] = input_size(batch.inputs, input_dims());
   Objective& objective = impl_->objective;
   return objective.predicts_by_largest_output(
-      *objective.read(batch, inputs.steps(), inputs.samples()).step);
+      *objective.read(batch, steps, samples).step);
 }
 
 bool Learner::has_loss() const { return impl_->program || impl_->objective.exists(); }

@@ -113,7 +113,7 @@ class PassRunner {
     }
     if (!options_.upcoming) return;
     try {
-      const InputFeed next(*options_.upcoming, pass_.step->input.dims);
+      const InputFeed next(*options_.upcoming, pass_.step->input.dims, engine_.device());
       if (next.samples() > 0)
         engine_.prefetcher().prefetch(next, range_from(next, 0, 0), options_.upcoming);
     } catch (const ValueError&) {

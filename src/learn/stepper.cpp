@@ -122,8 +122,10 @@ StepData& Stepper::read_input(const TensorView& input, std::span<const std::stri
   }
   require_strides(input, "the input");
   engine_.bind_batch(model, input.dims[0]);
-  if (model.input_entries > 0)
-    InputFeed(repeated(input, 1), model.input.dims).require_indices(model.input_entries);
+  if (model.input_entries > 0) {
+    InputFeed(repeated(input, 1), model.input.dims, engine_.device())
+        .require_indices(model.input_entries);
+  }
   for (const std::string& name : record) model.find_value(name);
   StepData& step = backlog_.prepare();
   step.input.read(input, engine_.options().dtype);

@@ -87,6 +87,11 @@ void TransposedOperand<T>::list_events(std::span<const EventRow<T>> rows, Slice:
       squares.words[r % kWordBits][r / kWordBits] =
           rows[r].bits[(columns.first + first) / kWordBits];
     bits_.transpose(squares);
+    // The values are read down their columns, in an order that the processor cannot foresee.
+    for (std::size_t r = 0; values != nullptr && r < rows.size(); ++r) {
+      for (std::int64_t i = 0; i < kWordBits; i += kLine / sizeof(T))
+        __builtin_prefetch(rows[r].values + columns.first + first + i, 0, 2);
+    }
     for (std::int64_t i = first; i < std::min(first + kWordBits, columns.count); ++i) {
       bounds[i + 1] =
           bounds[i] + bits_.compact(squares.words[i - first], words, per_word, ids + bounds[i]);

@@ -7,17 +7,18 @@
 #include "data/store/packed_events.h"
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <cstring>
-#include <utility>
+
+#include "data/spike_kernels.h"
 
 namespace spiketrace::data {
 namespace {
 
-constexpr int kCountBits = 4;
-constexpr int kMostCount = (1 << kCountBits) - 1;
-constexpr std::uint64_t kFarGap = (1 << (16 - kCountBits)) - 1;
 constexpr std::size_t kHeaderWords = 6;
+/// SIMD loops take all the events that they can. Where one stops short, so many go singly.
+constexpr std::size_t kSingly = 16;
 
 /// 0 unless the value is a count that fits. Comparing bits is quicker than comparing floats.
 unsigned count_in(float value) {
@@ -41,34 +42,60 @@ T take_whole(const std::uint16_t*& from) {
   return value;
 }
 
+/// `out` points into `words`, which grow by what the event needs beyond one.
+void put_event(const Event& event, std::int64_t gap, std::vector<std::uint16_t>& words,
+               std::uint16_t*& out) {
+  const bool is_near = gap >= 0 && gap < kFarGap;
+  const unsigned count = count_in(event.value);
+  if (!is_near || count == 0) {
+    const std::size_t used = out - words.data();
+    words.resize(words.size() + (is_near ? 0 : 4) + (count != 0 ? 0 : 2));
+    out = &words[used];
+  }
+  *out++ = static_cast<std::uint16_t>((is_near ? gap : kFarGap) << kCountBits | count);
+  if (!is_near) {
+    put_whole(out, event.step);
+    put_whole(out, event.channel);
+  }
+  if (count == 0) put_whole(out, event.value);
+}
+
+Event take_event(const std::uint16_t*& in, std::int32_t width, const Event& before) {
+  const int gap = *in >> kCountBits;
+  const int count = *in++ & kMostCount;
+  Event event{before.step, before.channel + gap, static_cast<float>(count)};
+  if (gap == kFarGap) {
+    event.step = take_whole<std::int32_t>(in);
+    event.channel = take_whole<std::int32_t>(in);
+  } else if (event.channel >= width) {
+    event.step += event.channel / width;
+    event.channel %= width;
+  }
+  if (count == 0) event.value = take_whole<float>(in);
+  return event;
+}
+
 }  // namespace
 
 std::vector<std::uint16_t> pack_events(std::span<const Event> events) {
-  std::int32_t width = 1;
-  for (const Event& event : events) width = std::max(width, event.channel + 1);
+  const SpikeKernels& kernels = spike_kernels();
+  const std::int32_t width = kernels.highest_channel(events) + 1;
   // There is always room for a word for each event that is left.
   std::vector<std::uint16_t> words(kHeaderWords + events.size());
   std::uint16_t* out = words.data();
   put_whole(out, events.size());
   put_whole(out, width);
-  std::int64_t last = 0;
-  for (const Event& event : events) {
-    const std::int64_t place = std::int64_t{event.step} * width + event.channel;
-    const auto gap = static_cast<std::uint64_t>(place - std::exchange(last, place));
-    const unsigned count = count_in(event.value);
-    if (gap < kFarGap && count != 0) [[likely]] {
-      *out++ = static_cast<std::uint16_t>(gap << kCountBits | count);
-      continue;
+  const auto place_of = [&](const Event& event) {
+    return std::int64_t{event.step} * width + event.channel;
+  };
+  for (std::size_t k = 0; k < events.size();) {
+    for (const std::size_t end = std::min(k + kSingly, events.size()); k < end; ++k) {
+      const std::int64_t last = k > 0 ? place_of(events[k - 1]) : 0;
+      put_event(events[k], place_of(events[k]) - last, words, out);
     }
-    const std::size_t used = out - words.data();
-    words.resize(words.size() + (gap < kFarGap ? 0 : 4) + (count != 0 ? 0 : 2));
-    out = &words[used];
-    *out++ = static_cast<std::uint16_t>(std::min(gap, kFarGap) << kCountBits | count);
-    if (gap >= kFarGap) {
-      put_whole(out, event.step);
-      put_whole(out, event.channel);
-    }
-    if (count == 0) put_whole(out, event.value);
+    const std::size_t packed = kernels.pack_near(events.subspan(k - 1), width, out);
+    k += packed;
+    out += packed;
   }
   return words;
 }
@@ -79,21 +106,17 @@ std::vector<Event> unpack_events(std::span<const std::uint16_t> words) {
   std::vector<Event> events;
   events.reserve(size);
   const auto width = take_whole<std::int32_t>(in);
-  std::int32_t step = 0;
-  std::int32_t channel = 0;
-  for (std::size_t k = 0; k < size; ++k) {
-    const int gap = *in >> kCountBits;
-    const int count = *in++ & kMostCount;
-    channel += gap;
-    if (gap == kFarGap) {
-      step = take_whole<std::int32_t>(in);
-      channel = take_whole<std::int32_t>(in);
-    } else if (channel >= width) {
-      step += channel / width;
-      channel %= width;
-    }
-    events.push_back(
-        {step, channel, count == 0 ? take_whole<float>(in) : static_cast<float>(count)});
+  const auto unpack_near = spike_kernels().unpack_near;
+  std::array<Event, kMostUnpacked> some;
+  Event last;
+  while (events.size() < size) {
+    const std::size_t wanted = std::min(some.size(), size - events.size());
+    std::size_t taken = unpack_near({in, wanted}, width, last, some.data());
+    in += taken;
+    if (taken > 0) last = some[taken - 1];
+    for (const std::size_t end = std::min(taken + kSingly, wanted); taken < end; ++taken)
+      some[taken] = last = take_event(in, width, last);
+    events.insert(events.end(), some.begin(), some.begin() + taken);
   }
   return events;
 }
