@@ -10,6 +10,7 @@ namespace spiketrace {
 /// The names of the ports that a block adds to its step's.
 namespace ports {
 inline const std::string kInputBits = "input_bits";
+inline const std::string kInputValues = "input_values";
 inline const std::string kOutput = "output";
 inline const std::string kOutputGradient = "output_gradient";
 inline const std::string kInputGradient = "input_gradient";
@@ -42,6 +43,8 @@ struct BlockTask {
   Goal goal = Goal::outputs;
   /// The input is all zeros and ones, and comes as bits.
   bool binary_input = false;
+  /// Any other input comes as a list where the program allows it: see lowering/listed_input.h.
+  bool prefers_listed_input = false;
   /// Each state that the step sets to zeros and ones holds only those on entry, too.
   bool binary_states = false;
   /// False where the traces on entry are zero.

@@ -22,6 +22,7 @@
 #include "compiler/lowering/in_place.h"
 #include "compiler/lowering/lazy_products.h"
 #include "compiler/lowering/legalize.h"
+#include "compiler/lowering/listed_input.h"
 #include "compiler/lowering/schedule.h"
 #include "compiler/lowering/simplify.h"
 #include "graph/delays.h"
@@ -165,6 +166,7 @@ std::shared_ptr<const TraceGraph> analyse(Step step, const Rule& rule, DType dty
 Program compile_block(const Analysis& analysis, const Step& step, const BlockTask& task) {
   Program program = run_lowering_passes(apply_rule_to(analysis, step, task));
   if (task.is_factored) mark_lazy_products(program, plan_updates(analysis, step));
+  if (task.prefers_listed_input) list_input(program);
   return program;
 }
 

@@ -84,6 +84,41 @@ void spread_events(Device& device, const EventInput& input, StepRange range, std
   });
 }
 
+/// Takes one step's events from the front of `events`, unless they cannot be listed.
+template <class T>
+bool list_step(std::span<const Event>& events, std::int64_t step, Word* bits, T* values) {
+  std::int64_t before = -1;
+  Word word = 0;
+  std::size_t count = 0;
+  for (; count < events.size() && events[count].step == step; ++count) {
+    const std::int64_t channel = events[count].channel;
+    if (channel <= before || events[count].value == 0) return false;
+    // The word stays in a register, and a branch at its end could not be predicted.
+    const Word is_same_word = (channel ^ before) >> 6 == 0 ? ~Word{0} : 0;
+    word = (word & is_same_word) | Word{1} << (channel & 63);
+    bits[channel >> 6] = word;
+    values[count] = events[count].value;
+    before = channel;
+  }
+  events = events.subspan(count);
+  return true;
+}
+
+template <class T>
+bool list_events(Device& device, const EventInput& input, StepRange range, std::int64_t width,
+                 const HostRows& bits, const HostRows& values) {
+  std::atomic<bool> is_listed = true;
+  share_events(device, input, [&](std::int64_t b) {
+    std::span<const Event> events = events_in(input.samples[b], range);
+    for (std::int64_t t = 0; t < range.count && is_listed; ++t) {
+      std::fill_n(bits.row<Word>(b, t), words_for(width), 0);
+      if (!list_step(events, range.first + t, bits.row<Word>(b, t), values.row<T>(b, t)))
+        is_listed = false;
+    }
+  });
+  return is_listed;
+}
+
 /// Calls `visit(step in range, sample, row)` while it returns true. Rows are read in place where
 /// their type and layout allow, and otherwise converted a step at a time.
 template <class T, class Visit>
@@ -191,9 +226,7 @@ InputFeed::InputFeed(const Input& input, const Dims& dims, Device& device)
 bool InputFeed::stage_from_device(const DeviceTensor& tensor, StepRange range,
                                   PortSet& ports) const {
   TensorExchange& exchange = *ports.device().exchange();
-  exchange.import_steps(tensor, range.first, range.count,
-                        ports.obtain(ports::kInputBits, {RowFormat::Kind::bits, width_, width_},
-                                     samples(), range.count));
+  exchange.import_steps(tensor, range.first, range.count, obtain_bits(range, ports));
   if (tensor.dtype == DType::boolean || exchange.were_imports_sound()) return true;
   exchange.import_steps(tensor, range.first, range.count,
                         ports.obtain_reals(ports::kInput, width_, samples(), range.count));
@@ -209,31 +242,70 @@ bool InputFeed::stage_from_device(const DeviceTensor& tensor, StepRange range,
 bool InputFeed::stage(StepRange range, PortSet& ports) const {
   if (const auto* tensor = std::get_if<DeviceTensor>(&input_))
     return stage_from_device(*tensor, range, ports);
-  return with_real_type(ports.dtype(), [&]<class T>(T) {
-    const auto* events = std::get_if<EventInput>(&input_);
-    const auto* array = std::get_if<TensorView>(&input_);
-    std::atomic<bool> binary = true;
-    ports.obtain(ports::kInputBits, {RowFormat::Kind::bits, width_, width_}, samples(), range.count)
-        .write([&](const HostRows& rows) {
-          if (events != nullptr) binary = pack_events(ports.device(), *events, range, width_, rows);
-          if (array != nullptr)
-            share_steps(ports.device(), range, samples(), width_, rows,
-                        [&](StepRange some, const HostRows& own) {
-                          if (binary && !pack_array<T>(*array, some, width_, own)) binary = false;
-                        });
-        });
-    if (binary) return true;
-    ports.obtain_reals(ports::kInput, width_, samples(), range.count)
-        .write([&](const HostRows& rows) {
-          if (events != nullptr)
-            return spread_events<T>(ports.device(), *events, range, width_, rows);
-          share_steps(ports.device(), range, samples(), width_, rows,
-                      [&](StepRange some, const HostRows& own) {
-                        copy_array<T>(*array, some, width_, own);
-                      });
-        });
-    return false;
+  if (stage_bits(range, ports)) return true;
+  stage_reals(range, ports);
+  return false;
+}
+
+Array& InputFeed::obtain_bits(StepRange range, PortSet& ports) const {
+  return ports.obtain(ports::kInputBits, {RowFormat::Kind::bits, width_, width_}, samples(),
+                      range.count);
+}
+
+bool InputFeed::stage_bits(StepRange range, PortSet& ports) const {
+  std::atomic<bool> binary = true;
+  obtain_bits(range, ports).write([&](const HostRows& rows) {
+    if (const auto* events = std::get_if<EventInput>(&input_)) {
+      binary = pack_events(ports.device(), *events, range, width_, rows);
+      return;
+    }
+    share_steps(ports.device(), range, samples(), width_, rows,
+                [&](StepRange some, const HostRows& own) {
+                  with_real_type(ports.dtype(), [&]<class T>(T) {
+                    if (binary && !pack_array<T>(std::get<TensorView>(input_), some, width_, own))
+                      binary = false;
+                  });
+                });
   });
+  return binary;
+}
+
+void InputFeed::stage_reals(StepRange range, PortSet& ports) const {
+  ports.obtain_reals(ports::kInput, width_, samples(), range.count).write([&](const HostRows& rows) {
+    with_real_type(ports.dtype(), [&]<class T>(T) {
+      if (const auto* events = std::get_if<EventInput>(&input_))
+        return spread_events<T>(ports.device(), *events, range, width_, rows);
+      share_steps(ports.device(), range, samples(), width_, rows,
+                  [&](StepRange some, const HostRows& own) {
+                    copy_array<T>(std::get<TensorView>(input_), some, width_, own);
+                  });
+    });
+  });
+}
+
+bool InputFeed::is_worth_listing(StepRange range) const {
+  // Short rows are multiplied densely in any case, and a few stay in the cache.
+  constexpr std::int64_t kLeastWidth = 128, kLeastRows = 256, kEntriesForEvent = 4;
+  const auto* input = std::get_if<EventInput>(&input_);
+  const std::int64_t rows = samples() * range.count;
+  if (input == nullptr || width_ < kLeastWidth || rows < kLeastRows) return false;
+  std::int64_t events = 0;
+  for (const auto sample : input->samples) events += std::ssize(events_in(sample, range));
+  return events * kEntriesForEvent / width_ < rows;
+}
+
+bool InputFeed::stage_listed(StepRange range, PortSet& ports) const {
+  Array& values = ports.obtain_reals(ports::kInputValues, width_, samples(), range.count);
+  bool is_listed = false;
+  obtain_bits(range, ports).write([&](const HostRows& bit_rows) {
+    values.write([&](const HostRows& value_rows) {
+      with_real_type(ports.dtype(), [&]<class T>(T) {
+        is_listed = list_events<T>(ports.device(), std::get<EventInput>(input_), range, width_,
+                                   bit_rows, value_rows);
+      });
+    });
+  });
+  return is_listed;
 }
 
 void InputFeed::check(PortSet& ports, std::int64_t block, const std::function<void()>& poll) const {

@@ -32,6 +32,14 @@ class InputFeed {
   /// Writes the steps as bits and returns true if all entries are 0 or 1. Otherwise writes them as
   /// reals. Refuses an entry that is not finite.
   bool stage(StepRange range, PortSet& ports) const;
+  /// The two halves of that, for input on the host.
+  bool stage_bits(StepRange range, PortSet& ports) const;
+  void stage_reals(StepRange range, PortSet& ports) const;
+  /// Whether these steps are events, of which a list would be far smaller than the rows.
+  bool is_worth_listing(StepRange range) const;
+  /// Writes such steps as lowering/listed_input.h describes. Returns false unless each step's events
+  /// are in order of channel, with one for each, and none is 0.
+  bool stage_listed(StepRange range, PortSet& ports) const;
   /// Refuses now what `stage` would refuse later.
   void check(PortSet& ports, std::int64_t block, const std::function<void()>& poll) const;
 
@@ -39,6 +47,7 @@ class InputFeed {
   void require_indices(std::int64_t entries) const;
 
  private:
+  Array& obtain_bits(StepRange range, PortSet& ports) const;
   bool stage_from_device(const DeviceTensor& tensor, StepRange range, PortSet& ports) const;
 
   const Input& input_;

@@ -220,7 +220,11 @@ class PassRunner {
   BlockTask prepare_task(StepRange range) {
     const bool has_traces = pass_.traces && engine_.keeps_traces();
     const bool is_last = !options_.carry && range.first + range.count == steps_;
-    const bool is_binary = engine_.prefetcher().stage(*pass_.inputs, range, ports_);
+    // The two halves of a taped block might not agree on taking a list.
+    const InputFeed& inputs = *pass_.inputs;
+    const bool may_list = engine_.is_on_host() && !is_taped() && inputs.is_worth_listing(range);
+    const bool is_binary = may_list ? inputs.stage_bits(range, ports_)
+                                    : engine_.prefetcher().stage(inputs, range, ports_);
     const bool is_factored = arrange_matrices(range);
     BlockTask task{.goal = pass_.goal,
                    .binary_input = is_binary,
@@ -234,7 +238,18 @@ class PassRunner {
                    .gives_input_gradient = is_taped() && pass_.tape->options.input_grads};
     for (const auto& [name, record] : result_.spikes) task.record_spikes.push_back(name);
     for (const auto& [name, values] : result_.recorded) task.record.push_back(name);
+    if (may_list && !is_binary) stage_values(task, range);
     return task;
+  }
+
+  /// As a list if the task's program and the events both allow it, and otherwise as rows.
+  void stage_values(BlockTask& task, StepRange range) {
+    task.prefers_listed_input = true;
+    if (engine_.takes_listed_input(*pass_.step, task)) {
+      if (pass_.inputs->stage_listed(range, ports_)) return;
+      task.prefers_listed_input = false;
+    }
+    pass_.inputs->stage_reals(range, ports_);
   }
 
   /// What the device is to multiply the mask by.
@@ -324,6 +339,7 @@ class PassRunner {
     BlockTask replay{
         .binary_input = task.binary_input, .gives_outputs = false, .is_factored = task.is_factored};
     for (const auto& [entry, samples] : samples_of) replay.record.push_back(entry->state->path);
+    if (task.prefers_listed_input) pass_.inputs->stage_reals(range, ports_);
     const NoiseFeed later = std::exchange(engine_.noise(), noise);
     engine_.run(*pass_.step, replay, range.count, stream_, &gradients_, {});
     engine_.noise() = later;

@@ -14,7 +14,7 @@ namespace {
 using ListOperand = std::function<void(std::string_view name, Ref& ref, Access access)>;
 
 void list(Events& x, const ListOperand& operand) {
-  auto& [bits, values] = x;
+  auto& [bits, values, is_listed] = x;
   operand("x.bits", bits, Access::read);
   operand("x.values", values, Access::read);
 }

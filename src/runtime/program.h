@@ -69,6 +69,9 @@ struct Ref {
 struct Events {
   Ref bits;
   Ref values;
+  /// If set, a row of `values` begins with those of the non-zero entries, in order, and the rest of
+  /// it means nothing. Only the CPU is given this, and only for one run and a dense matrix.
+  bool is_listed = false;
 };
 
 /// An input at any step: the block's own rows, and before them those of `past`, whose row r is that

@@ -1,6 +1,20 @@
 #include "backends/cpu/left_operand.h"
 
 namespace spiketrace::cpu {
+namespace {
+
+/// Puts a listed row's values in their columns, with zeros between.
+template <class T>
+void spread(const EventRow<T>& row, Slice::Range columns, T* to) {
+  std::fill_n(to, columns.count, 0);
+  const T* value = listed_from(row, columns.first);
+  for (std::int64_t w = 0; w < words_for(columns.count); ++w) {
+    for (Word word = row.bits[columns.first / kWordBits + w]; word != 0; word &= word - 1)
+      to[w * kWordBits + std::countr_zero(word)] = *value++;
+  }
+}
+
+}  // namespace
 
 bool is_dense_enough(std::int64_t events, std::int64_t rows, std::int64_t columns) {
   // An event must load its weights, where dense rows share theirs.
@@ -36,7 +50,9 @@ T* copy_dense(Worker& worker, std::span<const EventRow<T>> rows, Slice::Range co
   T* const copy = worker.values.reserve<T>(std::ssize(rows) * columns.count);
   T* to = copy;
   for (const EventRow<T>& row : rows) {
-    if (row.values != nullptr) {
+    if (row.is_listed) {
+      spread(row, columns, to);
+    } else if (row.values != nullptr) {
       std::copy_n(row.values + columns.first, columns.count, to);
     } else {
       unpack(row.bits + columns.first / kWordBits, columns.count, to);
@@ -54,7 +70,8 @@ LeftOperand<T>::LeftOperand(Worker& worker, std::span<const EventRow<T>> rows,
   record_product(worker, is_dense_, std::ssize(rows), events);
   const bool weighted = rows[0].values != nullptr;
   if (is_dense_) {
-    dense_ = weighted ? DenseRows<T>{rows[0].values, columns, rows[1].values - rows[0].values}
+    const bool is_in_place = weighted && !rows[0].is_listed;
+    dense_ = is_in_place ? DenseRows<T>{rows[0].values, columns, rows[1].values - rows[0].values}
                       : DenseRows<T>{copy_dense(worker, rows, {0, columns}), columns, columns};
     return;
   }
@@ -68,8 +85,11 @@ LeftOperand<T>::LeftOperand(Worker& worker, std::span<const EventRow<T>> rows,
   for (std::size_t r = 0; r < rows.size(); ++r) {
     bounds[r + 1] =
         bounds[r] + compact(rows[r].bits, words_for(columns), per_word, ids + bounds[r]);
-    for (std::uint32_t e = bounds[r]; weighted && e < bounds[r + 1]; ++e)
-      values[e] = rows[r].values[ids[e]];
+    if (rows[r].is_listed) {
+      std::copy_n(rows[r].values, bounds[r + 1] - bounds[r], values + bounds[r]);
+    } else if (weighted) {
+      for (std::uint32_t e = bounds[r]; e < bounds[r + 1]; ++e) values[e] = rows[r].values[ids[e]];
+    }
   }
   events_ = {bounds, bounds + 1, ids, values};
 }

@@ -14,7 +14,15 @@ struct EventRow {
   const Word* bits;
   /// Null where all are 1.
   const T* values;
+  /// As in Events.
+  bool is_listed;
 };
+
+/// A listed row's values from a column on, which begins a word.
+template <class T>
+const T* listed_from(const EventRow<T>& row, std::int64_t column) {
+  return row.values + bit_kernels().count(row.bits, column / kWordBits);
+}
 
 /// Of a range of columns, which begins at a whole word.
 template <class T>

@@ -26,7 +26,8 @@ class OuterRoutine final : public Routine {
     // With few rows, whole rows of the sum stay with the thread that next updates them.
     const auto [inputs, outputs] = block_of<T>(shape_, slice, row_count(worker) > 8);
     const std::int64_t rows = inputs.count > 0 ? row_count(worker) : 0;
-    if (rows == 1 && outputs.count == shape_.outputs) return add_one_row(worker, inputs);
+    const bool is_one_row = rows == 1 && outputs.count == shape_.outputs && !kernel_.x.is_listed;
+    if (is_one_row) return add_one_row(worker, inputs);
     for (std::int64_t first = 0; first < rows; first += kChunk)
       add_chunk(worker, {first, std::min(kChunk, rows - first)}, inputs, outputs);
   }

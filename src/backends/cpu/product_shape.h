@@ -18,14 +18,14 @@ struct ProductShape {
   }
 
   template <class T>
-  EventRow<T> run_of(const Word* bits, const T* values, std::int64_t run) const {
-    return {bits + run * words_for(inputs), values == nullptr ? nullptr : values + run * inputs};
+  EventRow<T> run_of(const Events& x, const Word* bits, const T* values, std::int64_t run) const {
+    return {bits + run * words_for(inputs), x.values ? values + run * inputs : nullptr, x.is_listed};
   }
 
   template <class T>
   EventRow<T> run_at(const Worker& worker, const Events& x, std::int64_t sample, std::int64_t step,
                      std::int64_t run) const {
-    return run_of<T>(worker.row<Word>(x.bits, sample, step),
+    return run_of<T>(x, worker.row<Word>(x.bits, sample, step),
                      x.values ? worker.row<T>(x.values, sample, step) : nullptr, run);
   }
 

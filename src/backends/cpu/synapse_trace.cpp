@@ -95,7 +95,7 @@ class TraceRoutine final : public Routine {
     const Rows<const T> values = worker.rows<const T>(kernel_.x.values, span);
     Chunk<T> x_rows;
     for (std::int64_t t = 0; t < steps.count; ++t)
-      x_rows[t] = shape_.run_of(bits[t], values[t], part.run);
+      x_rows[t] = shape_.run_of(kernel_.x, bits[t], values[t], part.run);
     const TransposedOperand<T> x(worker, std::span(x_rows).first(steps.count), part.inputs,
                                  part.outputs.count);
     const bool has_past = !kernel_.signals.empty() || steps.first > 0;

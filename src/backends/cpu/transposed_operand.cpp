@@ -1,5 +1,6 @@
 #include "backends/cpu/transposed_operand.h"
 
+#include <array>
 #include <bit>
 
 #include "backends/cpu/panels.h"
@@ -9,6 +10,15 @@ namespace {
 
 /// With fewer rows, it is quicker to sort their events than to transpose whole squares of bits.
 constexpr std::int64_t kLeastForSquares = 64;
+
+/// Gives each event its value, where `ids` has their rows, column after column from `first_column`.
+template <class T>
+void take_listed_values(std::span<const EventRow<T>> rows, std::int64_t first_column,
+                        std::span<const std::uint32_t> ids, T* values) {
+  std::array<const T*, TransposedOperand<T>::kMaxRows> next;
+  for (std::size_t r = 0; r < rows.size(); ++r) next[r] = listed_from(rows[r], first_column);
+  for (const std::uint32_t r : ids) *values++ = *next[r]++;
+}
 
 }  // namespace
 
@@ -32,7 +42,7 @@ TransposedOperand<T>::TransposedOperand(Worker& worker, std::span<const EventRow
 template <class T>
 DenseRows<T> TransposedOperand<T>::as_dense(std::span<const EventRow<T>> rows,
                                             Slice::Range columns) const {
-  if (rows[0].values != nullptr) {
+  if (rows[0].values != nullptr && !rows[0].is_listed) {
     const std::int64_t stride = rows[1].values - rows[0].values;
     const auto is_uneven = [&](const auto& row, const auto& next) {
       return next.values - row.values != stride;
@@ -58,12 +68,13 @@ void TransposedOperand<T>::list_few_events(std::span<const EventRow<T>> rows,
   for (std::int64_t i = 0; i < columns.count; ++i)
     begin[i] = end[i] = static_cast<std::uint32_t>(i * room);
   for (std::uint32_t r = 0; r < rows.size(); ++r) {
+    const T* listed = rows[r].is_listed ? listed_from(rows[r], columns.first) : nullptr;
     for (std::int64_t w = 0; w < words_for(columns.count); ++w) {
       for (Word word = rows[r].bits[columns.first / kWordBits + w]; word != 0; word &= word - 1) {
         const std::int64_t i = w * kWordBits + std::countr_zero(word);
         const std::uint32_t at = end[i]++;
         ids[at] = r;
-        if (values != nullptr) values[at] = rows[r].values[columns.first + i];
+        if (values != nullptr) values[at] = listed ? *listed++ : rows[r].values[columns.first + i];
       }
     }
   }
@@ -80,6 +91,7 @@ void TransposedOperand<T>::list_events(std::span<const EventRow<T>> rows, Slice:
       rows[0].values == nullptr ? nullptr : worker_.values.reserve<T>(room_for_events(events));
   const std::int64_t words = words_for(std::ssize(rows));
   const double per_word = static_cast<double>(events) / columns.count / words;
+  const bool is_listed = rows[0].is_listed;
   bounds[0] = 0;
   for (std::int64_t first = 0; first < columns.count; first += kWordBits) {
     BitSquares squares{};
@@ -87,18 +99,14 @@ void TransposedOperand<T>::list_events(std::span<const EventRow<T>> rows, Slice:
       squares.words[r % kWordBits][r / kWordBits] =
           rows[r].bits[(columns.first + first) / kWordBits];
     bits_.transpose(squares);
-    // The values are read down their columns, in an order that the processor cannot foresee.
-    for (std::size_t r = 0; values != nullptr && r < rows.size(); ++r) {
-      for (std::int64_t i = 0; i < kWordBits; i += kLine / sizeof(T))
-        __builtin_prefetch(rows[r].values + columns.first + first + i, 0, 2);
-    }
     for (std::int64_t i = first; i < std::min(first + kWordBits, columns.count); ++i) {
       bounds[i + 1] =
           bounds[i] + bits_.compact(squares.words[i - first], words, per_word, ids + bounds[i]);
-      for (std::uint32_t e = bounds[i]; values != nullptr && e < bounds[i + 1]; ++e)
+      for (std::uint32_t e = bounds[i]; values != nullptr && !is_listed && e < bounds[i + 1]; ++e)
         values[e] = rows[ids[e]].values[columns.first + i];
     }
   }
+  if (is_listed) take_listed_values(rows, columns.first, {ids, bounds[columns.count]}, values);
   lists_ = {bounds, bounds + 1, ids, values};
 }
 

@@ -153,7 +153,7 @@ X86Generator::X86Generator(const Setting& setting, const Frames& frames)
 bool X86Generator::is_small(const kernel::Product& product) const {
   constexpr std::int64_t kMostDenseInputs = 64;
   const RowFormat& x = program_.buffers[product.x.bits.buffer].format;
-  if (product.connection || x.inner != x.width) return false;
+  if (product.connection || x.inner != x.width || product.x.is_listed) return false;
   if (product.x.values && x.inner > kMostDenseInputs) return false;
   // Many rows of many spikes are multiplied faster densely, unless the first cache holds the
   // matrix.
