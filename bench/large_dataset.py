@@ -11,11 +11,14 @@ import subprocess
 import tempfile
 import time
 from collections.abc import Callable
+from multiprocessing import get_context
 from pathlib import Path
 from typing import Any
+from unittest import mock
 
 import h5py
 import numpy as np
+from contestants import KEPT_MEMORY
 
 SPIKES, CHANNELS, DT, STEPS = 8000, 700, 0.01, 100
 CONFIG = f"""
@@ -54,7 +57,7 @@ def by_adding(times: Any, units: Any) -> Any:
     return counts
 
 
-def peer_seconds(path: Path, bin_sample: Callable[[Any, Any], Any], rows: int) -> float:
+def seconds_to_bin(path: Path, bin_sample: Callable[[Any, Any], Any], rows: int) -> float:
     start = time.perf_counter()
     with h5py.File(path) as file:
         times, units = file["spikes/times"], file["spikes/units"]
@@ -64,6 +67,15 @@ def peer_seconds(path: Path, bin_sample: Callable[[Any, Any], Any], rows: int) -
             ):
                 bin_sample(*sample)
     return time.perf_counter() - start
+
+
+def peer_seconds(path: Path, *ways: Callable[[Any, Any], Any]) -> float:
+    """The best of these ways, in a new process whose allocator keeps its memory. Otherwise it may
+    give each sample's array back to the system, which can take most of the time.
+    """
+    trials = [(path, way, rows) for way in ways for rows in (16, 64, 256)]
+    with mock.patch.dict(os.environ, KEPT_MEMORY), get_context("spawn").Pool(1) as process:
+        return min(process.starmap(seconds_to_bin, trials))
 
 
 def our_seconds_and_megabytes(command: str, path: Path) -> tuple[float, float]:
@@ -84,7 +96,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--command", default="spiketrace")
     parser.add_argument("--samples", type=int, nargs="+", default=[8000, 80_000])
-    parser.add_argument("--repeats", type=int, default=3)
+    parser.add_argument("--repeats", type=int, default=5)
     arguments = parser.parse_args()
     print("| Samples | NumPy, plain | NumPy, tuned | Our epoch | Times those | Our peak memory |")
     print("|---|---|---|---|---|---|")
@@ -94,9 +106,8 @@ def main() -> None:
             write_file(path, samples)
             plain, tuned, ours = [], [], []
             for _ in range(arguments.repeats):
-                for rows in (16, 256):
-                    plain.append(peer_seconds(path, plainly, rows))
-                    tuned += [peer_seconds(path, way, rows) for way in (by_counting, by_adding)]
+                plain.append(peer_seconds(path, plainly))
+                tuned.append(peer_seconds(path, by_counting, by_adding))
                 ours.append(our_seconds_and_megabytes(arguments.command, path))
         seconds, peak = min(run[0] for run in ours), max(run[1] for run in ours)
         print(

@@ -14,6 +14,7 @@
 #include <utility>
 #include <vector>
 
+#include "base/copy_bytes.h"
 #include "base/platform.h"
 #include "bindings/arrays.h"
 #include "bindings/bindings.h"
@@ -42,8 +43,7 @@ class EventPages {
       data_ = grow_pages(data_, room_, room);
       room_ = room;
     }
-    std::ranges::copy(bytes,
-                      static_cast<std::byte*>(data_) + std::exchange(size_, size_ + bytes.size()));
+    copy_bytes(bytes, static_cast<std::byte*>(data_) + std::exchange(size_, size_ + bytes.size()));
   }
 
   static EventBytes to_numpy(std::unique_ptr<EventPages> pages) {

@@ -51,20 +51,19 @@ class SpikeCounter {
 
  private:
   void tally(std::int64_t step, std::span<const std::uint32_t> channels) {
-    fired_.resize(words_);
+    fired_.assign(words_, 0);
     counts_.resize(words_ * kWordBits);
-    has_fired_.assign(words_ * kWordBits, 0);
     std::uint32_t* const counts = counts_.data();
-    std::uint8_t* const has_fired = has_fired_.data();
+    Word* const fired = fired_.data();
     for (const std::uint32_t channel : channels) {
       ++counts[channel];
-      has_fired[channel] = 1;
+      fired[channel / kWordBits] |= Word{1} << channel % kWordBits;
     }
-    bit_kernels().pack(has_fired, words_ * kWordBits, fired_.data());
     if (listed_.size() < channels.size() + kCompactSlack)
       listed_.resize(channels.size() + kCompactSlack);
     const std::int64_t count = bit_kernels().compact(
         fired_.data(), words_, static_cast<double>(channels.size()) / words_, listed_.data());
+    // Filling a short list and appending it is quicker than growing the long one first.
     if (std::ssize(of_step_) < count) of_step_.resize(count);
     Event* out = of_step_.data();
     const std::uint32_t most = most_;
@@ -91,8 +90,6 @@ class SpikeCounter {
   std::uint32_t most_;
   /// All zero between steps.
   std::vector<std::uint32_t> counts_;
-  /// A byte can be set without waiting for its neighbours, as a bit cannot.
-  std::vector<std::uint8_t> has_fired_;
   std::vector<Word> fired_;
   std::vector<std::uint32_t> listed_;
   std::vector<Event> of_step_, events_;
@@ -138,7 +135,11 @@ std::size_t count_early(std::span<const double> times, const auto& is_early) {
 
 /// The same for a test that is slow, and should hold until about the time `edge`.
 std::size_t count_early(std::span<const double> times, double edge, const auto& is_early) {
-  const std::size_t guess = count_early(times, [=](double time) { return time < edge; }) - 1;
+  constexpr std::size_t kStride = 8;
+  std::size_t guess = 0;
+  while (guess + kStride < times.size() && times[guess + kStride] < edge) guess += kStride;
+  const auto rest = times.subspan(guess + 1).first(std::min(kStride, times.size() - guess - 1));
+  guess += std::ranges::count_if(rest, [=](double time) { return time < edge; });
   const std::size_t known = guess > 0 && is_early(times[guess]) ? guess : 0;
   return known + count_early(times.subspan(known), is_early);
 }

@@ -64,11 +64,11 @@ std::int32_t highest_channel(std::span<const Event> events) {
   return highest;
 }
 
-constexpr hn::Rebind<std::uint16_t, hn::ScalableTag<std::int32_t>> kWords;
-
 HWY_INLINE Integers bits_as_floats(Integers x) {
   return hn::BitCast(kIntegers, hn::ConvertTo(kReals, x));
 }
+
+constexpr hn::Rebind<std::uint16_t, hn::ScalableTag<std::int32_t>> kWords;
 
 std::size_t pack_near(std::span<const Event> events, std::int32_t width, std::uint16_t* words) {
   // More steps than this are too far in any case, and might overflow the gap.
@@ -119,9 +119,11 @@ std::size_t unpack_near(std::span<const std::uint16_t> words, std::int32_t width
     const Integers place = last_place + running_sums(gap);
     last_place = hn::TableLookupLanes(place, last_lane);
     // A float holds every multiple of the width that is reached, so rounding can only raise this.
-    Integers steps = hn::ConvertTo(kIntegers, hn::ConvertTo(kReals, place) / hn::ConvertTo(kReals, widths));
+    Integers steps =
+        hn::ConvertTo(kIntegers, hn::ConvertTo(kReals, place) / hn::ConvertTo(kReals, widths));
     steps += hn::VecFromMask(kIntegers, place < steps * widths);
-    EventLanes{hn::Set(kIntegers, before.step) + steps, place - steps * widths, bits_as_floats(count)}
+    EventLanes{hn::Set(kIntegers, before.step) + steps, place - steps * widths,
+               bits_as_floats(count)}
         .store(events + done);
   }
   return done;

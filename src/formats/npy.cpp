@@ -5,6 +5,7 @@
 #include <cstring>
 #include <span>
 
+#include "base/copy_bytes.h"
 #include "base/fail.h"
 #include "formats/byte_stream.h"
 #include "formats/bytes.h"
@@ -82,8 +83,8 @@ Tensor NpyFile::read_row(std::int64_t index) {
   if (!is_transposed()) return read_elements(first, row_dims);
   if (!whole_) whole_ = read();
   Tensor row(whole_->dtype(), row_dims);
-  std::ranges::copy(whole_->bytes().subspan(first * size_of(row.dtype()), row.bytes().size()),
-                    row.bytes().begin());
+  copy_bytes(whole_->bytes().subspan(first * size_of(row.dtype()), row.bytes().size()),
+             row.bytes().data());
   return row;
 }
 

@@ -47,7 +47,8 @@ AccuracyCounter::AccuracyCounter(const Batch& batch, Learner& learner) : batch_(
 void AccuracyCounter::see(std::int64_t first_step, const TensorView& outputs) {
   const std::int64_t steps = outputs.dims[0];
   const std::int64_t width = labels_per_sample_ * classes_;
-  const std::vector<double> values = to_doubles(outputs);
+  const Tensor widened(outputs, DType::float64);
+  const std::span<const double> values = widened.values<double>();
   std::vector<double> mask;
   std::vector<double> labels;
   if (batch_.mask) mask = to_doubles(steps_of(*batch_.mask, {first_step, steps}));

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "base/copy_bytes.h"
 #include "learn/sequence_view.h"
 
 namespace spiketrace {
@@ -79,7 +80,7 @@ void Backlog::save(NamedTensors& arrays, const Step& model, DType dtype) const {
       std::copy_n(step.target.values_of(b), target_width,
                   &targets.values<double>()[row * target_width]);
     }
-    std::ranges::copy(step.states.values, states.bytes().begin() + k * state_bytes);
+    copy_bytes(step.states.values, states.bytes().data() + k * state_bytes);
     for (const std::int64_t b : step.restarted)
       restarted.values<std::uint8_t>()[k * samples + b] = 1;
     noise.values<std::uint64_t>()[2 * k] = step.noise.seed();

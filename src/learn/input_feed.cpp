@@ -6,6 +6,7 @@
 #include <map>
 
 #include "base/dispatch.h"
+#include "base/prefetch.h"
 #include "compiler/block_task.h"
 #include "events/kernels/kernels.h"
 #include "learn/event_check.h"
@@ -23,23 +24,21 @@ void share_events(Device& device, const EventInput& input, const auto& visit) {
   share_samples(device, std::ssize(input.samples), std::max<std::int64_t>(input.steps, 1), visit);
 }
 
-void check_events(Device& device, const EventInput& input, std::int64_t width) {
-  const auto find_in = [&](std::int64_t sample) {
-    return find_unsound(input.samples[sample], input.steps, width);
-  };
-  std::atomic<bool> are_sound = true;
+/// Returns whether every sample's events are a list, as EventFindings means it.
+bool check_events(Device& device, const EventInput& input, std::int64_t width) {
+  std::vector<EventFindings> findings(input.samples.size());
   share_events(device, input, [&](std::int64_t sample) {
-    if (find_in(sample) != nullptr) are_sound = false;
+    findings[sample] = inspect_events(input.samples[sample], input.steps, width);
   });
-  // The message names the first, whichever thread was quickest.
-  for (std::int64_t sample = 0; !are_sound; ++sample) {
-    const Event* const event = find_in(sample);
+  for (std::size_t sample = 0; sample < findings.size(); ++sample) {
+    const Event* const event = findings[sample].unsound;
     if (event == nullptr) continue;
     fail(
         "sample {} has an event of value {} at step {}, channel {}; give finite events in order of "
         "step, within {} steps and {} channels",
         sample, event->value, event->step, event->channel, input.steps, width);
   }
+  return std::ranges::all_of(findings, &EventFindings::is_list);
 }
 
 std::span<const Event> events_in(std::span<const Event> events, StepRange range) {
@@ -84,39 +83,26 @@ void spread_events(Device& device, const EventInput& input, StepRange range, std
   });
 }
 
-/// Takes one step's events from the front of `events`, unless they cannot be listed.
 template <class T>
-bool list_step(std::span<const Event>& events, std::int64_t step, Word* bits, T* values) {
-  std::int64_t before = -1;
-  Word word = 0;
-  std::size_t count = 0;
-  for (; count < events.size() && events[count].step == step; ++count) {
-    const std::int64_t channel = events[count].channel;
-    if (channel <= before || events[count].value == 0) return false;
-    // The word stays in a register, and a branch at its end could not be predicted.
-    const Word is_same_word = (channel ^ before) >> 6 == 0 ? ~Word{0} : 0;
-    word = (word & is_same_word) | Word{1} << (channel & 63);
-    bits[channel >> 6] = word;
-    values[count] = events[count].value;
-    before = channel;
-  }
-  events = events.subspan(count);
-  return true;
-}
-
-template <class T>
-bool list_events(Device& device, const EventInput& input, StepRange range, std::int64_t width,
-                 const HostRows& bits, const HostRows& values) {
-  std::atomic<bool> is_listed = true;
-  share_events(device, input, [&](std::int64_t b) {
-    std::span<const Event> events = events_in(input.samples[b], range);
-    for (std::int64_t t = 0; t < range.count && is_listed; ++t) {
-      std::fill_n(bits.row<Word>(b, t), words_for(width), 0);
-      if (!list_step(events, range.first + t, bits.row<Word>(b, t), values.row<T>(b, t)))
-        is_listed = false;
+void list_sample(std::span<const Event> events, StepRange range, std::int64_t width,
+                 const HostRows& bit_rows, const HostRows& value_rows, std::int64_t sample) {
+  // Another core has usually had both the events and the rows last, and its cache is far away.
+  constexpr std::int64_t kStepsAhead = 6;
+  const std::int64_t usual = std::ssize(events) / range.count + 1;
+  const Event* event = events.data();
+  const Event* const end = event + events.size();
+  for (std::int64_t t = 0; t < range.count; ++t) {
+    if (t + kStepsAhead < range.count) prefetch(value_rows.row<T>(sample, t + kStepsAhead), usual);
+    if (end - event > (kStepsAhead + 1) * usual) prefetch(event + kStepsAhead * usual, usual);
+    Word* const bits = bit_rows.row<Word>(sample, t);
+    T* value = value_rows.row<T>(sample, t);
+    std::fill_n(bits, words_for(width), 0);
+    for (const std::int64_t step = range.first + t; event != end && event->step == step; ++event) {
+      const std::uint32_t channel = event->channel;
+      bits[channel / kWordBits] |= Word{1} << channel % kWordBits;
+      *value++ = event->value;
     }
-  });
-  return is_listed;
+  }
 }
 
 /// Calls `visit(step in range, sample, row)` while it returns true. Rows are read in place where
@@ -220,7 +206,8 @@ InputSize input_size(const Input& input, const Dims& dims) {
 
 InputFeed::InputFeed(const Input& input, const Dims& dims, Device& device)
     : input_(input), width_(element_count(dims)), size_(input_size(input, dims)) {
-  if (const auto* events = std::get_if<EventInput>(&input)) check_events(device, *events, width_);
+  if (const auto* events = std::get_if<EventInput>(&input))
+    has_lists_ = check_events(device, *events, width_);
 }
 
 bool InputFeed::stage_from_device(const DeviceTensor& tensor, StepRange range,
@@ -271,41 +258,43 @@ bool InputFeed::stage_bits(StepRange range, PortSet& ports) const {
 }
 
 void InputFeed::stage_reals(StepRange range, PortSet& ports) const {
-  ports.obtain_reals(ports::kInput, width_, samples(), range.count).write([&](const HostRows& rows) {
-    with_real_type(ports.dtype(), [&]<class T>(T) {
-      if (const auto* events = std::get_if<EventInput>(&input_))
-        return spread_events<T>(ports.device(), *events, range, width_, rows);
-      share_steps(ports.device(), range, samples(), width_, rows,
-                  [&](StepRange some, const HostRows& own) {
-                    copy_array<T>(std::get<TensorView>(input_), some, width_, own);
-                  });
-    });
-  });
+  ports.obtain_reals(ports::kInput, width_, samples(), range.count)
+      .write([&](const HostRows& rows) {
+        with_real_type(ports.dtype(), [&]<class T>(T) {
+          if (const auto* events = std::get_if<EventInput>(&input_))
+            return spread_events<T>(ports.device(), *events, range, width_, rows);
+          share_steps(ports.device(), range, samples(), width_, rows,
+                      [&](StepRange some, const HostRows& own) {
+                        copy_array<T>(std::get<TensorView>(input_), some, width_, own);
+                      });
+        });
+      });
 }
 
 bool InputFeed::is_worth_listing(StepRange range) const {
   // Short rows are multiplied densely in any case, and a few stay in the cache.
   constexpr std::int64_t kLeastWidth = 128, kLeastRows = 256, kEntriesForEvent = 4;
-  const auto* input = std::get_if<EventInput>(&input_);
   const std::int64_t rows = samples() * range.count;
-  if (input == nullptr || width_ < kLeastWidth || rows < kLeastRows) return false;
+  if (!has_lists_ || width_ < kLeastWidth || rows < kLeastRows) return false;
   std::int64_t events = 0;
-  for (const auto sample : input->samples) events += std::ssize(events_in(sample, range));
+  for (const auto sample : std::get<EventInput>(input_).samples)
+    events += std::ssize(events_in(sample, range));
   return events * kEntriesForEvent / width_ < rows;
 }
 
-bool InputFeed::stage_listed(StepRange range, PortSet& ports) const {
+void InputFeed::stage_listed(StepRange range, PortSet& ports) const {
   Array& values = ports.obtain_reals(ports::kInputValues, width_, samples(), range.count);
-  bool is_listed = false;
+  const auto& input = std::get<EventInput>(input_);
   obtain_bits(range, ports).write([&](const HostRows& bit_rows) {
     values.write([&](const HostRows& value_rows) {
-      with_real_type(ports.dtype(), [&]<class T>(T) {
-        is_listed = list_events<T>(ports.device(), std::get<EventInput>(input_), range, width_,
-                                   bit_rows, value_rows);
+      share_events(ports.device(), input, [&](std::int64_t b) {
+        with_real_type(ports.dtype(), [&]<class T>(T) {
+          list_sample<T>(events_in(input.samples[b], range), range, width_, bit_rows, value_rows,
+                         b);
+        });
       });
     });
   });
-  return is_listed;
 }
 
 void InputFeed::check(PortSet& ports, std::int64_t block, const std::function<void()>& poll) const {

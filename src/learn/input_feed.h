@@ -35,11 +35,10 @@ class InputFeed {
   /// The two halves of that, for input on the host.
   bool stage_bits(StepRange range, PortSet& ports) const;
   void stage_reals(StepRange range, PortSet& ports) const;
-  /// Whether these steps are events, of which a list would be far smaller than the rows.
+  /// Whether these steps are lists of events, which are far smaller than their rows would be.
   bool is_worth_listing(StepRange range) const;
-  /// Writes such steps as lowering/listed_input.h describes. Returns false unless each step's events
-  /// are in order of channel, with one for each, and none is 0.
-  bool stage_listed(StepRange range, PortSet& ports) const;
+  /// Writes such steps as lowering/listed_input.h describes.
+  void stage_listed(StepRange range, PortSet& ports) const;
   /// Refuses now what `stage` would refuse later.
   void check(PortSet& ports, std::int64_t block, const std::function<void()>& poll) const;
 
@@ -53,6 +52,8 @@ class InputFeed {
   const Input& input_;
   std::int64_t width_;
   InputSize size_;
+  /// See EventFindings::is_list.
+  bool has_lists_ = false;
 };
 
 }  // namespace spiketrace

@@ -428,8 +428,7 @@ bool Learner::predicts_by_largest_output(const Batch& batch) {
   if (impl_->program) return false;
   const auto [steps, samples] = input_size(batch.inputs, input_dims());
   Objective& objective = impl_->objective;
-  return objective.predicts_by_largest_output(
-      *objective.read(batch, steps, samples).step);
+  return objective.predicts_by_largest_output(*objective.read(batch, steps, samples).step);
 }
 
 bool Learner::has_loss() const { return impl_->program || impl_->objective.exists(); }

@@ -238,18 +238,14 @@ class PassRunner {
                    .gives_input_gradient = is_taped() && pass_.tape->options.input_grads};
     for (const auto& [name, record] : result_.spikes) task.record_spikes.push_back(name);
     for (const auto& [name, values] : result_.recorded) task.record.push_back(name);
-    if (may_list && !is_binary) stage_values(task, range);
-    return task;
-  }
-
-  /// As a list if the task's program and the events both allow it, and otherwise as rows.
-  void stage_values(BlockTask& task, StepRange range) {
-    task.prefers_listed_input = true;
+    task.prefers_listed_input = may_list && !is_binary;
+    if (!task.prefers_listed_input) return task;
     if (engine_.takes_listed_input(*pass_.step, task)) {
-      if (pass_.inputs->stage_listed(range, ports_)) return;
-      task.prefers_listed_input = false;
+      inputs.stage_listed(range, ports_);
+    } else {
+      inputs.stage_reals(range, ports_);
     }
-    pass_.inputs->stage_reals(range, ports_);
+    return task;
   }
 
   /// What the device is to multiply the mask by.

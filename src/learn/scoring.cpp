@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/copy_bytes.h"
 #include "learn/accuracy.h"
 #include "learn/lookahead.h"
 
@@ -16,7 +17,7 @@ void keep_block(std::int64_t first_step, const TensorView& block, std::int64_t s
     all = Tensor(block.dtype, dims);
   }
   const Tensor copy(block);
-  std::ranges::copy(copy.bytes(), all.bytes().begin() + all.bytes().size() / steps * first_step);
+  copy_bytes(copy.bytes(), all.bytes().data() + all.bytes().size() / steps * first_step);
 }
 
 }  // namespace

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <utility>
 
+#include "base/copy_bytes.h"
 #include "base/dispatch.h"
 #include "base/text.h"
 #include "compiler/block_task.h"
@@ -35,7 +36,7 @@ void check_values(const StepState& state, const Tensor& values, std::int64_t sam
 
 void overwrite_samples(Array& array, const std::vector<std::int64_t>& samples, const Tensor& row) {
   array.update([&](const HostRows& rows) {
-    for (const std::int64_t b : samples) std::ranges::copy(row.bytes(), rows.row<std::byte>(b));
+    for (const std::int64_t b : samples) copy_bytes(row.bytes(), rows.row<std::byte>(b));
   });
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
+#include "base/copy_bytes.h"
 #include "base/fail.h"
 #include "base/text.h"
 
@@ -20,7 +21,7 @@ template <class Row>
 Tensor as_table(const std::vector<Row>& rows) {
   constexpr auto kWidth = static_cast<std::int64_t>(sizeof(Row) / alignof(Row));
   Tensor table(DType::int32, {std::ssize(rows), kWidth});
-  std::ranges::copy(std::as_bytes(std::span(rows)), table.bytes().begin());
+  copy_bytes(std::as_bytes(std::span(rows)), table.bytes().data());
   return table;
 }
 
@@ -28,7 +29,7 @@ template <class Row>
 std::vector<Row> from_table(const Tensor& table) {
   std::vector<Row> rows(table.values<std::int32_t>().size_bytes() / sizeof(Row));
   const std::span<std::byte> bytes = std::as_writable_bytes(std::span(rows));
-  std::ranges::copy(table.bytes().first(bytes.size()), bytes.begin());
+  copy_bytes(table.bytes().first(bytes.size()), bytes.data());
   return rows;
 }
 

@@ -76,6 +76,17 @@ TEST(Half, EveryFiniteValueFollowsTheDefinition) {
   EXPECT_TRUE(std::isnan(widen_half(0x7e00)));
 }
 
+TEST(Half, ManyAreWidenedAsEachIs) {
+  std::vector<std::uint16_t> all(1 << 16);
+  std::iota(all.begin(), all.end(), 0);
+  std::vector<double> values(all.size());
+  widen_halves(all, values);
+  for (const std::uint16_t bits : all) {
+    const double expected = widen_half(bits);
+    ASSERT_EQ(std::bit_cast<std::uint64_t>(values[bits]), std::bit_cast<std::uint64_t>(expected));
+  }
+}
+
 using Npy = InFolder;
 
 TEST_F(Npy, ReadsWhatNumPyWrote) {

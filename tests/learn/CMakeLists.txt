@@ -8,8 +8,8 @@ set_source_files_properties(evaluator.cpp oracle.cpp PROPERTIES COMPILE_OPTIONS 
 
 spiketrace_test(
   learn
-  SOURCES engines_test.cpp golden_test.cpp input_test.cpp lazy_test.cpp optimizer_test.cpp
-          oracle_test.cpp stream_test.cpp tape_test.cpp windows_test.cpp
+  SOURCES engines_test.cpp golden_test.cpp input_test.cpp lazy_test.cpp listed_input_test.cpp
+          optimizer_test.cpp oracle_test.cpp stream_test.cpp tape_test.cpp windows_test.cpp
   LINKS oracle)
 spiketrace_use_simd(learn_test)
 spiketrace_test(allocation SOURCES allocation_test.cpp USES learn nn)

@@ -1,7 +1,12 @@
 #include "backends/cpu/left_operand.h"
 
+#include "base/prefetch.h"
+
 namespace spiketrace::cpu {
 namespace {
+
+/// A short list is over before the processor has begun to read ahead, so it is asked for early.
+constexpr std::size_t kRowsAhead = 8;
 
 /// Puts a listed row's values in their columns, with zeros between.
 template <class T>
@@ -72,7 +77,7 @@ LeftOperand<T>::LeftOperand(Worker& worker, std::span<const EventRow<T>> rows,
   if (is_dense_) {
     const bool is_in_place = weighted && !rows[0].is_listed;
     dense_ = is_in_place ? DenseRows<T>{rows[0].values, columns, rows[1].values - rows[0].values}
-                      : DenseRows<T>{copy_dense(worker, rows, {0, columns}), columns, columns};
+                         : DenseRows<T>{copy_dense(worker, rows, {0, columns}), columns, columns};
     return;
   }
   const std::int64_t room = room_for_events(events);
@@ -86,6 +91,7 @@ LeftOperand<T>::LeftOperand(Worker& worker, std::span<const EventRow<T>> rows,
     bounds[r + 1] =
         bounds[r] + compact(rows[r].bits, words_for(columns), per_word, ids + bounds[r]);
     if (rows[r].is_listed) {
+      prefetch(rows[std::min(r + kRowsAhead, rows.size() - 1)].values, bounds[r + 1] - bounds[r]);
       std::copy_n(rows[r].values, bounds[r + 1] - bounds[r], values + bounds[r]);
     } else if (weighted) {
       for (std::uint32_t e = bounds[r]; e < bounds[r + 1]; ++e) values[e] = rows[r].values[ids[e]];

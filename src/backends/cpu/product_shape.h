@@ -19,7 +19,8 @@ struct ProductShape {
 
   template <class T>
   EventRow<T> run_of(const Events& x, const Word* bits, const T* values, std::int64_t run) const {
-    return {bits + run * words_for(inputs), x.values ? values + run * inputs : nullptr, x.is_listed};
+    return {bits + run * words_for(inputs), x.values ? values + run * inputs : nullptr,
+            x.is_listed};
   }
 
   template <class T>

@@ -39,7 +39,8 @@ class ProductRoutine final : public Routine {
     Chunk<T> chunk;
     for (std::int64_t first = 0; first < count; first += most_rows_) {
       const std::int64_t size = std::min(most_rows_, count - first);
-      for (std::int64_t r = 0; r < size; ++r) chunk[r] = {bits[first + r], values[first + r], kernel_.x.is_listed};
+      for (std::int64_t r = 0; r < size; ++r)
+        chunk[r] = {bits[first + r], values[first + r], kernel_.x.is_listed};
       const LeftOperand<T> x(worker, std::span(chunk).first(size), shape_.inputs);
       x.multiply(matrix, {out[first], size, out.stride});
     }

@@ -4,6 +4,7 @@
 #include <bit>
 
 #include "backends/cpu/panels.h"
+#include "base/prefetch.h"
 
 namespace spiketrace::cpu {
 namespace {
@@ -16,7 +17,10 @@ template <class T>
 void take_listed_values(std::span<const EventRow<T>> rows, std::int64_t first_column,
                         std::span<const std::uint32_t> ids, T* values) {
   std::array<const T*, TransposedOperand<T>::kMaxRows> next;
-  for (std::size_t r = 0; r < rows.size(); ++r) next[r] = listed_from(rows[r], first_column);
+  for (std::size_t r = 0; r < rows.size(); ++r) {
+    next[r] = listed_from(rows[r], first_column);
+    prefetch(next[r], std::ssize(ids) / std::ssize(rows) + kLine / sizeof(T));
+  }
   for (const std::uint32_t r : ids) *values++ = *next[r]++;
 }
 
@@ -123,9 +127,7 @@ void TransposedOperand<T>::multiply(Rows<const T> g, const ProductRows<T>& out) 
   if (g.stride * std::int64_t{sizeof(T)} > reals_.plain_row_bytes)
     return multiply(copy_to_panels(g), out);
   // Events take the rows in an order that the processor cannot foresee.
-  for (std::int64_t r = 0; r < rows_; ++r) {
-    for (std::int64_t k = 0; k < outputs_; k += kLine / sizeof(T)) __builtin_prefetch(g[r] + k);
-  }
+  for (std::int64_t r = 0; r < rows_; ++r) prefetch(g[r], outputs_);
   multiply(Panels<T>{g.data, outputs_, g.stride}, out);
 }
 

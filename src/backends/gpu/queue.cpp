@@ -4,6 +4,7 @@
 #include <cstdlib>
 #include <utility>
 
+#include "base/copy_bytes.h"
 #include "base/fail.h"
 #include "base/text.h"
 
@@ -113,7 +114,7 @@ void Queue::upload(const Allocation& memory, const Staged& staged) {
 
 void Queue::upload(const Allocation& memory, std::span<const std::byte> bytes) {
   const Staged staged = stage(std::ssize(bytes));
-  std::ranges::copy(bytes, staged.data.get());
+  copy_bytes(bytes, staged.data.get());
   upload(memory, staged);
 }
 

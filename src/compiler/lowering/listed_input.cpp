@@ -78,6 +78,8 @@ void list_input(Program& program) {
       return repack != nullptr && repack->out == uses.bits;
     });
   }
+  std::erase_if(program.sweeps,
+                [](const Sweep& sweep) { return sweep.kernels.empty() && sweep.carries.empty(); });
 }
 
 }  // namespace spiketrace

@@ -1,6 +1,6 @@
 #include "data/store/byte_store.h"
 
-#include <algorithm>
+#include "base/copy_bytes.h"
 
 namespace spiketrace::data {
 
@@ -24,7 +24,7 @@ std::optional<std::size_t> ByteStore::size_of(std::int64_t index) const {
 void ByteStore::get(std::int64_t index, std::span<std::byte> bytes) const {
   const Entry& entry = entries_[index];
   if (entry.bytes.size() < bytes.size()) return file_->read(entry.offset, bytes);
-  std::ranges::copy(entry.bytes, bytes.begin());
+  copy_bytes(entry.bytes, bytes.data());
 }
 
 }  // namespace spiketrace::data

@@ -7,7 +7,6 @@
 #include "data/store/packed_events.h"
 
 #include <algorithm>
-#include <array>
 #include <bit>
 #include <cstring>
 
@@ -102,21 +101,17 @@ std::vector<std::uint16_t> pack_events(std::span<const Event> events) {
 
 std::vector<Event> unpack_events(std::span<const std::uint16_t> words) {
   const std::uint16_t* in = words.data();
-  const auto size = take_whole<std::size_t>(in);
-  std::vector<Event> events;
-  events.reserve(size);
+  std::vector<Event> events(take_whole<std::size_t>(in));
   const auto width = take_whole<std::int32_t>(in);
   const auto unpack_near = spike_kernels().unpack_near;
-  std::array<Event, kMostUnpacked> some;
-  Event last;
-  while (events.size() < size) {
-    const std::size_t wanted = std::min(some.size(), size - events.size());
-    std::size_t taken = unpack_near({in, wanted}, width, last, some.data());
-    in += taken;
-    if (taken > 0) last = some[taken - 1];
-    for (const std::size_t end = std::min(taken + kSingly, wanted); taken < end; ++taken)
-      some[taken] = last = take_event(in, width, last);
-    events.insert(events.end(), some.begin(), some.begin() + taken);
+  for (std::size_t k = 0; k < events.size();) {
+    const auto before = [&] { return k > 0 ? events[k - 1] : Event{}; };
+    const std::size_t end = std::min(k + kMostUnpacked, events.size());
+    const std::size_t unpacked = unpack_near({in, end - k}, width, before(), &events[k]);
+    k += unpacked;
+    in += unpacked;
+    for (const std::size_t last = std::min(k + kSingly, end); k < last; ++k)
+      events[k] = take_event(in, width, before());
   }
   return events;
 }
