@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <functional>
 
-#include "learn/sequence_view.h"
+#include "base/dispatch.h"
+#include "base/fail.h"
+#include "base/strided.h"
 
 namespace spiketrace {
 namespace {
@@ -45,19 +47,21 @@ AccuracyCounter::AccuracyCounter(const Batch& batch, Learner& learner) : batch_(
 }
 
 void AccuracyCounter::see(std::int64_t first_step, const TensorView& outputs) {
-  const std::int64_t steps = outputs.dims[0];
+  ensure(is_row_major(outputs), "a block's outputs are handed over in order");
+  with_real_type(outputs.dtype, [&]<class T>(T) {
+    take_steps({first_step, outputs.dims[0]}, static_cast<const T*>(outputs.data));
+  });
+}
+
+template <class T>
+void AccuracyCounter::take_steps(StepRange range, const T* output) {
   const std::int64_t width = labels_per_sample_ * classes_;
-  const Tensor widened(outputs, DType::float64);
-  const std::span<const double> values = widened.values<double>();
   std::vector<double> mask;
   std::vector<double> labels;
-  if (batch_.mask) mask = to_doubles(steps_of(*batch_.mask, {first_step, steps}));
-  if (labels_ == Labels::per_step) {
-    labels = to_doubles(steps_of(*batch_.targets, {first_step, steps}));
-  }
-  for (std::int64_t row = 0; row < steps * samples_; ++row) {
+  if (batch_.mask) mask = to_doubles(steps_of(*batch_.mask, range));
+  if (labels_ == Labels::per_step) labels = to_doubles(steps_of(*batch_.targets, range));
+  for (std::int64_t row = 0; row < range.count * samples_; ++row, output += width) {
     if (batch_.mask && mask[row] == 0) continue;
-    const double* output = &values[row * width];
     if (labels_ == Labels::per_step) {
       count(output, &labels[row * labels_per_sample_]);
     } else {
@@ -80,7 +84,8 @@ void AccuracyCounter::add_to(Score& score) {
   score.predictions += predictions_;
 }
 
-void AccuracyCounter::count(const double* outputs, const double* labels) {
+template <class T>
+void AccuracyCounter::count(const T* outputs, const double* labels) {
   for (std::int64_t i = 0; i < labels_per_sample_; ++i, outputs += classes_) {
     const auto predicted = std::max_element(outputs, outputs + classes_) - outputs;
     correct_ += static_cast<double>(predicted) == labels[i] ? 1 : 0;

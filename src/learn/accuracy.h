@@ -4,6 +4,7 @@
 #include <functional>
 #include <vector>
 
+#include "learn/sequence_view.h"
 #include "spiketrace/learn/batch.h"
 #include "spiketrace/learn/fit.h"
 
@@ -20,7 +21,7 @@ class AccuracyCounter {
   AccuracyCounter(const Batch& batch, Learner& learner);
 
   bool has_labels() const { return labels_ != Labels::none; }
-  /// Takes outputs [steps, batch, ..., classes].
+  /// Takes reals [steps, batch, ..., classes], in row-major order.
   void see(std::int64_t first_step, const TensorView& outputs);
   /// Once every block has been seen.
   void add_to(Score& score);
@@ -31,8 +32,11 @@ class AccuracyCounter {
  private:
   enum class Labels { none, per_sample, per_step };
 
+  template <class T>
+  void take_steps(StepRange range, const T* output);
   /// Compares one sample's outputs with its labels.
-  void count(const double* outputs, const double* labels);
+  template <class T>
+  void count(const T* outputs, const double* labels);
 
   const Batch& batch_;
   Labels labels_ = Labels::none;
