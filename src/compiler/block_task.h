@@ -10,7 +10,6 @@ namespace spiketrace {
 /// The names of the ports that a block adds to its step's.
 namespace ports {
 inline const std::string kInputBits = "input_bits";
-inline const std::string kInputValues = "input_values";
 inline const std::string kOutput = "output";
 inline const std::string kOutputGradient = "output_gradient";
 inline const std::string kInputGradient = "input_gradient";

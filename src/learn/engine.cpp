@@ -222,12 +222,13 @@ CompiledBlock& Engine::compile(const Step& step, const BlockTask& task) {
 
 bool Engine::takes_listed_input(const Step& step, const BlockTask& task) {
   const std::vector<Buffer>& buffers = compile(step, task).loaded.program().buffers;
-  return std::ranges::count(buffers, ports::kInputValues, &Buffer::port) > 0;
+  return std::ranges::count(buffers, ports::kInputBits, &Buffer::port) > 0;
 }
 
 bool Engine::can_descend(const Step& step, const BlockTask& task, std::int64_t rows) {
   // A few rows' gradient is far cheaper to make than to store, check and apply.
   constexpr std::int64_t kFewRows = 64;
+  // Its bounds are checked on whole rows, which a list does not fill.
   return rows <= kFewRows && !task.prefers_listed_input && rule().is_linear_in_loss() &&
          compile(step, task).descent_bounds.has_value();
 }

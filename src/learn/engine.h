@@ -94,7 +94,7 @@ class Engine {
   const CompiledBlock& run(const Step& step, const BlockTask& task, std::int64_t steps,
                            Stream& stream, PortSet* gradients, const std::function<void()>& poll,
                            const std::function<void()>& after_sweeps = {});
-  /// Whether the task's program does take the listed input that it prefers.
+  /// For a task that prefers listed input, whether its program does take that.
   bool takes_listed_input(const Step& step, const BlockTask& task);
   /// Whether `gradients` may be null, for a block of so many rows to add to the parameters.
   bool can_descend(const Step& step, const BlockTask& task, std::int64_t rows);

@@ -6,104 +6,12 @@
 #include <map>
 
 #include "base/dispatch.h"
-#include "base/prefetch.h"
 #include "compiler/block_task.h"
 #include "events/kernels/kernels.h"
-#include "learn/event_check.h"
 #include "spiketrace/runtime/devices.h"
 
 namespace spiketrace {
 namespace {
-
-/// Calls `visit(sample)` on the device's threads, if the events are enough to repay waking them.
-void share_events(Device& device, const EventInput& input, const auto& visit) {
-  constexpr std::size_t kFewEvents = 1 << 14;
-  std::size_t events = 0;
-  for (const std::span<const Event> sample : input.samples) events += sample.size();
-  if (events > kFewEvents) return device.share(std::ssize(input.samples), visit);
-  share_samples(device, std::ssize(input.samples), std::max<std::int64_t>(input.steps, 1), visit);
-}
-
-/// Returns whether every sample's events are a list, as EventFindings means it.
-bool check_events(Device& device, const EventInput& input, std::int64_t width) {
-  std::vector<EventFindings> findings(input.samples.size());
-  share_events(device, input, [&](std::int64_t sample) {
-    findings[sample] = inspect_events(input.samples[sample], input.steps, width);
-  });
-  for (std::size_t sample = 0; sample < findings.size(); ++sample) {
-    const Event* const event = findings[sample].unsound;
-    if (event == nullptr) continue;
-    fail(
-        "sample {} has an event of value {} at step {}, channel {}; give finite events in order of "
-        "step, within {} steps and {} channels",
-        sample, event->value, event->step, event->channel, input.steps, width);
-  }
-  return std::ranges::all_of(findings, &EventFindings::is_list);
-}
-
-std::span<const Event> events_in(std::span<const Event> events, StepRange range) {
-  return {std::ranges::lower_bound(events, range.first, {}, &Event::step),
-          std::ranges::lower_bound(events, range.first + range.count, {}, &Event::step)};
-}
-
-bool pack_sample(std::span<const Event> events, StepRange range, std::int64_t width,
-                 const HostRows& rows, std::int64_t sample) {
-  for (std::int64_t t = 0; t < range.count; ++t)
-    std::fill_n(rows.row<Word>(sample, t), words_for(width), 0);
-  for (const auto& [step, channel, value] : events_in(events, range)) {
-    Word& word = rows.row<Word>(sample, step - range.first)[channel / kWordBits];
-    const Word bit = Word{1} << channel % kWordBits;
-    if (value != 1 || (word & bit) != 0) return false;
-    word |= bit;
-  }
-  return true;
-}
-
-bool pack_events(Device& device, const EventInput& input, StepRange range, std::int64_t width,
-                 const HostRows& rows) {
-  std::atomic<bool> binary = true;
-  share_events(device, input, [&](std::int64_t b) {
-    if (binary && !pack_sample(input.samples[b], range, width, rows, b)) binary = false;
-  });
-  return binary;
-}
-
-template <class T>
-void spread_events(Device& device, const EventInput& input, StepRange range, std::int64_t width,
-                   const HostRows& rows) {
-  device.share(std::ssize(input.samples), [&](std::int64_t b) {
-    const std::span<const Event> events = events_in(input.samples[b], range);
-    auto event = events.begin();
-    for (std::int64_t t = 0; t < range.count; ++t) {
-      T* const row = rows.row<T>(b, t);
-      std::fill_n(row, width, 0);
-      for (; event != events.end() && event->step == range.first + t; ++event)
-        row[event->channel] += event->value;
-    }
-  });
-}
-
-template <class T>
-void list_sample(std::span<const Event> events, StepRange range, std::int64_t width,
-                 const HostRows& bit_rows, const HostRows& value_rows, std::int64_t sample) {
-  // Another core has usually had both the events and the rows last, and its cache is far away.
-  constexpr std::int64_t kStepsAhead = 6;
-  const std::int64_t usual = std::ssize(events) / range.count + 1;
-  const Event* event = events.data();
-  const Event* const end = event + events.size();
-  for (std::int64_t t = 0; t < range.count; ++t) {
-    if (t + kStepsAhead < range.count) prefetch(value_rows.row<T>(sample, t + kStepsAhead), usual);
-    if (end - event > (kStepsAhead + 1) * usual) prefetch(event + kStepsAhead * usual, usual);
-    Word* const bits = bit_rows.row<Word>(sample, t);
-    T* value = value_rows.row<T>(sample, t);
-    std::fill_n(bits, words_for(width), 0);
-    for (const std::int64_t step = range.first + t; event != end && event->step == step; ++event) {
-      const std::uint32_t channel = event->channel;
-      bits[channel / kWordBits] |= Word{1} << channel % kWordBits;
-      *value++ = event->value;
-    }
-  }
-}
 
 /// Calls `visit(step in range, sample, row)` while it returns true. Rows are read in place where
 /// their type and layout allow, and otherwise converted a step at a time.
@@ -205,7 +113,7 @@ InputSize input_size(const Input& input, const Dims& dims) {
 }
 
 InputFeed::InputFeed(const Input& input, const Dims& dims, Device& device)
-    : input_(input), width_(element_count(dims)), size_(input_size(input, dims)) {
+    : input_(input), device_(device), width_(element_count(dims)), size_(input_size(input, dims)) {
   if (const auto* events = std::get_if<EventInput>(&input))
     has_lists_ = check_events(device, *events, width_);
 }
@@ -215,8 +123,7 @@ bool InputFeed::stage_from_device(const DeviceTensor& tensor, StepRange range,
   TensorExchange& exchange = *ports.device().exchange();
   exchange.import_steps(tensor, range.first, range.count, obtain_bits(range, ports));
   if (tensor.dtype == DType::boolean || exchange.were_imports_sound()) return true;
-  exchange.import_steps(tensor, range.first, range.count,
-                        ports.obtain_reals(ports::kInput, width_, samples(), range.count));
+  exchange.import_steps(tensor, range.first, range.count, obtain_reals(range, ports));
   if (is_float(tensor.dtype) && !exchange.were_imports_sound()) {
     fail(
         "the input is NaN or infinite, as {}, somewhere in steps {} to {}; replace that with a "
@@ -239,60 +146,57 @@ Array& InputFeed::obtain_bits(StepRange range, PortSet& ports) const {
                       range.count);
 }
 
+Array& InputFeed::obtain_reals(StepRange range, PortSet& ports) const {
+  return ports.obtain_reals(ports::kInput, width_, samples(), range.count);
+}
+
+EventBlock InputFeed::event_block(StepRange range) const {
+  return {device_, std::get<EventInput>(input_), width_, range};
+}
+
 bool InputFeed::stage_bits(StepRange range, PortSet& ports) const {
   std::atomic<bool> binary = true;
   obtain_bits(range, ports).write([&](const HostRows& rows) {
-    if (const auto* events = std::get_if<EventInput>(&input_)) {
-      binary = pack_events(ports.device(), *events, range, width_, rows);
+    if (std::holds_alternative<EventInput>(input_)) {
+      binary = event_block(range).write_bits(rows);
       return;
     }
-    share_steps(ports.device(), range, samples(), width_, rows,
-                [&](StepRange some, const HostRows& own) {
-                  with_real_type(ports.dtype(), [&]<class T>(T) {
-                    if (binary && !pack_array<T>(std::get<TensorView>(input_), some, width_, own))
-                      binary = false;
-                  });
-                });
+    share_steps(device_, range, samples(), width_, rows, [&](StepRange some, const HostRows& own) {
+      with_real_type(ports.dtype(), [&]<class T>(T) {
+        if (binary && !pack_array<T>(std::get<TensorView>(input_), some, width_, own))
+          binary = false;
+      });
+    });
   });
   return binary;
 }
 
 void InputFeed::stage_reals(StepRange range, PortSet& ports) const {
-  ports.obtain_reals(ports::kInput, width_, samples(), range.count)
-      .write([&](const HostRows& rows) {
-        with_real_type(ports.dtype(), [&]<class T>(T) {
-          if (const auto* events = std::get_if<EventInput>(&input_))
-            return spread_events<T>(ports.device(), *events, range, width_, rows);
-          share_steps(ports.device(), range, samples(), width_, rows,
-                      [&](StepRange some, const HostRows& own) {
-                        copy_array<T>(std::get<TensorView>(input_), some, width_, own);
-                      });
-        });
+  obtain_reals(range, ports).write([&](const HostRows& rows) {
+    if (std::holds_alternative<EventInput>(input_))
+      return event_block(range).write_reals(ports.dtype(), rows);
+    share_steps(device_, range, samples(), width_, rows, [&](StepRange some, const HostRows& own) {
+      with_real_type(ports.dtype(), [&]<class T>(T) {
+        copy_array<T>(std::get<TensorView>(input_), some, width_, own);
       });
+    });
+  });
 }
 
 bool InputFeed::is_worth_listing(StepRange range) const {
   // Short rows are multiplied densely in any case, and a few stay in the cache.
-  constexpr std::int64_t kLeastWidth = 128, kLeastRows = 256, kEntriesForEvent = 4;
+  constexpr std::int64_t kLeastWidth = 128;
+  constexpr std::int64_t kLeastRows = 256;
+  constexpr std::int64_t kEntriesForEvent = 4;
   const std::int64_t rows = samples() * range.count;
   if (!has_lists_ || width_ < kLeastWidth || rows < kLeastRows) return false;
-  std::int64_t events = 0;
-  for (const auto sample : std::get<EventInput>(input_).samples)
-    events += std::ssize(events_in(sample, range));
-  return events * kEntriesForEvent / width_ < rows;
+  return event_block(range).count() * kEntriesForEvent / width_ < rows;
 }
 
 void InputFeed::stage_listed(StepRange range, PortSet& ports) const {
-  Array& values = ports.obtain_reals(ports::kInputValues, width_, samples(), range.count);
-  const auto& input = std::get<EventInput>(input_);
-  obtain_bits(range, ports).write([&](const HostRows& bit_rows) {
-    values.write([&](const HostRows& value_rows) {
-      share_events(ports.device(), input, [&](std::int64_t b) {
-        with_real_type(ports.dtype(), [&]<class T>(T) {
-          list_sample<T>(events_in(input.samples[b], range), range, width_, bit_rows, value_rows,
-                         b);
-        });
-      });
+  obtain_bits(range, ports).write([&](const HostRows& bits) {
+    obtain_reals(range, ports).write([&](const HostRows& values) {
+      event_block(range).write_lists(ports.dtype(), bits, values);
     });
   });
 }

@@ -1,8 +1,6 @@
 #pragma once
 
-#include "learn/port_set.h"
-#include "learn/sequence_view.h"
-#include "spiketrace/learn/batch.h"
+#include "learn/event_rows.h"
 
 namespace spiketrace {
 
@@ -47,9 +45,12 @@ class InputFeed {
 
  private:
   Array& obtain_bits(StepRange range, PortSet& ports) const;
+  Array& obtain_reals(StepRange range, PortSet& ports) const;
+  EventBlock event_block(StepRange range) const;
   bool stage_from_device(const DeviceTensor& tensor, StepRange range, PortSet& ports) const;
 
   const Input& input_;
+  Device& device_;
   std::int64_t width_;
   InputSize size_;
   /// See EventFindings::is_list.

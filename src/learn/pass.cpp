@@ -220,8 +220,8 @@ class PassRunner {
   BlockTask prepare_task(StepRange range) {
     const bool has_traces = pass_.traces && engine_.keeps_traces();
     const bool is_last = !options_.carry && range.first + range.count == steps_;
-    // The two halves of a taped block might not agree on taking a list.
     const InputFeed& inputs = *pass_.inputs;
+    // The two halves of a taped block might not agree on taking a list.
     const bool may_list = engine_.is_on_host() && !is_taped() && inputs.is_worth_listing(range);
     const bool is_binary = may_list ? inputs.stage_bits(range, ports_)
                                     : engine_.prefetcher().stage(inputs, range, ports_);
@@ -335,6 +335,7 @@ class PassRunner {
     BlockTask replay{
         .binary_input = task.binary_input, .gives_outputs = false, .is_factored = task.is_factored};
     for (const auto& [entry, samples] : samples_of) replay.record.push_back(entry->state->path);
+    // The replay takes rows, where the block may have taken a list.
     if (task.prefers_listed_input) pass_.inputs->stage_reals(range, ports_);
     const NoiseFeed later = std::exchange(engine_.noise(), noise);
     engine_.run(*pass_.step, replay, range.count, stream_, &gradients_, {});

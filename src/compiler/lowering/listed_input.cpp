@@ -68,7 +68,6 @@ void list_input(Program& program) {
   const auto is_one_run = [&](const Events* x) { return x->bits == uses.bits; };
   if (is_carried || !std::ranges::all_of(uses.operands, is_one_run)) return;
 
-  input->port = ports::kInputValues;
   bits.port = ports::kInputBits;
   bits.storage = Storage::block;
   for (Events* const x : uses.operands) x->is_listed = true;
