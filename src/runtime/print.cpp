@@ -65,7 +65,8 @@ class ProgramPrinter {
   }
 
   std::string show(const Events& x) {
-    return x.values ? fmt::format("{} at {}", show(x.values), show(x.bits)) : show(x.bits);
+    if (!x.values) return show(x.bits);
+    return fmt::format("{} {} {}", show(x.values), x.is_listed ? "listed for" : "at", show(x.bits));
   }
 
   std::string show(const Sweep& sweep) {

@@ -146,6 +146,22 @@ TEST_P(Chunked, AgreesWithTheOracle) {
 
 INSTANTIATE_TEST_SUITE_P(, Chunked, testing::ValuesIn(operator_names()));
 
+TEST(ProductsOfParameters, WaitForAMatrixThatTakesSeveralKernels) {
+  Sketch model;
+  const Param left = model.param("left", {6, 3});
+  const Param right = model.param("right", {4, 3});
+  const State y = model.state("y", {4});
+  model.body = [&](const Value& x) {
+    const Value factor = tanh(transpose(tanh(right), {1, 0}));
+    y.set(0.7 * y.value() + matmul(x, matmul(left, factor)));
+    return y.value();
+  };
+  Random random;
+  const Problem problem = classification(random, {9, 2, 6}, 4, false);
+  for (const Rule& rule : {Rule{"bptt"}, Rule{"d_rtrl"}})
+    expect_agreement(model, rule, losses::cross_entropy, problem, random);
+}
+
 TEST(WideMatrices, AgreeWithTheOracle) {
   SLOW_TEST();
   Random random;

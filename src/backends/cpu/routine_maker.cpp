@@ -4,6 +4,22 @@
 #include <map>
 
 namespace spiketrace::cpu {
+namespace {
+
+/// A kernel's operands, and the matrices that it may read in place of their panels.
+std::vector<KernelOperand> all_that_it_touches(const Kernel& kernel, const Program& program) {
+  std::vector<KernelOperand> operands = operands_of(kernel);
+  const auto* product = std::get_if<kernel::Product>(&kernel);
+  if (product == nullptr) return operands;
+  for (const Kernel& other : program.setup) {
+    const auto* packing = std::get_if<kernel::Repack>(&other);
+    if (packing != nullptr && packing->out == product->matrix)
+      operands.push_back({"plain matrix", packing->in, Access::read});
+  }
+  return operands;
+}
+
+}  // namespace
 
 RoutineMaker::RoutineMaker(const Setting& setting, const Frames& frames, bool generates_code)
     : setting_(setting) {
@@ -29,7 +45,7 @@ Waves RoutineMaker::make_waves(std::span<const Kernel* const> kernels,
   Waves waves;
   std::size_t first_open_wave = 0;
   for (const Kernel* kernel : kernels) {
-    const std::vector<KernelOperand> operands = operands_of(*kernel);
+    const std::vector<KernelOperand> operands = all_that_it_touches(*kernel, program());
     // The caller may give one array for two ports, to have it updated in place. So a kernel that
     // overwrites one keeps its place in the order.
     const bool keeps_place = std::ranges::any_of(operands, [&](const KernelOperand& operand) {

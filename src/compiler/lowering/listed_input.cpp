@@ -65,8 +65,8 @@ void list_input(Program& program) {
   const bool is_carried = std::ranges::any_of(program.sweeps, [&](const Sweep& sweep) {
     return std::ranges::count(sweep.carries, uses.bits.buffer, &Sweep::Carry::buffer) > 0;
   });
-  const auto is_one_run = [&](const Events* x) { return x->bits == uses.bits; };
-  if (is_carried || !std::ranges::all_of(uses.operands, is_one_run)) return;
+  const auto has_those_bits = [&](const Events* x) { return x->bits == uses.bits; };
+  if (is_carried || !std::ranges::all_of(uses.operands, has_those_bits)) return;
 
   bits.port = ports::kInputBits;
   bits.storage = Storage::block;
