@@ -17,11 +17,11 @@ from pathlib import Path
 from typing import TextIO
 
 HERE = Path(__file__).resolve().parent
-TUNINGS = ["in_flight=4", "in_flight=16", "lanes=1024", "step_tile_parts=4", "graphs=0"]
+TUNINGS = ["in_flight=4", "in_flight=16", "lanes=1024", "step_tile_height=4", "graphs=0"]
 # Between them they have each kind of kernel.
 SANITIZED = (
     "Listed.*/held:Listed.*/spread:Listed.*/small_step_tiles:Listed.*/tiled_conv:Listed.*/simulation:"
-    "Listed.*/small_spike_tiles:Listed.*/delays:Circuits.*:SmallLearner.ATapeGoes*"
+    "Listed.*/delays:Circuits.*:SmallLearner.ATapeGoes*"
 )
 # What spiketrace says when a kernel has failed its trial. A way round that is no pass.
 MISCOMPILED = "whose results differ from the CPU's"

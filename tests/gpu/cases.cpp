@@ -171,13 +171,6 @@ const std::map<std::string, DeviceCase (*)()>& named_cases() {
                                "on_chip=0,in_flight=3");
        }},
       {"tiles", [] { return dense_layers({"d_rtrl", 3}, 131, 33); }},
-      // Several groups for each strip, and several chunks for each group.
-      {"spike_tiles",
-       [] { return without_oracle(spiking_layer({"bptt"}, {43, 7, 521}, 1403, false, 43)); }},
-      {"small_spike_tiles",
-       [] {
-         return without_oracle(spiking_layer({"bptt"}, {27, 5, 9}, 13, false, 27), "tile_above=99");
-       }},
       {"step_tiles", [] { return dense_layers({"bptt"}, 515, 17); }},
       {"tiled_conv",
        [] {

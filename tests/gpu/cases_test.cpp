@@ -40,8 +40,7 @@ TEST_P(InFloat32, AgreesWithTheCpu) {
 }
 
 INSTANTIATE_TEST_SUITE_P(, InFloat32,
-                         testing::Values("long", "many_inputs", "tiles", "step_tiles",
-                                         "spike_tiles", "delays"),
+                         testing::Values("long", "many_inputs", "tiles", "step_tiles", "delays"),
                          [](const auto& test) { return test.param; });
 
 class Recorded : public OnGpus, public testing::WithParamInterface<std::string> {
@@ -109,13 +108,12 @@ TEST_F(OnGpus, NeitherTheRunNorTheGroupSizeChangesABit) {
   }
 }
 
-TEST_F(OnGpus, NorDoesTilingInOnePartOrReplayingAProduct) {
+TEST_F(OnGpus, NorDoesTilingOrReplayingAProduct) {
   SLOW_TEST();
   DeviceCase tried = device_case("step_tiles");
   for (const std::string& gpu : gpus) {
     std::vector<Result> results;
-    for (const char* tuning :
-         {"step_tile_height=1,step_tile_parts=1", "step_tile_above=1000000,graphs=0"}) {
+    for (const char* tuning : {"step_tile_height=1", "step_tile_above=1000000,graphs=0"}) {
       tried.tuning = tuning;
       Learner learner = tried.compile(gpu, DType::float32);
       for (int call = 0; call < 3; ++call) {

@@ -84,9 +84,9 @@ TEST_P(EachKind, HasNoRaceOrBadAccess) {
 
 INSTANTIATE_TEST_SUITE_P(, EachKind,
                          testing::Values("long", "held", "off_chip", "pooled", "sparse",
-                                         "tiled_conv", "small_step_tiles", "small_spike_tiles",
-                                         "spread", "stored_simulation", "delays",
-                                         "delays_in_a_loop", "delays_by_source"),
+                                         "tiled_conv", "small_step_tiles", "spread",
+                                         "stored_simulation", "delays", "delays_in_a_loop",
+                                         "delays_by_source"),
                          [](const auto& test) { return test.param; });
 
 TEST_F(Oclgrind, TheFixedKernelsHaveNoneEither) {

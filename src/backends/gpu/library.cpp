@@ -44,8 +44,7 @@ std::string program_library(DType dtype, const Tuning& tuning) {
     text += source_file("entries.cl");
     text += "#undef NEAR\n#undef IN_SPACE\n";
   }
-  for (const char* name :
-       {"draws.cl", "sparse.cl", "sums.cl", "tiles.cl", "spike_tiles.cl", "delays.cl"})
+  for (const char* name : {"draws.cl", "sparse.cl", "sums.cl", "tiles.cl", "delays.cl"})
     text += source_file(name);
   return text;
 }

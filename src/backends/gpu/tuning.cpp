@@ -27,7 +27,6 @@ constexpr std::array kTuningFields{
     TuningField{"tile_above", &Tuning::tile_above, 0, kAnySize},
     TuningField{"step_tile_above", &Tuning::step_tile_above, 0, kAnySize},
     TuningField{"step_tile_height", &Tuning::step_tile_height, 1, 4, true},
-    TuningField{"step_tile_parts", &Tuning::step_tile_parts, 1, 64},
     TuningField{"on_chip", &Tuning::on_chip, 0, 1},
     TuningField{"graphs", &Tuning::graphs, 0, 1}};
 

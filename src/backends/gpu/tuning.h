@@ -21,9 +21,7 @@ struct Tuning {
   /// this.
   std::int64_t step_tile_above = 1 << 18;
   /// The samples in a tile there, in sixteens.
-  std::int64_t step_tile_height = 4;
-  /// The most parts that each of its sums is made in.
-  std::int64_t step_tile_parts = 8;
+  std::int64_t step_tile_height = 2;
   /// Whether rows may lie in registers and in a work-group's memory.
   std::int64_t on_chip = 1;
   /// Whether the launches of a recurrence are recorded, and replayed as one.

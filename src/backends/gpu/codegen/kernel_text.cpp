@@ -32,7 +32,7 @@ class KernelWriter {
 
   /// Declares which lane of which row a thread is.
   std::string position() const {
-    if (is_tiled()) return "GROUP_ARRAY real slices[2 * SLICE];\n";
+    if (is_tiled()) return "GROUP_ARRAY real left[SLICE];\nGROUP_ARRAY real right[SLICE];\n";
     const char* const lanes =
         draft_.is_spread
             ? "const int row = GROUP / (int)spread, lanes = spread * GROUP_SIZE;\n"

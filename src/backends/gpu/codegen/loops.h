@@ -49,8 +49,7 @@ struct Operand {
 };
 
 struct Loop {
-  /// A loop of source/tiles.cl or spike_tiles.cl. It has barriers inside, and is a kernel by
-  /// itself.
+  /// A loop of source/tiles.cl. It has barriers inside, and is a kernel by itself.
   struct Tiles {
     static constexpr std::int64_t kSide = 16, kLanes = kSide * kSide;
 

@@ -69,24 +69,12 @@ void multiply_in_tiles(const kernel::Product& product, const ProductSizes& sizes
   const auto rows_of = [&](Ref ref, bool writes) {
     return takes_block ? out.rows(ref, writes) : out.rows_now(ref, writes);
   };
-  // One step has too few tiles to fill a GPU, so each sum is made in parts, side by side.
-  constexpr std::int64_t kLeastTerms = 128;
-  const std::int64_t most_parts = takes_block ? 1 : out.target.tuning.step_tile_parts;
-  const std::int64_t terms = rounded_up((inputs - 1) / most_parts + 1, kLeastTerms);
-  const std::int64_t parts = (inputs - 1) / terms + 1;
-  const Ref sums =
-      parts == 1 ? product.out : out.temporary(runs * parts * outputs * out.real_bytes());
-  const std::int64_t across = (outputs + columns - 1) / columns * parts;
-  out.add({rows, false, Loop::Tiles{tall * Loop::Tiles::kSide, across}},
-          fmt::format("dense_product(slices, slices + SLICE, {}, {}, {}, {}, {}, {}, {}, {}, {}, "
-                      "{}, {}, counters);",
-                      tall, wide, rows_of(product.x.values, false), out.reals(product.matrix),
-                      rows_of(sums, LoopWriter::kWritten), takes_samples ? "samples" : "1",
-                      takes_block ? "steps" : "1", runs, inputs, outputs, terms));
-  if (parts == 1) return;
-  out.each({runs * outputs}, "{0} = {1}({2} + i / {3} * {4}L + i % {3}, 0, {3}, {4}, 1);",
-           out.own(product.out, LoopWriter::kWritten), out.in_space("reduce_every", sums),
-           out.near(sums, false, "real"), outputs, parts * outputs);
+  out.add(
+      {rows, false, Loop::Tiles{tall * Loop::Tiles::kSide, (outputs + columns - 1) / columns}},
+      fmt::format("dense_product(left, right, {}, {}, {}, {}, {}, {}, {}, {}, {}, {}, counters);",
+                  tall, wide, rows_of(product.x.values, false), out.reals(product.matrix),
+                  rows_of(product.out, LoopWriter::kWritten), takes_samples ? "samples" : "1",
+                  takes_block ? "steps" : "1", runs, inputs, outputs));
 }
 
 /// Spikes are followed one by one. Reals are seldom mostly zero, and so are all multiplied.

@@ -65,35 +65,12 @@ void add_outer_in_tiles(const kernel::Outer& outer, const SynapseGrid& grid, Loo
   const std::int64_t tiles = tiles_along(grid.inputs, tall) * tiles_along(grid.outputs, wide);
   // A tile's threads have so much to do that half as many fill a GPU.
   const PartialSums sums(outer.sum, grid.synapses, 2 * tiles * Loop::Tiles::kLanes, out);
-  out.add(
-      {{sums.parts() * tiles}, false, Loop::Tiles{}},
-      fmt::format(
-          "dense_outer(slices, slices + SLICE, {}, {}, {}, {}, {}, {}, {}, {}, {}, {}, {}, {});",
-          tall, wide, out.rows(outer.x.values), out.rows(outer.g),
-          out.reals(sums.partial(), LoopWriter::kWritten), sums.parts(), sums.is_direct() ? 0 : 1,
-          samples_of(outer.rows), steps_of(outer.rows), grid.runs, grid.inputs, grid.outputs));
-  sums.finish(std::to_string(sums.parts()));
-}
-
-/// See source/spike_tiles.cl.
-void add_spikes_in_tiles(const kernel::Outer& outer, const SynapseGrid& grid, LoopWriter& out) {
-  constexpr std::int64_t kStripBytes = 128;
-  constexpr std::int64_t kChunk = 128;
-  constexpr std::int64_t kLanes = Loop::Tiles::kLanes;
-  const std::int64_t inputs = grid.inputs;
-  const Ref fired = out.layout.add_piece({inputs * kChunk / 8, 0, inputs / 8 + 1});
-  out.call("transpose_spikes", {inputs * kChunk / 32, 0, inputs / 32 + 1},
-           out.words(fired, LoopWriter::kWritten), out.rows(outer.x.bits), "samples", "steps",
-           inputs);
-  const std::int64_t strips =
-      rounded_up(grid.outputs * out.real_bytes(), kStripBytes) / kStripBytes;
-  const std::int64_t tiles = rounded_up(inputs, kLanes) / kLanes * strips;
-  const PartialSums sums(outer.sum, grid.synapses, 2 * tiles * kLanes, out);
   out.add({{sums.parts() * tiles}, false, Loop::Tiles{}},
-          fmt::format("spike_outer(slices, {}, {}, {}, {}, {}, samples, steps, {}, {});",
-                      out.words(fired), out.rows(outer.g),
+          fmt::format("dense_outer(left, right, {}, {}, {}, {}, {}, {}, {}, {}, {}, {}, {}, {});",
+                      tall, wide, out.rows(outer.x.values), out.rows(outer.g),
                       out.reals(sums.partial(), LoopWriter::kWritten), sums.parts(),
-                      sums.is_direct() ? 0 : 1, inputs, grid.outputs));
+                      sums.is_direct() ? 0 : 1, samples_of(outer.rows), steps_of(outer.rows),
+                      grid.runs, grid.inputs, grid.outputs));
   sums.finish(std::to_string(sums.parts()));
 }
 
@@ -105,10 +82,8 @@ void write_loops(const kernel::Outer& outer, LoopWriter& out) {
   const std::int64_t runs = x.width / x.inner;
   const SynapseGrid grid(runs, x.inner, out.format(outer.g).width / runs, outer.connection, out);
   const bool is_large = runs * grid.synapses > out.target.tuning.tile_above;
-  if (!outer.connection && is_large && out.allows_tiles) {
-    if (outer.x.values) return add_outer_in_tiles(outer, grid, out);
-    if (runs == 1 && outer.rows == Storage::block) return add_spikes_in_tiles(outer, grid, out);
-  }
+  if (outer.x.values && !outer.connection && is_large && out.allows_tiles)
+    return add_outer_in_tiles(outer, grid, out);
   const Listing listing(outer.x, outer.rows, kSamplesInSegment, grid, out);
   const PartialSums sums(outer.sum, grid.synapses, grid.synapses, out);
   const std::string range = fmt::format("outer, {}, {}", listing.segments(), sums.parts());

@@ -48,24 +48,20 @@ ALWAYS_INLINED void multiply_slices(TILE, real* sums) {
   }
 }
 
-// out = x matrix, in parts of so many `terms`, whose sums lie one after another in a run of `out`.
-// The grid has a group for each part of each tile, row after row.
+// out = x matrix. The grid has a group for each tile, row after row.
 ALWAYS_INLINED void dense_product(TILE, Rows x, const REALS matrix, Rows out, i64 samples, i64 steps,
-                                  i64 runs, i64 all_inputs, i64 outputs, i64 terms, GLOBAL u64* counters) {
-  const int parts = (all_inputs + terms - 1) / terms, part = GROUP % parts, tile = GROUP / parts;
+                                  i64 runs, i64 inputs, i64 outputs, GLOBAL u64* counters) {
   const int across = (outputs + SIDE * wide - 1) / (SIDE * wide);
   const i64 rows = samples * steps * runs;
-  const i64 first_row = (i64)(tile / across) * SIDE * tall;
-  const i64 first_column = (i64)(tile % across) * SIDE * wide;
-  const i64 inputs = LEAST(terms, all_inputs - part * terms);
-  matrix += part * terms * outputs;
+  const i64 first_row = (i64)(GROUP / across) * SIDE * tall;
+  const i64 first_column = (i64)(GROUP % across) * SIDE * wide;
   if (GROUP == 0 && LANE_IN_GROUP == 0) COUNT(DENSE_ROWS, rows);
 
   // So many threads share a row of x, and so many a row of the matrix.
   const int on_x = SIDE / tall, on_matrix = SIDE * SIDE / DEPTH;
   const int x_row = LANE_IN_GROUP / on_x, x_term = LANE_IN_GROUP % on_x;
   const int matrix_term = LANE_IN_GROUP / on_matrix, matrix_column = LANE_IN_GROUP % on_matrix;
-  const REALS own_x = run_of(x, LEAST(first_row + x_row, rows - 1), steps, runs, all_inputs) + part * terms;
+  const REALS own_x = run_of(x, LEAST(first_row + x_row, rows - 1), steps, runs, inputs);
 
   real sums[MOST_HELD * MOST_HELD] = {0}, of_x[FETCHED(MOST_HELD)], of_matrix[FETCHED(MOST_HELD)];
   fetch(of_x, FETCHED(tall), own_x, x_term, on_x, inputs);
@@ -88,7 +84,7 @@ ALWAYS_INLINED void dense_product(TILE, Rows x, const REALS matrix, Rows out, i6
   UNROLLED for (int n = 0; n < MOST_HELD * MOST_HELD; ++n) {
     const int r = n / MOST_HELD, c = n % MOST_HELD;
     if (r < tall && c < wide && row + r < rows && column + c < outputs)
-      run_of(out, row + r, steps, runs, parts * outputs)[part * outputs + column + c] = sums[n];
+      run_of(out, row + r, steps, runs, outputs)[column + c] = sums[n];
   }
 }
 
