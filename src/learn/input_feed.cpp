@@ -120,7 +120,7 @@ InputFeed::InputFeed(const Input& input, const Dims& dims, Device& device)
 
 bool InputFeed::stage_from_device(const DeviceTensor& tensor, StepRange range,
                                   PortSet& ports) const {
-  TensorExchange& exchange = *ports.device().exchange();
+  TensorExchange& exchange = *device_.exchange();
   exchange.import_steps(tensor, range.first, range.count, obtain_bits(range, ports));
   if (tensor.dtype == DType::boolean || exchange.were_imports_sound()) return true;
   exchange.import_steps(tensor, range.first, range.count, obtain_reals(range, ports));

@@ -26,14 +26,6 @@
 namespace spiketrace::cpu {
 namespace {
 
-/// The kernel, if it packs a matrix into panels, and otherwise null.
-const kernel::Repack* as_packing(const Kernel& kernel, const Program& program) {
-  const auto* repack = std::get_if<kernel::Repack>(&kernel);
-  if (repack == nullptr) return nullptr;
-  const RowFormat& format = program.buffers[repack->out.buffer].format;
-  return format.kind == RowFormat::Kind::panels ? repack : nullptr;
-}
-
 class CpuExecutable final : public Executable {
  public:
   CpuExecutable(const Program& program, Workspace& workspace)

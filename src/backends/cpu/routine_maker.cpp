@@ -12,7 +12,7 @@ std::vector<KernelOperand> all_that_it_touches(const Kernel& kernel, const Progr
   const auto* product = std::get_if<kernel::Product>(&kernel);
   if (product == nullptr) return operands;
   for (const Kernel& other : program.setup) {
-    const auto* packing = std::get_if<kernel::Repack>(&other);
+    const kernel::Repack* packing = as_packing(other, program);
     if (packing != nullptr && packing->out == product->matrix)
       operands.push_back({"plain matrix", packing->in, Access::read});
   }
@@ -20,6 +20,13 @@ std::vector<KernelOperand> all_that_it_touches(const Kernel& kernel, const Progr
 }
 
 }  // namespace
+
+const kernel::Repack* as_packing(const Kernel& kernel, const Program& program) {
+  const auto* repack = std::get_if<kernel::Repack>(&kernel);
+  if (repack == nullptr) return nullptr;
+  const RowFormat& format = program.buffers[repack->out.buffer].format;
+  return format.kind == RowFormat::Kind::panels ? repack : nullptr;
+}
 
 RoutineMaker::RoutineMaker(const Setting& setting, const Frames& frames, bool generates_code)
     : setting_(setting) {

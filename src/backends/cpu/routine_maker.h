@@ -13,6 +13,9 @@ namespace spiketrace::cpu {
 /// Each *wave* has routines that may run side by side, once the waves before it are done.
 using Waves = std::vector<Routines>;
 
+/// The kernel, if it packs a matrix into panels, and otherwise null.
+const kernel::Repack* as_packing(const Kernel& kernel, const Program& program);
+
 /// Makes a program's routines: generated code where it may, and otherwise those compiled in.
 class RoutineMaker {
  public:
