@@ -18,9 +18,10 @@ struct EventLanes {
   static_assert(sizeof(Event) == 3 * sizeof(std::int32_t));
 
   static HWY_INLINE EventLanes load(const Event* events) {
-    EventLanes lanes;
-    hn::LoadInterleaved3(kIntegers, &events->step, lanes.step, lanes.channel, lanes.value_bits);
-    return lanes;
+    // GCC compiles an implicit constructor without the instruction set, which NEON's vectors need.
+    Integers steps, channels, values;
+    hn::LoadInterleaved3(kIntegers, &events->step, steps, channels, values);
+    return {steps, channels, values};
   }
   HWY_INLINE void store(Event* events) const {
     hn::StoreInterleaved3(step, channel, value_bits, kIntegers, &events->step);
